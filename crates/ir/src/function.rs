@@ -1,0 +1,83 @@
+//! A whole kernel: its instructions, the memory that they address, and where they came from.
+
+use crate::Body;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    pub body: Body,
+    pub regions: Vec<Region>,
+    pub workgroup_size: [u32; 3],
+    pub subgroup_size: u32,
+    pub debug: DebugInfo,
+}
+
+impl Function {
+    /// The number of invocations in a workgroup.
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+
+    /// The number of subgroups in a workgroup.
+    pub fn subgroups(&self) -> u32 {
+        self.invocations().div_ceil(self.subgroup_size)
+    }
+}
+
+/// A range of memory that no access through it can leave.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Region {
+    pub space: Space,
+    /// In bytes; zero for a buffer, whose length comes with the dispatch.
+    pub size: u32,
+    /// An index into [`DebugInfo::names`].
+    pub name: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Space {
+    /// The dispatch's buffer number `slot`. One that is `aliased` may overlap others that are, and device addresses.
+    Buffer { slot: u32, aliased: bool },
+    /// The push constants.
+    Push,
+    /// A table that never changes.
+    Constant(Vec<u8>),
+    /// One for each workgroup. Starts with arbitrary contents.
+    Workgroup,
+    /// One for each invocation. Starts with arbitrary contents. Every scalar in it starts at a multiple of 4 bytes
+    /// and has 4 bytes to itself, or 8 if it needs them.
+    Private,
+}
+
+/// A place in the source. Lines and columns count from 1; a column of 0 is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// An index into [`DebugInfo::names`].
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// The tables that an [`Origin`](crate::Origin) points into. Entry 0 of each stands for "unknown".
+#[derive(Clone, Debug, PartialEq)]
+pub struct DebugInfo {
+    pub locations: Vec<Location>,
+    pub names: Vec<String>,
+}
+
+impl Default for DebugInfo {
+    fn default() -> Self {
+        DebugInfo { locations: vec![Location::default()], names: vec![String::new()] }
+    }
+}
+
+impl DebugInfo {
+    pub fn add_name(&mut self, name: impl Into<String>) -> u32 {
+        self.names.push(name.into());
+        self.names.len() as u32 - 1
+    }
+
+    pub fn add_location(&mut self, location: Location) -> u32 {
+        self.locations.push(location);
+        self.locations.len() as u32 - 1
+    }
+}
