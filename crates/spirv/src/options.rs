@@ -1,0 +1,32 @@
+//! What the caller chooses.
+
+/// How a module is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// The entry point's name. It may be left out if the module has only one compute entry point.
+    pub entry: Option<String>,
+    /// Ids of specialisation constants, each with its value's bits; any bits but 0 make a boolean true.
+    /// An id that the module lacks is ignored, and the last value for an id wins.
+    pub specialisations: Vec<(u32, u64)>,
+    /// 8, 16, 32 or 64.
+    pub subgroup_size: u32,
+    pub float_mode: FloatMode,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options { entry: None, specialisations: Vec::new(), subgroup_size: 32, float_mode: FloatMode::Default }
+    }
+}
+
+/// The liberties that float arithmetic gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FloatMode {
+    /// None.
+    Strict,
+    /// Fusion and Vulkan's precision unless the module forbids them, and whatever else it asks for explicitly.
+    #[default]
+    Default,
+    /// All that Vulkan allows.
+    Fast,
+}
