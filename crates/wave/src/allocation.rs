@@ -1,0 +1,66 @@
+//! What register allocation is told about a target, and what it answers.
+
+use crate::{Class, Graph};
+
+/// One set of interchangeable registers, numbered from 0. The target maps the numbers to its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct File {
+    pub name: &'static str,
+    pub registers: u32,
+    pub graph: Graph,
+    pub spill: Spill,
+}
+
+/// Where a file's values go when registers run out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spill {
+    Memory,
+    /// Into the lanes of registers that are set aside in another file.
+    Lanes {
+        host: u8,
+        lanes: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// The first of the value's registers.
+    Register(u32),
+    /// The first of the value's spill slots. Each file numbers its own, and a slot holds one register.
+    Slot(u32),
+    /// The target's number for a constant.
+    Constant(u32),
+}
+
+/// A copy, a spill, a reload or the making of a constant. At least one end is a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Move {
+    /// The move comes before the instruction with this index in its block, or at the block's end.
+    pub before: u32,
+    pub class: Class,
+    pub from: Location,
+    pub to: Location,
+}
+
+/// What a file's allocation came to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// One more than the highest register used.
+    pub registers: u32,
+    pub slots: u32,
+    /// The number of values that were stored.
+    pub spills: u32,
+    /// For a file that spills to lanes, slot N is lane `N % lanes` of the host's register `first_host + N / lanes`.
+    pub first_host: u32,
+}
+
+/// Where every operand is. The moves stand for the phis too.
+#[derive(Clone, Debug, Default)]
+pub struct Allocation {
+    /// Parallel to [`Program::operands`](crate::Program).
+    pub locations: Vec<Location>,
+    /// For each block, in the order in which they run.
+    pub moves: Vec<Vec<Move>>,
+    /// For each file.
+    pub usage: Vec<Usage>,
+}
