@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::{AtomicOp, Builtin, Class, Flags, Op, Ty};
+use crate::{AtomicOp, Builtin, Class, Flags, Op, Ty, Width};
 
 /// An instruction's position in its body, and so also the name of its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,6 +106,12 @@ impl Inst {
         AtomicOp::ALL[self.aux as usize]
     }
 
+    /// An access's width; an atomic's is always `Full`.
+    #[inline]
+    pub fn width(&self) -> Width {
+        if matches!(self.op, Op::Load | Op::Store) { Width::ALL[self.aux as usize] } else { Width::Full }
+    }
+
     /// The operation with which a reduction or a scan combines lanes.
     pub fn combiner(&self) -> Op {
         Op::ALL[self.aux as usize]
@@ -188,10 +194,16 @@ impl Body {
         (base.op == Op::Region).then(|| base.imm() as usize)
     }
 
-    /// The type that an access reads or writes.
+    /// The type of the value that an access reads or writes.
     #[inline]
     pub fn accessed_ty(&self, access: &Inst) -> Ty {
         if access.op == Op::Store { self.ty(access.args[2]) } else { access.ty }
+    }
+
+    /// The number of bytes that an access touches.
+    #[inline]
+    pub fn accessed_bytes(&self, access: &Inst) -> u32 {
+        access.width().stored_ty(self.accessed_ty(access)).bytes()
     }
 
     /// Every value that `inst` reads: its operands, or its list of arguments.

@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::{AtomicOp, Op, Ty};
+use crate::{AtomicOp, Op, Ty, Width};
 
 /// A float's value, exactly.
 pub fn float_value(ty: Ty, bits: u64) -> f64 {
@@ -45,6 +45,8 @@ pub fn eval(op: Op, aux: u8, ty: Ty, from: Ty, [a, b, c]: [u64; 3]) -> u64 {
         Op::Sext => sa as u64,
         Op::Pair => a | b << 32,
         Op::High => a >> 32,
+        Op::HalfToFloat => float_bits(Ty::F32, float_value(Ty::F16, a)),
+        Op::FloatToHalf => float_bits(Ty::F16, float_value(Ty::F32, a)),
         Op::Add => a.wrapping_add(b),
         Op::Sub => a.wrapping_sub(b),
         Op::Mul => a.wrapping_mul(b),
@@ -127,6 +129,26 @@ fn eval_float(op: Op, ty: Ty, from: Ty, operands: [u64; 3]) -> u64 {
         _ => panic!("`{}` has no value of its own", op.name()),
     };
     float_bits(ty, value)
+}
+
+impl Width {
+    /// The type in memory, for an access whose value has type `ty`.
+    pub const fn stored_ty(self, ty: Ty) -> Ty {
+        match self {
+            Width::Full => ty,
+            Width::U8 | Width::S8 => Ty::I8,
+            Width::U16 | Width::S16 => Ty::I16,
+        }
+    }
+
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Width::S8 | Width::S16)
+    }
+
+    /// What a load gives when memory holds `bits`, zero-extended.
+    pub const fn extend(self, bits: u64) -> u64 {
+        if self.is_signed() { self.stored_ty(Ty::I32).signed(bits) as u32 as u64 } else { bits }
+    }
 }
 
 impl AtomicOp {

@@ -38,6 +38,6 @@ pub use close::{Undominated, close_scopes};
 pub use control::{Label, Values};
 pub use eval::{atomic_update, eval, float_bits, float_value, reduction_identity};
 pub use function::{DebugInfo, Function, Location, Region, Space};
-pub use op::{AtomicOp, Builtin, Class, Flags, LoopHint, Op, Scope};
+pub use op::{AtomicOp, Builtin, Class, Flags, LoopHint, Op, Scope, Width};
 pub use rewrite::Rewriter;
 pub use ty::Ty;

@@ -150,10 +150,14 @@ operations! {
     /// The low i32 of an i64. `Trunc` from i64 to i32 is built as this.
     Low "low" 1 Pure;
     High "high" 1 Pure;
+    /// The f32 equal to the f16 in the low 16 bits of an i32. Only legalisation makes this and `FloatToHalf`.
+    HalfToFloat "half_to_float" 1 Pure;
+    /// The bits of the f16 nearest to an f32, zero-extended to an i32.
+    FloatToHalf "float_to_half" 1 Pure;
 
     /// `(base, offset)` and a displacement in the immediate. The base is a region or an i64 device address. The i32
     /// offset plus the displacement wraps at 2^32, and a load that is not wholly inside its region gives 0.
-    /// Memory holds no booleans, except in private regions.
+    /// Memory holds no booleans, except in private regions. A load or a store has a [`Width`] in `aux`.
     Load "load" 2 Pinned;
     /// `(base, offset, value)` and a displacement. Does nothing outside the region.
     Store "store" 3 Effect;
@@ -271,6 +275,19 @@ attribute! {
         FAdd "fadd",
         FMin "fmin",
         FMax "fmax",
+    }
+}
+
+attribute! {
+    /// How much memory a load or a store touches. All but `Full` go with an i32, which a load extends and a store
+    /// truncates; only legalisation makes them.
+    Width {
+        /// As much as the value's type.
+        Full "full",
+        U8 "u8",
+        S8 "s8",
+        U16 "u16",
+        S16 "s16",
     }
 }
 
