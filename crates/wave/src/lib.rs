@@ -2,10 +2,18 @@
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
+mod allocate;
 mod allocation;
+mod check;
+mod dump;
+mod error;
 mod program;
 
+pub use allocate::allocate;
 pub use allocation::{Allocation, File, Location, Move, Spill, Usage};
+pub use check::check;
+pub use dump::dump;
+pub use error::Error;
 pub use program::{
     Block, BlockId, Blocks, Class, Constraint, Effect, Graph, Inst, Operand, Phi, Program, Reg, RegInfo, Regs,
 };
