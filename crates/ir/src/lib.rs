@@ -26,11 +26,14 @@ mod control;
 mod eval;
 mod fold;
 mod function;
+pub mod interpret;
 mod numbering;
 mod op;
 mod rewrite;
 mod shorthand;
+mod text;
 mod ty;
+mod verify;
 
 pub use body::{Body, Inst, Origin, Value, ValueMap};
 pub use builder::Builder;
@@ -40,4 +43,6 @@ pub use eval::{atomic_update, eval, float_bits, float_value, reduction_identity}
 pub use function::{DebugInfo, Function, Location, Region, Space};
 pub use op::{AtomicOp, Builtin, Class, Flags, LoopHint, Op, Scope, Width};
 pub use rewrite::Rewriter;
+pub use text::ParseError;
 pub use ty::Ty;
+pub use verify::{VerifyError, verify};

@@ -1,0 +1,128 @@
+//! A wave's values, and the operations that need nothing else.
+
+use super::program::Program;
+use crate::{Inst, Op, Value, eval, reduction_identity};
+
+/// The lanes of a mask, lowest first.
+pub(super) fn each_lane(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+pub(super) struct Registers {
+    lanes: usize,
+    bits: Vec<u64>,
+    /// Which registers are known to hold the same in all lanes, so that one evaluation serves.
+    uniform: Vec<bool>,
+}
+
+impl Registers {
+    pub fn new(count: usize, lanes: usize) -> Self {
+        Registers { lanes, bits: vec![0; count * lanes], uniform: vec![true; count] }
+    }
+
+    #[inline]
+    fn span(&self, register: usize) -> std::ops::Range<usize> {
+        register * self.lanes..(register + 1) * self.lanes
+    }
+
+    #[inline]
+    pub fn is_uniform(&self, register: usize) -> bool {
+        self.uniform[register]
+    }
+
+    #[inline]
+    pub fn get(&self, register: usize, lane: usize) -> u64 {
+        self.bits[register * self.lanes + lane]
+    }
+
+    #[inline]
+    pub fn set(&mut self, register: usize, lane: usize, bits: u64) {
+        self.bits[register * self.lanes + lane] = bits;
+        self.uniform[register] = false;
+    }
+
+    #[inline]
+    pub fn fill(&mut self, register: usize, bits: u64) {
+        let span = self.span(register);
+        self.bits[span].fill(bits);
+        self.uniform[register] = true;
+    }
+
+    pub fn copy(&mut self, to: usize, from: usize) {
+        let span = self.span(from);
+        self.bits.copy_within(span, to * self.lanes);
+        self.uniform[to] = self.uniform[from];
+    }
+
+    pub fn copy_from(&mut self, to: usize, other: &Registers, from: usize) {
+        let span = self.span(to);
+        self.bits[span].copy_from_slice(&other.bits[other.span(from)]);
+        self.uniform[to] = other.uniform[from];
+    }
+
+    /// The lanes in which a boolean holds.
+    pub fn mask(&self, register: usize) -> u64 {
+        self.bits[self.span(register)].iter().rev().fold(0, |mask, &bit| mask << 1 | bit)
+    }
+
+    pub fn pure(&mut self, program: &Program, at: Value, inst: &Inst) {
+        let (from, arity) = (program.function.body.ty(inst.args[0]), inst.op.arity());
+        let operand = |position: usize| if position < arity { program.register(inst.args[position]) } else { 0 };
+        let (to, a, b, c) = (program.register(at), operand(0), operand(1), operand(2));
+        let (lanes, bits) = (self.lanes, self.bits.as_mut_slice());
+        let result = |bits: &[u64], lane: usize| {
+            let operands = [bits[a * lanes + lane], bits[b * lanes + lane], bits[c * lanes + lane]];
+            eval(inst.op, inst.aux, inst.ty, from, operands)
+        };
+        if self.uniform[a] && self.uniform[b] && self.uniform[c] {
+            let result = result(bits, 0);
+            return self.fill(to, result);
+        }
+        for lane in 0..lanes {
+            bits[to * lanes + lane] = result(bits, lane);
+        }
+        self.uniform[to] = false;
+    }
+
+    pub fn subgroup(&mut self, program: &Program, at: Value, inst: &Inst, active: u64) {
+        let (to, lanes) = (program.register(at), self.lanes);
+        let is_active = |lane: usize| active >> lane & 1 != 0;
+        if inst.op == Op::Active {
+            return (0..lanes).for_each(|lane| self.set(to, lane, is_active(lane).into()));
+        }
+        let from = program.register(inst.args[0]);
+        let combine = |so_far: Option<u64>, next: u64| {
+            Some(so_far.map_or(next, |so_far| eval(inst.combiner(), 0, inst.ty, inst.ty, [so_far, next, 0])))
+        };
+        let or_identity = |total: Option<u64>| total.or(reduction_identity(inst.combiner(), inst.ty)).unwrap_or(0);
+        match inst.op {
+            Op::Ballot => self.fill(to, (self.mask(from) & active).unbounded_shr(32 * inst.imm()) & inst.ty.mask()),
+            Op::ReadFirst => self.fill(to, self.get(from, active.trailing_zeros() as usize)),
+            Op::Shuffle => {
+                let source = program.register(inst.args[1]);
+                (0..lanes).for_each(|lane| self.set(to, lane, self.get(from, self.get(source, lane) as usize % lanes)));
+            }
+            Op::Reduce => {
+                let size = inst.imm() as usize;
+                for cluster in (0..lanes).step_by(size).map(|start| start..start + size) {
+                    let values = cluster.clone().filter(|&lane| is_active(lane)).map(|lane| self.get(from, lane));
+                    let total = or_identity(values.fold(None, combine));
+                    cluster.for_each(|lane| self.set(to, lane, total));
+                }
+            }
+            Op::InclusiveScan | Op::ExclusiveScan => {
+                let mut before = None;
+                for lane in 0..lanes {
+                    let after = if is_active(lane) { combine(before, self.get(from, lane)) } else { before };
+                    self.set(to, lane, or_identity(if inst.op == Op::InclusiveScan { after } else { before }));
+                    before = after;
+                }
+            }
+            op => unreachable!("`{}` is not a subgroup operation", op.name()),
+        }
+    }
+}
