@@ -27,6 +27,7 @@ mod eval;
 mod fold;
 mod function;
 pub mod interpret;
+pub mod math;
 mod numbering;
 mod op;
 mod rewrite;
