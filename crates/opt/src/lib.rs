@@ -1,3 +1,9 @@
 //! Analyses and target-independent passes.
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
+
+mod facts;
+mod writes;
+
+pub use facts::{Facts, Float, Int};
+pub use writes::{Memory, Writes};

@@ -1,0 +1,101 @@
+//! Where memory may change. The writes that come before a place are the version of memory there.
+
+use wavesmith_ir::{Body, Function, Inst, Op, Space, Value};
+
+/// Accesses to different stores of memory never overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Memory(pub u32);
+
+impl Memory {
+    /// Device addresses, and the buffers that may overlap them and each other.
+    const DEVICE: Memory = Memory(0);
+}
+
+pub struct Writes<'a> {
+    body: &'a Body,
+    /// Indexed by region.
+    memories: Vec<Memory>,
+    /// Indexed by memory: whether the kernel writes it and other invocations see it.
+    is_contended: Vec<bool>,
+    /// Stores and atomics, sorted.
+    writes: Vec<(Memory, Value)>,
+    /// The places, in order, at which other invocations' writes may come into view.
+    synchronisations: Vec<Value>,
+}
+
+impl<'a> Writes<'a> {
+    pub fn of(function: &'a Function) -> Self {
+        let mut writes = Writes {
+            body: &function.body,
+            memories: memories(function),
+            is_contended: vec![false; function.regions.len() + 1],
+            writes: Vec::new(),
+            synchronisations: Vec::new(),
+        };
+        for (at, inst) in function.body.iter() {
+            match inst.op {
+                Op::Store | Op::Atomic | Op::CompareExchange => {
+                    let (memory, region) = (writes.memory(inst), function.body.region_of(inst));
+                    writes.writes.push((memory, at));
+                    writes.is_contended[memory.0 as usize] =
+                        region.is_none_or(|region| function.regions[region].space != Space::Private);
+                }
+                Op::Barrier | Op::Fence | Op::Yield => writes.synchronisations.push(at),
+                _ => {}
+            }
+        }
+        writes.writes.sort_unstable();
+        writes
+    }
+
+    /// The memory that an access touches.
+    #[inline]
+    pub fn memory(&self, access: &Inst) -> Memory {
+        self.body.region_of(access).map_or(Memory::DEVICE, |region| self.memories[region])
+    }
+
+    /// Whether a store or an atomic to `memory` stands after `from` and before `to`.
+    pub fn is_stored_between(&self, memory: Memory, from: Value, to: Value) -> bool {
+        let next = self.writes.partition_point(|&write| write <= (memory, from));
+        self.writes.get(next).is_some_and(|&write| write < (memory, to))
+    }
+
+    /// Whether, after `from` and before `to`, invocations may exchange what they wrote to `memory`.
+    pub fn is_shared_between(&self, memory: Memory, from: Value, to: Value) -> bool {
+        self.is_contended[memory.0 as usize] && {
+            let next = self.synchronisations.partition_point(|&at| at <= from);
+            self.synchronisations.get(next).is_some_and(|&at| at < to)
+        }
+    }
+
+    /// Whether anything that stands after `from` and before `to` may change what `load` reads. It is always so for a
+    /// volatile load.
+    pub fn is_written_between(&self, load: Value, from: Value, to: Value) -> bool {
+        let (load, memory) = (&self.body[load], self.memory(&self.body[load]));
+        load.has_effect() || self.is_stored_between(memory, from, to) || self.is_shared_between(memory, from, to)
+    }
+
+    /// Whether what `load` reads may change inside the construct, usually a loop, that `marker` opens.
+    pub fn is_written_in(&self, load: Value, marker: Value) -> bool {
+        self.is_written_between(load, marker, self.body[marker].partner())
+    }
+}
+
+/// Each region's memory. Regions that view one buffer share theirs.
+fn memories(function: &Function) -> Vec<Memory> {
+    let mut memories: Vec<_> = (1..=function.regions.len() as u32).map(Memory).collect();
+    let buffers = function.regions.iter().enumerate().filter_map(|(index, region)| match region.space {
+        Space::Buffer { slot, aliased } => Some((slot, !aliased, index)),
+        _ => None,
+    });
+    let mut buffers: Vec<_> = buffers.collect();
+    buffers.sort_unstable();
+    for views in buffers.chunk_by(|a, b| a.0 == b.0) {
+        let (_, is_alone, first) = views[0];
+        let memory = if is_alone { memories[first] } else { Memory::DEVICE };
+        for &(_, _, index) in views {
+            memories[index] = memory;
+        }
+    }
+    memories
+}
