@@ -9,3 +9,15 @@ mod writes;
 pub use facts::{Facts, Float, Int};
 pub use fuse::{FusePolicy, Sharing, fuse};
 pub use writes::{Memory, Writes};
+
+mod branches;
+mod dead;
+mod nest;
+mod promote;
+mod trips;
+mod unroll;
+
+pub use branches::{BranchPolicy, branches};
+pub use dead::dead;
+pub use promote::{promote, promote_indexed};
+pub use unroll::unroll;

@@ -1,0 +1,112 @@
+//! Decides which loops to unroll, innermost first.
+
+use wavesmith_ir::{Class, Function, LoopHint, Op, Value};
+
+use super::indexing::{Counters, LoopFacts};
+use crate::trips::trip_count;
+
+/// The most instructions that one loop may become, by the reason for unrolling it.
+const SMALL_SIZE: u32 = 160;
+const HINTED_SIZE: u32 = 1024;
+const INDEXING_SIZE: u32 = 6000;
+/// A loop with a barrier pays for a switch of waves in each round, and its counter often decides which waves work.
+const BARRIER_SIZE: u32 = 400;
+const MAX_SMALL_TRIPS: u32 = 16;
+const MAX_TRIPS: u32 = 256;
+/// The most that a kernel may grow for the sake of private arrays, and for all other reasons.
+const INDEXING_BUDGET: u32 = 16_000;
+const OTHER_BUDGET: u32 = 4000;
+/// The trip count assumed for a loop whose own depends on an outer counter.
+const ASSUMED_TRIPS: u32 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Keep,
+    Unroll(u32),
+    /// The count depends on outer loops. Unroll if it turns out to be at most this.
+    Recount(u32),
+}
+
+pub struct Plan {
+    /// Sorted, and without the loops to keep.
+    verdicts: Vec<(Value, Verdict)>,
+    /// Once the new body is this long, only the loops whose size was foreseen are unrolled.
+    pub most_instructions: usize,
+}
+
+/// What a loop's body will hold once the loops inside it are dealt with.
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    size: u32,
+    has_barrier: bool,
+    has_loop: bool,
+}
+
+impl Plan {
+    /// `None` if no loop is to be unrolled.
+    pub fn new(function: &Function) -> Option<Plan> {
+        let body = &function.body;
+        if !body.insts.iter().any(|inst| inst.op == Op::Loop) {
+            return None;
+        }
+        let counters = Counters::find(function);
+        let mut budgets = [OTHER_BUDGET, INDEXING_BUDGET];
+        let mut verdicts = Vec::new();
+        let (mut current, mut outer) = (Contents::default(), Vec::new());
+        for (at, inst) in body.iter() {
+            match inst.op {
+                Op::Loop => outer.push(std::mem::take(&mut current)),
+                Op::Continue => {
+                    let marker = inst.partner();
+                    let facts = counters.of(marker);
+                    let limit = most_trips(LoopHint::ALL[body[marker].aux as usize], facts, current);
+                    let budget = &mut budgets[usize::from(facts.indexes_private)];
+                    let limit = limit.min(*budget / current.size.max(1) + 1);
+                    let counted = || trip_count(body, marker, limit, |outside| body.constant(outside));
+                    let (verdict, copies) = match facts.is_counted.then(counted).flatten() {
+                        Some(trips) => (Verdict::Unroll(trips), trips.max(1)),
+                        None if facts.follows_outer && limit > 1 => (Verdict::Recount(limit), limit.min(ASSUMED_TRIPS)),
+                        None => (Verdict::Keep, 1),
+                    };
+                    *budget -= (copies - 1) * current.size;
+                    if verdict != Verdict::Keep {
+                        verdicts.push((marker, verdict));
+                    }
+                    let parent: Contents = outer.pop().unwrap_or_default();
+                    current = Contents {
+                        size: parent.size + copies * current.size,
+                        has_barrier: parent.has_barrier || current.has_barrier,
+                        has_loop: parent.has_loop || current.has_loop || verdict == Verdict::Keep,
+                    };
+                }
+                Op::Barrier => (current.has_barrier, current.size) = (true, current.size + 1),
+                Op::Block | Op::End | Op::Param | Op::Break => {}
+                _ if inst.op.class() == Class::Floating => {}
+                _ => current.size += counters.weight(at, inst),
+            }
+        }
+        verdicts.sort_unstable_by_key(|&(marker, _)| marker);
+        let most_instructions = body.len() + (INDEXING_BUDGET + OTHER_BUDGET) as usize;
+        let any = verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Unroll(_)));
+        any.then_some(Plan { verdicts, most_instructions })
+    }
+
+    pub fn verdict(&self, marker: Value) -> Verdict {
+        let found = self.verdicts.binary_search_by_key(&marker, |&(marker, _)| marker);
+        found.map_or(Verdict::Keep, |position| self.verdicts[position].1)
+    }
+}
+
+/// The greatest trip count at which unrolling pays. A loop that runs once is no loop, whatever it asks for.
+fn most_trips(hint: LoopHint, facts: LoopFacts, contents: Contents) -> u32 {
+    let fitting = |size: u32| size / contents.size.max(1);
+    let trips = match hint {
+        LoopHint::DontUnroll => 0,
+        _ if facts.indexes_private => fitting(INDEXING_SIZE),
+        LoopHint::Unroll => fitting(HINTED_SIZE),
+        _ if contents.has_loop => 0,
+        _ if contents.has_barrier => fitting(BARRIER_SIZE).min(MAX_SMALL_TRIPS),
+        _ => fitting(SMALL_SIZE).min(MAX_SMALL_TRIPS),
+    };
+    trips.clamp(1, MAX_TRIPS)
+}
