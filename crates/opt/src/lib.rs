@@ -4,10 +4,12 @@
 
 mod facts;
 mod fuse;
+mod lanes;
 mod writes;
 
 pub use facts::{Facts, Float, Int};
 pub use fuse::{FusePolicy, Sharing, fuse};
+pub use lanes::{Lanes, Shape};
 pub use writes::{Memory, Writes};
 
 mod branches;

@@ -7,13 +7,17 @@ mod allocation;
 mod check;
 mod dump;
 mod error;
+mod lower;
 mod program;
+mod prune;
 
 pub use allocate::allocate;
 pub use allocation::{Allocation, File, Location, Move, Spill, Usage};
 pub use check::check;
 pub use dump::dump;
 pub use error::Error;
+pub use lower::{Mask, MaskOp, Select, lower};
 pub use program::{
     Block, BlockId, Blocks, Class, Constraint, Effect, Graph, Inst, Operand, Phi, Program, Reg, RegInfo, Regs,
 };
+pub use prune::prune;
