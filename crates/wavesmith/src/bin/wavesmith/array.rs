@@ -1,0 +1,130 @@
+//! The command's buffers: bytes with an element type and a shape, and where they come from.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use npyz::DType;
+use wavesmith::internal::MAX_BUFFER_BYTES;
+use wavesmith::{ScalarType, Value};
+
+use crate::memory::Memory;
+use crate::{npy, output, picture};
+
+#[derive(Clone)]
+pub enum Source {
+    File(PathBuf),
+    Zeros(ScalarType, Vec<u64>),
+    /// Each value's bits.
+    List(ScalarType, Vec<u64>),
+    /// The buffer of another slot.
+    Same(String),
+}
+
+impl FromStr for Source {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Source> {
+        Ok(match text.split_once(':') {
+            Some(("zeros", rest)) => {
+                let (ty, shape) = rest.split_once(':').context("expected zeros:TYPE:SHAPE, such as zeros:f32:1024")?;
+                let sizes = shape.split('x').map(|size| size.trim().parse().ok()).collect::<Option<_>>();
+                Source::Zeros(element_type(ty)?, sizes.context("expected a shape such as 1024 or 768x1024x4")?)
+            }
+            Some(("same", slot)) => Source::Same(slot.to_owned()),
+            // One letter would be a drive.
+            Some((ty, values))
+                if ty.len() > 1 && ty.chars().all(char::is_alphanumeric) && !Path::new(text).exists() =>
+            {
+                let ty = element_type(ty)?;
+                let bits = values.split(',').map(|value| value.parse::<Value>()?.to_bits(ty));
+                Source::List(ty, bits.collect::<Result<_, _>>()?)
+            }
+            _ => Source::File(text.into()),
+        })
+    }
+}
+
+fn element_type(name: &str) -> Result<ScalarType> {
+    let ty = name.parse().ok().filter(|&ty| ty != ScalarType::Bool);
+    ty.with_context(|| format!("`{name}` is not one of u8, u16, u32, u64, i8, i16, i32, i64, f16, f32 and f64"))
+}
+
+pub struct Array {
+    /// Little-endian.
+    pub dtype: DType,
+    pub shape: Vec<u64>,
+    /// Row-major.
+    pub bytes: Memory,
+}
+
+impl Array {
+    pub fn zeros(dtype: DType, shape: Vec<u64>) -> Result<Array> {
+        let element = dtype.num_bytes().unwrap_or(usize::MAX);
+        let size =
+            shape.iter().fold(element, |size, &count| size.saturating_mul(count.try_into().unwrap_or(usize::MAX)));
+        Ok(Array { dtype, shape, bytes: Memory::zeroed(size)? })
+    }
+
+    pub fn from_bits(ty: ScalarType, values: &[u64]) -> Result<Array> {
+        let mut array = Array::zeros(npy::dtype(ty), vec![values.len() as u64])?;
+        for (element, bits) in array.bytes.chunks_mut(ty.size()).zip(values) {
+            element.copy_from_slice(&bits.to_le_bytes()[..ty.size()]);
+        }
+        Ok(array)
+    }
+
+    pub fn read(path: &Path) -> Result<Array> {
+        let read = || {
+            let file = File::open(path)?;
+            if output::extension(path) == "npy" {
+                return npy::read(io::BufReader::new(file));
+            }
+            ensure!(file.metadata()?.len() <= MAX_BUFFER_BYTES as u64, "a buffer must be under 2 GiB");
+            let mut bytes = Vec::new();
+            file.take(MAX_BUFFER_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+            let mut array = Array::zeros(npy::dtype(ScalarType::U8), vec![bytes.len() as u64])?;
+            array.bytes.copy_from_slice(&bytes);
+            Ok(array)
+        };
+        read().with_context(|| format!("can't read {}", path.display()))
+    }
+
+    /// Fails where `save` would because of the array's type or shape.
+    pub fn check_savable(&self, path: &Path) -> Result<()> {
+        if output::extension(path) == "png" {
+            picture::layout(self).with_context(|| format!("can't write {}", path.display()))?;
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        output::write_file(path, |file| match output::extension(path).as_str() {
+            "npy" => npy::write(self, file),
+            "png" => picture::write(self, file),
+            _ => Ok(file.write_all(&self.bytes)?),
+        })
+    }
+
+    /// The elements' type and values. A complex number is two values.
+    pub fn values(&self) -> Result<(ScalarType, impl Iterator<Item = Value>)> {
+        let Some(ty) = npy::scalar_type(&self.dtype) else {
+            bail!("its elements, {}, are not plain numbers", self.dtype.descr())
+        };
+        let bits = |element: &[u8]| element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        Ok((ty, self.bytes.chunks(ty.size()).map(move |element| Value::from_bits(ty, bits(element)))))
+    }
+
+    /// Writes one line for each row of the last axis.
+    pub fn print(&self, to: &mut dyn Write) -> Result<()> {
+        let (ty, values) = self.values()?;
+        let rows = self.shape.iter().rev().skip(1).fold(1u64, |rows, &count| rows.saturating_mul(count));
+        let row_length = (self.bytes.len() / ty.size()) as u64 / rows.max(1);
+        for (count, value) in (1..).zip(values) {
+            write!(to, "{value}{}", if count % row_length == 0 { '\n' } else { ' ' })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Lists machine code in Intel syntax.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, SymbolResolver, SymbolResult};
+
+/// Takes the code with its constants, and the length of the code.
+pub fn listing(symbol: &str, (bytes, text_bytes): (&[u8], usize)) -> String {
+    let instructions = Vec::from_iter(Decoder::new(64, &bytes[..text_bytes], DecoderOptions::NONE));
+    let labels = BTreeSet::from_iter(instructions.iter().filter_map(referred_to));
+    let mut formatter = IntelFormatter::with_options(Some(Box::new(Labels)), None);
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_space_after_operand_separator(true);
+    options.set_first_operand_char_index(12);
+    options.set_show_branch_size(false);
+
+    let mut text = format!("{symbol}:\n");
+    for instruction in &instructions {
+        if labels.contains(&instruction.ip()) {
+            let _ = writeln!(text, "{}:", label(instruction.ip()));
+        }
+        text += "    ";
+        formatter.format(instruction, &mut text);
+        text += "\n";
+    }
+    let starts = BTreeSet::from_iter(labels.iter().map(|&at| at as usize).chain([text_bytes, bytes.len()]));
+    let starts = Vec::from_iter(starts.range(text_bytes..=bytes.len()).copied());
+    for (&start, &end) in starts.iter().zip(&starts[1..]) {
+        let _ = writeln!(text, "{}:", label(start as u64));
+        list_data(&bytes[start..end], &mut text);
+    }
+    text
+}
+
+fn list_data(bytes: &[u8], text: &mut String) {
+    let (words, rest) = bytes.as_chunks::<4>();
+    for line in words.chunks(8) {
+        let words = Vec::from_iter(line.iter().map(|&word| format!("{:#010x}", u32::from_le_bytes(word))));
+        let _ = writeln!(text, "    .long       {}", words.join(", "));
+    }
+    for byte in rest {
+        let _ = writeln!(text, "    .byte       {byte:#04x}");
+    }
+}
+
+/// The offset that an instruction jumps to or takes the address of.
+fn referred_to(instruction: &Instruction) -> Option<u64> {
+    if instruction.op0_kind() == iced_x86::OpKind::NearBranch64 {
+        return Some(instruction.near_branch_target());
+    }
+    instruction.is_ip_rel_memory_operand().then(|| instruction.ip_rel_memory_address())
+}
+
+fn label(offset: u64) -> String {
+    format!(".L{offset:x}")
+}
+
+struct Labels;
+
+impl SymbolResolver for Labels {
+    fn symbol(
+        &mut self,
+        instruction: &Instruction,
+        _: u32,
+        operand: Option<u32>,
+        address: u64,
+        _: u32,
+    ) -> Option<SymbolResult<'_>> {
+        let kind = instruction.op_kind(operand?);
+        let is_place = matches!(kind, iced_x86::OpKind::NearBranch64 | iced_x86::OpKind::Memory);
+        (is_place && referred_to(instruction) == Some(address))
+            .then(|| SymbolResult::with_string(address, label(address)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn branches_and_constants_get_labels() {
+        let code = b"\x8b\x05\x06\0\0\0\xff\xc8\x75\xfc\xc3\xcc\x2a\0\0\0";
+        let want = "\
+f:
+    mov         eax, [.Lc]
+.L6:
+    dec         eax
+    jne         .L6
+    ret
+.Lb:
+    .byte       0xcc
+.Lc:
+    .long       0x0000002a
+";
+        assert_eq!(super::listing("f", (code, 11)), want);
+    }
+}

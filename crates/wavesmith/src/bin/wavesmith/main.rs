@@ -1,0 +1,54 @@
+//! The `wavesmith` command.
+
+mod arguments;
+mod array;
+mod assembly;
+mod build;
+mod compile;
+mod header;
+mod info;
+mod memory;
+mod npy;
+mod object;
+mod output;
+mod picture;
+mod run;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+use wavesmith::Location;
+
+use arguments::Command;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Build(arguments) => build::build(&arguments),
+        Command::Info(arguments) => info::info(&arguments),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    // Whoever reads our output, such as `head`, has seen enough.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    match error.downcast_ref::<wavesmith::Error>().and_then(|error| Some((error.message(), error.location()?))) {
+        Some((message, location)) => eprintln!("error: {}\n{}", message.replace('\n', "\n       "), excerpt(location)),
+        None => eprintln!("error: {}", format!("{error:#}").replace('\n', "\n       ")),
+    }
+    ExitCode::FAILURE
+}
+
+/// The place, the source line, and a mark under the column.
+fn excerpt(location: &Location) -> String {
+    let margin = " ".repeat(location.line.to_string().len());
+    let mut shown = format!("{margin}--> {location}");
+    let Some(text) = &location.text else { return shown };
+    shown += &format!("\n{} | {text}", location.line);
+    if let Some(before) = location.column.and_then(|column| text.get(..column as usize - 1)) {
+        let indent = String::from_iter(before.chars().map(|c| if c == '\t' { c } else { ' ' }));
+        shown += &format!("\n{margin} | {indent}^");
+    }
+    shown
+}

@@ -1,0 +1,64 @@
+//! Writes an image-shaped buffer as PNG.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, bail, ensure};
+use png::{BitDepth, ColorType, Compression, Encoder};
+use wavesmith::ScalarType;
+
+use crate::array::Array;
+
+pub struct Layout {
+    width: u32,
+    height: u32,
+    colour: ColorType,
+    sample: Sample,
+}
+
+enum Sample {
+    Byte,
+    /// 16 bits.
+    Short,
+    /// From 0 to 1.
+    Float,
+}
+
+pub fn layout(array: &Array) -> Result<Layout> {
+    let (ty, _) = array.values()?;
+    let (height, width, channels) = match array.shape[..] {
+        [height, width] if ty == ScalarType::U32 => (height, width, 4),
+        [height, width] => (height, width, 1),
+        [height, width, channels] => (height, width, channels),
+        _ => bail!("a picture needs the shape HEIGHTxWIDTH or HEIGHTxWIDTHxCHANNELS, such as zeros:u8:768x1024x4"),
+    };
+    let colours = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
+    let colour = colours.into_iter().find(|colour| colour.samples() as u64 == channels);
+    let colour = colour.with_context(|| format!("a picture has 1 to 4 channels, not {channels}"))?;
+    let sample = match ty {
+        ScalarType::U8 => Sample::Byte,
+        ScalarType::U32 if array.shape.len() == 2 => Sample::Byte,
+        ScalarType::U16 => Sample::Short,
+        ScalarType::F16 | ScalarType::F32 | ScalarType::F64 if array.dtype.num_bytes() == Some(ty.size()) => {
+            Sample::Float
+        }
+        _ => bail!("a picture's samples are u8, u16 or real floats, or its pixels are RGBA in one u32 each"),
+    };
+    ensure!(!array.bytes.is_empty(), "a picture can't be empty");
+    Ok(Layout { width: width as u32, height: height as u32, colour, sample })
+}
+
+pub fn write(array: &Array, file: &mut dyn Write) -> Result<()> {
+    let Layout { width, height, colour, sample } = layout(array)?;
+    let samples: Vec<u8> = match sample {
+        Sample::Byte => array.bytes.to_vec(),
+        Sample::Short => array.bytes.as_chunks().0.iter().flat_map(|&[low, high]| [high, low]).collect(),
+        Sample::Float => array.values()?.1.map(|value| (value.to_f64() * 255.0).round() as u8).collect(),
+    };
+    let mut encoder = Encoder::new(file, width, height);
+    encoder.set_color(colour);
+    encoder.set_depth(if let Sample::Short = sample { BitDepth::Sixteen } else { BitDepth::Eight });
+    encoder.set_compression(Compression::Fast);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&samples)?;
+    Ok(writer.finish()?)
+}

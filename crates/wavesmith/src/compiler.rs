@@ -1,0 +1,156 @@
+//! Takes a module through the pipeline.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use wavesmith_ir::{Builder, Function, Op};
+use wavesmith_x86::Code;
+
+use crate::error::{Result, error};
+use crate::pipeline::{self, Phase, Portable, X86};
+use crate::probes::Trace;
+use crate::{Bounds, Interface, Kernel, Module, Options, Target, ir_text};
+
+/// Compiles kernels, keeping its working memory from one to the next.
+///
+/// It compiles on the calling thread. To compile in parallel, give each thread a compiler.
+#[derive(Default)]
+pub struct Compiler {
+    builder: Builder,
+    log: String,
+}
+
+impl Compiler {
+    /// A compiler that has allocated nothing yet.
+    pub fn new() -> Compiler {
+        Compiler::default()
+    }
+
+    /// Compiles one entry point, ready to run on this processor.
+    ///
+    /// # Errors
+    ///
+    /// If the kernel is invalid or unsupported, the options don't fit it, or the processor lacks the target.
+    pub fn compile(&mut self, module: &Module, options: &Options) -> Result<Kernel> {
+        self.build(module, options)?.load()
+    }
+
+    /// Compiles for a target that this processor need not run.
+    #[doc(hidden)]
+    pub fn build(&mut self, module: &Module, options: &Options) -> Result<Program> {
+        options.probes.check_names()?;
+        // An earlier compile may have failed halfway.
+        self.builder.reset();
+        let mut trace = Trace::new(&options.probes, &mut self.log);
+        let built = catch_unwind(AssertUnwindSafe(|| build(module, options, &mut self.builder, &mut trace)));
+        trace.log_total();
+        built.unwrap_or_else(|panic| {
+            self.builder = Builder::default();
+            let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Err(error!(Internal, "internal error in `{}`: {}", trace.running, said.unwrap_or("a panic")))
+        })
+    }
+
+    /// The times and dumps that probes have asked for since the last call.
+    #[doc(hidden)]
+    pub fn take_log(&mut self) -> String {
+        std::mem::take(&mut self.log)
+    }
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Compiler").finish_non_exhaustive()
+    }
+}
+
+fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut Trace) -> Result<Program> {
+    let (target, subgroup_size) = options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;
+    let (mut function, interface) = module.read(options, subgroup_size, builder)?;
+    trace.finished_ir(&function, true)?;
+    let checked_bounds = options.bounds == Bounds::Checked;
+    pipeline::optimise(&mut function, builder, &Portable { checked_bounds }, trace)?;
+
+    let stop_after = options.probes.stop_after;
+    let output = match target.level().filter(|_| stop_after != Some(Phase::Optimise)) {
+        None => Output::Ir(function),
+        Some(level) => {
+            let group_cost = group_cost(&function);
+            let buffer_slots = interface.used_bindings().len() as u32;
+            let x86 = X86 { level, checked_bounds, buffer_slots };
+            pipeline::lower_x86(&mut function, builder, &x86, trace)?;
+            match stop_after {
+                Some(_) => Output::Ir(function),
+                None => Output::X86 { code: pipeline::generate_x86(&function, &x86, trace)?, group_cost },
+            }
+        }
+    };
+    Ok(Program { interface, target, subgroup_size, bounds: options.bounds, output })
+}
+
+/// Roughly the most wave instructions that a workgroup executes, if it has no loop.
+fn group_cost(function: &Function) -> Option<u64> {
+    let straight = function.body.iter().all(|(_, inst)| inst.op != Op::Loop);
+    straight.then(|| function.body.len() as u64 * u64::from(function.subgroups()))
+}
+
+/// A compiled kernel that is not loaded.
+pub struct Program {
+    /// With the workgroup size that the source has, whatever lowering made of it.
+    pub interface: Interface,
+    /// Never `Native`.
+    pub target: Target,
+    /// As the kernel sees it.
+    pub subgroup_size: u32,
+    pub(crate) bounds: Bounds,
+    pub(crate) output: Output,
+}
+
+pub(crate) enum Output {
+    Ir(Function),
+    X86 { code: Code, group_cost: Option<u64> },
+}
+
+impl Program {
+    /// Makes the program callable.
+    pub fn load(self) -> Result<Kernel> {
+        Kernel::load(self)
+    }
+
+    /// The machine code and then its constants, with the length of the first part.
+    pub fn machine_code(&self) -> Option<(&[u8], usize)> {
+        self.code().map(|code| (&code.bytes[..], code.text_bytes))
+    }
+
+    /// The memory that each calling thread must supply.
+    pub fn scratch_bytes(&self) -> usize {
+        self.code().map_or(0, |code| code.scratch_bytes)
+    }
+
+    /// The text that [`Module::from_ir`] reads, if no machine code was made.
+    pub fn ir(&self) -> Option<String> {
+        let Output::Ir(function) = &self.output else { return None };
+        Some(ir_text::print(function, &self.interface))
+    }
+
+    /// Named figures. Without machine code, only the IR's instructions are counted.
+    pub fn stats(&self) -> [(&'static str, usize); 7] {
+        let stats = match &self.output {
+            Output::X86 { code, .. } => code.stats,
+            Output::Ir(function) => wavesmith_x86::Stats { instructions: function.body.len() as u32, ..<_>::default() },
+        };
+        [
+            ("instructions", stats.instructions as usize),
+            ("code_bytes", self.code().map_or(0, |code| code.bytes.len())),
+            ("vector_registers", stats.vector_registers as usize),
+            ("scalar_registers", stats.scalar_registers as usize),
+            ("vector_spills", stats.vector_spills as usize),
+            ("scalar_spills", stats.scalar_spills as usize),
+            ("scratch_bytes", self.scratch_bytes()),
+        ]
+    }
+
+    fn code(&self) -> Option<&Code> {
+        if let Output::X86 { code, .. } = &self.output { Some(code) } else { None }
+    }
+}

@@ -1,0 +1,263 @@
+//! Gathers a dispatch's arguments, checks them against the kernel, and runs it.
+
+mod arguments;
+mod grid;
+mod interpreted;
+mod native;
+mod pool;
+
+use std::fmt;
+
+use bytemuck::{NoUninit, Pod};
+use smallvec::{SmallVec, smallvec};
+
+use crate::error::{Result, error, listed};
+use crate::kernel::Engine;
+use crate::{Binding, Bounds, Error, Interface, Kernel, Slot, Value};
+use arguments::Arguments;
+pub(crate) use native::Native;
+
+/// The most that one binding holds.
+pub const MAX_BUFFER_BYTES: usize = i32::MAX as usize;
+
+/// The buffers and push constants for a run of a [`Kernel`], made by [`Kernel::dispatch`].
+///
+/// It borrows its buffers for `'a`. Their elements may be of any plain type, as the [`bytemuck`] crate defines that.
+/// A mistake in any method is reported by [`run`](Self::run), before the kernel starts.
+#[must_use = "nothing happens until `run` is called"]
+pub struct Dispatch<'a> {
+    kernel: &'a Kernel,
+    groups: [u32; 3],
+    arguments: Arguments,
+    /// How each used binding is bound.
+    access: SmallVec<[Access; 32]>,
+    /// Whether each push constant was set by name.
+    named: SmallVec<[bool; 64]>,
+    /// How many bytes of the push constants were given raw.
+    raw_push_bytes: usize,
+    threads: usize,
+    mistake: Option<Error>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Unbound,
+    Read,
+    Write,
+}
+
+impl<'a> Dispatch<'a> {
+    #[inline]
+    pub(crate) fn new(kernel: &'a Kernel, groups: [u32; 3]) -> Self {
+        let interface = kernel.interface();
+        let slots = interface.used_bindings().len();
+        Dispatch {
+            kernel,
+            groups,
+            arguments: Arguments::new(groups, slots, interface.push_size as usize),
+            access: smallvec![Access::Unbound; slots],
+            named: smallvec![false; interface.push_constants.len()],
+            raw_push_bytes: 0,
+            threads: 0,
+            mistake: None,
+        }
+    }
+
+    /// Binds a buffer that the kernel only reads. A slot that the kernel does not use is ignored.
+    pub fn bind<'s, T: NoUninit>(&mut self, slot: impl Into<Slot<'s>>, data: &'a [T]) -> &mut Self {
+        let bound = self.set_buffer(slot.into(), data.as_ptr().expose_provenance(), size_of_val(data), Access::Read);
+        self.note(bound)
+    }
+
+    /// Binds a buffer that the kernel may also write. A slot that the kernel does not use is ignored.
+    pub fn bind_mut<'s, T: Pod>(&mut self, slot: impl Into<Slot<'s>>, data: &'a mut [T]) -> &mut Self {
+        self.bind_aliased([slot], data)
+    }
+
+    /// Binds one writable buffer to several slots.
+    ///
+    /// The results are only meaningful if the kernel declares those buffers as aliased, or no invocation reaches
+    /// through one slot what it has written through another.
+    pub fn bind_aliased<'s, T: Pod>(
+        &mut self,
+        slots: impl IntoIterator<Item = impl Into<Slot<'s>>>,
+        data: &'a mut [T],
+    ) -> &mut Self {
+        let (bytes, address) = (size_of_val(data), data.as_mut_ptr().expose_provenance());
+        let bound = slots.into_iter().try_for_each(|slot| self.set_buffer(slot.into(), address, bytes, Access::Write));
+        self.note(bound)
+    }
+
+    /// Sets a scalar push constant by name.
+    pub fn push(&mut self, name: &str, value: impl Into<Value>) -> &mut Self {
+        self.push_values(name, [value])
+    }
+
+    /// Sets a push constant that is a vector, an array or a matrix, from all of its scalars, column by column.
+    pub fn push_values(&mut self, name: &str, values: impl IntoIterator<Item = impl Into<Value>>) -> &mut Self {
+        let pushed = self.set_push_constant(name, &mut values.into_iter().map(Into::into));
+        self.note(pushed)
+    }
+
+    /// Sets the push constants from their bytes, starting at offset 0. Extra bytes are ignored.
+    pub fn push_bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        let count = bytes.len().min(self.interface().push_size as usize);
+        self.arguments.push_mut()[..count].copy_from_slice(&bytes[..count]);
+        self.raw_push_bytes = self.raw_push_bytes.max(count);
+        self
+    }
+
+    /// Uses at most this many threads, the calling one included. The default, 0, means one for each core.
+    pub fn threads(&mut self, threads: usize) -> &mut Self {
+        self.threads = threads;
+        self
+    }
+
+    /// Runs every workgroup, and returns when all have finished. It may be called again.
+    ///
+    /// # Errors
+    ///
+    /// If a buffer or a push constant is missing or does not fit, if the kernel writes a buffer that was bound
+    /// read-only, or if it needs [`run_unchecked`](Self::run_unchecked).
+    #[allow(unsafe_code)]
+    pub fn run(&mut self) -> Result<()> {
+        if self.kernel.bounds == Bounds::Unchecked {
+            return Err(error!(InvalidArgument, "a kernel with unchecked bounds runs only through `run_unchecked`"));
+        }
+        if self.interface().uses_device_addresses {
+            return Err(error!(
+                InvalidArgument,
+                "a kernel that uses device addresses runs only through `run_unchecked`"
+            ));
+        }
+        // SAFETY: the code keeps every access within a buffer.
+        unsafe { self.run_unchecked() }
+    }
+
+    /// Like [`run`](Self::run), but also for a kernel with [`Bounds::Unchecked`] or with device addresses.
+    ///
+    /// # Safety
+    ///
+    /// With unchecked bounds, every access to a buffer must lie within it.
+    ///
+    /// A device address is an address in this process, as `expose_provenance` gives it. Every access through one
+    /// must be one that a raw pointer to that memory could make during the call, from any thread.
+    ///
+    /// # Errors
+    ///
+    /// If a buffer or a push constant is missing or does not fit, or the kernel writes a buffer that was bound
+    /// read-only.
+    #[allow(unsafe_code)]
+    pub unsafe fn run_unchecked(&mut self) -> Result<()> {
+        self.mistake.clone().map_or(Ok(()), Err)?;
+        self.check_buffers()?;
+        self.check_push_constants()?;
+        let [x, y, z] = self.groups.map(u64::from);
+        let total =
+            (x * y).checked_mul(z).ok_or_else(|| error!(TooLarge, "a dispatch must have under 2^64 workgroups"))?;
+        if total == 0 {
+            return Ok(());
+        }
+        // SAFETY: every slot has a buffer that is borrowed for 'a, exclusively if the kernel writes it, and of a type
+        // that takes any bytes. The caller vouches for accesses outside the buffers. Code is only loaded on a
+        // processor that runs it.
+        unsafe {
+            match &self.kernel.engine {
+                Engine::Native(native) => native.run(self.arguments.words(), self.groups, total, self.threads),
+                Engine::Interpreter(function) => interpreted::run(function, &self.arguments, self.groups),
+            }
+        }
+    }
+
+    fn interface(&self) -> &'a Interface {
+        self.kernel.interface()
+    }
+
+    /// Keeps the first mistake.
+    fn note(&mut self, outcome: Result<()>) -> &mut Self {
+        if let Err(mistake) = outcome {
+            self.mistake.get_or_insert(mistake);
+        }
+        self
+    }
+
+    fn set_buffer(&mut self, slot: Slot, address: usize, bytes: usize, access: Access) -> Result<()> {
+        let Some(index) = self.interface().find_binding(slot)?.filter(|&index| index < self.access.len()) else {
+            return Ok(());
+        };
+        if bytes > MAX_BUFFER_BYTES {
+            let binding = &self.interface().bindings[index];
+            return Err(error!(TooLarge, "the buffer for {binding} has {bytes} bytes, and must be under 2 GiB"));
+        }
+        // An empty slice may point anywhere. A real page spares the processor the slow path for masked faults.
+        static NOTHING: [u64; 8] = [0; 8];
+        let address = if bytes == 0 { NOTHING.as_ptr().expose_provenance() } else { address };
+        self.arguments.set_buffer(index, [address as u64, bytes as u64]);
+        self.access[index] = access;
+        Ok(())
+    }
+
+    fn set_push_constant(&mut self, name: &str, values: &mut dyn Iterator<Item = Value>) -> Result<()> {
+        let constants = &self.interface().push_constants;
+        let Some(index) = constants.iter().position(|constant| constant.name == name) else {
+            let known = listed(constants.iter().map(|constant| format!("`{}`", constant.name)));
+            return Err(error!(InvalidArgument, "no push constant is named `{name}`; the kernel has {known}"));
+        };
+        let constant = &constants[index];
+        let miscounted =
+            || error!(InvalidArgument, "push constant `{name}` takes {} x {}", constant.offsets.len(), constant.ty);
+        for &offset in &constant.offsets {
+            let bits = values.next().ok_or_else(miscounted)?.to_bits(constant.ty);
+            let bits = bits.map_err(|why| error!(InvalidArgument, "push constant `{name}`: {why}"))?;
+            let size = constant.ty.size();
+            // A block that the kernel never reads has no place in the arguments.
+            if let Some(place) = self.arguments.push_mut().get_mut(offset as usize..offset as usize + size) {
+                place.copy_from_slice(&bits.to_le_bytes()[..size]);
+            }
+        }
+        self.named[index] = true;
+        values.next().map_or(Ok(()), |_| Err(miscounted()))
+    }
+
+    fn check_buffers(&self) -> Result<()> {
+        let needed = &self.interface().bindings[..self.access.len()];
+        let having =
+            |wanted| needed.iter().zip(&self.access).filter(move |&(_, &access)| access == wanted).map(|pair| pair.0);
+        if self.access.contains(&Access::Unbound) {
+            let missing = listed(having(Access::Unbound));
+            let with_access =
+                |binding: &Binding| format!("{binding} ({})", if binding.written { "written" } else { "read" });
+            let all = listed(needed.iter().map(with_access));
+            return Err(error!(InvalidArgument, "no buffer is bound to {missing}\nthe kernel uses {all}"));
+        }
+        having(Access::Read).find(|binding| binding.written).map_or(Ok(()), |binding| {
+            Err(error!(InvalidArgument, "the kernel writes {binding}, so it must be bound with `bind_mut`"))
+        })
+    }
+
+    fn check_push_constants(&self) -> Result<()> {
+        let (given, needed) = (self.raw_push_bytes, self.interface().push_size as usize);
+        if given == needed {
+            return Ok(());
+        }
+        let constants = self.interface().push_constants.iter().zip(&self.named);
+        let unset = constants.filter(|&(constant, &named)| !named && constant.end() > given).map(|pair| pair.0);
+        if !self.named.is_empty() && unset.clone().next().is_none() {
+            return Ok(());
+        }
+        let unset = listed(unset.map(|constant| format!("`{}`", constant.name)));
+        Err(match (given, self.named.is_empty()) {
+            (_, true) => error!(InvalidArgument, "the push constants are too short: {given} bytes of {needed}"),
+            (0, _) => error!(InvalidArgument, "these push constants are not set: {unset}"),
+            _ => {
+                error!(InvalidArgument, "the push constants are too short: {given} bytes of {needed} leave out {unset}")
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Dispatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Dispatch").field("groups", &self.groups).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,173 @@
+//! What a kernel needs from whoever dispatches it.
+
+use std::fmt;
+
+use crate::error::{Result, error, listed};
+use crate::slot::Key;
+use crate::{ScalarType, Slot, Value};
+
+/// The inputs and outputs of one compute entry point.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Interface {
+    /// The entry point's name.
+    pub entry: String,
+    /// The invocations in a workgroup along x, y and z.
+    pub workgroup_size: [u32; 3],
+    /// The buffers. Those that are used come first; each of the two parts is sorted by set, binding and element.
+    pub bindings: Vec<Binding>,
+    /// The members of the push constant block.
+    pub push_constants: Vec<PushConstant>,
+    /// The bytes up to the end of the last push constant; 0 if the kernel uses none.
+    pub push_size: u32,
+    /// SPIR-V's specialisation constants, or WGSL's overrides.
+    pub spec_constants: Vec<SpecConstant>,
+    /// Whether the kernel reaches memory through device addresses, which makes a dispatch unsafe.
+    pub uses_device_addresses: bool,
+}
+
+/// One buffer of a kernel. It displays as its slot and its best name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Binding {
+    /// The descriptor set, or WGSL's group.
+    pub set: u32,
+    /// The number within the set.
+    pub binding: u32,
+    /// The position in an array of buffers; otherwise 0.
+    pub element: u32,
+    /// What the source calls it, best first: the variable, the block's only member, the block. May be empty.
+    pub names: Vec<String>,
+    /// How it is declared.
+    pub kind: BindingKind,
+    /// Whether a dispatch must supply it.
+    pub used: bool,
+    /// Whether it must be bound with [`bind_mut`](crate::Dispatch::bind_mut).
+    pub written: bool,
+}
+
+/// How a buffer is declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BindingKind {
+    /// A storage buffer.
+    Storage,
+    /// A uniform buffer.
+    Uniform,
+}
+
+/// A scalar, a vector, a matrix or an array of those among the push constants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PushConstant {
+    /// The member's name, or its number if it has none. In a nested struct it has the form `outer.inner`.
+    pub name: String,
+    /// The type of its scalars.
+    pub ty: ScalarType,
+    /// Where each of its scalars is in the block, in bytes. A matrix goes column by column.
+    pub offsets: Vec<u32>,
+}
+
+/// A constant that is set at compile time, with [`Options::specialise`](crate::Options::specialise).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SpecConstant {
+    /// Only a WGSL override can lack an id.
+    pub id: Option<u32>,
+    /// Its name in the source.
+    pub name: Option<String>,
+    /// Its type.
+    pub ty: ScalarType,
+    /// Its value unless it is set; `None` for a WGSL override that has none, or computes it from other overrides.
+    pub default: Option<Value>,
+}
+
+impl Binding {
+    /// The slot that names this buffer by its numbers.
+    pub fn slot(&self) -> Slot<'static> {
+        Slot { key: Key::Number { set: self.set, binding: self.binding }, element: self.element }
+    }
+
+    /// How well `slot` names this buffer, lowest best.
+    fn rank(&self, slot: Slot) -> Option<usize> {
+        match slot.key {
+            Key::Number { .. } => (slot == self.slot()).then_some(0),
+            Key::Name(_) if slot.element != self.element => None,
+            Key::Name(name) => self.names.iter().position(|own| own == name),
+        }
+    }
+}
+
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.slot())?;
+        self.names.first().map_or(Ok(()), |name| write!(f, " `{name}`"))
+    }
+}
+
+impl PushConstant {
+    /// The offset just past its last byte.
+    pub(crate) fn end(&self) -> usize {
+        self.offsets.iter().max().map_or(0, |&last| last as usize + self.ty.size())
+    }
+}
+
+impl Interface {
+    pub(crate) fn from_reader(interface: wavesmith_spirv::Interface) -> Interface {
+        let bindings = interface.bindings.into_iter().map(|binding| Binding {
+            set: binding.set,
+            binding: binding.binding,
+            element: binding.element,
+            names: binding.names,
+            kind: match binding.kind {
+                wavesmith_spirv::BindingKind::Storage => BindingKind::Storage,
+                wavesmith_spirv::BindingKind::Uniform => BindingKind::Uniform,
+            },
+            used: binding.used,
+            written: binding.written,
+        });
+        let push_constants = interface.push_constants.into_iter().map(|constant| PushConstant {
+            name: constant.name,
+            ty: ScalarType::from_reader(constant.scalar),
+            offsets: constant.offsets,
+        });
+        let spec_constants = interface.spec_constants.into_iter().map(|constant| {
+            let ty = ScalarType::from_reader(constant.scalar);
+            let name = Some(constant.name).filter(|name| !name.is_empty());
+            SpecConstant { id: Some(constant.id), name, ty, default: Some(Value::from_bits(ty, constant.default)) }
+        });
+        Interface {
+            entry: interface.entry,
+            workgroup_size: interface.workgroup_size,
+            bindings: bindings.collect(),
+            push_constants: push_constants.collect(),
+            push_size: interface.push_size,
+            spec_constants: spec_constants.collect(),
+            uses_device_addresses: interface.uses_device_addresses,
+        }
+    }
+
+    /// The buffers that a dispatch must supply, in the order in which compiled code takes them.
+    pub fn used_bindings(&self) -> &[Binding] {
+        &self.bindings[..self.bindings.partition_point(|binding| binding.used)]
+    }
+
+    /// The position in [`bindings`](Self::bindings) of the buffer that `slot` names, if there is one.
+    ///
+    /// # Errors
+    ///
+    /// If the name fits several buffers equally well.
+    pub fn find_binding<'a>(&self, slot: impl Into<Slot<'a>>) -> Result<Option<usize>> {
+        let slot = slot.into();
+        let ranks = self.bindings.iter().map(|binding| binding.rank(slot));
+        let Some((best, index)) = ranks.zip(0..).filter_map(|(rank, index)| Some((rank?, index))).min() else {
+            return Ok(None);
+        };
+        let equals = self.bindings[index..].iter().filter(|binding| binding.rank(slot) == Some(best));
+        if equals.clone().nth(1).is_some() {
+            let slots = listed(equals.map(Binding::slot));
+            return Err(error!(InvalidArgument, "`{slot}` names several buffers; use a number: {slots}"));
+        }
+        Ok(Some(index))
+    }
+}

@@ -1,0 +1,69 @@
+//! A compiled kernel, ready to run.
+
+use std::fmt;
+
+use wavesmith_ir::Function;
+
+use crate::compiler::{Output, Program};
+use crate::dispatch::Native;
+use crate::error::Result;
+use crate::{Bounds, Dispatch, Interface, Target};
+
+/// A compiled entry point. Any number of threads may dispatch it at once.
+pub struct Kernel {
+    interface: Interface,
+    target: Target,
+    subgroup_size: u32,
+    pub(crate) bounds: Bounds,
+    pub(crate) engine: Engine,
+}
+
+pub(crate) enum Engine {
+    Interpreter(Function),
+    /// Code that this processor runs.
+    Native(Native),
+}
+
+impl Kernel {
+    pub(crate) fn load(program: Program) -> Result<Kernel> {
+        let Program { interface, target, subgroup_size, bounds, output } = program;
+        let engine = match output {
+            Output::Ir(function) => Engine::Interpreter(function),
+            Output::X86 { code, group_cost } => {
+                target.require_available()?;
+                Engine::Native(Native::load(&code, group_cost)?)
+            }
+        };
+        Ok(Kernel { interface, target, subgroup_size, bounds, engine })
+    }
+
+    /// Starts to describe a dispatch of this many workgroups along x, y and z.
+    #[inline]
+    pub fn dispatch(&self, groups: [u32; 3]) -> Dispatch<'_> {
+        Dispatch::new(self, groups)
+    }
+
+    /// What the kernel needs, after specialisation.
+    pub fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    /// The target that it was compiled for; never [`Target::Native`].
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The number of invocations in a subgroup.
+    pub fn subgroup_size(&self) -> u32 {
+        self.subgroup_size
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Kernel")
+            .field("target", &self.target)
+            .field("interface", &self.interface)
+            .finish_non_exhaustive()
+    }
+}

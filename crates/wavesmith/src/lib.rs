@@ -1,0 +1,86 @@
+//! Compiles compute kernels to SIMD machine code and runs them on every core.
+//!
+//! Load a [`Module`], turn it into a [`Kernel`] with a [`Compiler`], and [dispatch](Kernel::dispatch) that over
+//! slices as often as you like, from any thread.
+//!
+//! ```
+//! # #[cfg(feature = "wgsl")] {
+//! use wavesmith::{Compiler, Module, Options};
+//!
+//! let module = Module::from_wgsl(
+//!     "double.wgsl",
+//!     "@group(0) @binding(0) var<storage> input: array<f32>;
+//!      @group(0) @binding(1) var<storage, read_write> output: array<f32>;
+//!
+//!      @compute @workgroup_size(64)
+//!      fn main(@builtin(global_invocation_id) id: vec3u) {
+//!          output[id.x] = 2.0 * input[id.x];
+//!      }",
+//! )?;
+//! let kernel = Compiler::new().compile(&module, &Options::new())?;
+//!
+//! let input = [1.0f32, 2.0, 3.0];
+//! let mut output = [0.0f32; 3];
+//! kernel.dispatch([1, 1, 1]).bind("input", &input).bind_mut("output", &mut output).run()?;
+//! assert_eq!(output, [2.0, 4.0, 6.0]);
+//! # }
+//! # Ok::<(), wavesmith::Error>(())
+//! ```
+//!
+//! # Safety
+//!
+//! No kernel can reach memory outside its buffers through [`Dispatch::run`]. A kernel that is compiled with
+//! [`Bounds::Unchecked`], or that uses device addresses, runs only through the unsafe [`Dispatch::run_unchecked`].
+//!
+//! # Features
+//!
+//! All are on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `wgsl` | `Module::from_wgsl`, through naga |
+//! | `glsl` | `Glsl`, which calls `glslc` or `glslangValidator` |
+//! | `cli` | The `wavesmith` command |
+
+#![warn(missing_docs)]
+
+mod compiler;
+mod dispatch;
+mod error;
+#[cfg(feature = "glsl")]
+mod glsl;
+mod interface;
+mod ir_text;
+mod kernel;
+mod module;
+mod options;
+mod pipeline;
+mod probes;
+mod slot;
+mod target;
+mod value;
+#[cfg(feature = "wgsl")]
+mod wgsl;
+
+pub use compiler::Compiler;
+pub use dispatch::Dispatch;
+pub use error::{Error, ErrorKind, Location};
+#[cfg(feature = "glsl")]
+pub use glsl::Glsl;
+pub use interface::{Binding, BindingKind, Interface, PushConstant, SpecConstant};
+pub use kernel::Kernel;
+pub use module::Module;
+pub use options::{Bounds, FloatMode, Options};
+pub use slot::Slot;
+pub use target::Target;
+pub use value::{ScalarType, Value};
+
+/// What the command and the project's tests need beyond the API. This, like every other hidden item, changes between
+/// releases.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::compiler::Program;
+    pub use crate::dispatch::MAX_BUFFER_BYTES;
+    pub use crate::pipeline::{Phase, optional_passes, stages};
+    pub use crate::probes::Probes;
+}

@@ -1,0 +1,139 @@
+//! What the caller chooses for a compile.
+
+use crate::error::{Result, error, listed};
+use crate::probes::Probes;
+use crate::{SpecConstant, Target, Value};
+
+/// How to compile a kernel.
+///
+/// ```
+/// use wavesmith::{FloatMode, Options};
+///
+/// let options = Options::new().entry("blur").specialise("radius", 3).float_mode(FloatMode::Strict);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(crate) target: Target,
+    pub(crate) subgroup_size: Option<u32>,
+    pub(crate) entry: Option<String>,
+    specialisations: Vec<(Constant, Value)>,
+    pub(crate) float_mode: FloatMode,
+    pub(crate) bounds: Bounds,
+    pub(crate) probes: Probes,
+}
+
+#[derive(Clone, Debug)]
+enum Constant {
+    Id(u32),
+    Name(String),
+}
+
+/// The liberties that float arithmetic gets. `NoContraction` and `precise` hold in every mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FloatMode {
+    /// None, so that every target gives the same bits, apart from NaN payloads and the order of atomics and
+    /// subgroup reductions.
+    Strict,
+    /// Fuses multiply-adds, and takes other liberties only where the kernel asks for them.
+    #[default]
+    Default,
+    /// All that Vulkan allows.
+    Fast,
+}
+
+/// What an access outside a buffer does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Bounds {
+    /// A load gives 0, and a store or an atomic does nothing.
+    #[default]
+    Checked,
+    /// It is undefined behaviour, so the kernel runs only through
+    /// [`run_unchecked`](crate::Dispatch::run_unchecked).
+    Unchecked,
+}
+
+impl Options {
+    /// The defaults: the only entry point, for this processor, with bounds checked.
+    pub fn new() -> Options {
+        Options::default()
+    }
+
+    /// Chooses what to compile for.
+    pub fn target(self, target: Target) -> Options {
+        Options { target, ..self }
+    }
+
+    /// Requires a subgroup size. [`Target`] lists the sizes that each target has.
+    pub fn subgroup_size(self, lanes: u32) -> Options {
+        Options { subgroup_size: Some(lanes), ..self }
+    }
+
+    /// Chooses among several compute entry points.
+    pub fn entry(self, name: impl Into<String>) -> Options {
+        Options { entry: Some(name.into()), ..self }
+    }
+
+    /// Sets the specialisation constant or WGSL override that has this name. The compile fails if there is none.
+    pub fn specialise(mut self, name: impl Into<String>, value: impl Into<Value>) -> Options {
+        self.specialisations.push((Constant::Name(name.into()), value.into()));
+        self
+    }
+
+    /// Sets the specialisation constant or WGSL override that has this id. As in Vulkan, an id that the kernel lacks
+    /// is ignored.
+    pub fn specialise_id(mut self, id: u32, value: impl Into<Value>) -> Options {
+        self.specialisations.push((Constant::Id(id), value.into()));
+        self
+    }
+
+    /// Chooses the liberties that float arithmetic gets.
+    pub fn float_mode(self, float_mode: FloatMode) -> Options {
+        Options { float_mode, ..self }
+    }
+
+    /// Chooses what an access outside a buffer does.
+    pub fn bounds(self, bounds: Bounds) -> Options {
+        Options { bounds, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn probes(self, probes: Probes) -> Options {
+        Options { probes, ..self }
+    }
+
+    pub(crate) fn specialises(&self) -> bool {
+        !self.specialisations.is_empty()
+    }
+
+    /// Those of `constants` that are set, each with its value's bits, in the order of setting.
+    pub(crate) fn values_for<'a>(&self, constants: &'a [SpecConstant]) -> Result<Vec<(&'a SpecConstant, u64)>> {
+        let mut values = Vec::new();
+        for (key, value) in &self.specialisations {
+            let found = constants.iter().find(|constant| match key {
+                Constant::Id(id) => constant.id == Some(*id),
+                Constant::Name(name) => constant.name.as_ref() == Some(name),
+            });
+            if let Some(constant) = found {
+                let bits = value.to_bits(constant.ty);
+                values.push((
+                    constant,
+                    bits.map_err(|why| error!(InvalidArgument, "constant {}: {why}", label(constant)))?,
+                ));
+            } else if let Constant::Name(name) = key {
+                let known = listed(constants.iter().map(label));
+                return Err(error!(
+                    InvalidArgument,
+                    "no specialisation constant is named `{name}`; the kernel has {known}"
+                ));
+            }
+        }
+        Ok(values)
+    }
+}
+
+fn label(constant: &SpecConstant) -> String {
+    constant.name.as_ref().map_or_else(|| constant.id.unwrap_or_default().to_string(), |name| format!("`{name}`"))
+}

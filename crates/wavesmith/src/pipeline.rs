@@ -1,0 +1,121 @@
+//! The pass table, and the driver that runs it.
+
+use wavesmith_ir::{Builder, Function};
+use wavesmith_opt::{self as opt, BranchPolicy, FusePolicy};
+use wavesmith_x86::{Code, Level};
+
+use crate::error::{Result, error};
+use crate::probes::Trace;
+
+/// The passes for every target, the interpreter included. What they leave is what `--emit ir` writes.
+#[rustfmt::skip]
+const OPTIMISE: &[Pass<Portable>] = &[
+    optional("promote",  |f, b, _| opt::promote(f, b)),
+    optional("branches", |f, b, c| opt::branches(f, b, &BranchPolicy { checked_bounds: c.checked_bounds })),
+    optional("unroll",   |f, b, _| opt::unroll(f, b)),
+    optional("promote",  |f, b, _| opt::promote_indexed(f, b)),
+    optional("branches", |f, b, c| opt::branches(f, b, &BranchPolicy { checked_bounds: c.checked_bounds })),
+    optional("dead",     |f, b, _| opt::dead(f, b)),
+];
+
+/// The passes that fit the IR to x86.
+#[rustfmt::skip]
+const LOWER_X86: &[Pass<X86>] = &[
+    optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::X86)),
+    optional("dead",     |f, b, _| opt::dead(f, b)),
+];
+
+/// What the passes for every target may depend on.
+pub(crate) struct Portable {
+    pub checked_bounds: bool,
+}
+
+/// What the x86 stages may depend on.
+#[allow(dead_code)]
+pub(crate) struct X86 {
+    pub level: Level,
+    pub checked_bounds: bool,
+    pub buffer_slots: u32,
+}
+
+/// Returns whether it changed the function.
+type Run<Context> = fn(&mut Function, &mut Builder, &Context) -> bool;
+
+struct Pass<Context> {
+    name: &'static str,
+    optional: bool,
+    run: Run<Context>,
+}
+
+/// A pass that only improves the code.
+const fn optional<Context>(name: &'static str, run: Run<Context>) -> Pass<Context> {
+    Pass { name, optional: true, run }
+}
+
+/// A pass that later stages rely on.
+#[allow(dead_code)]
+const fn required<Context>(name: &'static str, run: Run<Context>) -> Pass<Context> {
+    Pass { name, optional: false, run }
+}
+
+/// The parts of the pass table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// The passes for every target.
+    Optimise,
+    /// The passes for one target.
+    Lower,
+}
+
+pub(crate) fn optimise(function: &mut Function, builder: &mut Builder, portable: &Portable, trace: &mut Trace) -> Result<()> {
+    run(OPTIMISE, function, builder, portable, trace)
+}
+
+pub(crate) fn lower_x86(function: &mut Function, builder: &mut Builder, x86: &X86, trace: &mut Trace) -> Result<()> {
+    run(LOWER_X86, function, builder, x86, trace)
+}
+
+pub(crate) fn generate_x86(_function: &Function, _x86: &X86, trace: &mut Trace) -> Result<Code> {
+    trace.running = "x86";
+    // wavesmith_x86::compile takes trace.probes.registers, trace.probes.verify and |stage| trace.finished(stage).
+    trace.finished("x86");
+    Err(error!(Unsupported, "there is no x86 back end yet; use the target `interp`, or --interpret"))
+}
+
+fn run<Context>(
+    passes: &[Pass<Context>],
+    function: &mut Function,
+    builder: &mut Builder,
+    context: &Context,
+    trace: &mut Trace,
+) -> Result<()> {
+    for pass in passes {
+        if !(pass.optional && trace.probes.disables(pass.name)) {
+            trace.running = pass.name;
+            let changed = (pass.run)(function, builder, context);
+            trace.finished_ir(function, changed)?;
+        }
+    }
+    Ok(())
+}
+
+/// The names of the stages that leave IR, in the order in which they first run.
+pub fn stages() -> Vec<&'static str> {
+    [vec!["read"], pass_names(|_| true)].concat()
+}
+
+/// The names of the passes that can be disabled.
+pub fn optional_passes() -> Vec<&'static str> {
+    pass_names(|optional| optional)
+}
+
+fn pass_names(wanted: fn(bool) -> bool) -> Vec<&'static str> {
+    let portable = OPTIMISE.iter().map(|pass| (pass.name, pass.optional));
+    let mut names = Vec::new();
+    for (name, optional) in portable.chain(LOWER_X86.iter().map(|pass| (pass.name, pass.optional))) {
+        if wanted(optional) && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}

@@ -1,0 +1,114 @@
+//! The targets, and which of them this processor runs.
+
+use std::fmt;
+use std::str::FromStr;
+
+use wavesmith_x86::Level;
+
+use crate::Error;
+use crate::error::{Result, error, listed};
+
+/// What a kernel is compiled for. It displays and parses as the name that starts each description.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// `native`: the best target that this processor runs with the subgroup size that was asked for. On a processor
+    /// below `x86-64-v3`, or of another architecture, that is the interpreter.
+    #[default]
+    Native,
+    /// `x86-64-v3`: AVX2, with subgroups of 8.
+    X86_64V3,
+    /// `x86-64-v4`: AVX-512, with subgroups of 16.
+    X86_64V4,
+    /// `interp`: the interpreter, which is slow and uses one thread. Its subgroups have 32 lanes, or 8, 16 or 64.
+    Interpreter,
+}
+
+const NAMES: [(Target, &str); 4] = [
+    (Target::Native, "native"),
+    (Target::X86_64V3, "x86-64-v3"),
+    (Target::X86_64V4, "x86-64-v4"),
+    (Target::Interpreter, "interp"),
+];
+
+impl Target {
+    /// Whether this processor runs the target's code.
+    pub fn is_available(self) -> bool {
+        self.level().is_none_or(|level| missing_feature(level).is_none())
+    }
+
+    pub(crate) fn require_available(self) -> Result<()> {
+        self.level().and_then(missing_feature).map_or(Ok(()), |feature| {
+            Err(error!(
+                Unsupported,
+                "this processor can't run {self} code, as it lacks {feature}; use the target `native`"
+            ))
+        })
+    }
+
+    pub(crate) fn level(self) -> Option<Level> {
+        match self {
+            Target::X86_64V3 => Some(Level::V3),
+            Target::X86_64V4 => Some(Level::V4),
+            Target::Native | Target::Interpreter => None,
+        }
+    }
+
+    /// The default comes first.
+    fn subgroup_sizes(self) -> &'static [u32] {
+        match self {
+            Target::X86_64V3 => &[8],
+            Target::X86_64V4 => &[16],
+            Target::Native | Target::Interpreter => &[32, 8, 16, 64],
+        }
+    }
+
+    /// A target other than `Native`, and its subgroup size.
+    pub(crate) fn resolve(self, subgroup_size: Option<u32>) -> Result<(Target, u32)> {
+        let candidates: &[Target] = match self {
+            Target::Native if Target::X86_64V4.is_available() => &[Target::X86_64V4, Target::X86_64V3],
+            Target::Native if Target::X86_64V3.is_available() => &[Target::X86_64V3],
+            Target::Native => &[Target::Interpreter],
+            _ => &[self],
+        };
+        let choices =
+            candidates.iter().flat_map(|&target| target.subgroup_sizes().iter().map(move |&size| (target, size)));
+        choices.clone().find(|&(_, size)| subgroup_size.is_none_or(|wanted| wanted == size)).ok_or_else(|| {
+            let (wanted, sizes) = (subgroup_size.unwrap_or_default(), listed(choices.map(|(_, size)| size)));
+            error!(InvalidArgument, "the target `{self}` has no subgroups of {wanted} lanes, only of {sizes}")
+        })
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn missing_feature(level: Level) -> Option<&'static str> {
+    macro_rules! first_missing {
+        ($($feature:tt)*) => { None$(.or((!is_x86_feature_detected!($feature)).then_some($feature)))* };
+    }
+    let v3 = first_missing!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt" "movbe");
+    match level {
+        Level::V3 => v3,
+        Level::V4 => v3.or(first_missing!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl")),
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn missing_feature(_: Level) -> Option<&'static str> {
+    Some("the x86-64 instruction set")
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(NAMES[*self as usize].1)
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Target> {
+        NAMES.iter().find(|row| row.1 == name).map(|row| row.0).ok_or_else(|| {
+            error!(InvalidArgument, "`{name}` is not a target; the targets are {}", listed(NAMES.map(|row| row.1)))
+        })
+    }
+}
