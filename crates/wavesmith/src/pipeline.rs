@@ -67,7 +67,12 @@ pub enum Phase {
     Lower,
 }
 
-pub(crate) fn optimise(function: &mut Function, builder: &mut Builder, portable: &Portable, trace: &mut Trace) -> Result<()> {
+pub(crate) fn optimise(
+    function: &mut Function,
+    builder: &mut Builder,
+    portable: &Portable,
+    trace: &mut Trace,
+) -> Result<()> {
     run(OPTIMISE, function, builder, portable, trace)
 }
 
