@@ -21,6 +21,9 @@ pub struct Builder {
     pub float_flags: Flags,
     /// Turns off folding and the numbering of all but floating values, so that instructions stay as they are given.
     pub verbatim: bool,
+    /// Stops two shifts from becoming a `Rotl`, except by whole bytes. Legalisation sets it for the passes that follow
+    /// if the target can't rotate, so it lasts until it is cleared for the next function.
+    pub keeps_shifts: bool,
 }
 
 impl Builder {

@@ -23,3 +23,9 @@ pub use branches::{BranchPolicy, branches};
 pub use dead::dead;
 pub use promote::{promote, promote_indexed};
 pub use unroll::unroll;
+
+mod legalise;
+mod scans;
+
+pub use legalise::{Native, legalise};
+pub use scans::expand_scans;
