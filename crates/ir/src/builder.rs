@@ -83,7 +83,7 @@ impl Builder {
             return self.floating(inst);
         }
         if self.unreachable {
-            return self.constant(inst.ty, 0);
+            return self.constant(if inst.ty == Ty::Void { Ty::Bool } else { inst.ty }, 0);
         }
         if self.verbatim {
             return self.append(inst);

@@ -2,30 +2,33 @@
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
+mod branches;
+mod dead;
 mod facts;
 mod fuse;
 mod lanes;
-mod writes;
-
-pub use facts::{Facts, Float, Int};
-pub use fuse::{FusePolicy, Sharing, fuse};
-pub use lanes::{Lanes, Shape};
-pub use writes::{Memory, Writes};
-
-mod branches;
-mod dead;
+mod legalise;
+mod licm;
 mod nest;
 mod promote;
+mod rebalance;
+mod scans;
 mod trips;
+mod uniformity;
 mod unroll;
+mod workgroups;
+mod writes;
 
 pub use branches::{BranchPolicy, branches};
 pub use dead::dead;
-pub use promote::{promote, promote_indexed};
-pub use unroll::unroll;
-
-mod legalise;
-mod scans;
-
+pub use facts::{Facts, Float, Int};
+pub use fuse::{FusePolicy, Sharing, fuse};
+pub use lanes::{Lanes, Shape};
 pub use legalise::{Native, legalise};
+pub use licm::{LicmPolicy, licm};
+pub use promote::{promote, promote_indexed};
+pub use rebalance::rebalance;
 pub use scans::expand_scans;
+pub use unroll::unroll;
+pub use workgroups::{WorkgroupPolicy, lower_workgroups};
+pub use writes::{Memory, Writes};

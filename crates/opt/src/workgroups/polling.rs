@@ -1,0 +1,129 @@
+//! Finds the reads with which a loop may wait for another invocation.
+//!
+//! Taking a loop for one that waits only costs speed, so doubt counts as waiting.
+
+use wavesmith_ir::{Body, Flags, Function, Inst, Op, Space, Value, ValueMap};
+
+/// The volatile and atomic reads inside loops that may decide when a loop ends, in order.
+pub(super) fn polling_reads(function: &Function) -> Vec<Value> {
+    let body = &function.body;
+    let mut reads = Vec::new();
+    let mut loops = Vec::new();
+    for (at, inst) in body.iter() {
+        match inst.op {
+            Op::Loop => loops.push(at),
+            Op::Continue => drop(loops.pop()),
+            _ if sees_other_invocations(inst) => reads.extend(loops.last().map(|&innermost| (at, innermost))),
+            _ => {}
+        }
+    }
+    if reads.is_empty() {
+        return Vec::new();
+    }
+    let steers = steering_values(function);
+    let mut polls = Vec::new();
+    for in_one_loop in reads.chunk_by(|a, b| a.1 == b.1) {
+        let exchange = in_one_loop[in_one_loop.len() - 1];
+        let retries = in_one_loop.len() <= 2 && only_retries(body, in_one_loop[0].0, exchange);
+        if !retries || result_steers(body, &steers, exchange.1) {
+            polls.extend(in_one_loop.iter().map(|&(read, _)| read).filter(|&read| steers[read]));
+        }
+    }
+    polls
+}
+
+fn sees_other_invocations(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Atomic | Op::CompareExchange) || inst.op == Op::Load && inst.flags.has(Flags::VOLATILE)
+}
+
+/// Marks what the conditions inside loops depend on, except for conditions that only choose between effects.
+fn steering_values(function: &Function) -> ValueMap<bool> {
+    let body = &function.body;
+    // For each construct, the outermost block that a break inside it leaves.
+    let mut reach = ValueMap::new(body, Value::NONE);
+    let mut open = Vec::new();
+    for (at, inst) in body.iter() {
+        let left = match inst.op {
+            Op::Block | Op::If | Op::Loop => {
+                open.push(at);
+                continue;
+            }
+            Op::Break => inst.partner(),
+            Op::End | Op::Continue => reach[open.pop().expect("a construct is open")],
+            _ => continue,
+        };
+        if let Some(&inner) = open.last() {
+            reach[inner] = reach[inner].min(left);
+        }
+    }
+
+    let mut pending = Vec::new();
+    let mut loops = open;
+    let has_private = function.regions.iter().any(|region| region.space == Space::Private);
+    for (at, inst) in body.iter() {
+        match inst.op {
+            Op::Loop => loops.push(at),
+            Op::Continue => drop(loops.pop()),
+            Op::If if !loops.is_empty() => {
+                let block = reach[at];
+                let rejoins = block != Value::NONE
+                    && Some(&block) > loops.last()
+                    && reach[block] == block
+                    && body.params(body[block].partner()).len() == 0;
+                if !rejoins || has_private {
+                    pending.push(inst.args[0]);
+                }
+            }
+            // What goes into a private array may come out as a condition.
+            Op::Store if body.region_of(inst).is_some_and(|index| function.regions[index].space == Space::Private) => {
+                pending.extend_from_slice(inst.operands());
+            }
+            _ => {}
+        }
+    }
+    let mut steers = ValueMap::new(body, false);
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut steers[value], true) {
+            match body[value].op {
+                Op::Param => pending.extend(body.incoming(value)),
+                _ => pending.extend_from_slice(body[value].operands()),
+            }
+        }
+    }
+    steers
+}
+
+/// Whether a loop repeats only if its compare-exchange finds something other than what was last seen there. Such a
+/// loop ends when left alone. `first` is its first read, which may be the exchange itself.
+fn only_retries(body: &Body, first: Value, (exchange, marker): (Value, Value)) -> bool {
+    let inst = &body[exchange];
+    if inst.op != Op::CompareExchange {
+        return false;
+    }
+    let uncast = |value: Value| if body[value].op == Op::Bitcast { body[value].args[0] } else { value };
+    let expected = inst.args[3];
+    let seen = uncast(expected);
+    let is_carried = || body.owner(seen) == marker && body.incoming(seen).last().map(uncast) == Some(exchange);
+    let expects_last_seen = match body[seen].op {
+        Op::Param => first == exchange && is_carried(),
+        Op::Load => {
+            seen > marker && (first == seen || first == exchange) && body.region_of(&body[seen]) == body.region_of(inst)
+        }
+        _ => false,
+    };
+    // The loop's one branch must be on the success of the exchange.
+    let end = body[marker].partner();
+    let mut branches = (marker.0..end.0).map(Value).filter(|&at| body[at].op == Op::If);
+    let tests_success = |branch: Value| {
+        let test = &body[body[branch].args[0]];
+        matches!(test.op, Op::Eq | Op::Ne) && [exchange, expected].iter().all(|value| test.operands().contains(value))
+    };
+    expects_last_seen && branches.next().is_some_and(tests_success) && branches.next().is_none()
+}
+
+/// Whether a loop passes out a value on which an outer loop may be waiting.
+fn result_steers(body: &Body, steers: &ValueMap<bool>, marker: Value) -> bool {
+    let mut breaks =
+        body.insts[marker.index()..body[marker].partner().index()].iter().filter(|inst| inst.op == Op::Break);
+    breaks.any(|inst| body.params(body[inst.partner()].partner()).any(|param| steers[param]))
+}

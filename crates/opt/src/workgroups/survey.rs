@@ -1,0 +1,117 @@
+//! What a kernel can observe of the way that it is run.
+
+use wavesmith_ir::{Body, Builtin, Function, Op, Scope, Space, Value, ValueMap};
+
+use super::polling::polling_reads;
+
+/// Neighbours along x whose addresses are at least this far apart share no cache line.
+const LINE_BYTES: u32 = 128;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub has_barrier: bool,
+    pub has_workgroup_memory: bool,
+    /// Whether the kernel can tell which invocations share a subgroup.
+    pub sees_subgroups: bool,
+    /// The reads with which a loop may wait for another invocation, in order.
+    pub polls: Vec<Value>,
+    pub uses_local_id: bool,
+    pub uses_group_x: bool,
+    /// Whether the group's x or the local x serves for anything but the global x.
+    pub splits_global_x: bool,
+    pub private_bytes: u32,
+}
+
+impl Survey {
+    pub fn new(function: &Function) -> Survey {
+        let body = &function.body;
+        let width = function.workgroup_size[0];
+        let mut survey = Survey { polls: polling_reads(function), ..Survey::default() };
+        for (at, inst) in body.iter() {
+            match inst.op {
+                Op::Barrier => survey.has_barrier = true,
+                Op::Fence => survey.sees_subgroups |= inst.aux == Scope::Subgroup as u8,
+                Op::Builtin => match inst.builtin() {
+                    Builtin::Lane | Builtin::Subgroup => survey.sees_subgroups = true,
+                    Builtin::LocalX | Builtin::LocalY | Builtin::LocalZ => survey.uses_local_id = true,
+                    Builtin::GroupX => survey.uses_group_x = true,
+                    Builtin::LocalIndex => survey.splits_global_x = true,
+                    _ => {}
+                },
+                Op::Region => {
+                    let region = &function.regions[inst.imm() as usize];
+                    survey.has_workgroup_memory |= region.space == Space::Workgroup;
+                    if region.space == Space::Private {
+                        survey.private_bytes = survey.private_bytes.saturating_add(region.size);
+                    }
+                }
+                op => survey.sees_subgroups |= op.is_subgroup(),
+            }
+            if !survey.splits_global_x && width > 1 {
+                let is_part = |&used: &Value| {
+                    is_builtin(body, used, Builtin::LocalX)
+                        || is_builtin(body, used, Builtin::GroupX)
+                        || is_group_start(body, used, width)
+                };
+                survey.splits_global_x = body.uses(inst).iter().any(is_part)
+                    && !is_group_start(body, at, width)
+                    && !is_global_x(body, at, width);
+            }
+        }
+        survey
+    }
+
+    /// Whether waves must be the subgroups that the kernel expects.
+    pub fn fixes_waves(&self) -> bool {
+        self.sees_subgroups || !self.polls.is_empty()
+    }
+
+    /// Whether invocations may run in any order and any company.
+    pub fn is_independent(&self) -> bool {
+        !self.fixes_waves() && !self.has_barrier && !self.has_workgroup_memory
+    }
+}
+
+pub(super) fn is_builtin(body: &Body, value: Value, builtin: Builtin) -> bool {
+    body[value].op == Op::Builtin && body[value].builtin() == builtin
+}
+
+/// Whether `value` is the group's x times the workgroup's `width`.
+fn is_group_start(body: &Body, value: Value, width: u32) -> bool {
+    let inst = &body[value];
+    let factor = match inst.op {
+        Op::Mul => body.constant(inst.args[1]),
+        Op::Shl => body.constant(inst.args[1]).map(|amount| 1 << (amount % 32)),
+        _ => None,
+    };
+    factor == Some(width.into()) && is_builtin(body, inst.args[0], Builtin::GroupX)
+}
+
+pub(super) fn is_global_x(body: &Body, value: Value, width: u32) -> bool {
+    let inst = &body[value];
+    let [a, b, ..] = inst.args;
+    let is_sum = |start, local| is_builtin(body, local, Builtin::LocalX) && is_group_start(body, start, width);
+    (inst.op == Op::Add || inst.op == Op::Or && width.is_power_of_two()) && (is_sum(a, b) || is_sum(b, a))
+}
+
+/// Whether the kernel walks memory along x, once. Whole rows then suit the prefetcher better than one workgroup after
+/// another does. A kernel that transposes, or reads in a loop, reuses cache lines within its workgroup instead.
+pub(super) fn streams_along_x(body: &Body) -> bool {
+    // Roughly, how far each value moves when x does.
+    let mut steps = ValueMap::new(body, 0u32);
+    let mut loop_depth = 0;
+    for (at, inst) in body.iter() {
+        let largest = inst.operands().iter().map(|&operand| steps[operand]).max().unwrap_or(0);
+        let factor = || body.constant(inst.args[1]);
+        loop_depth += i32::from(inst.op == Op::Loop) - i32::from(inst.op == Op::Continue);
+        steps[at] = match inst.op {
+            Op::Builtin => u32::from(inst.builtin() == Builtin::LocalX),
+            Op::Mul => largest.saturating_mul(factor().map_or(u32::MAX, |factor| factor as u32)),
+            Op::Shl => largest.saturating_mul(factor().map_or(u32::MAX, |amount| 1 << (amount % 32))),
+            op if op.is_access() && (loop_depth > 0 || steps[inst.args[1]] >= LINE_BYTES) => return false,
+            op if op.is_access() => 0,
+            _ => largest,
+        };
+    }
+    true
+}
