@@ -1,6 +1,7 @@
 //! The command line. A flag that is malformed whatever the kernel is refused here, as bad usage.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -37,7 +38,7 @@ TYPE is u8, u16, u32, u64, i8, i16, i32, i64, f16, f32 or f64.
 
 Examples:
   wavesmith run double.wgsl --bind input=f32:1,2,3 --bind output=zeros:f32:3 --print output
-  wavesmith run saxpy.comp --groups 4096 --bind 0=x.npy --bind 1=y.npy --push a=2.5 --save 1=result.npy";
+  wavesmith run saxpy.comp --groups 64 --bind 0=x.npy --bind 1=y.npy --push a=2 --save 1=y.npy";
 
 const BUILD_HELP: &str = "\
 Examples:
@@ -71,9 +72,9 @@ pub struct Run {
     /// Print a buffer afterwards
     #[arg(long, value_name = "SLOT")]
     pub print: Vec<String>,
-    /// Set a push constant; a vector, matrix or array takes its values with commas between them
-    #[arg(long, value_name = "NAME=VALUE", value_parser = push)]
-    pub push: Vec<(String, Vec<Value>)>,
+    /// Set a push constant; a vector, matrix or array takes VALUE,VALUE,..., and a pointer address:SLOT
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment::<Push>)]
+    pub push: Vec<(String, Push)>,
     /// Set the push constants from their bytes; --push is applied on top
     #[arg(long, value_name = "HEX", value_parser = hex)]
     pub push_bytes: Option<Box<[u8]>>,
@@ -98,7 +99,7 @@ pub struct Build {
     /// Where to write [default: NAME.o for an object, standard output for text]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// What to write [default: object, or ir for the interpreter]
+    /// An ELF object, its listing, IR that can be compiled again, or the object's C header [default: object, or ir for the interpreter]
     #[arg(long)]
     pub emit: Option<Emit>,
     /// The function's name in C [default: the kernel file's stem]
@@ -139,10 +140,10 @@ pub struct Choices {
     /// Set a specialisation constant or a WGSL override
     #[arg(long, value_name = "ID_OR_NAME=VALUE", value_parser = assignment::<Value>)]
     pub spec: Vec<(String, Value)>,
-    /// The liberties that float arithmetic gets
+    /// strict gives the same bits on every target, default fuses multiply-adds, fast takes all that Vulkan allows
     #[arg(long, value_name = "MODE", default_value = "default")]
     pub float: Float,
-    /// What an access outside a buffer does
+    /// When checked, a load outside a buffer gives 0 and a store does nothing; when unchecked, they may crash
     #[arg(long, value_name = "MODE", default_value = "checked")]
     pub bounds: Bounds,
 }
@@ -172,51 +173,51 @@ pub struct Probes {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Emit {
-    /// An x86-64 ELF object
     Object,
-    /// A listing in Intel syntax
     Asm,
-    /// The optimised IR, which can be compiled again
     Ir,
-    /// The object's declarations in C
     Header,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Float {
-    /// The same bits on every target
     Strict,
-    /// Fuse multiply-adds unless the kernel forbids it
     Default,
-    /// All that Vulkan allows
     Fast,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Bounds {
-    /// A load gives 0, and a store does nothing
     Checked,
-    /// Anything, a crash included
     Unchecked,
+}
+
+#[derive(Clone)]
+pub enum Push {
+    Values(Vec<Value>),
+    /// The address of the buffer in this slot.
+    Address(String),
+}
+
+impl FromStr for Push {
+    type Err = wavesmith::Error;
+
+    fn from_str(text: &str) -> Result<Push, Self::Err> {
+        match text.strip_prefix("address:") {
+            Some(slot) => Ok(Push::Address(slot.to_owned())),
+            None => text.split(',').map(str::parse).collect::<Result<_, _>>().map(Push::Values),
+        }
+    }
 }
 
 fn or_all(names: Vec<&'static str>) -> PossibleValuesParser {
     PossibleValuesParser::new(names.into_iter().chain(["all"]))
 }
 
-fn split_assignment(text: &str) -> Result<(String, &str)> {
+fn assignment<T: FromStr<Err: Into<anyhow::Error>>>(text: &str) -> Result<(String, T)> {
     let parts = text.split_once('=').filter(|(name, value)| !name.trim().is_empty() && !value.is_empty());
-    parts.map(|(name, value)| (name.trim().to_owned(), value)).context("expected something on both sides of `=`")
-}
-
-fn assignment<T: std::str::FromStr<Err: Into<anyhow::Error>>>(text: &str) -> Result<(String, T)> {
-    let (name, value) = split_assignment(text)?;
-    Ok((name, value.parse().map_err(Into::into)?))
-}
-
-fn push(text: &str) -> Result<(String, Vec<Value>)> {
-    let (name, values) = split_assignment(text)?;
-    Ok((name, values.split(',').map(str::parse).collect::<Result<_, _>>()?))
+    let (name, value) = parts.context("expected something on both sides of `=`")?;
+    Ok((name.trim().to_owned(), value.parse().map_err(Into::into)?))
 }
 
 fn groups(text: &str) -> Result<[u32; 3]> {

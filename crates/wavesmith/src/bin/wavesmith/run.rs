@@ -5,9 +5,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::{Compiler, Interface, Kernel, Slot};
+use wavesmith::{Compiler, Interface, Kernel, Slot, Value};
 
-use crate::arguments::Run;
+use crate::arguments::{Bounds, Push, Run};
 use crate::array::{Array, Source};
 use crate::compile::{self, Loaded, Summary};
 use crate::{npy, output};
@@ -72,6 +72,8 @@ fn print_buffers(buffers: &Buffers, arguments: &Run) -> Result<()> {
 }
 
 fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<Duration> {
+    let pushes = arguments.push.iter().map(|(name, push)| Ok((name, buffers.values_of(push)?)));
+    let pushes = pushes.collect::<Result<Vec<_>>>()?;
     let _watchdog = arguments.timeout.map(watch);
     let began = Instant::now();
     let mut dispatch = kernel.dispatch(arguments.groups);
@@ -79,12 +81,12 @@ fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<D
         dispatch.bind_aliased(buffer.slots.iter().copied(), &mut buffer.array.bytes);
     }
     dispatch.push_bytes(arguments.push_bytes.as_deref().unwrap_or_default());
-    for (name, values) in &arguments.push {
+    for (name, values) in &pushes {
         dispatch.push_values(name, values.iter().copied());
     }
     dispatch.threads(arguments.threads.unwrap_or(0).into());
     match arguments.compile.choices.bounds {
-        crate::arguments::Bounds::Checked => {
+        Bounds::Checked => {
             let addresses = kernel.interface().uses_device_addresses;
             ensure!(
                 !addresses,
@@ -94,7 +96,7 @@ fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<D
         }
         // SAFETY: with this flag the user vouches for the kernel, as for any program of theirs.
         #[allow(unsafe_code)]
-        crate::arguments::Bounds::Unchecked => unsafe { dispatch.run_unchecked()? },
+        Bounds::Unchecked => unsafe { dispatch.run_unchecked()? },
     }
     Ok(began.elapsed())
 }
@@ -129,7 +131,8 @@ impl<'a> Buffers<'a> {
         for (name, source) in own.into_iter().chain(aliases) {
             let slot = buffers.canonical(name)?;
             ensure!(buffers.position(name).is_err(), "{name} is bound twice");
-            if interface.used_bindings().iter().all(|binding| binding.slot() != slot) {
+            let is_used = interface.used_bindings().iter().any(|binding| binding.slot() == slot);
+            if !is_used && !interface.uses_device_addresses {
                 eprintln!("warning: the kernel does not use {name}");
             }
             let array = match source {
@@ -164,12 +167,23 @@ impl<'a> Buffers<'a> {
         Ok(&self.all[self.position(name)?].array)
     }
 
+    fn values_of(&mut self, push: &Push) -> Result<Vec<Value>> {
+        Ok(match push {
+            Push::Values(values) => values.clone(),
+            Push::Address(name) => {
+                let index = self.position(name)?;
+                vec![self.all[index].array.bytes.as_mut_ptr().expose_provenance().into()]
+            }
+        })
+    }
+
     /// The index and the contents of each buffer that a dispatch may change.
     fn copy_written(&self) -> Vec<(usize, Vec<u8>)> {
         let written = |buffer: &Buffer| {
             self.interface.bindings.iter().any(|binding| binding.written && buffer.slots.contains(&binding.slot()))
         };
-        let buffers = self.all.iter().enumerate().filter(|(_, buffer)| written(buffer));
+        let buffers =
+            self.all.iter().enumerate().filter(|(_, buffer)| self.interface.uses_device_addresses || written(buffer));
         buffers.map(|(index, buffer)| (index, buffer.array.bytes.to_vec())).collect()
     }
 }
