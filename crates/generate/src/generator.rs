@@ -1,0 +1,234 @@
+//! The generator's state, and the kernel's outline.
+//!
+//! A kernel is a tree of statements over a fixed set of typed slots. Each statement draws from a random stream of its
+//! own, so leaving one out does not change the others; that is all that shrinking needs.
+
+use wavesmith_ir::{Builder, Builtin, Function, Op, Ty, Value};
+
+use crate::Kernel;
+use crate::control::Target;
+use crate::memory::Layout;
+use crate::random::Random;
+
+const WORKGROUPS: &[[u32; 3]] = &[
+    [1, 1, 1],
+    [3, 1, 1],
+    [8, 1, 1],
+    [16, 1, 1],
+    [16, 1, 1],
+    [20, 1, 1],
+    [32, 1, 1],
+    [32, 1, 1],
+    [64, 1, 1],
+    [4, 4, 1],
+    [8, 8, 1],
+    [16, 2, 1],
+    [5, 3, 2],
+    [2, 4, 4],
+    [1, 9, 1],
+];
+const DISPATCHES: &[[u32; 3]] = &[[1, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2, 1, 2]];
+
+/// What one kernel may use. Leaving features out at random makes those that remain meet more often.
+pub struct Features {
+    pub types: Vec<Ty>,
+    pub barriers: bool,
+    pub subgroups: bool,
+    pub atomics: bool,
+    pub arrays: bool,
+    /// Some invocations may finish while others still have barriers to pass.
+    pub early_return: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub ty: Ty,
+    pub value: Value,
+    /// The same throughout the workgroup, so it may decide whether a barrier is reached.
+    pub uniform: bool,
+}
+
+pub struct Generator<'a> {
+    pub b: Builder,
+    pub random: Random,
+    pub function: Function,
+    pub features: Features,
+    pub layout: Layout,
+    pub slots: Vec<Slot>,
+    /// The open blocks that a statement may break out of.
+    pub targets: Vec<Target>,
+    /// The counters of the open loops.
+    pub counters: Vec<Value>,
+    /// Every invocation that has not returned gets here, or none does.
+    pub converged: bool,
+    pub depth: u32,
+    pub groups: [u32; 3],
+    skipped: &'a [u64],
+    statements: Vec<u64>,
+}
+
+/// The kernel for a seed without the `skipped` statements, and the statements that it has.
+pub fn generate(seed: u64, subgroup_size: u32, skipped: &[u64]) -> (Kernel, Vec<u64>) {
+    let mut random = Random(seed);
+    let mut types = vec![Ty::Bool, Ty::I32, Ty::I32, Ty::F32];
+    types.extend([Ty::I8, Ty::I16, Ty::I64, Ty::F16, Ty::F64].into_iter().filter(|_| random.one_in(4)));
+    let features = Features {
+        types,
+        barriers: random.one_in(2),
+        subgroups: random.one_in(2),
+        atomics: random.one_in(3),
+        arrays: random.one_in(2),
+        early_return: random.one_in(4),
+    };
+    let mut generator = Generator {
+        b: Builder::default(),
+        function: Function { workgroup_size: random.pick(WORKGROUPS), subgroup_size, ..Function::default() },
+        groups: random.pick(DISPATCHES),
+        random,
+        features,
+        layout: Layout::default(),
+        slots: Vec::new(),
+        targets: Vec::new(),
+        counters: Vec::new(),
+        converged: true,
+        depth: 0,
+        skipped,
+        statements: Vec::new(),
+    };
+    generator.declare_slots();
+    let (buffers, push) = generator.declare_memory();
+    generator.body();
+    let Generator { mut b, mut function, groups, statements, .. } = generator;
+    b.finish(&mut function.body);
+    (Kernel { seed, function, groups, push, buffers }, statements)
+}
+
+impl Generator<'_> {
+    /// Builds something that the shrinker may leave out.
+    pub fn optional(&mut self, build: impl FnOnce(&mut Self)) {
+        let id = self.random.bits();
+        if !self.skipped.contains(&id) {
+            self.statements.push(id);
+            let outer = std::mem::replace(&mut self.random, Random(id));
+            build(self);
+            self.random = outer;
+        }
+    }
+
+    fn declare_slots(&mut self) {
+        let mut types = self.features.types.clone();
+        let extra = self.random.pick(&[0, 2, 4, 8, 40]);
+        types.extend((0..extra).map(|_| self.random.pick(&self.features.types)));
+        let uniform = self.random.pick(&[2, 3, 4, 18]);
+        let kinds = types.into_iter().map(|ty| (ty, false)).chain(std::iter::repeat_n((Ty::I32, true), uniform));
+        self.slots = kinds.map(|(ty, uniform)| Slot { ty, uniform, value: self.b.constant(ty, 1) }).collect();
+    }
+
+    fn body(&mut self) {
+        for slot in 0..self.slots.len() {
+            self.optional(|this| {
+                let Slot { ty, uniform, .. } = this.slots[slot];
+                this.slots[slot].value = if uniform { this.uniform_leaf() } else { this.own_input(ty) };
+            });
+        }
+        let count = 3 + self.random.below(10);
+        self.outermost_block(count);
+        for slot in 0..self.slots.len() {
+            self.optional(|this| {
+                if !this.random.one_in(5) {
+                    this.store_result(slot, this.slots[slot].value);
+                }
+            });
+        }
+        self.optional(Self::store_checksum);
+    }
+
+    pub fn statements(&mut self, count: u32) {
+        for _ in 0..count {
+            self.optional(Self::statement);
+        }
+    }
+
+    fn statement(&mut self) {
+        let features = &self.features;
+        match self.random.below(24) {
+            0..7 if self.random.below(5) >= self.depth => self.construct(),
+            7..9 => self.conditional_break(),
+            9..11 => self.store_output(),
+            11..13 => self.observe(),
+            13..15 => self.store_private(),
+            15..17 if features.barriers => self.use_workgroup_memory(),
+            17 if features.atomics => self.atomic(),
+            18 => {
+                let (slot, value) = (self.uniform_slot(), self.uniform_value(2));
+                self.slots[slot].value = value;
+            }
+            _ => {
+                let ty = self.any_type();
+                let value = self.value(ty, 3);
+                self.assign(value);
+            }
+        }
+    }
+
+    pub fn any_type(&mut self) -> Ty {
+        self.random.pick(&self.features.types)
+    }
+
+    pub fn type_where(&mut self, wanted: impl Fn(Ty) -> bool) -> Ty {
+        let types: Vec<Ty> = self.features.types.iter().copied().filter(|&ty| wanted(ty)).collect();
+        self.random.pick(&types)
+    }
+
+    fn slot_where(&mut self, wanted: impl Fn(&Slot) -> bool) -> usize {
+        let slots: Vec<usize> = (0..self.slots.len()).filter(|&slot| wanted(&self.slots[slot])).collect();
+        self.random.pick(&slots)
+    }
+
+    pub fn varying_slot(&mut self, ty: Ty) -> usize {
+        self.slot_where(|slot| slot.ty == ty && !slot.uniform)
+    }
+
+    pub fn uniform_slot(&mut self) -> usize {
+        self.slot_where(|slot| slot.uniform)
+    }
+
+    pub fn assign(&mut self, value: Value) {
+        let slot = self.varying_slot(self.b.ty(value));
+        self.slots[slot].value = value;
+    }
+
+    /// The workgroup's position in the dispatch.
+    pub fn group_index(&mut self) -> Value {
+        let [x, y, z] = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ].map(|builtin| self.b.builtin(builtin));
+        let plane = self.b.op_imm(Op::Mul, z, self.groups[1].into());
+        let row = self.b.add(plane, y);
+        let start = self.b.op_imm(Op::Mul, row, self.groups[0].into());
+        self.b.add(start, x)
+    }
+
+    /// A number of its own for each invocation of the dispatch: workgroup by workgroup, or as rows of the whole grid.
+    pub fn global_index(&mut self, by_rows: bool) -> Value {
+        if !by_rows {
+            let (group, local) = (self.group_index(), self.b.builtin(Builtin::LocalIndex));
+            let start = self.b.op_imm(Op::Mul, group, self.function.invocations().into());
+            return self.b.add(start, local);
+        }
+        let mut index = self.b.i32(0);
+        for axis in (0..3).rev() {
+            let size = self.function.workgroup_size[axis];
+            let group = self.b.builtin([Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ][axis]);
+            let local = self.b.builtin([Builtin::LocalX, Builtin::LocalY, Builtin::LocalZ][axis]);
+            let start = self.b.op_imm(Op::Mul, group, size.into());
+            let coordinate = self.b.add(start, local);
+            let rows = self.b.op_imm(Op::Mul, index, (size * self.groups[axis]).into());
+            index = self.b.add(rows, coordinate);
+        }
+        index
+    }
+
+    /// The number of invocations in the dispatch.
+    pub fn total_invocations(&self) -> u32 {
+        self.function.invocations() * self.groups.iter().product::<u32>()
+    }
+}

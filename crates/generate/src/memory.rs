@@ -1,0 +1,394 @@
+//! Regions, and accesses to them that can't race.
+//!
+//! Anything may be read from the inputs. An invocation writes only its own element of each *plane* of the outputs.
+//! Workgroup memory that others read is written only between two barriers.
+
+use wavesmith_ir::{AtomicOp, Builtin, Flags, Inst, Op, Region, Scope, Space, Ty, Value};
+
+use crate::Buffers;
+use crate::generator::Generator;
+
+const INPUT: usize = 0;
+const OUTPUT: usize = 1;
+/// Ends before its one plane does.
+const SHORT_OUTPUT: usize = 2;
+const RESULTS: usize = 3;
+/// One word for each of `COMMUTING`.
+const TOTALS: usize = 4;
+const PUSH: usize = 5;
+const TABLE: usize = 6;
+const CHECKSUM: usize = 7;
+
+const INPUT_BYTES: u32 = 2004;
+const PUSH_BYTES: u32 = 32;
+const COMMUTING: &[AtomicOp] = &[
+    AtomicOp::Add,
+    AtomicOp::And,
+    AtomicOp::Or,
+    AtomicOp::Xor,
+    AtomicOp::UMin,
+    AtomicOp::UMax,
+    AtomicOp::SMin,
+    AtomicOp::SMax,
+];
+
+/// An element for each invocation.
+#[derive(Clone, Copy)]
+struct Plane {
+    region: usize,
+    ty: Ty,
+    start: u32,
+    stride: u32,
+    by_rows: bool,
+    reversed: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Array {
+    region: usize,
+    ty: Ty,
+    length: u32,
+    stride: u32,
+    /// Private arrays that are not are indexed by constants alone.
+    indexed: bool,
+}
+
+#[derive(Default)]
+pub struct Layout {
+    planes: Vec<Plane>,
+    private: Vec<Array>,
+    shared: Vec<Array>,
+    /// Workgroup memory with one word that atomics add to.
+    shared_total: usize,
+}
+
+/// A base, an offset and a displacement.
+type Place = (Value, Value, u32);
+
+impl Generator<'_> {
+    fn add_region(&mut self, space: Space, size: u32) -> usize {
+        self.function.regions.push(Region { space, size, name: 0 });
+        self.function.regions.len() - 1
+    }
+
+    /// Bytes that make small integers, moderate floats or anything at all.
+    fn random_bytes(&mut self, length: u32) -> Vec<u8> {
+        let mut word = || match self.random.below(4) {
+            0 => self.random.below(20),
+            1 => self.random.bits() as u32,
+            _ => ((self.random.below(4001) as f32 - 2000.0) / 48.0).to_bits(),
+        };
+        std::iter::repeat_with(|| word().to_le_bytes()).flatten().take(length as usize).collect()
+    }
+
+    /// Declares every region and writes those that start with arbitrary contents. Returns the buffers and push constants.
+    pub fn declare_memory(&mut self) -> (Buffers, Vec<u8>) {
+        for slot in 0..PUSH as u32 {
+            self.add_region(Space::Buffer { slot, aliased: false }, 0);
+        }
+        self.add_region(Space::Push, PUSH_BYTES);
+        let table = self.random_bytes(64);
+        self.add_region(Space::Constant(table), 64);
+        self.add_region(Space::Private, 4);
+        let (checksum, zero) = (self.b.region(CHECKSUM), self.b.i32(0));
+        self.b.store(checksum, zero, 0, zero);
+
+        let total = self.total_invocations();
+        let mut output_bytes = 0u32;
+        for ty in self.features.types.clone().into_iter().filter(|&ty| ty != Ty::Bool) {
+            let (spread, start) = (self.random.pick(&[1, 1, 1, 2, 3, 4, 9]), output_bytes.next_multiple_of(8));
+            let (stride, by_rows, reversed) = (ty.bytes() * spread, self.random.one_in(2), self.random.one_in(6));
+            let fields = (0..spread.min(4)).map(|field| start + field * ty.bytes());
+            self.layout.planes.extend(fields.map(|start| Plane {
+                region: OUTPUT,
+                ty,
+                start,
+                stride,
+                by_rows,
+                reversed,
+            }));
+            output_bytes = start + stride * total;
+        }
+        let short = Plane { region: SHORT_OUTPUT, ty: Ty::I32, start: 0, stride: 4, by_rows: false, reversed: false };
+        self.layout.planes.push(short);
+        self.declare_private();
+        if self.features.barriers {
+            self.declare_shared();
+        }
+        let result_bytes = (self.slots.len() as u32 + 1) * 8 * total;
+        let lengths =
+            [INPUT_BYTES, output_bytes, self.random.below(4 * total), result_bytes, 4 * COMMUTING.len() as u32];
+        (lengths.map(|length| self.random_bytes(length)).into(), self.random_bytes(PUSH_BYTES))
+    }
+
+    fn declare_private(&mut self) {
+        for ty in self.features.types.clone() {
+            let indexed = self.features.arrays && self.random.one_in(2);
+            let length = self.random.pick(if indexed { &[2, 4, 5, 8, 12] } else { &[1, 2, 3] });
+            let stride = ty.bytes().max(4);
+            let array = Array { region: self.add_region(Space::Private, length * stride), ty, length, stride, indexed };
+            self.layout.private.push(array);
+            let (base, zero) = (self.b.region(array.region), self.b.i32(0));
+            for element in 0..length {
+                let value = self.constant(ty);
+                self.b.store(base, zero, element * stride, value);
+            }
+        }
+    }
+
+    fn declare_shared(&mut self) {
+        let length = self.function.invocations();
+        for ty in [Ty::I32, self.type_where(|ty| ty != Ty::Bool)] {
+            let region = self.add_region(Space::Workgroup, length * ty.bytes());
+            let array = Array { region, ty, length, stride: ty.bytes(), indexed: true };
+            self.layout.shared.push(array);
+            let value = self.constant(ty);
+            self.store_own_shared(array, value);
+        }
+        self.layout.shared_total = self.add_region(Space::Workgroup, 4);
+        let (base, zero) = (self.b.region(self.layout.shared_total), self.b.i32(0));
+        let local = self.b.builtin(Builtin::LocalIndex);
+        let is_first = self.b.op_imm(Op::Eq, local, 0);
+        self.b.when(is_first, |b| b.store(base, zero, 0, zero));
+        self.barrier();
+    }
+
+    fn barrier(&mut self) {
+        self.b.push(Inst::new(Op::Barrier, Ty::Void, &[]));
+    }
+
+    fn load_from(&mut self, ty: Ty, (base, offset, displacement): Place) -> Value {
+        self.b.load(ty, base, offset, displacement)
+    }
+
+    /// The place of element `index`, whose offset may wrap on its way there.
+    fn element(&mut self, region: usize, start: u32, index: Value, stride: u32) -> Place {
+        let (base, offset) = (self.b.region(region), self.b.op_imm(Op::Mul, index, stride.into()));
+        if !self.random.one_in(8) {
+            return (base, offset, start);
+        }
+        // The bias hides behind a test that only the dispatch decides, so that it can't be folded back in.
+        let bias = self.random.pick(&[0x8000_0000u32, 0xffff_ffc0, 0x7fff_ffe0]);
+        let (count, known, other) = (self.b.builtin(Builtin::GroupCountX), self.b.i32(bias), self.b.i32(0));
+        let always = self.b.op_imm(Op::Eq, count, self.groups[0].into());
+        let hidden = self.b.select(always, known, other);
+        (base, self.b.add(offset, hidden), start.wrapping_sub(bias))
+    }
+
+    /// An index that is mostly, but not always, below `length`.
+    fn index(&mut self, length: u32, depth: u32) -> Value {
+        let (choice, counter) = (self.random.below(10), self.random.bits() as usize);
+        let index = match choice {
+            0 => return self.value(Ty::I32, depth),
+            1 => return self.b.i32(self.random.below(length + 1)),
+            2 | 3 if !self.counters.is_empty() => return self.counters[counter % self.counters.len()],
+            4 => self.uniform_value(1),
+            5 | 6 => self.value(Ty::I32, depth),
+            _ => {
+                let lane = match self.random.below(4) {
+                    0 => self.global_index(true),
+                    1 => self.b.builtin(Builtin::LocalX),
+                    _ => self.b.builtin(Builtin::LocalIndex),
+                };
+                let scaled = self.b.op_imm(Op::Mul, lane, self.random.pick(&[1, 1, 1, 2, 3, 4, u64::MAX]));
+                let start = self.uniform_value(1);
+                let start = self.b.op_imm(Op::URem, start, length.into());
+                let sum = self.b.add(scaled, start);
+                return self.b.op_imm(Op::Sub, sum, self.random.pick(&[0, 0, 1, 5]));
+            }
+        };
+        self.b.op_imm(Op::And, index, (length.next_power_of_two() - 1).into())
+    }
+
+    fn own_element(&mut self, plane: Plane) -> Place {
+        let mut index = self.global_index(plane.by_rows);
+        if plane.reversed {
+            let last = self.b.i32(self.total_invocations() - 1);
+            index = self.b.sub(last, index);
+        }
+        let (base, mut offset, displacement) = self.element(plane.region, plane.start, index, plane.stride);
+        if self.random.one_in(10) {
+            let (inside, outside) =
+                (self.value(Ty::Bool, 1), self.b.i32(self.random.pick(&[0x4000_0000, 0xc000_0000])));
+            offset = self.b.select(inside, offset, outside);
+        }
+        (base, offset, displacement)
+    }
+
+    /// An input that differs from one invocation to the next.
+    pub fn own_input(&mut self, ty: Ty) -> Value {
+        let loaded = if ty == Ty::Bool { Ty::I32 } else { ty };
+        let (index, start) = (self.global_index(false), 8 * self.random.below(100));
+        let place = self.element(INPUT, start, index, loaded.bytes());
+        let value = self.load_from(loaded, place);
+        if ty == Ty::Bool { self.test_bit(value) } else { value }
+    }
+
+    pub fn uniform_load(&mut self) -> Value {
+        let (region, offset) = match self.random.below(6) {
+            0 => {
+                let base = self.b.region(self.random.pick(&[INPUT, SHORT_OUTPUT]));
+                return self.b.op(Op::Length, &[base]);
+            }
+            1 | 2 => (INPUT, self.group_index()),
+            _ => (PUSH, self.b.i32(0)),
+        };
+        let start = 4 * self.random.below(PUSH_BYTES / 4);
+        let place = self.element(region, start, offset, 4);
+        self.load_from(Ty::I32, place)
+    }
+
+    pub fn load(&mut self, ty: Ty, depth: u32) -> Value {
+        let plane = self.random.pick(&self.layout.planes);
+        let shared = self.layout.shared.iter().rfind(|array| array.ty == ty).copied();
+        let (region, bytes) = match (self.random.below(10), shared) {
+            (0..3, _) if plane.ty == ty => {
+                let place = self.own_element(plane);
+                return self.load_from(ty, place);
+            }
+            (3..7, Some(array)) => (array.region, array.length * array.stride),
+            (7, _) => self.random.pick(&[(TABLE, 64), (PUSH, PUSH_BYTES)]),
+            _ => (INPUT, INPUT_BYTES),
+        };
+        let index = self.index(bytes / ty.bytes(), depth);
+        // Neighbouring loads, as a vector's components are.
+        let mut sum = None;
+        for component in 0..self.random.pick(&[1, 1, 1, 2, 4]) {
+            let place = self.element(region, component * ty.bytes(), index, ty.bytes());
+            let value = self.load_from(ty, place);
+            sum =
+                Some(sum.map_or(value, |sum| self.b.op(if ty.is_float() { Op::FSub } else { Op::Sub }, &[value, sum])));
+        }
+        sum.expect("there is a component")
+    }
+
+    pub fn store_output(&mut self) {
+        let plane = self.random.pick(&self.layout.planes);
+        let value = self.value(plane.ty, 2);
+        let (value, (base, offset, displacement)) = (self.without_nan(value), self.own_element(plane));
+        let flags = if self.random.one_in(12) { Flags::VOLATILE } else { Flags::NONE };
+        self.b.push(Inst::new(Op::Store, Ty::Void, &[base, offset, value]).with_imm(displacement).with_flags(flags));
+    }
+
+    fn private_element(&mut self, ty: Ty, depth: u32) -> Place {
+        let arrays: Vec<Array> = self.layout.private.iter().copied().filter(|array| array.ty == ty).collect();
+        let array = self.random.pick(&arrays);
+        if !array.indexed {
+            return (self.b.region(array.region), self.b.i32(0), array.stride * self.random.below(array.length));
+        }
+        let index = self.index(array.length, depth);
+        self.element(array.region, 0, index, array.stride)
+    }
+
+    pub fn load_private(&mut self, ty: Ty, depth: u32) -> Value {
+        let place = self.private_element(ty, depth);
+        self.load_from(ty, place)
+    }
+
+    pub fn store_private(&mut self) {
+        let ty = self.any_type();
+        let (value, (base, offset, displacement)) = (self.value(ty, 2), self.private_element(ty, 1));
+        self.b.store(base, offset, displacement, value);
+    }
+
+    fn store_own_shared(&mut self, array: Array, value: Value) {
+        let local = self.b.builtin(Builtin::LocalIndex);
+        let (base, offset, displacement) = self.element(array.region, 0, local, array.stride);
+        self.b.store(base, offset, displacement, value);
+    }
+
+    pub fn use_workgroup_memory(&mut self) {
+        let (total, zero) = (self.b.region(self.layout.shared_total), self.b.i32(0));
+        if !self.converged || self.random.one_in(6) {
+            let value = self.value(Ty::I32, 1);
+            self.b.push(Inst::new(Op::Atomic, Ty::I32, &[total, zero, value]).with_aux(AtomicOp::Add as u8));
+            return;
+        }
+        let array = self.random.pick(&self.layout.shared);
+        let (value, writes) = (self.value(array.ty, 2), self.value(Ty::Bool, 1));
+        self.barrier();
+        if self.random.one_in(4) {
+            let sum = self.b.load(Ty::I32, total, zero, 0);
+            self.assign(sum);
+        }
+        let (label, always) = (self.b.begin_block(), self.b.bool(true));
+        self.b.begin_if(self.random.pick(&[always, writes]));
+        self.store_own_shared(array, value);
+        self.b.break_to(label, &[]);
+        self.b.end_if();
+        self.b.end_block();
+        self.barrier();
+        let index = self.index(array.length, 1);
+        let place = self.element(array.region, 0, index, array.stride);
+        let exchanged = self.load_from(array.ty, place);
+        self.assign(exchanged);
+    }
+
+    pub fn atomic(&mut self) {
+        let plane = self.random.pick(&self.layout.planes);
+        if self.random.one_in(8) {
+            self.b.push(Inst::new(Op::Fence, Ty::Void, &[]).with_aux(self.random.pick(Scope::ALL) as u8));
+        }
+        let which = self.random.below(COMMUTING.len() as u32);
+        let op = COMMUTING[which as usize];
+        if !matches!(plane.ty, Ty::I32 | Ty::I64) || self.random.one_in(2) {
+            let operands = [self.b.region(TOTALS), self.b.i32(0), self.value(Ty::I32, 2)];
+            self.b.push(Inst::new(Op::Atomic, Ty::I32, &operands).with_aux(op as u8).with_imm(4 * which));
+            return;
+        }
+        // Nothing else touches this invocation's element, so the old value is certain.
+        let (value, place @ (base, offset, displacement)) = (self.value(plane.ty, 2), self.own_element(plane));
+        let inst = if self.random.one_in(4) {
+            let (held, other, matches) =
+                (self.load_from(plane.ty, place), self.value(plane.ty, 0), self.value(Ty::Bool, 1));
+            let (offset, expected) =
+                (self.b.op_imm(Op::Add, offset, displacement.into()), self.b.select(matches, held, other));
+            Inst::new(Op::CompareExchange, plane.ty, &[base, offset, value, expected])
+        } else {
+            let op = self.random.pick(&[op, op, AtomicOp::Exchange]);
+            Inst::new(Op::Atomic, plane.ty, &[base, offset, value]).with_aux(op as u8).with_imm(displacement)
+        };
+        let old = self.b.push(inst);
+        self.assign(old);
+    }
+
+    /// A number that shows all of a value.
+    fn observable(&mut self, value: Value) -> Value {
+        if self.b.ty(value) != Ty::Bool {
+            return self.without_nan(value);
+        }
+        let (one, zero) = (self.b.i32(1), self.b.i32(0));
+        self.b.select(value, one, zero)
+    }
+
+    /// Mixes a value into the checksum, so that it counts even if its slot is overwritten.
+    pub fn observe(&mut self) {
+        let ty = self.any_type();
+        let value = self.value(ty, 2);
+        let value = self.observable(value);
+        let bits = self.b.bitcast(self.b.ty(value).as_int(), value);
+        let mut word = self.b.resize(Ty::I32, bits, false);
+        if ty.bits() == 64 {
+            let high = self.b.op(Op::High, &[bits]);
+            word = self.b.xor(word, high);
+        }
+        let (base, zero) = (self.b.region(CHECKSUM), self.b.i32(0));
+        let before = self.b.load(Ty::I32, base, zero, 0);
+        let scaled = self.b.op_imm(Op::Mul, before, 31);
+        let after = self.b.add(scaled, word);
+        self.b.store(base, zero, 0, after);
+    }
+
+    pub fn store_result(&mut self, row: usize, value: Value) {
+        let (value, index) = (self.observable(value), self.global_index(false));
+        let start = row as u32 * 8 * self.total_invocations();
+        let (base, offset, displacement) = self.element(RESULTS, start, index, self.b.ty(value).bytes());
+        self.b.store(base, offset, displacement, value);
+    }
+
+    pub fn store_checksum(&mut self) {
+        let (base, zero) = (self.b.region(CHECKSUM), self.b.i32(0));
+        let checksum = self.b.load(Ty::I32, base, zero, 0);
+        self.store_result(self.slots.len(), checksum);
+    }
+}
