@@ -116,3 +116,20 @@ fn an_endless_loop_can_be_stopped() {
         assert_eq!(run(&function, Dispatch { cancel: Some(&flag), ..dispatch }, &mut vec![]), Err(Stopped::Cancelled));
     });
 }
+
+#[test]
+fn what_a_register_held_before_does_not_leak_from_inactive_lanes() {
+    let body = "store @own[0], false \n store @own[4], 1:i8
+                %odd = and %me, 1 \n %is_odd = ne %odd, 0
+                %junk = or %me, -1 \n %more = xor %junk, %odd \n store @shared[%at], %more
+                block ^done
+                  break ^done 0 if %is_odd
+                  %flag = load bool @own[0]
+                  %byte = load i8 @own[4]
+                  break ^done 1 if %flag
+                  %zeros = clz %byte
+                  %wide = zext i32 %zeros
+                  break ^done %wide
+                end %result";
+    assert_eq!(results(4, 8, body), [7, 0, 7, 0]);
+}

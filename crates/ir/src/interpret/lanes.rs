@@ -64,9 +64,9 @@ impl Registers {
         self.uniform[to] = other.uniform[from];
     }
 
-    /// The lanes in which a boolean holds.
+    /// The lanes in which a boolean holds. An inactive lane may hold any bits, left from an earlier value.
     pub fn mask(&self, register: usize) -> u64 {
-        self.bits[self.span(register)].iter().rev().fold(0, |mask, &bit| mask << 1 | bit)
+        self.bits[self.span(register)].iter().rev().fold(0, |mask, &bit| mask << 1 | bit & 1)
     }
 
     pub fn pure(&mut self, program: &Program, at: Value, inst: &Inst) {
@@ -75,7 +75,7 @@ impl Registers {
         let (to, a, b, c) = (program.register(at), operand(0), operand(1), operand(2));
         let (lanes, bits) = (self.lanes, self.bits.as_mut_slice());
         let result = |bits: &[u64], lane: usize| {
-            let operands = [bits[a * lanes + lane], bits[b * lanes + lane], bits[c * lanes + lane]];
+            let operands = [bits[a * lanes + lane] & from.mask(), bits[b * lanes + lane], bits[c * lanes + lane]];
             eval(inst.op, inst.aux, inst.ty, from, operands)
         };
         if self.uniform[a] && self.uniform[b] && self.uniform[c] {
@@ -104,7 +104,9 @@ impl Registers {
             Op::ReadFirst => self.fill(to, self.get(from, active.trailing_zeros() as usize)),
             Op::Shuffle => {
                 let source = program.register(inst.args[1]);
-                (0..lanes).for_each(|lane| self.set(to, lane, self.get(from, self.get(source, lane) as usize % lanes)));
+                (0..lanes).for_each(|lane| {
+                    self.set(to, lane, self.get(from, self.get(source, lane) as usize % lanes) & inst.ty.mask())
+                });
             }
             Op::Reduce => {
                 let size = inst.imm() as usize;
