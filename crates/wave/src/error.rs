@@ -2,11 +2,26 @@
 
 use std::fmt;
 
+use crate::File;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub message: String,
     /// The source location of the instruction at fault, as in [`Inst::location`](crate::Inst), or 0.
     pub location: u32,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(message: fmt::Arguments<'_>) -> Error {
+        Error { message: message.to_string(), location: 0 }
+    }
+
+    #[cold]
+    pub(crate) fn too_few_registers(file: &File, location: u32) -> Error {
+        let message = format!("an instruction needs more than the {} {} registers", file.registers, file.name);
+        Error { message, location }
+    }
 }
 
 impl fmt::Display for Error {

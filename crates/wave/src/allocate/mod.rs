@@ -1,8 +1,71 @@
 //! Register allocation.
+//!
+//! Files are allocated one at a time, each along its own graph. One walk through the blocks both spills (`spill`) and
+//! assigns (`assign`, `pack`), and records what each edge must copy (`edges`). Then the spilled values get `slots`, and
+//! `finish` writes the moves. Work and memory are bounded by the program's size times the size of a file.
 
-use crate::{Allocation, Error, File, Program};
+mod assign;
+mod edges;
+mod finish;
+mod liveness;
+mod pack;
+mod parallel;
+mod pressure;
+mod set;
+mod slots;
+mod spill;
+mod walk;
 
-/// Gives every operand of `program` a place in `files`.
-pub fn allocate<O>(_program: &Program<O>, _files: &[File]) -> Result<Allocation, Error> {
-    Err(Error { message: "registers cannot be allocated yet".into(), location: 0 })
+use liveness::{Liveness, MAX_FILES};
+use pressure::Pressure;
+use set::MAX_REGISTERS;
+use walk::Walk;
+
+use crate::{Allocation, Error, File, Program, Spill};
+
+/// Gives every operand of `program` a place in `files`, of which there may be 8, with up to 256 registers each.
+///
+/// Fails if a file is too small for one instruction's operands.
+pub fn allocate<O>(program: &Program<O>, files: &[File]) -> Result<Allocation, Error> {
+    if files.len() > MAX_FILES || files.iter().any(|file| file.registers as usize > MAX_REGISTERS) {
+        return Err(Error::new(format_args!("a target may have {MAX_FILES} files of {MAX_REGISTERS} registers")));
+    }
+    let liveness = Liveness::new(program, files)?;
+    let pressure = Pressure::new(program, files, &liveness);
+    let mut walk = Walk::new(program, &liveness, &pressure, files.len());
+
+    // A host comes after its guests, since their slots take some of its registers.
+    let mut waiting = (1u32 << files.len()) - 1;
+    while waiting != 0 {
+        let is_ready = |&file: &usize| guests(files, file).all(|(guest, _)| waiting >> guest & 1 == 0);
+        let Some(number) = (0..files.len()).filter(|file| waiting >> file & 1 != 0).find(is_ready) else {
+            return Err(Error::new(format_args!("register files spill into each other")));
+        };
+        waiting &= !(1 << number);
+        let (file, usage) = (&files[number], &walk.allocation.usage);
+        let set_aside: u32 = guests(files, number).map(|(guest, lanes)| usage[guest].slots.div_ceil(lanes)).sum();
+        let capacity = file.registers.checked_sub(set_aside).ok_or_else(|| Error::too_few_registers(file, 0))?;
+        if liveness.files >> number & 1 != 0 {
+            walk.run(number as u8, file, capacity)?;
+        }
+        let usage = &mut walk.allocation.usage;
+        for (guest, lanes) in guests(files, number) {
+            usage[guest].first_host = usage[number].registers;
+            usage[number].registers += usage[guest].slots.div_ceil(lanes);
+        }
+    }
+
+    let mut allocation = walk.allocation;
+    for moves in &mut allocation.moves {
+        moves.sort_by_key(|step| step.before);
+    }
+    Ok(allocation)
+}
+
+/// The files that spill into `host`, each with the lanes that it gets from one register.
+fn guests(files: &[File], host: usize) -> impl Iterator<Item = (usize, u32)> {
+    files.iter().enumerate().filter_map(move |(guest, file)| match file.spill {
+        Spill::Lanes { host: number, lanes } if number as usize == host => Some((guest, lanes)),
+        _ => None,
+    })
 }

@@ -1,0 +1,159 @@
+//! Which register a value takes, and the assignment of instructions whose operands are single registers of any number.
+
+use super::set::Set;
+use super::spill::DEAD;
+use super::walk::{Walk, in_register};
+use crate::{Class, Constraint, Effect, Inst, Location};
+
+impl<O> Walk<'_, O> {
+    /// The registers that would save `value` a move later, best first.
+    #[inline]
+    pub fn hints(&self, value: u32) -> [Option<u8>; 3] {
+        let life = &self.liveness.lives[value as usize];
+        let hint = |value: u32| self.values.get(value as usize).and_then(|state| state.hint);
+        [hint(value), hint(life.phi), hint(life.goal)]
+    }
+
+    #[inline]
+    fn hinted(&self, value: u32, among: &Set) -> Option<u8> {
+        let class = self.class(value);
+        self.hints(value).into_iter().flatten().find(|&hint| among.fits(hint, class))
+    }
+
+    #[inline]
+    pub fn choose_free(&self, value: u32, avoid: Set) -> Option<u8> {
+        let (free, class) = (self.free - avoid, self.class(value));
+        self.hinted(value, &free).or_else(|| (free - self.around.wanted).find(class)).or_else(|| free.find(class))
+    }
+
+    /// Finds a single register outside `avoid`, by eviction if none is free.
+    fn take(&mut self, value: u32, avoid: Set) -> u8 {
+        self.choose_free(value, avoid).unwrap_or_else(|| {
+            let victim = self.victim(avoid).expect("there are no fewer registers than operands");
+            self.evict(victim);
+            victim
+        })
+    }
+
+    /// Assigns an instruction that has no awkward operand in this file, nor more operands than there are registers.
+    pub fn assign(&mut self, inst: &Inst<O>) {
+        let (mut read, mut loaded, mut is_complete) = (Set::EMPTY, Set::EMPTY, true);
+        for (index, input) in inst.input_range().zip(self.program.inputs(inst)) {
+            if self.is_ours(input.reg) {
+                match self.values[input.reg.index()].register {
+                    Some(register) => {
+                        read.insert(register);
+                        self.allocation.locations[index] = in_register(register);
+                    }
+                    None => is_complete = false,
+                }
+            }
+        }
+        if !is_complete {
+            loaded = self.load_inputs(inst, read);
+            read = read | loaded;
+        }
+        read.iter().for_each(|register| self.refresh(register));
+        if inst.effect == Effect::ClobberAll {
+            self.evict_all();
+        }
+
+        let results = inst.result_range().zip(self.program.results(inst));
+        let mut written = Set::EMPTY;
+        // Results that must keep clear of the inputs choose first.
+        for is_early in [true, false] {
+            for (index, result) in results.clone() {
+                let value = result.reg.0;
+                let register = match result.constraint {
+                    _ if !self.is_ours(result.reg) => continue,
+                    Constraint::Tied(input) if is_early => {
+                        self.tie(value, inst.input_range().start + input as usize, read, loaded, written)
+                    }
+                    Constraint::EarlyClobber if is_early => self.take(value, read | written),
+                    Constraint::Tied(_) | Constraint::EarlyClobber => continue,
+                    _ if is_early => continue,
+                    constraint => self.choose_result(inst, value, constraint == Constraint::Reuse, read, written),
+                };
+                written.insert(register);
+                self.define(value, register);
+                self.allocation.locations[index] = in_register(register);
+            }
+        }
+        for register in written.iter() {
+            if self.next_uses[register as usize] == DEAD {
+                self.release(register);
+            }
+        }
+    }
+
+    /// Brings in the inputs that are in no register, around those in `read`. Returns the registers that it filled.
+    fn load_inputs(&mut self, inst: &Inst<O>, read: Set) -> Set {
+        let mut loaded = Set::EMPTY;
+        // A target is likelier to have a form that reads its last input from memory.
+        for index in inst.input_range().rev() {
+            let reg = self.program.operands[index].reg;
+            if !self.is_ours(reg) {
+                continue;
+            }
+            let current = self.values[reg.index()].register;
+            let register = match current {
+                Some(register) => register,
+                None if self.read_in_place(inst, index) => continue,
+                None => {
+                    let (register, from) = (self.take(reg.0, read | loaded), self.backing(reg.0));
+                    self.emit(self.class(reg.0), from, in_register(register));
+                    self.occupy(reg.0, register, false, self.position);
+                    loaded.insert(register);
+                    register
+                }
+            };
+            self.allocation.locations[index] = in_register(register);
+        }
+        loaded
+    }
+
+    /// Finds the register for a result that overwrites the operand at `input`, which is copied if it must survive.
+    fn tie(&mut self, value: u32, input: usize, read: Set, loaded: Set, written: Set) -> u8 {
+        let Location::Register(source) = self.allocation.locations[input] else {
+            unreachable!("it is never in memory")
+        };
+        let source = source as u8;
+        let mut avoid = read | written;
+        if !written.contains(source) {
+            if self.free.contains(source) {
+                return source;
+            }
+            if loaded.contains(source) {
+                self.evict(source);
+                return source;
+            }
+            avoid.remove(source);
+        }
+        let register = self.take(value, avoid);
+        if register != source {
+            self.emit(Class::single(self.file), in_register(source), in_register(register));
+            self.allocation.locations[input] = in_register(register);
+        }
+        register
+    }
+
+    fn choose_result(&mut self, inst: &Inst<O>, value: u32, must_reuse: bool, read: Set, written: Set) -> u8 {
+        let dying = read & self.free;
+        let first_dying = |among: Set| {
+            inst.input_range().find_map(|index| match self.allocation.locations[index] {
+                Location::Register(register) if self.is_ours(self.program.operands[index].reg) => {
+                    among.contains(register as u8).then_some(register as u8)
+                }
+                _ => None,
+            })
+        };
+        let choice = if dying == Set::EMPTY {
+            None
+        } else if must_reuse {
+            self.hinted(value, &dying).or_else(|| first_dying(dying))
+        } else {
+            self.hinted(value, &self.free).or_else(|| first_dying(dying - self.around.wanted))
+        };
+        choice.unwrap_or_else(|| self.take(value, written))
+    }
+}

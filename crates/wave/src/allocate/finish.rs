@@ -1,0 +1,112 @@
+//! Ends a file's walk: settles where each value is stored, and writes the moves out with real slots.
+
+use super::edges::Edge;
+use super::parallel::EMERGENCY;
+use super::set::Set;
+use super::walk::{Walk, in_register};
+use crate::{Location, Move, Usage};
+
+/// Collects a file's moves, and what they use.
+struct Output {
+    moves: Vec<Vec<Move>>,
+    used: Set,
+    /// The number of the first emergency slot, and one more than the highest slot.
+    emergency: u32,
+    slots: u32,
+}
+
+impl Output {
+    fn push(&mut self, block: u32, mut step: Move) {
+        for end in [&mut step.from, &mut step.to] {
+            match end {
+                Location::Register(first) => self.used.insert_run(*first as u8, step.class.width),
+                Location::Slot(slot) if *slot >= EMERGENCY => {
+                    *slot = *slot - EMERGENCY + self.emergency;
+                    self.slots = self.slots.max(*slot + u32::from(step.class.width));
+                }
+                _ => {}
+            }
+        }
+        self.moves[block as usize].push(step);
+    }
+}
+
+impl<O> Walk<'_, O> {
+    /// Moves that come before the same instruction keep the order in which they are written here. Fails if a value is
+    /// wider than the file.
+    pub fn finish(&mut self) -> Option<()> {
+        let slots = if self.spilled.is_empty() { 0 } else { self.assign_slots() };
+        let moves = std::mem::take(&mut self.allocation.moves);
+        let mut output = Output { moves, used: self.used, emergency: slots, slots };
+        let mut edges = std::mem::take(&mut self.edges);
+        let at_home = self.choose_stores();
+        for edge in edges.iter().filter(|edge| edge.is_at_target) {
+            self.write_edge(edge, &mut output)?;
+        }
+        at_home.into_iter().for_each(|(block, step)| output.push(block, step));
+        for &(block, step) in &self.moves {
+            if let Location::Slot(value) = step.to
+                && self.values.get(value as usize).is_some_and(|state| !state.needs_slot || state.is_stored_at_home)
+            {
+                continue;
+            }
+            output.push(block, Move { from: self.resolve(step.from), to: self.resolve(step.to), ..step });
+        }
+        for edge in edges.iter().filter(|edge| !edge.is_at_target) {
+            self.write_edge(edge, &mut output)?;
+        }
+        for &index in &self.slot_operands {
+            self.allocation.locations[index as usize] = self.resolve(self.allocation.locations[index as usize]);
+        }
+        self.allocation.usage[self.file as usize] = Usage {
+            registers: output.used.bound(),
+            slots: output.slots,
+            spills: self.spilled.len() as u32,
+            first_host: 0,
+        };
+        edges.clear();
+        (self.allocation.moves, self.edges) = (output.moves, edges);
+        self.moves.clear();
+        self.transfers.clear();
+        self.spilled.clear();
+        self.slot_operands.clear();
+        Some(())
+    }
+
+    /// Returns a store after the definition of each value for which that is cheaper than the proposed ones.
+    fn choose_stores(&mut self) -> Vec<(u32, Move)> {
+        let mut stores = Vec::new();
+        for &value in &self.spilled {
+            let (life, state) = (&self.liveness.lives[value as usize], &self.values[value as usize]);
+            let block = &self.program.blocks[life.block as usize];
+            let before = (life.start - self.liveness.spans[life.block as usize].start).max(self.first_gap(block));
+            if let Some(home) = state.home
+                && state.store_cost > self.frequency(life.block)
+                && before <= self.last_gap(block)
+            {
+                let (from, to) = (in_register(home), Location::Slot(state.slot));
+                stores.push((life.block, Move { before, class: self.class(value), from, to }));
+                self.values[value as usize].is_stored_at_home = true;
+            }
+        }
+        stores
+    }
+
+    fn resolve(&self, location: Location) -> Location {
+        match location {
+            Location::Slot(value) if value < EMERGENCY => Location::Slot(self.values[value as usize].slot),
+            other => other,
+        }
+    }
+
+    fn write_edge(&mut self, edge: &Edge, output: &mut Output) -> Option<()> {
+        for transfer in &self.transfers[edge.transfers.clone()] {
+            let (state, to) = (&self.values[transfer.value as usize], self.resolve(transfer.to));
+            let is_stored = state.needs_slot && (state.is_stored_at_home || !transfer.is_dirty);
+            if !(is_stored && to == Location::Slot(state.slot)) {
+                self.sequencer.add(self.class(transfer.value), self.resolve(transfer.from), to);
+            }
+        }
+        self.sequencer.run(self.file, self.all, edge.filled, edge.before, &mut |step| output.push(edge.block, step))
+    }
+}

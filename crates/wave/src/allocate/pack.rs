@@ -1,0 +1,234 @@
+//! The assignment of instructions with fixed or wide operands, or with nearly as many operands as there are registers.
+//!
+//! A search first gives every operand a place, as cheaply as it can. The values in the way are then moved or evicted.
+
+use smallvec::SmallVec;
+
+use super::liveness::NONE;
+use super::set::{MAX_REGISTERS, Set};
+use super::spill::DEAD;
+use super::walk::{Walk, in_register};
+use crate::{Class, Constraint, Effect, Inst, Reg};
+
+/// The number of places that one search may try.
+const BUDGET: u32 = 4096;
+
+const MOVE_COST: u32 = 4;
+
+/// A run of registers that the instruction reads, writes, or both.
+#[derive(Clone, Debug)]
+struct Claim {
+    class: Class,
+    fixed: Option<u8>,
+    /// The value that must be there before the instruction, and the one that is there after it.
+    input: u32,
+    result: u32,
+    /// No other input may be there.
+    is_read: bool,
+    /// The operands, as indices into the program's, whose location it is.
+    operands: SmallVec<[usize; 2]>,
+    register: u8,
+}
+
+type Claims = SmallVec<[Claim; 6]>;
+
+fn fixed(constraint: Constraint) -> Option<u8> {
+    if let Constraint::Fixed(register) = constraint { Some(register) } else { None }
+}
+
+impl<O> Walk<'_, O> {
+    /// Assigns any instruction, or fails if its operands don't fit the file.
+    #[cold]
+    pub fn pack(&mut self, inst: &Inst<O>) -> Option<()> {
+        let mut claims = self.claims(inst);
+        claims.sort_by_key(|claim| (claim.fixed.is_none(), !claim.class.align, !claim.class.width, !claim.is_read));
+        for claim in claims.iter().filter(|claim| claim.input != NONE) {
+            if let Some(register) = self.values[claim.input as usize].register {
+                self.next_uses[register as usize] = self.next_use(claim.input);
+            }
+        }
+        let mut covers = [None; MAX_REGISTERS];
+        for first in self.firsts.iter() {
+            covers[first as usize..][..self.class(self.owners[first as usize]).width as usize].fill(Some(first));
+        }
+        let cheapest = |claim: &Claim, first: u8| self.cost(claim, first, &covers);
+        // Where thrift leaves only fragments, start again and pack from the bottom.
+        if !search(&mut claims, self.all, self.all, &cheapest, &mut { BUDGET })
+            && !search(&mut claims, self.all, self.all, &|_, _| 0, &mut { BUDGET })
+        {
+            return None;
+        }
+        self.clear_the_way(&claims, inst.effect == Effect::ClobberAll);
+        for claim in &claims {
+            claim.operands.iter().for_each(|&index| self.allocation.locations[index] = in_register(claim.register));
+            if claim.result != NONE {
+                self.define(claim.result, claim.register);
+                self.refresh(claim.register);
+            }
+        }
+        Some(())
+    }
+
+    fn claims(&mut self, inst: &Inst<O>) -> Claims {
+        let program = self.program;
+        let claim = |index: usize, input, result, is_read| {
+            let (operand, operands) = (program.operands[index], SmallVec::from_slice(&[index]));
+            let (class, fixed) = (program.class(operand.reg), fixed(operand.constraint));
+            Claim { class, fixed, input, result, is_read, operands, register: 0 }
+        };
+        let mut claims = Claims::new();
+        for (index, result) in inst.result_range().zip(program.results(inst)).filter(|(_, at)| self.is_ours(at.reg)) {
+            claims.push(match result.constraint {
+                Constraint::Tied(number) => {
+                    let input = inst.input_range().start + number as usize;
+                    let mut tied = claim(input, program.operands[input].reg.0, result.reg.0, true);
+                    let (both, class) = (&mut tied.class, program.class(result.reg));
+                    (both.width, both.align) = (both.width.max(class.width), both.align.max(class.align));
+                    tied.operands.push(index);
+                    tied
+                }
+                constraint => claim(index, NONE, result.reg.0, constraint == Constraint::EarlyClobber),
+            });
+        }
+        for is_fixed in [true, false] {
+            for (index, input) in inst.input_range().zip(program.inputs(inst)) {
+                let place = fixed(input.constraint);
+                if !self.is_ours(input.reg)
+                    || place.is_some() != is_fixed
+                    || claims.iter().any(|claim| claim.operands.contains(&index))
+                {
+                    continue;
+                }
+                match claims.iter_mut().find(|claim| claim.input == input.reg.0 && (!is_fixed || claim.fixed == place))
+                {
+                    Some(same) => same.operands.push(index),
+                    None if self.values[input.reg.index()].register.is_none() && self.read_in_place(inst, index) => {}
+                    None => claims.push(claim(index, input.reg.0, NONE, true)),
+                }
+            }
+        }
+        claims
+    }
+
+    /// The cost of meeting `claim` at `first`. `covers` gives the first register of the value in each register.
+    fn cost(&self, claim: &Claim, first: u8, covers: &[Option<u8>]) -> u32 {
+        let source = self.values.get(claim.input as usize).and_then(|input| input.register);
+        let mut cost = if source.is_some_and(|source| source != first) { MOVE_COST } else { 0 };
+        let hints = self.hints(if claim.result == NONE { claim.input } else { claim.result });
+        if source != Some(first) && !hints.contains(&Some(first)) {
+            cost += u32::from(hints != [None; 3]) + u32::from(self.around.wanted.meets_run(first, claim.class.width));
+        }
+        for &other in covers[first as usize..][..claim.class.width as usize].iter().flatten() {
+            let is_own = source == Some(other);
+            cost += match self.next_uses[other as usize] {
+                DEAD if is_own || !claim.is_read => 0,
+                DEAD => 2 * MOVE_COST,
+                _ if is_own && claim.result == NONE => 0,
+                _ => 2 * MOVE_COST + (1024 / (self.idleness(other) + 1)) as u32,
+            };
+        }
+        cost
+    }
+
+    /// Emits the moves that fill the claims, and leaves in registers the values that outlive the instruction.
+    fn clear_the_way(&mut self, claims: &[Claim], clobbers_all: bool) {
+        let (mut read, mut written) = (Set::EMPTY, if clobbers_all { self.all } else { Set::EMPTY });
+        let mut claimed = Set::EMPTY;
+        for claim in claims {
+            claimed.insert_run(claim.register, claim.class.width);
+            if claim.input != NONE {
+                read.insert_run(claim.register, claim.class.width);
+            }
+            if claim.result != NONE {
+                written.insert_run(claim.register, claim.class.width);
+            }
+        }
+        let lasting = |value: u32| {
+            let lasts = |claim: &&Claim| claim.input == value && !written.meets_run(claim.register, claim.class.width);
+            claims.iter().find(lasts).map(|claim| claim.register)
+        };
+        let mut busy = claimed | (self.all - self.free);
+        let mut loads = SmallVec::<[&Claim; 4]>::new();
+        for claim in claims.iter().filter(|claim| claim.input != NONE) {
+            match self.values[claim.input as usize].register {
+                Some(source) => {
+                    self.sequencer.add(self.class(claim.input), in_register(source), in_register(claim.register))
+                }
+                None => loads.push(claim),
+            }
+        }
+
+        let in_the_way = |&first: &u8| (read | written).meets_run(first, self.class(self.owners[first as usize]).width);
+        let mut displaced: SmallVec<[_; 8]> = (self.firsts.iter().filter(in_the_way))
+            .map(|first| (self.next_uses[first as usize], self.owners[first as usize], first))
+            .collect();
+        displaced.sort_unstable();
+        displaced.iter().for_each(|&(_, _, first)| self.release(first));
+        for (next_use, value, source) in displaced {
+            let (class, is_dirty) = (self.class(value), self.values[value as usize].is_dirty);
+            if next_use == DEAD {
+                continue;
+            } else if let Some(register) = lasting(value) {
+                self.occupy(value, register, is_dirty, next_use);
+            } else if let Some(register) = self.choose_free(value, read | written) {
+                self.sequencer.add(class, in_register(source), in_register(register));
+                busy.insert_run(register, class.width);
+                self.occupy(value, register, is_dirty, next_use);
+            } else if is_dirty {
+                self.propose_store(value, source, self.block, self.before);
+            }
+        }
+        for claim in claims.iter().filter(|claim| claim.input != NONE) {
+            if let Some(register) = self.values[claim.input as usize].register {
+                self.refresh(register);
+            }
+        }
+
+        let (block, moves) = (self.block, &mut self.moves);
+        self.sequencer.run(self.file, self.all, busy, self.before, &mut |step| moves.push((block, step)));
+        for claim in loads {
+            let from = self.backing(claim.input);
+            self.emit(self.program.class(Reg(claim.input)), from, in_register(claim.register));
+            if self.values[claim.input as usize].register.is_none() && lasting(claim.input) == Some(claim.register) {
+                self.occupy(claim.input, claim.register, false, self.position);
+                self.refresh(claim.register);
+            }
+        }
+        self.used = self.used | claimed;
+    }
+}
+
+/// Places `claims` in the registers that are still `readable` and `writable`, trying cheaper places first.
+fn search(
+    claims: &mut [Claim],
+    readable: Set,
+    writable: Set,
+    cost: &dyn Fn(&Claim, u8) -> u32,
+    budget: &mut u32,
+) -> bool {
+    let Some((claim, rest)) = claims.split_first_mut() else { return true };
+    let open = match (claim.is_read, claim.result != NONE) {
+        (true, true) => readable & writable,
+        (true, false) => readable,
+        (false, _) => writable,
+    };
+    let mut tried = Set::EMPTY;
+    while *budget > 0 {
+        *budget -= 1;
+        let allowed = |&first: &u8| claim.fixed.is_none_or(|fixed| fixed == first) && open.fits(first, claim.class);
+        let Some(first) = (open - tried).iter().filter(allowed).min_by_key(|&first| cost(claim, first)) else { break };
+        tried.insert(first);
+        claim.register = first;
+        let (mut readable, mut writable) = (readable, writable);
+        if claim.is_read {
+            readable.remove_run(first, claim.class.width);
+        }
+        if claim.result != NONE {
+            writable.remove_run(first, claim.class.width);
+        }
+        if search(rest, readable, writable, cost, budget) {
+            return true;
+        }
+    }
+    false
+}

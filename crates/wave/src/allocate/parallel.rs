@@ -1,0 +1,147 @@
+//! Turns a parallel copy into moves that run one after another.
+
+use super::liveness::NONE;
+use super::set::{MAX_REGISTERS, Set};
+use crate::{Class, Location, Move};
+
+/// Slots from this number up are borrowed within one copy. The first breaks cycles; the rest save scratch registers.
+pub const EMERGENCY: u32 = u32::MAX - 2 * MAX_REGISTERS as u32;
+
+/// A register or a slot in the copy.
+#[derive(Clone, Copy)]
+struct Place {
+    readers: u32,
+    /// The pending part that writes it.
+    writer: u32,
+}
+
+#[derive(Default)]
+pub struct Sequencer {
+    /// The moves of single registers and slots, from and to.
+    parts: Vec<(Location, Location)>,
+    /// Constants are made whole, and last.
+    constants: Vec<(Class, Location, Location)>,
+    places: Vec<Place>,
+}
+
+fn index(location: Location) -> usize {
+    match location {
+        Location::Register(register) => 2 * register as usize,
+        Location::Slot(slot) => 2 * slot as usize + 1,
+        Location::Constant(_) => unreachable!("constants are kept apart"),
+    }
+}
+
+fn offset(location: Location, part: u8) -> Location {
+    match location {
+        Location::Register(first) => Location::Register(first + u32::from(part)),
+        Location::Slot(first) => Location::Slot(first + u32::from(part)),
+        constant => constant,
+    }
+}
+
+fn insert(set: &mut Set, location: Location, width: u8) {
+    if let Location::Register(first) = location {
+        set.insert_run(first as u8, width);
+    }
+}
+
+impl Sequencer {
+    pub fn add(&mut self, class: Class, from: Location, to: Location) {
+        if let Location::Constant(_) = from {
+            self.constants.push((class, from, to));
+        } else if from != to {
+            self.parts.extend((0..class.width).map(|part| (offset(from, part), offset(to, part))));
+        }
+    }
+
+    /// Emits and forgets the copy. Of `all` the file's registers, `filled` matter afterwards, and the rest may be
+    /// used as scratch. Fails if a constant is wider than the file.
+    pub fn run(&mut self, file: u8, all: Set, filled: Set, before: u32, emit: &mut dyn FnMut(Move)) -> Option<()> {
+        let mut emit = |class, from, to| emit(Move { before, class, from, to });
+        let mut made = Set::EMPTY;
+        self.constants.iter().for_each(|&(class, _, to)| insert(&mut made, to, class.width));
+        let spare = (all - filled) | made;
+        if !self.parts.is_empty() {
+            self.run_parts(Class::single(file), spare, &mut emit);
+        }
+
+        let mut scratch = None;
+        for &(class, from, to) in self.constants.iter().filter(|(_, _, to)| matches!(to, Location::Slot(_))) {
+            let Some(register) = spare.find(class).map(|first| Location::Register(first.into())) else {
+                borrow(class, Location::Register(all.find(class)?.into()), from, to, &mut emit);
+                continue;
+            };
+            if scratch.replace((class, from)) != Some((class, from)) {
+                emit(class, from, register);
+            }
+            emit(class, register, to);
+        }
+        for (class, from, to) in self.constants.drain(..).filter(|(_, _, to)| matches!(to, Location::Register(_))) {
+            emit(class, from, to);
+        }
+        Some(())
+    }
+
+    fn run_parts(&mut self, class: Class, mut spare: Set, emit: &mut dyn FnMut(Class, Location, Location)) {
+        for (number, &(from, to)) in self.parts.iter().enumerate() {
+            let needed = index(from).max(index(to)) + 1;
+            if self.places.len() < needed {
+                self.places.resize(needed.max(128), Place { readers: 0, writer: NONE });
+            }
+            self.places[index(from)].readers += 1;
+            self.places[index(to)].writer = number as u32;
+            if let Location::Register(register) = from {
+                spare.remove(register as u8);
+            }
+        }
+        let mut spare = spare.iter().map(|register| Location::Register(register.into()));
+        let scratch = spare.next();
+        let crosses_slots = self.parts.iter().any(|part| matches!(part, (Location::Slot(_), Location::Slot(_))));
+        let parking = if crosses_slots { spare.next() } else { scratch }.unwrap_or(Location::Slot(EMERGENCY));
+        let mut copy = |from, to| match (from, to, scratch) {
+            (Location::Slot(_), Location::Slot(_), Some(scratch)) => {
+                emit(class, from, scratch);
+                emit(class, scratch, to);
+            }
+            (Location::Slot(_), Location::Slot(_), None) => borrow(class, Location::Register(0), from, to, emit),
+            _ => emit(class, from, to),
+        };
+
+        // First the chains, each from its end; only cycles are then left.
+        for is_cycle in [false, true] {
+            for (number, &(source, target)) in self.parts.iter().enumerate() {
+                let place = self.places[index(target)];
+                if place.writer == NONE || place.readers > 0 && !is_cycle {
+                    continue;
+                }
+                let mut next = number as u32;
+                if is_cycle {
+                    copy(source, parking);
+                    (self.places[index(target)].writer, self.places[index(source)].readers) = (NONE, 0);
+                    next = self.places[index(source)].writer;
+                }
+                while let Some(&(from, to)) = self.parts.get(next as usize) {
+                    copy(from, to);
+                    self.places[index(to)].writer = NONE;
+                    let freed = &mut self.places[index(from)];
+                    freed.readers -= 1;
+                    next = if freed.readers == 0 { freed.writer } else { NONE };
+                }
+                if is_cycle {
+                    copy(parking, target);
+                }
+            }
+        }
+        self.parts.clear();
+    }
+}
+
+/// Fills a slot through a register that is in use.
+#[cold]
+fn borrow(class: Class, via: Location, from: Location, to: Location, emit: &mut dyn FnMut(Class, Location, Location)) {
+    let saved = Location::Slot(EMERGENCY + 1);
+    for (from, to) in [(via, saved), (from, via), (via, to), (saved, via)] {
+        emit(class, from, to);
+    }
+}

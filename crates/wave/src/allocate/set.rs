@@ -1,0 +1,122 @@
+//! Sets of one file's registers.
+
+use std::ops::{BitAnd, BitOr, Sub};
+
+use crate::Class;
+
+pub const MAX_REGISTERS: usize = 256;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Set([u64; MAX_REGISTERS / 64]);
+
+impl Set {
+    pub const EMPTY: Set = Set([0; MAX_REGISTERS / 64]);
+
+    /// The registers below `count`.
+    pub fn below(count: u32) -> Set {
+        Set(std::array::from_fn(|word| {
+            u64::MAX.checked_shr(64 - count.saturating_sub(word as u32 * 64).min(64)).unwrap_or(0)
+        }))
+    }
+
+    #[inline]
+    pub fn contains(&self, register: u8) -> bool {
+        self.0[register as usize / 64] >> (register % 64) & 1 != 0
+    }
+
+    #[inline]
+    pub fn insert(&mut self, register: u8) {
+        self.0[register as usize / 64] |= 1 << (register % 64);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, register: u8) {
+        self.0[register as usize / 64] &= !(1 << (register % 64));
+    }
+
+    #[inline]
+    pub fn insert_run(&mut self, first: u8, width: u8) {
+        self.insert(first);
+        (1..width).for_each(|part| self.insert(first + part));
+    }
+
+    #[inline]
+    pub fn remove_run(&mut self, first: u8, width: u8) {
+        self.remove(first);
+        (1..width).for_each(|part| self.remove(first + part));
+    }
+
+    pub fn meets_run(&self, first: u8, width: u8) -> bool {
+        (0..width).any(|part| self.contains(first + part))
+    }
+
+    /// Whether a value of `class` that starts at `first` is aligned and lies within the set.
+    #[inline]
+    pub fn fits(&self, first: u8, class: Class) -> bool {
+        self.contains(first)
+            && (class.align <= 1 || first.is_multiple_of(class.align))
+            && (1..class.width).all(|part| first.checked_add(part).is_some_and(|register| self.contains(register)))
+    }
+
+    /// The lowest place in the set for a value of `class`.
+    #[inline]
+    pub fn find(&self, class: Class) -> Option<u8> {
+        self.iter().find(|&first| self.fits(first, class))
+    }
+
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// One more than the highest register.
+    pub fn bound(&self) -> u32 {
+        self.0.iter().rposition(|&word| word != 0).map_or(0, |word| word as u32 * 64 + self.0[word].ilog2() + 1)
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = u8> {
+        let (mut word, mut bits) = (0, self.0[0]);
+        std::iter::from_fn(move || {
+            while bits == 0 {
+                word += 1;
+                bits = *self.0.get(word)?;
+            }
+            let register = word as u32 * 64 + bits.trailing_zeros();
+            bits &= bits - 1;
+            Some(register as u8)
+        })
+    }
+
+    #[inline]
+    fn zip(self, other: Set, combine: impl Fn(u64, u64) -> u64) -> Set {
+        let (Set([a, b, c, d]), Set([e, f, g, h])) = (self, other);
+        Set([combine(a, e), combine(b, f), combine(c, g), combine(d, h)])
+    }
+}
+
+impl BitOr for Set {
+    type Output = Set;
+
+    #[inline]
+    fn bitor(self, other: Set) -> Set {
+        self.zip(other, |a, b| a | b)
+    }
+}
+
+impl BitAnd for Set {
+    type Output = Set;
+
+    #[inline]
+    fn bitand(self, other: Set) -> Set {
+        self.zip(other, |a, b| a & b)
+    }
+}
+
+impl Sub for Set {
+    type Output = Set;
+
+    #[inline]
+    fn sub(self, other: Set) -> Set {
+        self.zip(other, |a, b| a & !b)
+    }
+}
