@@ -100,7 +100,12 @@ fn place_of(class: Class, location: Location, part: u8) -> Option<Place> {
 
 impl<O> Flow<'_, O> {
     fn part_of(&self, reg: Reg, part: u8) -> Part {
-        let info = self.checker.program.regs[reg.index()];
+        let program = self.checker.program;
+        // The moves for a phi with one input may be in its own block, where a constant is not known by the phi's name.
+        let info = match self.definitions[reg.index()].and_then(|(_, phi)| phi).map(|phi| &phi.inputs[..]) {
+            Some(&[only]) if only != Reg::UNDEFINED => program.regs[only.index()],
+            _ => program.regs[reg.index()],
+        };
         info.constant.map_or(Part::Value(reg, part), |number| Part::Constant { number, width: info.class.width, part })
     }
 
