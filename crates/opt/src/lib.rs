@@ -4,6 +4,7 @@
 
 mod branches;
 mod dead;
+mod divide;
 mod facts;
 mod fuse;
 mod lanes;
@@ -21,6 +22,7 @@ mod writes;
 
 pub use branches::{BranchPolicy, branches};
 pub use dead::dead;
+pub use divide::divide;
 pub use facts::{Facts, Float, Int};
 pub use fuse::{FusePolicy, Sharing, fuse};
 pub use lanes::{Lanes, Shape};
