@@ -1,0 +1,89 @@
+//! The switches for looking into the compiler, and IR text as input.
+
+use wavesmith::ErrorKind::{InvalidArgument, InvalidKernel, Unsupported};
+use wavesmith::internal::{Phase, Probes, optional_passes};
+use wavesmith::{Compiler, Kernel, Module, Options, Target};
+
+use crate::{SAXPY, assert_error, compile, targets, try_compile, words};
+
+#[track_caller]
+fn check_saxpy(kernel: &Kernel) {
+    let mut y = [10.0f32, 20.0];
+    kernel.dispatch([1, 1, 1]).bind("x", &[1.0f32, 2.0]).bind_mut((1, 2), &mut y).push("a", 3).run().unwrap();
+    assert_eq!(y, [13.0, 26.0]);
+}
+
+#[test]
+fn any_optional_pass_can_be_left_out() {
+    for target in targets() {
+        for pass in optional_passes().into_iter().chain(["all"]) {
+            let probes = Probes { disabled: vec![pass.into()], verify: true, registers: Some(0), ..Probes::default() };
+            check_saxpy(&compile(SAXPY, &Options::new().target(target).probes(probes)));
+        }
+    }
+    let probes = Probes { disabled: vec!["workgroups".into()], ..Probes::default() };
+    assert_error(try_compile(SAXPY, &Options::new().probes(probes)), InvalidArgument, "not an optional pass");
+}
+
+#[test]
+fn the_log_has_times_and_dumps() {
+    let probes = Probes {
+        time_passes: true,
+        dump_after: vec!["read".into()],
+        disabled: vec!["unroll".into()],
+        ..Probes::default()
+    };
+    let mut compiler = Compiler::new();
+    compiler.compile(&Module::from_wgsl("test.wgsl", SAXPY).unwrap(), &Options::new().probes(probes)).unwrap();
+    let log = compiler.take_log();
+    let has = |start| log.lines().any(|line| line.starts_with(start));
+    assert!(["read ", "# after read", "workgroup 64", "promote ", "total "].into_iter().all(has), "{log}");
+    assert!(!has("unroll") && !has("# after promote"), "{log}");
+    assert_eq!(compiler.take_log(), "");
+}
+
+fn ir_of_saxpy(target: Target, phase: Phase) -> Module {
+    let options = Options::new().target(target).probes(Probes { stop_after: Some(phase), ..Probes::default() });
+    let program = Compiler::new().build(&Module::from_wgsl("test.wgsl", SAXPY).unwrap(), &options).unwrap();
+    let module = Module::from_ir("saxpy.ir", &program.ir().unwrap());
+    check_saxpy(&program.load().unwrap());
+    module
+}
+
+#[test]
+fn emitted_ir_compiles_again_with_its_interface() {
+    for target in targets() {
+        let module = ir_of_saxpy(target, Phase::Optimise);
+        for target in [target, Target::Interpreter] {
+            check_saxpy(&Compiler::new().compile(&module, &Options::new().target(target)).unwrap());
+        }
+        let other_size = Options::new().target(Target::Interpreter).subgroup_size(64);
+        assert_error(Compiler::new().compile(&module, &other_size), InvalidArgument, "is for subgroups of");
+    }
+}
+
+#[test]
+fn lowered_ir_is_interpreted_but_not_compiled_again() {
+    let module = ir_of_saxpy(Target::X86_64V4, Phase::Lower);
+    assert_error(Compiler::new().compile(&module, &Options::new().target(Target::Interpreter)), Unsupported, "lowered");
+}
+
+#[test]
+fn ir_with_no_subgroup_size_takes_the_targets() {
+    let module =
+        Module::from_ir("count.ir", "workgroup 64\nregion @out = buffer 0\n%n = reduce add 1:i32\nstore @out[0], %n");
+    for target in targets() {
+        let kernel = Compiler::new().compile(&module, &Options::new().target(target)).unwrap();
+        assert_eq!(words(&kernel), [kernel.subgroup_size()]);
+        assert_error(kernel.dispatch([1, 1, 1]).bind("out", &[0u32]).run(), InvalidArgument, "writes 0:0 `out`");
+    }
+}
+
+#[test]
+fn faults_in_ir_text_have_their_line() {
+    for line in ["%x = frobnicate 1", "#: push a f33 0"] {
+        let described = Module::from_ir("bad.ir", &format!("workgroup 1\n{line}\n")).interfaces();
+        let error = assert_error(described, InvalidKernel, "");
+        assert_eq!(error.location().map(|at| (at.line, at.text.as_deref())), Some((2, Some(line))));
+    }
+}

@@ -1,0 +1,115 @@
+//! How workgroups reach threads.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use wavesmith::{Kernel, Options, Target};
+
+use crate::{SAXPY, compile, kernels};
+
+/// The loop makes even a few workgroups worth sharing.
+const VISIT: &str = "
+    @group(0) @binding(0) var<storage, read_write> visits: array<atomic<u32>>;
+    @compute @workgroup_size(2)
+    fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) count: vec3u) {
+        let index = (id.z * count.y + id.y) * count.x + id.x;
+        for (var i = 0u; i <= index % 5; i++) { atomicAdd(&visits[index], 1); }
+    }";
+
+fn check_visits(kernel: &Kernel, groups: [u32; 3], threads: usize) {
+    let total = groups.iter().product::<u32>();
+    let mut visits = vec![0u32; total as usize + 1];
+    kernel.dispatch(groups).bind_mut(0, &mut visits).threads(threads).run().unwrap();
+    let want = (0..total).map(|index| 2 * (index % 5 + 1)).chain([0]);
+    assert_eq!(visits, Vec::from_iter(want), "{groups:?} on {threads} threads of {}", kernel.target());
+}
+
+#[test]
+fn every_workgroup_runs_once() {
+    for kernel in kernels(VISIT) {
+        for groups in [[1, 1, 1], [2, 1, 1], [500, 1, 1], [1, 1, 70], [7, 11, 5]] {
+            [0, 1, 3, 16].into_iter().for_each(|threads| check_visits(&kernel, groups, threads));
+        }
+    }
+}
+
+#[test]
+fn threads_share_a_kernel() {
+    for kernel in kernels(VISIT) {
+        let kernel = &kernel;
+        let rounds = if kernel.target() == Target::Interpreter { 5 } else { 300 };
+        std::thread::scope(|scope| {
+            for thread in 1..5 {
+                scope.spawn(move || (0..rounds).for_each(|round| check_visits(kernel, [round, thread, 2], 0)));
+            }
+        });
+    }
+}
+
+#[test]
+fn a_workgroup_may_wait_on_an_earlier_one() {
+    let source = "
+        @group(0) @binding(0) var<storage, read_write> chain: array<atomic<u32>>;
+        @compute @workgroup_size(1)
+        fn main(@builtin(workgroup_id) id: vec3u) {
+            let index = id.y * 10 + id.x;
+            var before = 0u;
+            while index != 0 && before == 0 { before = atomicLoad(&chain[index - 1]); }
+            atomicStore(&chain[index], before + 1);
+        }";
+    for kernel in kernels(source) {
+        let mut chain = [0u32; 60];
+        kernel.dispatch([10, 6, 1]).bind_mut(0, &mut chain).threads(3).run().unwrap();
+        assert_eq!(chain[..], Vec::from_iter(1..=60));
+    }
+}
+
+struct Counting;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+// SAFETY: the system's allocator does all the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's duties are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: as above.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn only_the_interpreter_allocates_for_a_small_dispatch() {
+    let kernel = compile(SAXPY, &Options::new());
+    let (x, mut y) = ([1.0f32; 128], [0.0f32; 128]);
+    let before = ALLOCATIONS.get();
+    kernel.dispatch([2, 1, 1]).bind("x", &x).bind_mut("y", &mut y).push("a", 2.0).run().unwrap();
+    assert_eq!(ALLOCATIONS.get() != before, kernel.target() == Target::Interpreter);
+    assert_eq!(y, [2.0; 128]);
+}
+
+#[test]
+fn the_types_cross_threads() {
+    fn shared<T: Send + Sync>() -> usize {
+        size_of::<Option<T>>()
+    }
+    shared::<(Kernel, wavesmith::Module, wavesmith::Compiler, Options, wavesmith::Dispatch)>();
+    assert_eq!(shared::<wavesmith::Error>(), size_of::<usize>());
+}

@@ -1,0 +1,114 @@
+//! `build`.
+
+use wavesmith::Target;
+
+use crate::Folder;
+
+const BUILD: &str = "wavesmith build saxpy.wgsl --target x86-64-v3";
+
+#[test]
+fn an_object_is_the_same_every_time() {
+    let folder = Folder::new();
+    folder.ok(BUILD);
+    let report = folder.json(&format!("{BUILD} -o again.o --repeat 3 --json"));
+    assert!(folder.read("saxpy.o").starts_with(b"\x7fELF\x02\x01"));
+    assert_eq!(folder.read("saxpy.o"), folder.read("again.o"));
+    assert_eq!((report["symbol"].as_str(), report["subgroup_size"].as_u64()), (Some("saxpy"), Some(8)));
+    for key in "instructions code_bytes vector_registers scalar_registers".split(' ') {
+        assert!(report["stats"][key].as_u64().unwrap() > 0, "{key}");
+    }
+}
+
+#[test]
+fn the_listing_uses_the_targets_registers() {
+    let folder = Folder::new();
+    for (target, has_zmm) in [("x86-64-v3", false), ("x86-64-v4", true)] {
+        let listing = folder.ok(&format!("wavesmith build saxpy.wgsl --target {target} --emit asm --symbol f"));
+        assert!(listing.starts_with("f:\n") && listing.contains("vfmadd") && !listing.contains("(bad)"), "{listing}");
+        assert_eq!(listing.contains("zmm"), has_zmm);
+    }
+}
+
+#[test]
+fn the_header_is_what_the_manual_shows() {
+    let header = Folder::new().ok(&format!("{BUILD} --emit header"));
+    let blocks =
+        include_str!("../../../../docs/c.md").split("```c\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let declarations = Vec::from_iter(blocks.flat_map(|block| block.split("\n\n")));
+    assert_eq!(declarations.iter().filter(|&declaration| header.contains(declaration)).count(), 3, "{header}");
+}
+
+#[test]
+fn emitted_ir_runs() {
+    let folder = Folder::new();
+    folder.ok("wavesmith build saxpy.wgsl --target interp -o saxpy.ir");
+    let printed =
+        folder.ok("wavesmith run saxpy.ir --target interp --bind x=f32:1 --bind y=f32:2 --push a=3 --print y");
+    assert_eq!(printed, "5.0\n");
+}
+
+#[test]
+fn a_failed_build_leaves_the_old_output() {
+    let folder = Folder::new();
+    folder.write("out.o", "old");
+    folder.fails("wavesmith build saxpy.wgsl --target interp --emit object -o out.o", 1, "no machine code");
+    folder.fails("wavesmith build saxpy.wgsl --symbol 3d -o out.o", 2, "`_3d` would do");
+    assert_eq!(folder.read("out.o"), b"old");
+}
+
+/// Builds an object and a header for each level, and runs a C program with them where the processor can.
+fn call_from_c(folder: &Folder, name: &str, want: &str) {
+    for target in [Target::X86_64V3, Target::X86_64V4] {
+        folder.ok(&format!("wavesmith build {name}.wgsl --target {target}"));
+        folder.ok(&format!("wavesmith build {name}.wgsl --target {target} --emit header -o {name}.h"));
+        folder.ok(&format!("c++ -x c++ -std=c++11 -Wall -Wextra -pedantic -fsyntax-only {name}.h"));
+        folder.ok(&format!("cc -shared -Wl,--fatal-warnings {name}.o -o lib{name}.so"));
+        folder.ok(&format!("cc -std=c11 -O2 -Wall -Wextra -pedantic {name}.c {name}.o -o {name}"));
+        if target.is_available() {
+            assert_eq!(folder.ok(&format!("./{name}")), want, "{target}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs cc and c++"]
+fn the_c_example_runs() {
+    call_from_c(&Folder::new(), "saxpy", "1 3 1999\n");
+}
+
+#[test]
+#[ignore = "needs cc and c++"]
+fn c_gets_awkward_names_and_layouts_right() {
+    let folder = Folder::new();
+    let kernel = "
+        struct Parameters { int: i32, size: vec3u, wide: u64 }
+        var<immediate> p: Parameters;
+        @group(2) @binding(0) var<storage, read_write> push: array<i32>;
+        @group(0) @binding(5) var<uniform> groups: i32;
+        var<workgroup> cells: array<i32, 40>;
+        @compute @workgroup_size(40)
+        fn main(@builtin(local_invocation_index) i: u32, @builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) n: vec3u) {
+            cells[i] = i32(i) * p.int;
+            workgroupBarrier();
+            if i == 0 { push[(id.z * n.y + id.y) * n.x + id.x] = cells[39 - id.z] + i32(p.size[id.y]) + i32(p.wide >> 32) + groups; }
+        }";
+    let program = r#"
+        #include <stdio.h>
+        #include <xmmintrin.h>
+        #include "awkward.h"
+        int main(void) {
+            static _Alignas(64) char scratch[AWKWARD_SCRATCH_BYTES];
+            int32_t out[4] = {0}, extra = 1000;
+            awkward_arguments arguments = {
+                .groups = {1, 2, 2}, .groups_ = {&extra, 4}, .push_ = {out, 12},
+                .push = {.int_ = -1, .size = {100, 200, 300}, .wide = 50ull << 32},
+            };
+            _mm_setcsr(0xffc0);
+            awkward_dispatch(&arguments, scratch);
+            printf("%x %d %d %d %d\n", _mm_getcsr() & ~0x3f, out[0], out[1], out[2], out[3]);
+        }
+    "#;
+    folder.write("awkward.wgsl", kernel);
+    folder.write("awkward.c", program);
+    call_from_c(&folder, "awkward", "ffc0 1111 1211 1112 0\n");
+}
