@@ -22,6 +22,8 @@ mod walk;
 
 pub use float::Float;
 pub use int::Int;
+pub(crate) use int::low_bits;
+pub(crate) use transfer::transfer;
 use wavesmith_ir::{Function, Value, ValueMap};
 
 /// For an integer or a boolean, an index into [`Facts::ints`]; for a float, the bits of a [`Float`].

@@ -54,10 +54,14 @@ impl<'a> Writes<'a> {
         self.body.region_of(access).map_or(Memory::DEVICE, |region| self.memories[region])
     }
 
-    /// Whether a store or an atomic to `memory` stands after `from` and before `to`.
-    pub fn is_stored_between(&self, memory: Memory, from: Value, to: Value) -> bool {
-        let next = self.writes.partition_point(|&write| write <= (memory, from));
-        self.writes.get(next).is_some_and(|&write| write < (memory, to))
+    pub(crate) fn region_memory(&self, region: usize) -> Memory {
+        self.memories[region]
+    }
+
+    /// The stores and atomics to `memory` that stand after `from` and before `to`.
+    pub fn stores_between(&self, memory: Memory, from: Value, to: Value) -> impl ExactSizeIterator<Item = Value> {
+        let later = &self.writes[self.writes.partition_point(|&write| write <= (memory, from))..];
+        later[..later.partition_point(|&write| write < (memory, to))].iter().map(|&(_, at)| at)
     }
 
     /// Whether, after `from` and before `to`, invocations may exchange what they wrote to `memory`.
@@ -72,7 +76,7 @@ impl<'a> Writes<'a> {
     /// volatile load.
     pub fn is_written_between(&self, load: Value, from: Value, to: Value) -> bool {
         let (load, memory) = (&self.body[load], self.memory(&self.body[load]));
-        load.has_effect() || self.is_stored_between(memory, from, to) || self.is_shared_between(memory, from, to)
+        load.has_effect() || self.stores_between(memory, from, to).len() > 0 || self.is_shared_between(memory, from, to)
     }
 
     /// Whether what `load` reads may change inside the construct, usually a loop, that `marker` opens.

@@ -14,6 +14,8 @@ const OPTIMISE: &[Pass<Portable>] = &[
     optional("branches", |f, b, c| opt::branches(f, b, &BranchPolicy { checked_bounds: c.checked_bounds })),
     optional("unroll",   |f, b, _| opt::unroll(f, b)),
     optional("promote",  |f, b, _| opt::promote_indexed(f, b)),
+    optional("memory",   |f, b, _| opt::memory(f, b)),
+    optional("simplify", |f, b, _| opt::simplify(f, b)),
     optional("branches", |f, b, c| opt::branches(f, b, &BranchPolicy { checked_bounds: c.checked_bounds })),
     optional("dead",     |f, b, _| opt::dead(f, b)),
 ];
@@ -22,6 +24,7 @@ const OPTIMISE: &[Pass<Portable>] = &[
 #[rustfmt::skip]
 const LOWER_X86: &[Pass<X86>] = &[
     optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::X86)),
+    optional("simplify", |f, b, _| opt::simplify(f, b)),
     optional("dead",     |f, b, _| opt::dead(f, b)),
 ];
 

@@ -5,7 +5,7 @@ use wavesmith_ir::Op;
 use super::int::{Int, low_bits, sign_extend};
 
 /// What is known of the `width`-bit result of `op`. A unary operation ignores `b`.
-pub(super) fn transfer(op: Op, width: u32, a: &Int, b: &Int) -> Int {
+pub(crate) fn transfer(op: Op, width: u32, a: &Int, b: &Int) -> Int {
     let any = Int::any(width);
     let loose = match op {
         Op::Copy | Op::Bitcast => return *a,
@@ -78,7 +78,7 @@ pub(super) fn transfer(op: Op, width: u32, a: &Int, b: &Int) -> Int {
 }
 
 /// The result of an integer comparison, if it is always the same.
-pub(crate) fn compare(op: Op, a: &Int, b: &Int) -> Option<bool> {
+fn compare(op: Op, a: &Int, b: &Int) -> Option<bool> {
     let (always, never) = match op {
         Op::Eq | Op::Ne => {
             let equal = a.known().is_some() && a.known() == b.known();
