@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavesmith_ir::{Builder, Function, verify};
+use wavesmith_ir::{Builder, Function, Ty, verify};
 use wavesmith_opt::*;
 
 type Pass = (&'static str, fn(&mut Function, &mut Builder) -> bool);
@@ -12,6 +12,18 @@ const PROMOTE_INDEXED: Pass = ("promote_indexed", promote_indexed);
 const UNROLL: Pass = ("unroll", unroll);
 const DEAD: Pass = ("dead", dead);
 const BRANCHES: Pass = ("branches", |f, b| branches(f, b, &BranchPolicy { checked_bounds: true }));
+const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::X86 }));
+const SCANS: Pass = ("scans", expand_scans);
+const LEGALISE: Pass =
+    ("legalise", |f, b| legalise(f, b, &Native { rotate: true, leading_zeros: true, unsigned_conversions: true }));
+const LEGALISE_ALL: Pass =
+    ("legalise", |f, b| legalise(f, b, &Native { rotate: false, leading_zeros: false, unsigned_conversions: false }));
+const WORKGROUPS: Pass =
+    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 16, max_parts: 1 }));
+const WIDE_WORKGROUPS: Pass =
+    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }));
+const REBALANCE: Pass = ("rebalance", rebalance);
+const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, checked_bounds: true }));
 
 /// Runs `passes` in order, with one builder for all kernels so that stale state would show.
 fn check(seeds: Range<u64>, subgroup_size: u32, passes: &[Pass]) {
@@ -51,4 +63,37 @@ fn branch_simplification() {
 #[test]
 fn the_scalar_passes_together() {
     check(140..180, 16, &[PROMOTE, BRANCHES, UNROLL, PROMOTE_INDEXED, DEAD, BRANCHES, DEAD]);
+}
+
+#[test]
+fn fusion_that_changes_no_result() {
+    check(180..200, 32, &[FUSE]);
+}
+
+#[test]
+fn scan_expansion() {
+    check(200..215, 8, &[SCANS]);
+    check(215..230, 64, &[SCANS]);
+}
+
+#[test]
+fn legalisation() {
+    check(230..245, 16, &[LEGALISE]);
+    check(245..260, 8, &[LEGALISE_ALL]);
+}
+
+#[test]
+fn workgroup_lowering() {
+    check(260..275, 8, &[LEGALISE, WORKGROUPS]);
+    check(275..290, 16, &[PROMOTE, BRANCHES, DEAD, LEGALISE, WIDE_WORKGROUPS]);
+}
+
+#[test]
+fn address_rebalancing() {
+    check(290..310, 16, &[REBALANCE]);
+}
+
+#[test]
+fn code_motion() {
+    check(310..330, 16, &[PROMOTE, LICM]);
 }
