@@ -276,7 +276,12 @@ impl Generator<'_> {
         if !array.indexed {
             return (self.b.region(array.region), self.b.i32(0), array.stride * self.random.below(array.length));
         }
+        // Workgroup lowering confines a stray index to the array, and promises no more.
         let index = self.index(array.length, depth);
+        let index = match self.random.one_in(2) {
+            true => self.b.op_imm(Op::URem, index, array.length.into()),
+            false => self.b.op_imm(Op::UMin, index, (array.length - 1).into()),
+        };
         self.element(array.region, 0, index, array.stride)
     }
 

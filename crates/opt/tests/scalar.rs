@@ -312,6 +312,21 @@ mod branching {
     }
 
     #[test]
+    fn a_flag_for_the_first_round_goes() {
+        for (step, expected) in
+            [("", PLAIN_LOOP), ("store @out[%at], 9", "block loop param if break end store store continue end")]
+        {
+            let body = format!(
+                "block ^exit \n loop %first = true, %before = 0
+                   block \n break %before if %first \n {step} \n %stepped = add %before, 1 \n break %stepped \n end %i
+                   %done = ule %me, %i \n break ^exit if %done \n store @out[%at], %i
+                 continue false, %i \n end"
+            );
+            assert_eq!(outline(&optimised(&[branches, dead], "", &body)), expected);
+        }
+    }
+
+    #[test]
     fn a_short_circuit_around_a_load_becomes_two_exits() {
         for decided in ["false", "%odd"] {
             let body = format!(

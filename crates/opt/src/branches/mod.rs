@@ -6,10 +6,12 @@
 //!   `block { loop { ...; if c { break }; ...; continue } }`.
 //! - A block starts just before its first break, so what comes earlier stays visible after it.
 //! - A condition is known inside its `if` and after it.
+//! - A loop that treats its first round specially is rotated so that it needn't.
 //!
 //! [`plan`] decides, and this file follows each path through the old body to write the new one.
 
 mod conditions;
+mod first_round;
 mod plan;
 mod threading;
 
@@ -37,6 +39,7 @@ pub fn branches(function: &mut Function, builder: &mut Builder, policy: &BranchP
         next = writer.step(at);
     }
     builder.finish(&mut function.body);
+    first_round::rotate_loops(&mut function.body, builder);
     true
 }
 
