@@ -4,6 +4,30 @@ use std::fmt;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::Invalid, format_args!($($message)*)) };
+}
+
+macro_rules! unsupported {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::Unsupported, format_args!($($message)*)) };
+}
+
+macro_rules! too_large {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::TooLarge, format_args!($($message)*)) };
+}
+
+/// Returns an `Invalid` error unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)*) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::invalid!($($message)*));
+        }
+    };
+}
+
+pub(crate) use {invalid, require, too_large, unsupported};
+
 /// Boxed, so that results stay small on the path that succeeds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);
@@ -37,6 +61,13 @@ impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments) -> Error {
         Error(Box::new(Details { kind, message: message.to_string(), place: None }))
+    }
+
+    /// Gives the error a place, unless it has one.
+    #[cold]
+    pub(crate) fn at(mut self, place: Place) -> Error {
+        self.0.place.get_or_insert(place);
+        self
     }
 
     pub fn kind(&self) -> ErrorKind {

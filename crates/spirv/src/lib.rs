@@ -1,27 +1,85 @@
 //! The SPIR-V reader.
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
+//!
+//! `module` scans the words once for where things are. A `Reader` then takes the declarations in order, works out the
+//! shape of each function that the entry point reaches (`graph`, `effects`), and walks them (`flow`), building each
+//! instruction as it comes. Every operand's type is checked where it is used, so damaged input can't give ill-typed IR.
 
+mod access;
+mod atomics;
+mod binary;
+mod builtins;
+mod composite;
+mod constants;
+mod debug;
+mod declarations;
+mod effects;
+mod entry;
 mod error;
+mod float;
+mod flow;
+mod glsl;
+mod graph;
+mod instructions;
+mod integer;
 mod interface;
+pub mod limits;
+mod linear;
+mod locals;
+mod module;
 mod options;
+mod pointer;
+mod reader;
+mod storage;
+mod subgroup;
+mod types;
 
 use wavesmith_ir::{Builder, Function};
 
-use error::Result;
 pub use error::{Error, ErrorKind, Place};
+use error::{Result, require};
 pub use interface::{Binding, BindingKind, Interface, PushConstant, Scalar, Source, SpecConstant};
+use module::Module;
 pub use options::{FloatMode, Options};
+use reader::Reader;
 
-/// Builds one entry point.
-pub fn read(_words: &[u32], _options: &Options, _builder: &mut Builder) -> Result<(Function, Interface)> {
-    Err(Error::new(ErrorKind::Unsupported, format_args!("the reader builds no code yet")))
+/// Builds one entry point. The builder is left empty.
+pub fn read(words: &[u32], options: &Options, builder: &mut Builder) -> Result<(Function, Interface)> {
+    let lanes = options.subgroup_size;
+    require!(matches!(lanes, 8 | 16 | 32 | 64), "a subgroup has 8, 16, 32 or 64 lanes, not {lanes}");
+    let module = Module::scan(words)?;
+    let entry = module.entry_point(options.entry.as_deref())?;
+    with_reader(&module, options, builder, |reader| reader.build(entry))
 }
 
 /// The interface of each compute entry point before specialisation. Builds no code, so a binding counts as used if
-/// the entry point's functions mention it, and as written if it is not declared read-only.
-pub fn describe(_words: &[u32]) -> Result<Vec<Interface>> {
-    Err(Error::new(ErrorKind::Unsupported, format_args!("the reader describes no module yet")))
+/// the entry point's functions mention it, and as written if it is not declared read-only; device addresses count as
+/// used if the module has a type for them.
+pub fn describe(words: &[u32]) -> Result<Vec<Interface>> {
+    let module = Module::scan(words)?;
+    let entries = module.compute_entry_points()?;
+    with_reader(&module, &Options::default(), &mut Builder::default(), |reader| {
+        entries.map(|entry| reader.describe(entry)).collect()
+    })
+}
+
+/// Runs `then` once the declarations are read, and gives any error its place.
+fn with_reader<T>(
+    module: &Module,
+    options: &Options,
+    builder: &mut Builder,
+    then: impl FnOnce(&mut Reader) -> Result<T>,
+) -> Result<T> {
+    builder.reset();
+    // Specialisation constants rely on folding.
+    let verbatim = std::mem::take(&mut builder.verbatim);
+    let mut reader = Reader::new(module, options, builder);
+    let result = reader.read_declarations().and_then(|()| then(&mut reader));
+    let result = result.map_err(|error| reader.locate(error, reader.ir.origin.location));
+    builder.reset();
+    builder.verbatim = verbatim;
+    result
 }
 
 /// The words of a module that is stored in either byte order.

@@ -1,0 +1,317 @@
+//! Loads, stores and copies.
+
+use smallvec::{SmallVec, smallvec};
+use spirv::{MemoryAccess, Op as Spv, StorageClass};
+use wavesmith_ir::{Flags, Inst, LoopHint, Op, Space, Ty, Value, Values};
+
+use crate::binary::{Id, Instruction, first, split};
+use crate::error::{Result, invalid, require, too_large};
+use crate::limits;
+use crate::pointer::{Base, Index, Pointer};
+use crate::reader::{Item, Reader};
+use crate::storage::Contents;
+use crate::types::{Kind, Layout, TypeId};
+
+/// An instruction's memory operands.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct AccessMode(u32);
+
+impl AccessMode {
+    pub const ATOMIC: AccessMode = AccessMode(MemoryAccess::VOLATILE.bits());
+
+    fn of(operands: &[u32]) -> AccessMode {
+        AccessMode(operands.first().copied().unwrap_or(0))
+    }
+
+    /// The words that its operands take, itself included.
+    fn words(self) -> usize {
+        let with_operand =
+            MemoryAccess::ALIGNED | MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
+        1 + (self.0 & with_operand.bits()).count_ones() as usize
+    }
+}
+
+impl Reader<'_> {
+    fn access_flags(&self, pointer: &Pointer, mode: AccessMode) -> Flags {
+        let coherent = MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
+        let asked = match pointer.class {
+            StorageClass::Function | StorageClass::Private | StorageClass::PushConstant => return Flags::NONE,
+            // Workgroup memory is always coherent, and barriers order it.
+            StorageClass::Workgroup => MemoryAccess::VOLATILE,
+            _ => MemoryAccess::VOLATILE | coherent,
+        };
+        let is_volatile =
+            pointer.volatile || mode.0 & asked.bits() != 0 || self.types.has_volatile_member(pointer.pointee);
+        if is_volatile { Flags::VOLATILE } else { Flags::NONE }
+    }
+
+    /// Builds `access` for the base that a pointer has, or for each that it may have. Where it has none, the results
+    /// are zeros of the types in `results`.
+    pub fn with_base(
+        &mut self,
+        pointer: &Pointer,
+        writes: bool,
+        results: &[(Ty, u32)],
+        access: &dyn Fn(&mut Self, Value) -> Values,
+    ) -> Result<Values> {
+        let (number, targets, number_of_first) = match pointer.base {
+            Base::Storage(index) => {
+                let base = self.region(index, writes)?;
+                return Ok(access(self, base));
+            }
+            Base::Address(base) => {
+                self.memory.uses_device_addresses = true;
+                return Ok(access(self, base));
+            }
+            Base::Nowhere => return Ok(results.iter().map(|&(ty, _)| self.ir.constant(ty, 0)).collect()),
+            Base::Descriptor { first, count, index } => (index, (first..first + count).collect(), first.wrapping_neg()),
+            Base::Numbered(number) => (number, self.pointer_targets(pointer.class, writes)?, 1),
+            Base::Descriptors { .. } | Base::Local { .. } | Base::Builtin(_) => {
+                return Err(invalid!(
+                    "this instruction can't access a whole {:?} variable of this kind",
+                    pointer.class
+                ));
+            }
+        };
+        let done = self.ir.begin_block();
+        for target in targets {
+            let is_chosen = self.ir.op_imm(Op::Eq, number, target.wrapping_add(number_of_first).into());
+            self.ir.begin_if(is_chosen);
+            if self.ir.is_reachable() {
+                let base = self.region(target, writes)?;
+                let values = access(self, base);
+                self.ir.break_to(done, &values);
+            }
+            self.ir.end_if();
+            self.charge(1)?;
+        }
+        let zeros: Values = results.iter().map(|&(ty, _)| self.ir.constant(ty, 0)).collect();
+        self.ir.break_to(done, &zeros);
+        Ok(self.ir.end_block())
+    }
+
+    /// Loads a value that is not large.
+    pub fn load(&mut self, pointer: &Pointer, mode: AccessMode) -> Result<Values> {
+        let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
+        match pointer.base {
+            Base::Local { .. } => {
+                Ok(leaves.iter().map(|&(ty, at)| self.locals.load(pointer, ty, at, self.ir)).collect())
+            }
+            Base::Builtin(builtin) => self.load_builtin(builtin, pointer, &leaves),
+            _ => {
+                let flags = self.access_flags(pointer, mode);
+                let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));
+                self.with_base(pointer, false, &leaves, &|reader, base| {
+                    let load = |&(ty, at): &(Ty, u32)| {
+                        reader.load_scalar(ty, base, offset, pointer.displacement.wrapping_add(at), flags)
+                    };
+                    leaves.iter().map(load).collect()
+                })
+            }
+        }
+    }
+
+    fn space(&self, base: Value) -> Option<&Space> {
+        let base = &self.ir.body()[base];
+        (base.op == Op::Region).then(|| &self.function.regions[base.imm() as usize].space)
+    }
+
+    /// Outside private memory a boolean is an i32.
+    fn type_in_memory(&self, ty: Ty, base: Value) -> Ty {
+        if ty == Ty::Bool && !matches!(self.space(base), Some(Space::Private)) { Ty::I32 } else { ty }
+    }
+
+    fn load_scalar(&mut self, ty: Ty, base: Value, offset: Value, displacement: u32, flags: Flags) -> Value {
+        if let (Some(offset), Some(Space::Constant(table))) = (self.ir.known(offset), self.space(base)) {
+            let start = (offset as u32).wrapping_add(displacement) as usize;
+            let bits = table.get(start..start + ty.bytes() as usize).map_or(0, crate::constants::bits_of);
+            return self.ir.constant(ty, bits);
+        }
+        let held = self.type_in_memory(ty, base);
+        let value = self.ir.push(Inst::new(Op::Load, held, &[base, offset]).with_imm(displacement).with_flags(flags));
+        if held == ty { value } else { self.ir.op_imm(Op::Ne, value, 0) }
+    }
+
+    pub fn store(&mut self, pointer: &Pointer, values: &[Value], mode: AccessMode) -> Result<()> {
+        self.check(pointer.pointee, values)?;
+        let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
+        if let Base::Local { .. } = pointer.base {
+            leaves.iter().zip(values).for_each(|(&(_, at), &value)| self.locals.store(pointer, at, value, self.ir));
+            return Ok(());
+        }
+        let flags = self.access_flags(pointer, mode);
+        let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));
+        self.with_base(pointer, true, &[], &|reader, base| {
+            for (&(ty, at), &(mut value)) in leaves.iter().zip(values) {
+                if reader.type_in_memory(ty, base) != ty {
+                    let (one, zero) = (reader.ir.i32(1), reader.ir.i32(0));
+                    value = reader.ir.select(value, one, zero);
+                }
+                let store = Inst::new(Op::Store, Ty::Void, &[base, offset, value]);
+                reader.ir.push(store.with_imm(pointer.displacement.wrapping_add(at)).with_flags(flags));
+            }
+            Values::new()
+        })?;
+        Ok(())
+    }
+
+    /// Stores a value of any size.
+    pub fn store_value(&mut self, pointer: Pointer, value: Id, mode: AccessMode) -> Result<()> {
+        // A variable is a table, or nowhere, only if all that is ever stored to it is the constant that it reads as.
+        if self.is_fixed(&pointer) && matches!(pointer.class, StorageClass::Function | StorageClass::Private) {
+            return self.type_of(value).map(drop);
+        }
+        if self.types[pointer.pointee].is_large() {
+            let source = self.stored(value)?;
+            return self.copy(pointer, source, [mode, AccessMode::default()]);
+        }
+        let values = self.values(value)?;
+        self.store(&pointer, &values, mode)
+    }
+
+    /// Whether what a pointer points to never changes.
+    fn is_fixed(&self, pointer: &Pointer) -> bool {
+        match pointer.base {
+            Base::Nowhere => true,
+            Base::Storage(index) => {
+                matches!(self.memory.storage[index as usize].contents, Contents::Table(_) | Contents::Push(_))
+            }
+            _ => false,
+        }
+    }
+
+    /// Memory that holds a large value.
+    pub fn stored(&mut self, id: Id) -> Result<Pointer> {
+        match self.item(id) {
+            Item::Stored(_, index) => Ok(self.pointers[index as usize]),
+            Item::Constant(ty, _) if self.types[ty].is_large() => {
+                let base = self.table(id, ty, id);
+                Ok(self.new_pointer(ty, StorageClass::Function, base))
+            }
+            _ => Err(self.not_a("an aggregate of the right size", id)),
+        }
+    }
+
+    /// A large value with the present contents of `source`.
+    pub fn snapshot(&mut self, ty: TypeId, mut source: Pointer) -> Result<Item> {
+        if !self.is_fixed(&source) || source.pointee != ty {
+            let copy = self.temporary(ty);
+            self.copy(copy, source, Default::default())?;
+            source = copy;
+        }
+        Ok(Item::Stored(ty, self.add_pointer(source)))
+    }
+
+    pub fn load_instruction(&mut self, inst: Instruction) -> Result<()> {
+        let ([ty, id, pointer], rest) = split(inst.operands)?;
+        let (ty, mut pointer, mode) = (self.ty(ty)?, self.pointer(pointer)?, AccessMode::of(rest));
+        if !self.types[ty].is_large() {
+            let values = self.load(&pointer, mode)?;
+            return self.define(ty, id, &values);
+        }
+        pointer.volatile = self.access_flags(&pointer, mode) == Flags::VOLATILE;
+        let item = if pointer.pointee == ty && self.is_only_stored_next(id, inst)? {
+            Item::Stored(ty, self.add_pointer(pointer))
+        } else {
+            self.snapshot(ty, pointer)?
+        };
+        self.bind(id, item)
+    }
+
+    /// Whether the only use of what `load` gives is the store that follows it.
+    fn is_only_stored_next(&mut self, id: Id, load: Instruction) -> Result<bool> {
+        let function = &self.module.functions[self.flow.function as usize];
+        let next = self.module.instructions(load.end()..function.end).find(|inst| inst.op != Spv::Line);
+        if !next.is_some_and(|next| next.op == Spv::Store && next.operands.get(1) == Some(&id)) {
+            return Ok(false);
+        }
+        let words = &self.module.words[function.parameters as usize..function.end as usize];
+        self.charge(words.len() / 16)?;
+        Ok(words.iter().filter(|&&word| word == id).count() == 2)
+    }
+
+    pub fn store_instruction(&mut self, operands: &[u32]) -> Result<()> {
+        let ([pointer, value], rest) = split(operands)?;
+        let pointer = self.pointer(pointer)?;
+        require!(pointer.class != StorageClass::PushConstant, "push constants can't be written");
+        self.store_value(pointer, value, AccessMode::of(rest))
+    }
+
+    pub fn copy_instruction(&mut self, operands: &[u32]) -> Result<()> {
+        let ([target, source], rest) = split(operands)?;
+        let (target, source, mode) = (self.pointer(target)?, self.pointer(source)?, AccessMode::of(rest));
+        let for_source = rest.get(mode.words()..).filter(|second| !second.is_empty()).map_or(mode, AccessMode::of);
+        self.copy(target, source, [mode, for_source])
+    }
+
+    /// Copies between types of the same shape. Each large array takes a loop.
+    pub fn copy(&mut self, target: Pointer, source: Pointer, [store_mode, load_mode]: [AccessMode; 2]) -> Result<()> {
+        enum Step {
+            Copy(Pointer, Pointer),
+            Repeat { index: Value, length: u32, done: wavesmith_ir::Label },
+        }
+        let mut steps: SmallVec<[Step; 4]> = smallvec![Step::Copy(target, source)];
+        while let Some(step) = steps.pop() {
+            self.charge(8)?;
+            match step {
+                Step::Copy(target, source) if !self.types[target.pointee].is_large() => {
+                    let values = self.load(&source, load_mode)?;
+                    self.store(&target, &values, store_mode)?;
+                }
+                Step::Copy(mut target, mut source) => {
+                    let (to, from) = (self.types[target.pointee], self.types[source.pointee]);
+                    require!(
+                        to.length == from.length,
+                        "a value of the type %{} can't be copied to %{}",
+                        from.id,
+                        to.id
+                    );
+                    match (to.kind, from.kind) {
+                        (Kind::Struct(_), Kind::Struct(_)) => {
+                            for member in (0..to.length).rev() {
+                                steps.push(Step::Copy(self.part_of(target, member)?, self.part_of(source, member)?));
+                            }
+                        }
+                        (Kind::Array(_), Kind::Array(_)) if self.ir.depth() < limits::NESTING => {
+                            let (done, zero) = (self.ir.begin_block(), self.ir.i32(0));
+                            let index = self.ir.begin_loop(LoopHint::None, &[zero])[0];
+                            for pointer in [&mut target, &mut source] {
+                                pointer.has_neighbours = false;
+                                self.step(pointer, Index::Dynamic(index))?;
+                            }
+                            steps.extend([Step::Repeat { index, length: to.length, done }, Step::Copy(target, source)]);
+                        }
+                        (Kind::Array(_), Kind::Array(_)) => return Err(too_large!("arrays are nested too deeply")),
+                        _ => return Err(invalid!("a value of the type %{} can't be copied to %{}", from.id, to.id)),
+                    }
+                }
+                Step::Repeat { index, length, done } => {
+                    let next = self.ir.op_imm(Op::Add, index, 1);
+                    let is_done = self.ir.op_imm(Op::Eq, next, length.into());
+                    self.ir.break_if(is_done, done, &[]);
+                    self.ir.end_loop(&[next]);
+                    self.ir.end_block();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn array_length(&mut self, operands: &[u32]) -> Result<Value> {
+        let [block, member] = first(operands)?;
+        let block = self.pointer(block)?;
+        let array = self.part_of(block, member)?;
+        let is_buffer = matches!(array.class, StorageClass::StorageBuffer | StorageClass::Uniform);
+        require!(
+            is_buffer && matches!(self.types[array.pointee].kind, Kind::RuntimeArray(_)),
+            "only a buffer's runtime array has a length"
+        );
+        let bytes = self
+            .with_base(&array, false, &[(Ty::I32, 0)], &|reader, base| smallvec![reader.ir.op(Op::Length, &[base])])?
+            [0];
+        let start = self.whole_offset(&array);
+        let end = self.ir.op(Op::UMax, &[bytes, start]);
+        let inside = self.ir.sub(end, start);
+        Ok(self.ir.op_imm(Op::UDiv, inside, self.types[array.pointee].stride[Layout::Explicit as usize].into()))
+    }
+}

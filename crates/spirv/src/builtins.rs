@@ -1,0 +1,74 @@
+//! Built-in variables.
+
+use smallvec::smallvec;
+use spirv::BuiltIn;
+use wavesmith_ir::{Builtin, Op, Ty, Value, Values};
+
+use crate::error::{Result, require, unsupported};
+use crate::locals::CELL_BYTES;
+use crate::pointer::Pointer;
+use crate::reader::Reader;
+
+const LOCAL: [Builtin; 3] = [Builtin::LocalX, Builtin::LocalY, Builtin::LocalZ];
+const GROUP: [Builtin; 3] = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ];
+const GROUP_COUNT: [Builtin; 3] = [Builtin::GroupCountX, Builtin::GroupCountY, Builtin::GroupCountZ];
+
+impl Reader<'_> {
+    pub fn load_builtin(&mut self, builtin: BuiltIn, pointer: &Pointer, leaves: &[(Ty, u32)]) -> Result<Values> {
+        let mut values = Values::new();
+        for &(ty, within) in leaves {
+            require!(ty == Ty::I32, "the built-in {builtin:?} must hold 32-bit integers");
+            let start = pointer.displacement.wrapping_add(within);
+            values.push(match pointer.offset {
+                None => self.builtin_component(builtin, (start / CELL_BYTES) as usize)?,
+                Some(offset) => {
+                    let mut components: Values = smallvec![];
+                    for component in 0..4 {
+                        components.push(self.builtin_component(builtin, component)?);
+                    }
+                    let bytes = self.ir.op_imm(Op::Add, offset, start.into());
+                    let index = self.ir.op_imm(Op::UDiv, bytes, CELL_BYTES.into());
+                    self.choose(&components, index)
+                }
+            });
+        }
+        Ok(values)
+    }
+
+    fn local_id(&mut self, axis: usize) -> Value {
+        if self.function.workgroup_size[axis] == 1 { self.ir.i32(0) } else { self.ir.builtin(LOCAL[axis]) }
+    }
+
+    fn builtin_component(&mut self, builtin: BuiltIn, component: usize) -> Result<Value> {
+        let axis = component.min(2);
+        let size = self.function.workgroup_size[axis];
+        Ok(match builtin {
+            BuiltIn::LocalInvocationId => self.local_id(axis),
+            BuiltIn::WorkgroupId => self.ir.builtin(GROUP[axis]),
+            BuiltIn::NumWorkgroups => self.ir.builtin(GROUP_COUNT[axis]),
+            BuiltIn::WorkgroupSize => self.ir.i32(size),
+            BuiltIn::GlobalInvocationId => {
+                let group = self.ir.builtin(GROUP[axis]);
+                let (start, local) = (self.ir.op_imm(Op::Mul, group, size.into()), self.local_id(axis));
+                self.ir.add(start, local)
+            }
+            BuiltIn::LocalInvocationIndex if self.function.invocations() == 1 => self.ir.i32(0),
+            BuiltIn::LocalInvocationIndex => self.ir.builtin(Builtin::LocalIndex),
+            BuiltIn::SubgroupId if self.function.subgroups() == 1 => self.ir.i32(0),
+            BuiltIn::SubgroupId => self.ir.builtin(Builtin::Subgroup),
+            BuiltIn::SubgroupLocalInvocationId => self.ir.builtin(Builtin::Lane),
+            BuiltIn::SubgroupSize => self.ir.i32(self.function.subgroup_size),
+            BuiltIn::NumSubgroups => self.ir.i32(self.function.subgroups()),
+            BuiltIn::DeviceIndex => self.ir.i32(0),
+            BuiltIn::SubgroupEqMask
+            | BuiltIn::SubgroupGeMask
+            | BuiltIn::SubgroupGtMask
+            | BuiltIn::SubgroupLeMask
+            | BuiltIn::SubgroupLtMask => {
+                let mask = self.lane_mask(builtin);
+                self.mask_words(mask)[component.min(3)]
+            }
+            _ => return Err(unsupported!("the built-in {builtin:?} is not supported in the compute stage")),
+        })
+    }
+}

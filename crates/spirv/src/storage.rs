@@ -1,0 +1,386 @@
+//! Variables, and the memory behind them. Storage becomes a region when code that can be reached first touches it.
+
+use smallvec::SmallVec;
+use spirv::{BuiltIn, Decoration, StorageClass};
+use wavesmith_ir::{Builtin, Inst, LoopHint, Op, Region, Space, Ty, Value};
+
+use crate::binary::{Id, split};
+use crate::error::{Result, invalid, require, too_large, unsupported};
+use crate::interface::{Binding, BindingKind};
+use crate::limits;
+use crate::module::Role;
+use crate::pointer::{Base, Pointer};
+use crate::reader::{Item, Reader};
+use crate::types::{Kind, Layout, TypeId};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Contents {
+    /// An index into [`Memory::bindings`].
+    Buffer {
+        binding: u32,
+        aliased: bool,
+    },
+    Push(TypeId),
+    Workgroup,
+    Private,
+    /// A constant.
+    Table(Id),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Storage {
+    pub contents: Contents,
+    /// The variable or the constant that it is named after.
+    pub owner: Id,
+    size: u32,
+    /// Its region's index and value, once it has one.
+    pub region: Option<(u32, Value)>,
+}
+
+/// A variable that is bound to a buffer, or to an array of them.
+#[derive(Clone, Copy)]
+pub(crate) struct BufferVariable {
+    pub id: Id,
+    slot: (u32, u32),
+    kind: BindingKind,
+    block: TypeId,
+    is_array: bool,
+    pub is_read_only: bool,
+    /// The range of its storage.
+    pub first: u32,
+    pub count: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub storage: Vec<Storage>,
+    pub buffers: Vec<BufferVariable>,
+    /// Sorted by set, binding and element.
+    pub bindings: Vec<Binding>,
+    /// The storage that all workgroup variables share, if they are blocks with an explicit layout.
+    pub workgroup_blocks: Option<u32>,
+    workgroup_variables: Vec<(Id, u32)>,
+    /// Global variables and their initialisers.
+    initialisers: Vec<(Id, Id)>,
+    /// By id, the storage of a constant's table.
+    tables: Vec<Option<u32>>,
+    /// The bytes of workgroup, private and constant regions.
+    totals: [u64; 3],
+    /// By id, whether the entry point's functions take it as a pointer. Empty until it is needed.
+    mentioned: Vec<bool>,
+    pub entry: u32,
+    pub uses_device_addresses: bool,
+}
+
+impl Reader<'_> {
+    fn add_storage(&mut self, contents: Contents, owner: Id, size: u32) -> u32 {
+        self.memory.storage.push(Storage { contents, owner, size, region: None });
+        self.memory.storage.len() as u32 - 1
+    }
+
+    fn private_storage(&mut self, owner: Id, ty: TypeId) -> Base {
+        Base::Storage(self.add_storage(Contents::Private, owner, self.types[ty].size[Layout::Cells as usize]))
+    }
+
+    /// Fresh private memory for a large value.
+    pub fn temporary(&mut self, ty: TypeId) -> Pointer {
+        let base = self.private_storage(0, ty);
+        self.new_pointer(ty, StorageClass::Function, base)
+    }
+
+    /// Memory that holds a constant of type `ty`.
+    pub fn table(&mut self, constant: Id, ty: TypeId, owner: Id) -> Base {
+        if self.is_null(constant) {
+            return Base::Nowhere;
+        }
+        self.memory.tables.resize(self.module.bound(), None);
+        let index = self.memory.tables[constant as usize].unwrap_or_else(|| {
+            self.add_storage(Contents::Table(constant), owner, self.types[ty].size[Layout::Cells as usize])
+        });
+        self.memory.tables[constant as usize] = Some(index);
+        Base::Storage(index)
+    }
+
+    /// Reads an `OpVariable`, in a function or not.
+    pub fn variable(&mut self, operands: &[u32], is_global: bool) -> Result<()> {
+        let ([ty, id, _], initialiser) = split(operands)?;
+        let ty = self.ty(ty)?;
+        let (class, pointee) = self.pointer_type(ty)?;
+        require!(is_global != (class == StorageClass::Function), "a {class:?} variable can't be declared here");
+        require!(operands[2] == class as u32, "the variable %{id} and its type differ in storage class");
+        let base = match class {
+            StorageClass::Function | StorageClass::Private => self.private_variable(id, pointee)?,
+            StorageClass::Workgroup => self.workgroup_variable(id, pointee, !initialiser.is_empty()),
+            StorageClass::StorageBuffer | StorageClass::Uniform => self.buffer_variable(id, class, pointee)?,
+            StorageClass::PushConstant => {
+                let size = self.types[pointee].size[Layout::Explicit as usize];
+                Base::Storage(self.add_storage(Contents::Push(pointee), id, size))
+            }
+            StorageClass::Input => match self.module.decoration(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32) {
+                Some(builtin) => Base::Builtin(builtin),
+                None => return Err(unsupported!("inputs other than built-ins belong to graphics stages")),
+            },
+            _ => return Err(unsupported!("variables in the {class:?} storage class are not supported")),
+        };
+        let mut pointer = self.new_pointer(pointee, class, base);
+        pointer.volatile = [Decoration::Volatile, Decoration::Coherent].into_iter().any(|d| self.module.has(id, d));
+        pointer.has_neighbours = class == StorageClass::Workgroup && pointer.layout == Layout::Explicit;
+        self.define_pointer(ty, id, pointer)?;
+        match *initialiser {
+            [value, ..] if is_global => self.memory.initialisers.push((id, value)),
+            [value, ..] => self.store_value(pointer, value, Default::default())?,
+            [] => {}
+        }
+        Ok(())
+    }
+
+    fn private_variable(&mut self, id: Id, ty: TypeId) -> Result<Base> {
+        if !self.types[ty].has_array && !self.types[ty].is_large() {
+            return self.add_local(id, ty);
+        }
+        Ok(match self.module.role(id) {
+            Role::Holds(value) if self.is_constant(value) && self.type_of(value)? == ty => self.table(value, ty, id),
+            _ => self.private_storage(id, ty),
+        })
+    }
+
+    fn workgroup_variable(&mut self, id: Id, ty: TypeId, is_zeroed: bool) -> Base {
+        let is_block = self.module.has(self.types[ty].id, Decoration::Block);
+        if is_block && self.memory.workgroup_blocks.is_none() {
+            self.memory.workgroup_blocks = Some(self.add_storage(Contents::Workgroup, id, 0));
+        }
+        let layout = self.new_pointer(ty, StorageClass::Workgroup, Base::Nowhere).layout;
+        let shared = self.memory.workgroup_blocks.filter(|_| is_block);
+        let index = shared.unwrap_or_else(|| self.add_storage(Contents::Workgroup, id, 0));
+        let size = self.types[ty].size[layout as usize];
+        let storage = &mut self.memory.storage[index as usize];
+        storage.size = storage.size.max(if is_zeroed { size.saturating_add(3) & !3 } else { size });
+        self.memory.workgroup_variables.push((id, index));
+        Base::Storage(index)
+    }
+
+    /// Its base is filled in by `assign_buffers`.
+    fn buffer_variable(&mut self, id: Id, class: StorageClass, ty: TypeId) -> Result<Base> {
+        let (block, count) = match self.types[ty].kind {
+            Kind::Array(block) => (block, self.types[ty].length),
+            Kind::RuntimeArray(_) => return Err(unsupported!("arrays of descriptors need a length")),
+            _ => (ty, 1),
+        };
+        require!(matches!(self.types[block].kind, Kind::Struct(_)), "the buffer %{id} is not a block");
+        let module = self.module;
+        let is_storage =
+            class == StorageClass::StorageBuffer || module.has(self.types[block].id, Decoration::BufferBlock);
+        let number = |decoration| module.decoration(id, decoration).unwrap_or(0);
+        self.memory.buffers.push(BufferVariable {
+            id,
+            slot: (number(Decoration::DescriptorSet), number(Decoration::Binding)),
+            kind: if is_storage { BindingKind::Storage } else { BindingKind::Uniform },
+            block,
+            is_array: block != ty,
+            is_read_only: !is_storage
+                || module.has(id, Decoration::NonWritable)
+                || self.types.members(block).iter().all(|member| member.read_only),
+            first: 0,
+            count,
+        });
+        Ok(Base::Nowhere)
+    }
+
+    /// Gives storage to every binding, once all the variables that share it are known.
+    pub fn assign_buffers(&mut self) -> Result<()> {
+        let mut buffers = std::mem::take(&mut self.memory.buffers);
+        buffers.sort_unstable_by_key(|buffer| (buffer.slot, buffer.id));
+        for sharing in buffers.chunk_by_mut(|a, b| a.slot == b.slot) {
+            let count = sharing.iter().map(|buffer| buffer.count).max().unwrap_or(0);
+            if self.memory.bindings.len() + count as usize > limits::BUFFERS {
+                return Err(too_large!("the module has more than {} buffers", limits::BUFFERS));
+            }
+            let BufferVariable { id, slot: (set, binding), .. } = sharing[0];
+            let aliased = sharing.len() > 1 || self.module.has(id, Decoration::Aliased);
+            let is_storage = sharing.iter().any(|buffer| buffer.kind == BindingKind::Storage);
+            let kind = if is_storage { BindingKind::Storage } else { BindingKind::Uniform };
+            let (first, mut names) = (self.memory.storage.len() as u32, self.binding_names(sharing)?);
+            self.charge(count as usize * names.iter().map(|name| name.len() + 8).sum::<usize>())?;
+            for element in 0..count {
+                self.add_storage(Contents::Buffer { binding: self.memory.bindings.len() as u32, aliased }, id, 0);
+                let names = if element + 1 == count { std::mem::take(&mut names) } else { names.clone() };
+                self.memory.bindings.push(Binding { set, binding, element, names, kind, used: false, written: false });
+            }
+            for buffer in sharing {
+                buffer.first = first;
+                let base = if buffer.is_array {
+                    Base::Descriptors { first, count: buffer.count }
+                } else {
+                    Base::Storage(first)
+                };
+                if let Item::Pointer(_, index) = self.item(buffer.id) {
+                    self.pointers[index as usize].base = base;
+                }
+            }
+        }
+        self.memory.buffers = buffers;
+        Ok(())
+    }
+
+    fn binding_names(&mut self, sharing: &[BufferVariable]) -> Result<Vec<String>> {
+        self.charge(sharing.len() * sharing.len())?;
+        let variables = sharing.iter().map(|buffer| self.module.text(buffer.id));
+        let members = sharing.iter().filter_map(|buffer| match self.types.members(buffer.block) {
+            [only] => Some(crate::binary::string(only.name)),
+            _ => None,
+        });
+        let blocks = sharing.iter().map(|buffer| self.module.text(self.types[buffer.block].id));
+        let mut names = Vec::new();
+        for name in variables.chain(members).chain(blocks) {
+            if !name.is_empty() && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        Ok(names)
+    }
+
+    /// Whether the entry point's functions mention a global variable.
+    pub fn is_mentioned(&mut self, variable: Id) -> Result<bool> {
+        if self.memory.mentioned.is_empty() {
+            let mut mentioned = vec![false; self.module.bound()];
+            let at = self.at;
+            for function in self.callees_first(self.memory.entry)? {
+                let function = &self.module.functions[function as usize];
+                for inst in self.module.instructions(function.parameters..function.end) {
+                    inst.pointer_operands()
+                        .iter()
+                        .for_each(|&id| _ = mentioned.get_mut(id as usize).map(|is| *is = true));
+                }
+            }
+            (self.memory.mentioned, self.at) = (mentioned, at);
+        }
+        Ok(self.memory.mentioned[variable as usize])
+    }
+
+    pub fn set_entry(&mut self, function: u32) {
+        self.memory.entry = function;
+        self.memory.mentioned.clear();
+    }
+
+    /// The storage that a variable pointer of this class may point into.
+    pub fn pointer_targets(&mut self, class: StorageClass, writes: bool) -> Result<SmallVec<[u32; 8]>> {
+        let mut targets = SmallVec::<[u32; 8]>::new();
+        if class == StorageClass::Workgroup {
+            for index in 0..self.memory.workgroup_variables.len() {
+                let (id, storage) = self.memory.workgroup_variables[index];
+                targets.extend(self.is_mentioned(id)?.then_some(storage));
+            }
+        } else {
+            for index in 0..self.memory.buffers.len() {
+                let buffer = self.memory.buffers[index];
+                if buffer.kind == BindingKind::Storage
+                    && !(writes && buffer.is_read_only)
+                    && self.is_mentioned(buffer.id)?
+                {
+                    self.charge(buffer.count as usize)?;
+                    targets.extend(buffer.first..buffer.first + buffer.count);
+                }
+            }
+        }
+        self.charge(self.memory.workgroup_variables.len() + self.memory.buffers.len())?;
+        targets.sort_unstable();
+        targets.dedup();
+        Ok(targets)
+    }
+
+    /// The base for an access to some storage.
+    #[inline]
+    pub fn region(&mut self, index: u32, writes: bool) -> Result<Value> {
+        let storage = self.memory.storage[index as usize];
+        match storage.contents {
+            Contents::Buffer { binding, .. } if writes => {
+                let binding = &mut self.memory.bindings[binding as usize];
+                require!(binding.kind == BindingKind::Storage, "a uniform buffer can't be written");
+                binding.written = true;
+            }
+            Contents::Push(_) | Contents::Table(_) if writes => return Err(invalid!("constants can't be written")),
+            _ => {}
+        }
+        storage.region.map_or_else(|| self.add_region(index), |(_, base)| Ok(base))
+    }
+
+    fn add_region(&mut self, index: u32) -> Result<Value> {
+        let Storage { contents, owner, size, .. } = self.memory.storage[index as usize];
+        let reserve = |total: &mut u64, limit: u64, what: &str| {
+            *total += u64::from(size);
+            if *total > limit { Err(too_large!("the kernel has more than {limit} bytes of {what}")) } else { Ok(()) }
+        };
+        let [workgroup, private, tables] = &mut self.memory.totals;
+        let space = match contents {
+            Contents::Buffer { binding, aliased } => {
+                self.memory.bindings[binding as usize].used = true;
+                Space::Buffer { slot: binding, aliased }
+            }
+            Contents::Push(_) => reserve(&mut 0, limits::PUSH_BYTES, "push constants").map(|()| Space::Push)?,
+            Contents::Workgroup => {
+                reserve(workgroup, limits::WORKGROUP_BYTES, "workgroup memory").map(|()| Space::Workgroup)?
+            }
+            Contents::Private => reserve(private, limits::PRIVATE_BYTES, "private memory").map(|()| Space::Private)?,
+            Contents::Table(constant) => {
+                reserve(tables, limits::TABLE_BYTES, "constant tables")?;
+                let mut bytes = vec![0; size as usize];
+                self.write_constant(constant, &mut bytes)?;
+                Space::Constant(bytes)
+            }
+        };
+        let name = match (self.name(owner), contents) {
+            (0, Contents::Buffer { binding, .. }) => {
+                let best = self.memory.bindings[binding as usize].names.first();
+                best.map_or(0, |name| self.function.debug.add_name(name))
+            }
+            (name, _) => name,
+        };
+        let number = self.function.regions.len();
+        self.function.regions.push(Region { space, size, name });
+        let base = self.ir.region(number);
+        self.memory.storage[index as usize].region = Some((number as u32, base));
+        Ok(base)
+    }
+
+    /// Builds the code that gives global variables their first values.
+    pub fn initialise_globals(&mut self) -> Result<()> {
+        let mut needs_barrier = false;
+        for (variable, value) in std::mem::take(&mut self.memory.initialisers) {
+            let pointer = self.pointer(variable)?;
+            match (pointer.class, pointer.base) {
+                _ if !self.is_mentioned(variable)? => {}
+                (StorageClass::Workgroup, Base::Storage(index)) => {
+                    require!(self.is_null(value), "workgroup memory can only be initialised to zero");
+                    self.clear_together(index)?;
+                    needs_barrier = true;
+                }
+                (StorageClass::Private, _) => self.store_value(pointer, value, Default::default())?,
+                (class, _) => return Err(invalid!("a {class:?} variable can't have an initialiser")),
+            }
+        }
+        if needs_barrier {
+            self.ir.push(Inst::new(Op::Barrier, Ty::Void, &[]));
+        }
+        Ok(())
+    }
+
+    /// Has the workgroup's invocations take turns at zeroing words.
+    fn clear_together(&mut self, index: u32) -> Result<()> {
+        let (base, size) = (self.region(index, true)?, self.memory.storage[index as usize].size);
+        let ir = &mut *self.ir;
+        let (zero, invocation) = (ir.i32(0), ir.builtin(Builtin::LocalIndex));
+        let own = ir.op_imm(Op::Mul, invocation, 4);
+        let done = ir.begin_block();
+        let start = ir.begin_loop(LoopHint::None, &[zero])[0];
+        let offset = ir.add(start, own);
+        let is_inside = ir.op_imm(Op::ULt, offset, size.into());
+        ir.when(is_inside, |ir| ir.store(base, offset, 0, zero));
+        let next = ir.op_imm(Op::Add, start, u64::from(self.function.invocations()) * 4);
+        let is_before_end = ir.op_imm(Op::ULt, next, size.into());
+        let is_done = ir.not(is_before_end);
+        ir.break_if(is_done, done, &[]);
+        ir.end_loop(&[next]);
+        ir.end_block();
+        Ok(())
+    }
+}
