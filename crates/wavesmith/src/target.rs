@@ -6,6 +6,7 @@ use std::str::FromStr;
 use wavesmith_x86::Level;
 
 use crate::Error;
+use crate::dispatch::missing_feature;
 use crate::error::{Result, error, listed};
 
 /// What a kernel is compiled for. It displays and parses as the name that starts each description.
@@ -78,23 +79,6 @@ impl Target {
             error!(InvalidArgument, "the target `{self}` has no subgroups of {wanted} lanes, only of {sizes}")
         })
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-fn missing_feature(level: Level) -> Option<&'static str> {
-    macro_rules! first_missing {
-        ($($feature:tt)*) => { None$(.or((!is_x86_feature_detected!($feature)).then_some($feature)))* };
-    }
-    let v3 = first_missing!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt" "movbe");
-    match level {
-        Level::V3 => v3,
-        Level::V4 => v3.or(first_missing!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl")),
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn missing_feature(_: Level) -> Option<&'static str> {
-    Some("the x86-64 instruction set")
 }
 
 impl fmt::Display for Target {

@@ -5,6 +5,7 @@ mod grid;
 mod interpreted;
 mod native;
 mod pool;
+mod processor;
 
 use std::fmt;
 
@@ -16,6 +17,7 @@ use crate::kernel::Engine;
 use crate::{Binding, Bounds, Error, Interface, Kernel, Slot, Value};
 use arguments::Arguments;
 pub(crate) use native::Native;
+pub(crate) use processor::missing_feature;
 
 /// The most that one binding holds.
 pub const MAX_BUFFER_BYTES: usize = i32::MAX as usize;
