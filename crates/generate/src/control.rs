@@ -110,10 +110,12 @@ impl Generator<'_> {
     pub fn conditional_break(&mut self) {
         let Some(target) = self.outer_target() else { return };
         let mut condition = self.condition(target.divergent);
-        // Far breaks are made rarer, so that most of the kernel runs.
+        // Returns are made rarer, so that most of the kernel runs.
         if target.label == self.targets[0].label {
-            let also = self.condition(target.divergent);
-            condition = self.b.and(condition, also);
+            let source = if target.divergent { self.global_index(false) } else { self.group_index() };
+            let some = self.b.op_imm(Op::And, source, 3);
+            let chosen = self.b.op_imm(Op::Eq, some, self.random.below(4).into());
+            condition = self.b.and(condition, chosen);
         }
         let with_statements = self.depth < 4 && self.random.one_in(2);
         self.arm(condition, target.divergent, &target, with_statements);
@@ -144,6 +146,7 @@ impl Generator<'_> {
         self.optional(|this| {
             if this.random.one_in(6)
                 && let Some(outer) = this.outer_target()
+                && outer.label != this.targets[0].label
             {
                 this.leave(&outer);
             }

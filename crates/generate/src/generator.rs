@@ -131,7 +131,7 @@ impl Generator<'_> {
                 this.slots[slot].value = if uniform { this.uniform_leaf() } else { this.own_input(ty) };
             });
         }
-        let count = 3 + self.random.below(10);
+        let count = 3 + self.random.below(14);
         self.outermost_block(count);
         for slot in 0..self.slots.len() {
             self.optional(|this| {
@@ -155,8 +155,11 @@ impl Generator<'_> {
             0..7 if self.random.below(5) >= self.depth => self.construct(),
             7..9 => self.conditional_break(),
             9..11 => self.store_output(),
-            11..13 => self.observe(),
-            13..15 => self.store_private(),
+            11 => {
+                let slot = self.slot_where(|_| true);
+                self.observe(self.slots[slot].value);
+            }
+            12..15 => self.store_private(),
             15..17 if features.barriers => self.use_workgroup_memory(),
             17 if features.atomics => self.atomic(),
             18 => {
@@ -195,7 +198,9 @@ impl Generator<'_> {
 
     pub fn assign(&mut self, value: Value) {
         let slot = self.varying_slot(self.b.ty(value));
-        self.slots[slot].value = value;
+        let replaced = std::mem::replace(&mut self.slots[slot].value, value);
+        let observed = self.random.pick(&[None, Some(replaced), Some(value), Some(value)]);
+        self.optional(|this| observed.into_iter().for_each(|value| this.observe(value)));
     }
 
     /// The workgroup's position in the dispatch.

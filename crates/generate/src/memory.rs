@@ -367,11 +367,10 @@ impl Generator<'_> {
     }
 
     /// Mixes a value into the checksum, so that it counts even if its slot is overwritten.
-    pub fn observe(&mut self) {
-        let ty = self.any_type();
-        let value = self.value(ty, 2);
+    pub fn observe(&mut self, value: Value) {
         let value = self.observable(value);
-        let bits = self.b.bitcast(self.b.ty(value).as_int(), value);
+        let ty = self.b.ty(value);
+        let bits = self.b.bitcast(ty.as_int(), value);
         let mut word = self.b.resize(Ty::I32, bits, false);
         if ty.bits() == 64 {
             let high = self.b.op(Op::High, &[bits]);

@@ -12,6 +12,9 @@ const PROMOTE_INDEXED: Pass = ("promote_indexed", promote_indexed);
 const UNROLL: Pass = ("unroll", unroll);
 const DEAD: Pass = ("dead", dead);
 const BRANCHES: Pass = ("branches", |f, b| branches(f, b, &BranchPolicy { checked_bounds: true }));
+const SIMPLIFY: Pass = ("simplify", simplify);
+const MEMORY: Pass = ("memory", memory);
+const DIVIDE: Pass = ("divide", divide);
 const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::X86 }));
 const SCANS: Pass = ("scans", expand_scans);
 const LEGALISE: Pass =
@@ -61,8 +64,13 @@ fn branch_simplification() {
 }
 
 #[test]
-fn the_scalar_passes_together() {
-    check(140..180, 16, &[PROMOTE, BRANCHES, UNROLL, PROMOTE_INDEXED, DEAD, BRANCHES, DEAD]);
+fn simplification() {
+    check(140..160, 16, &[PROMOTE, SIMPLIFY]);
+}
+
+#[test]
+fn memory_optimisation() {
+    check(160..180, 8, &[MEMORY]);
 }
 
 #[test]
@@ -96,4 +104,17 @@ fn address_rebalancing() {
 #[test]
 fn code_motion() {
     check(310..330, 16, &[PROMOTE, LICM]);
+}
+
+#[test]
+fn division() {
+    check(330..350, 16, &[LEGALISE, DIVIDE]);
+}
+
+#[test]
+fn all_passes_together() {
+    let portable = [PROMOTE, BRANCHES, UNROLL, PROMOTE_INDEXED, MEMORY, SIMPLIFY, BRANCHES, DEAD];
+    check(350..380, 32, &portable);
+    let lowering = [SCANS, LEGALISE_ALL, WIDE_WORKGROUPS, DIVIDE, SIMPLIFY, REBALANCE, LICM, DEAD];
+    check(380..410, 8, &[portable, lowering].concat());
 }
