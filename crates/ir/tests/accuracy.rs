@@ -1,6 +1,6 @@
 //! Measures the elementary functions against f64, through the constant folder.
 //!
-//! `SAMPLES=1000000 cargo test -p wavesmith-ir --test accuracy -- --nocapture` prints the errors in `docs/accuracy.md`.
+//! `SAMPLES=200000 cargo test -p wavesmith-ir --test accuracy -- --nocapture` prints the errors in `docs/accuracy.md`.
 
 use std::f32::consts::{FRAC_PI_2, PI};
 

@@ -41,6 +41,7 @@ impl Compiler {
         options.probes.check_names()?;
         // An earlier compile may have failed halfway.
         self.builder.reset();
+        self.builder.keeps_shifts = false;
         let mut trace = Trace::new(&options.probes, &mut self.log);
         let built = catch_unwind(AssertUnwindSafe(|| build(module, options, &mut self.builder, &mut trace)));
         trace.log_total();

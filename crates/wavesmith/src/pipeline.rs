@@ -24,6 +24,9 @@ const OPTIMISE: &[Pass<Portable>] = &[
 #[rustfmt::skip]
 const LOWER_X86: &[Pass<X86>] = &[
     optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::X86)),
+    required("scans",    |f, b, _| opt::expand_scans(f, b)),
+    required("legalise", |f, b, c| opt::legalise(f, b, &c.native())),
+    required("divide",   |f, b, _| opt::divide(f, b)),
     optional("simplify", |f, b, _| opt::simplify(f, b)),
     optional("dead",     |f, b, _| opt::dead(f, b)),
 ];
@@ -41,6 +44,13 @@ pub(crate) struct X86 {
     pub buffer_slots: u32,
 }
 
+impl X86 {
+    fn native(&self) -> opt::Native {
+        let avx512 = self.level == Level::V4;
+        opt::Native { rotate: avx512, leading_zeros: avx512, unsigned_conversions: avx512 }
+    }
+}
+
 /// Returns whether it changed the function.
 type Run<Context> = fn(&mut Function, &mut Builder, &Context) -> bool;
 
@@ -56,7 +66,6 @@ const fn optional<Context>(name: &'static str, run: Run<Context>) -> Pass<Contex
 }
 
 /// A pass that later stages rely on.
-#[allow(dead_code)]
 const fn required<Context>(name: &'static str, run: Run<Context>) -> Pass<Context> {
     Pass { name, optional: false, run }
 }

@@ -1,7 +1,7 @@
 //! What the conditions that lead to a place say of values there.
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Body, Class, Inst, Op, Ty, Value};
+use wavesmith_ir::{Body, Builtin, Class, Inst, Op, Ty, Value};
 
 use super::transfer::transfer;
 use super::walk::Walk;
@@ -81,13 +81,22 @@ impl Walk<'_> {
     }
 
     fn refine(&mut self, since: Value, value: Value, int: Int) -> bool {
-        let is_news = *self.current(value) != int && self.body[value].op != Op::Const;
+        let is_news = *self.current(value) != int && self.body[value].op != Op::Const && !self.steers_a_scan(value);
         if is_news {
             let fact = self.intern(int);
             let replaced = std::mem::replace(&mut self.facts.entries[value].current, fact);
             self.guards.push(Guard { since, value, replaced });
         }
         is_news
+    }
+
+    /// An expanded scan needs the lane's number, and what one step makes of it, to be right in inactive lanes too.
+    fn steers_a_scan(&self, value: Value) -> bool {
+        let is_lane = |inst: &Inst| inst.op == Op::Builtin && inst.builtin() == Builtin::Lane;
+        let inst = &self.body[value];
+        let is_step = matches!(*inst.operands(), [a, b] if is_lane(&self.body[a]) && self.body[b].op == Op::Const);
+        (is_lane(inst) || is_step)
+            && *self.has_scans.get_or_init(|| self.body.insts.iter().any(|inst| inst.op == Op::Active))
     }
 
     /// Refines `value`, and its operand if the operation can be undone.

@@ -3,6 +3,8 @@
 //! A loop's parameters start from a guess, which the back edge then checks. Only if the check fails is the guess
 //! widened and the loop walked again, so most bodies are walked once, and a poor guess is never unsound.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{Body, Builtin, Class, Function, Inst, Op, Ty, Value, ValueMap, Width};
 
@@ -21,6 +23,7 @@ pub(super) struct Walk<'a> {
     pub body: &'a Body,
     pub facts: Facts,
     pub guards: Vec<Guard>,
+    pub has_scans: OnceCell<bool>,
     /// The parameters whose guess has failed, with the next one to try.
     widened: FxHashMap<Value, Int>,
     is_guessing: bool,
@@ -48,7 +51,15 @@ impl<'a> Walk<'a> {
         let mut ints = Vec::with_capacity(UNKNOWN.len() + body.len() / 2);
         ints.extend(UNKNOWN);
         let facts = Facts { entries: ValueMap::new(body, Entry::default()), ints };
-        Walk { function, body, facts, guards: Vec::new(), widened: FxHashMap::default(), is_guessing }
+        Walk {
+            function,
+            body,
+            facts,
+            guards: Vec::new(),
+            has_scans: OnceCell::new(),
+            widened: FxHashMap::default(),
+            is_guessing,
+        }
     }
 
     fn run(mut self) -> Option<Facts> {
