@@ -1,0 +1,45 @@
+//! Mask lowering, phi lowering and allocation on both graphs: random kernels are compiled for a small machine with
+//! masked vector registers, run there lane by lane, and compared with the interpreter.
+
+mod machine;
+mod meaning;
+mod target;
+
+use std::ops::Range;
+
+use machine::Code;
+use meaning::Memory;
+use target::{Target, files};
+use wavesmith_generate::{Buffers, Kernel};
+use wavesmith_opt::Lanes;
+use wavesmith_wave::{File, allocate, check, dump, lower, prune};
+
+fn compile_and_run(kernel: &Kernel, files: &[File]) -> Result<Buffers, String> {
+    let (function, lanes) = (&kernel.function, Lanes::of(&kernel.function));
+    let mut target = Target::new(&function.body, &lanes);
+    lower(&function.body, &lanes.flow, &mut target);
+    let Target { mut program, constants, .. } = target;
+    prune(&mut program);
+    let allocation = allocate(&program, files).map_err(|error| format!("{error}\n{}", dump(&program, files, None)))?;
+    let explain = |error: String| format!("{error}\n{}", dump(&program, files, Some(&allocation)));
+    check(&program, files, &allocation).map_err(|error| explain(error.to_string()))?;
+    let is_uniform = function.body.values().map(|value| lanes.is_uniform(value)).collect();
+    let code = Code { function, program: &program, constants: &constants, is_uniform, allocation: &allocation };
+    let mut memory = Memory { buffers: kernel.buffers.clone(), push: &kernel.push, shared: Vec::new() };
+    machine::run(&code, kernel.groups, &mut memory).map_err(explain)?;
+    Ok(memory.buffers)
+}
+
+fn agrees_with_the_interpreter(seeds: Range<u64>, subgroup_size: u32, files: [File; 3]) {
+    wavesmith_generate::check(seeds, subgroup_size, |kernel| compile_and_run(kernel, &files));
+}
+
+#[test]
+fn with_registers_to_spare() {
+    agrees_with_the_interpreter(0..25, 32, files(256, 104));
+}
+
+#[test]
+fn with_a_handful_of_registers() {
+    agrees_with_the_interpreter(100..150, 8, files(12, 10));
+}
