@@ -126,8 +126,10 @@ impl Interface {
             used: binding.used,
             written: binding.written,
         });
+        // naga wraps the source's struct in a block with one unnamed member.
+        let wrapped = interface.push_constants.iter().all(|constant| constant.name.starts_with("0."));
         let push_constants = interface.push_constants.into_iter().map(|constant| PushConstant {
-            name: constant.name,
+            name: if wrapped { constant.name["0.".len()..].to_owned() } else { constant.name },
             ty: ScalarType::from_reader(constant.scalar),
             offsets: constant.offsets,
         });

@@ -6,10 +6,10 @@ use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::{PipelineConstants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{ModuleInfo, ValidationError, ValidationFlags, Validator};
-use naga::{Expression, Literal, ScalarKind, ShaderStage, Span, WithSpan};
+use naga::{AddressSpace, Expression, Literal, ScalarKind, ShaderStage, Span, WithSpan};
 
 use crate::error::{Result, error, listed};
-use crate::{Error, Interface, Location, Options, ScalarType, SpecConstant, Value, module};
+use crate::{Error, Interface, Location, Options, PushConstant, ScalarType, SpecConstant, Value, module};
 
 #[derive(Clone)]
 pub(crate) struct Wgsl {
@@ -100,7 +100,20 @@ impl Wgsl {
     /// Restores what the translation lost.
     pub(crate) fn complete(&self, mut interface: Interface) -> Interface {
         interface.spec_constants.clone_from(&self.overrides);
+        if let [PushConstant { name, .. }] = &mut interface.push_constants[..]
+            && name == "0"
+            && let Some(variable) = self.immediate_name(&interface.entry)
+        {
+            name.clone_from(variable);
+        }
         interface
+    }
+
+    /// The name of the `var<immediate>` that an entry point uses.
+    fn immediate_name(&self, entry: &str) -> Option<&String> {
+        let uses = self.info.get_entry_point(self.module.entry_points.iter().position(|point| point.name == entry)?);
+        let mut used = self.module.global_variables.iter().filter(|&(handle, _)| !uses[handle].is_empty());
+        used.find(|(_, variable)| variable.space == AddressSpace::Immediate)?.1.name.as_ref()
     }
 
     fn translate(&self, entry: &str, values: &PipelineConstants) -> Result<Vec<u32>> {

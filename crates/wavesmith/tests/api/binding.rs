@@ -94,6 +94,18 @@ fn push_constants_land_at_their_offsets() {
 }
 
 #[test]
+fn a_push_constant_outside_a_struct_has_its_variables_name() {
+    let source = "
+        var<immediate> other: u32;
+        var<immediate> size: vec2u;
+        @group(0) @binding(0) var<storage, read_write> out: u32;
+        @compute @workgroup_size(1) fn main() { out = size.x * size.y; }";
+    let mut out = [0u32];
+    compile(source, &Options::new()).dispatch(ONE).bind_mut(0, &mut out).push_values("size", [6, 7]).run().unwrap();
+    assert_eq!(out, [42]);
+}
+
+#[test]
 fn one_buffer_can_serve_two_slots() {
     for kernel in kernels(SAXPY) {
         let mut both = [1.0f32, 2.0];

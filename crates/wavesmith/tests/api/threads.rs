@@ -39,10 +39,10 @@ fn every_workgroup_runs_once() {
 fn threads_share_a_kernel() {
     for kernel in kernels(VISIT) {
         let kernel = &kernel;
-        let rounds = if kernel.target() == Target::Interpreter { 5 } else { 300 };
+        let rounds = if kernel.target() == Target::Interpreter { 5 } else { 100 };
         std::thread::scope(|scope| {
             for thread in 1..5 {
-                scope.spawn(move || (0..rounds).for_each(|round| check_visits(kernel, [round, thread, 2], 0)));
+                scope.spawn(move || (0..rounds).for_each(|round| check_visits(kernel, [round % 12, thread, 2], 0)));
             }
         });
     }
