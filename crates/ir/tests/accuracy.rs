@@ -1,6 +1,6 @@
 //! Measures the elementary functions against f64, through the constant folder.
 //!
-//! `SAMPLES=200000 cargo test -p wavesmith-ir --test accuracy -- --nocapture` prints the errors in `docs/accuracy.md`.
+//! `docs/accuracy.md` gives the results, and the command that prints them for more `SAMPLES`.
 
 use std::f32::consts::{FRAC_PI_2, PI};
 

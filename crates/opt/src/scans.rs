@@ -97,7 +97,7 @@ mod tests {
     use wavesmith_ir::interpret::run_words;
 
     use super::*;
-    use crate::{Native, legalise};
+    use crate::{Native, legalise, simplify};
 
     #[test]
     fn expansions_agree_with_the_interpreter() {
@@ -140,6 +140,35 @@ mod tests {
                     legalise(&mut function, builder, &Native::default());
                     assert_eq!(run(&function), expected, "{kind} {op} {ty} in {invocations} lanes");
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn a_guard_on_the_lane_does_not_simplify_the_steps() {
+        for guard in ["ult %lane, 8", "ule 8, %lane", "ult %lane, 2", "ule 3, %lane", "eq %lane, 5", "ne %lane, 0"] {
+            for scan in ["inclusive_scan add %x", "exclusive_scan umax %x", "reduce add %x cluster 16"] {
+                let mut function: Function = format!(
+                    "workgroup 16
+                    subgroup 16
+                    region @data = buffer 0
+                    %lane = builtin lane
+                    %at = shl %lane, 2
+                    %off = {guard}
+                    block ^done
+                      break ^done if %off
+                      %x = load i32 @data[%at]
+                      %y = {scan}
+                      store @data[%at], %y
+                    end"
+                )
+                .parse()
+                .unwrap();
+                let run = |function: &Function| run_words(function, [1; 3], &[&Vec::from_iter(1..=16)]);
+                let (expected, builder) = (run(&function), &mut Builder::default());
+                expand_scans(&mut function, builder);
+                simplify(&mut function, builder);
+                assert_eq!(run(&function), expected, "{function}");
             }
         }
     }

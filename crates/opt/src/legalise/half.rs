@@ -33,7 +33,6 @@ impl Legal<'_> {
         let op = inst.op;
         let floats = operands.map(|operand| self.float(operand));
         let [x, y, z] = floats;
-        let is_approximate = inst.flags.has(Flags::APPROXIMATE);
         let rounded = match op {
             Op::FConvert if inst.ty != Ty::F16 => return Carried::new(inst.ty, self.b.convert(op, inst.ty, x)),
             Op::FConvert if operands[0].ty == Ty::F64 => self.narrow_to_odd(x),
@@ -43,14 +42,14 @@ impl Legal<'_> {
                 let value = self.b.op_imm(bit_op, operands[0].value, mask);
                 return Carried { ty: Ty::F16, value, form: Form { float: self.b.op(op, &[x]), ..Form::RAW } };
             }
-            Op::Fma if !is_approximate => self.fma_to_odd(x, y, z),
+            Op::Fma if !inst.flags.has(Flags::APPROXIMATE | Flags::CONTRACT) => self.fma_to_odd(x, y, z),
             Op::Mad => {
                 let product = self.b.fmul(x, y);
                 let product = self.rounded_half(product);
                 let product = self.float(product);
                 self.b.fadd(product, z)
             }
-            Op::Rsqrt if !is_approximate => {
+            Op::Rsqrt if !inst.flags.has(Flags::APPROXIMATE) => {
                 let root = self.b.op(Op::Sqrt, &[x]);
                 let root = self.rounded_half(root);
                 let (one, root) = (self.b.float(Ty::F32, 1.0), self.float(root));

@@ -63,6 +63,7 @@ fn legalised(function: &Function, native: &Native) -> Function {
     let (mut function, builder) = (function.clone(), &mut Builder::default());
     legalise(&mut function, builder, native);
     // A later pass must not fold anything illegal back together.
+    crate::simplify(&mut function, builder);
     Rewriter::run(&mut function.body, builder, |rewriter, at| rewriter.copy(at));
     let body = &function.body;
     for inst in &body.insts {
