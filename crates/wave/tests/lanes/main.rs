@@ -43,3 +43,46 @@ fn with_registers_to_spare() {
 fn with_a_handful_of_registers() {
     agrees_with_the_interpreter(100..150, 8, files(12, 10));
 }
+
+/// Three breaks pass a boolean each, in every combination of kinds, and so reach every row of the merge table.
+#[test]
+fn booleans_merge_from_every_kind_of_argument() {
+    const ARGUMENTS: [&str; 4] = ["false", "true", "%varying", "%uniform"];
+    for (case, is_loop) in (0..64).flat_map(|case| [(case, false), (case, true)]) {
+        let [first, second, third] = [case % 4, case / 4 % 4, case / 16].map(|kind| ARGUMENTS[kind]);
+        let (open, last, close) = match is_loop {
+            true => ("loop %round = 0", "if %done", "%next = add %round, 1\n continue %next"),
+            false => ("%round = const 0", "", ""),
+        };
+        let text = format!(
+            "workgroup 32
+            region @out = buffer 0
+            %lane = builtin lane
+            %group = builtin group_x
+            %uniform = eq %group, 0
+            block ^merge
+                {open}
+                %key = add %lane, %round
+                %odd = and %key, 1
+                %varying = eq %odd, 1
+                %digit = and %key, 14
+                %leaves = eq %digit, 4
+                break ^merge {first} if %leaves
+                %follows = eq %digit, 10
+                break ^merge {second} if %follows
+                %done = eq %round, 2
+                break ^merge {third} {last}
+                {close}
+            end %merged
+            %row = shl %group, 5
+            %index = add %row, %lane
+            %at = shl %index, 2
+            %word = select %merged, %index, 99
+            store @out[%at], %word"
+        );
+        let function = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let kernel = Kernel { seed: 0, function, groups: [2, 1, 1], push: Vec::new(), buffers: vec![vec![0; 256]] };
+        let expected = kernel.interpret(&kernel.function).unwrap();
+        assert_eq!(compile_and_run(&kernel, &files(8, 6)), Ok(expected), "{text}");
+    }
+}
