@@ -60,7 +60,13 @@ impl Legal<'_> {
             return self.b.op_imm(Op::And, x.value, x.ty.mask());
         }
         let spare = u64::from(32 - x.ty.bits());
-        let raised = self.b.op_imm(Op::Shl, x.value, spare);
+        // A field that was shifted down out of a word can go straight to the top instead.
+        let Inst { op, args: [word, amount, ..], .. } = self.b.body()[x.value];
+        let position = matches!(op, Op::LShr | Op::AShr).then(|| self.b.known(amount)).flatten();
+        let raised = match position {
+            Some(position) if position <= spare => self.b.op_imm(Op::Shl, word, spare - position),
+            _ => self.b.op_imm(Op::Shl, x.value, spare),
+        };
         self.b.op_imm(Op::AShr, raised, spare)
     }
 

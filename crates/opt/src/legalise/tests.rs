@@ -242,6 +242,22 @@ fn loads_extend_for_free() {
 }
 
 #[test]
+fn a_signed_field_takes_two_shifts() {
+    let random = &mut Random(5);
+    for (ty, position) in [(Ty::I8, 8), (Ty::I8, 24), (Ty::I8, 25), (Ty::I16, 16), (Ty::I16, 17)] {
+        let function = kernel(&[Ty::I32], |b, x| {
+            let field = b.op_imm(Op::LShr, x[0], position);
+            let field = b.resize(ty, field, true);
+            b.convert(Op::SToF, Ty::F32, field)
+        });
+        check(&function, &[Ty::I32], random);
+        if position.is_multiple_of(8) {
+            assert_eq!(count(&legalised(&function, &ALL_NATIVE), Op::LShr), 0);
+        }
+    }
+}
+
+#[test]
 fn exact_half_operations_stay_in_f32() {
     let function = kernel(&[Ty::I8, Ty::F16], |b, x| {
         b.float_flags = Flags::APPROXIMATE;
