@@ -26,8 +26,11 @@ const LOWER_X86: &[Pass<X86>] = &[
     optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::X86)),
     required("scans",    |f, b, _| opt::expand_scans(f, b)),
     required("legalise", |f, b, c| opt::legalise(f, b, &c.native())),
+    required("workgroups", |f, b, c| c.lower_workgroups(f, b)),
     required("divide",   |f, b, _| opt::divide(f, b)),
     optional("simplify", |f, b, _| opt::simplify(f, b)),
+    optional("rebalance", |f, b, _| opt::rebalance(f, b)),
+    optional("licm",     |f, b, c| c.licm(f, b)),
     optional("dead",     |f, b, _| opt::dead(f, b)),
 ];
 
@@ -48,6 +51,24 @@ impl X86 {
     fn native(&self) -> opt::Native {
         let avx512 = self.level == Level::V4;
         opt::Native { rotate: avx512, leading_zeros: avx512, unsigned_conversions: avx512 }
+    }
+
+    /// How many 32-bit values of this many lanes fit in registers.
+    fn vector_registers(&self, lanes: u32) -> u32 {
+        let registers = if self.level == Level::V4 { 32 } else { 16 };
+        registers / lanes.div_ceil(self.level.lanes())
+    }
+
+    fn lower_workgroups(&self, function: &mut Function, builder: &mut Builder) -> bool {
+        let lanes = function.subgroup_size;
+        let max_parts = 4 / lanes.div_ceil(self.level.lanes());
+        let policy = opt::WorkgroupPolicy { vector_registers: self.vector_registers(lanes), max_parts };
+        opt::lower_workgroups(function, builder, &policy)
+    }
+
+    fn licm(&self, function: &mut Function, builder: &mut Builder) -> bool {
+        let vector_registers = self.vector_registers(function.subgroup_size);
+        opt::licm(function, builder, &opt::LicmPolicy { vector_registers, checked_bounds: self.checked_bounds })
     }
 }
 

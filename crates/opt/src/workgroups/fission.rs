@@ -53,7 +53,7 @@ pub(super) fn emit(lowering: &mut Lowering, plan: &Plan) -> AddedRegion {
         }
         lowering.rewriter.new.end_block();
     });
-    Some(("slots", for_lane.saturating_mul(shape.footprint()).saturating_add(starts[2])))
+    Some(("slots", starts[2] + for_lane * shape.footprint()))
 }
 
 impl Fission<'_> {

@@ -15,6 +15,7 @@ use crate::uniformity::{Level, levels_from};
 
 /// The most that recomputing a value may cost. It also bounds the recursion that does so.
 const MAX_RECOMPUTE_COST: u8 = 48;
+const MAX_SLOT_BYTES: u64 = 1 << 30;
 const NO_SLOT: u32 = u32::MAX;
 
 /// Stands for the blocks after which the kernel does nothing more.
@@ -89,7 +90,8 @@ impl Plan {
         };
         plan.cut(body)?;
         plan.assign_slots(body);
-        Some(plan)
+        let bytes = u64::from(plan.slot_bytes.iter().sum::<u32>()) * u64::from(shape.footprint());
+        (bytes <= MAX_SLOT_BYTES).then_some(plan)
     }
 
     pub fn slot(&self, value: Value) -> Option<u32> {

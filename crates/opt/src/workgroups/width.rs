@@ -10,6 +10,8 @@ use super::{Shape, WorkgroupPolicy, shape::Layout};
 use crate::uniformity::{Level, levels};
 
 const MAX_LANES: u32 = 64;
+/// The most lanes that boxes may take. It keeps the largest private memory of them all within 32-bit offsets.
+const MAX_FOOTPRINT: u32 = 1536;
 /// Past this many vector instructions, more parts cost compile time and cache, and gain little.
 const MAX_VECTOR_INSTRUCTIONS: u32 = 1200;
 /// A wave's private arrays should stay in the first-level cache.
@@ -54,7 +56,11 @@ fn lay_out(size: [u32; 3], survey: &Survey, lanes: u32, register_lanes: u32) -> 
         }
     }
     let needs_runs = survey.fixes_waves() || !survey.uses_local_id;
-    if needs_runs && !boxes.is_in_order() { Shape::new(Layout::Runs, size, lanes) } else { boxes }
+    if needs_runs && !boxes.is_in_order() || boxes.footprint() > MAX_FOOTPRINT {
+        Shape::new(Layout::Runs, size, lanes)
+    } else {
+        boxes
+    }
 }
 
 /// What a kernel asks of the vector unit.
