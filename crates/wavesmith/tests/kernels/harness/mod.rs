@@ -1,0 +1,146 @@
+//! Makes a trial of each test on each target. A trial runs in a process of its own, so that wrong machine code,
+//! which may crash or hang, fails only that trial.
+
+mod case;
+mod each;
+mod execute;
+mod guarded;
+mod source;
+
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::time::Duration;
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use wavesmith::Target;
+use wavesmith::internal::{Phase, Probes};
+
+pub use case::{Case, Outcome, assert_same, inputs, random};
+pub use each::{Each, Invocation};
+
+/// Names the one trial that this process is to run.
+const TRIAL: &str = "WAVESMITH_TRIAL";
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// Each register file is cut to this, or to its minimum.
+const HANDFUL: u32 = 4;
+
+/// Lists a module's kernels.
+macro_rules! cases {
+    ($($name:ident,)*) => {
+        pub fn tests() -> Vec<$crate::harness::Test> {
+            vec![$($crate::harness::Test::single(stringify!($name), $name),)*]
+        }
+    };
+}
+pub(crate) use cases;
+
+pub struct Test {
+    name: String,
+    cases: Arc<dyn Fn() -> Vec<Case> + Send + Sync>,
+    /// The outside program that it needs.
+    tool: Option<&'static str>,
+    suits: fn(&Configuration) -> bool,
+}
+
+impl Test {
+    pub fn single(name: &str, make: fn() -> Case) -> Test {
+        let case = make();
+        let suits = match (case.refusal, case.slow) {
+            (Some(_), _) => |on: &Configuration| on.name == "interp-32",
+            (None, true) => |on: &Configuration| on.target != Target::Interpreter || on.lanes == 8,
+            (None, false) => |_: &Configuration| true,
+        };
+        Test { name: name.into(), cases: Arc::new(move || vec![make()]), tool: case.source.tool(), suits }
+    }
+
+    /// Generated kernels in IR text, for the targets that have a back end.
+    pub fn generated(name: impl Into<String>, make: impl Fn() -> Vec<Case> + Send + Sync + 'static) -> Test {
+        Test { name: name.into(), cases: Arc::new(make), tool: None, suits: |on| on.target != Target::Interpreter }
+    }
+}
+
+/// A target, and how to compile for it.
+struct Configuration {
+    name: &'static str,
+    target: Target,
+    lanes: u32,
+    adjust: fn(&mut Probes),
+}
+
+const fn on(name: &'static str, target: Target, lanes: u32, adjust: fn(&mut Probes)) -> Configuration {
+    Configuration { name, target, lanes, adjust }
+}
+
+/// In the order of the pipeline, so that the first to fail points at the stage.
+const CONFIGURATIONS: &[Configuration] = &[
+    on("unoptimised", Target::Interpreter, 8, |probes| probes.disabled = vec!["all".into()]),
+    on("interp-8", Target::Interpreter, 8, |_| {}),
+    on("interp-16", Target::Interpreter, 16, |_| {}),
+    on("interp-32", Target::Interpreter, 32, |_| {}),
+    on("interp-64", Target::Interpreter, 64, |_| {}),
+    on("lowered", Target::X86_64V3, 8, |probes| probes.stop_after = Some(Phase::Lower)),
+    on("x86-64-v3", Target::X86_64V3, 8, |_| {}),
+    on("x86-64-v4", Target::X86_64V4, 16, |_| {}),
+    on("spilling-v3", Target::X86_64V3, 8, |probes| probes.registers = Some(HANDFUL)),
+    on("spilling-v4", Target::X86_64V4, 16, |probes| probes.registers = Some(HANDFUL)),
+];
+
+impl Configuration {
+    fn probes(&self) -> Probes {
+        let mut probes = Probes { verify: true, ..Probes::default() };
+        (self.adjust)(&mut probes);
+        probes
+    }
+}
+
+pub fn run(topics: impl IntoIterator<Item = (&'static str, Vec<Test>)>) -> ExitCode {
+    let wanted = std::env::var(TRIAL).ok();
+    let mut trials = Vec::new();
+    for (topic, tests) in topics {
+        for test in tests {
+            for configuration in CONFIGURATIONS.iter().filter(|configuration| (test.suits)(configuration)) {
+                let name = format!("{topic}::{}::{}", test.name, configuration.name);
+                if wanted.as_ref() == Some(&name) {
+                    return run_here(&test, configuration);
+                }
+                trials.push(trial(name, test.tool, configuration));
+            }
+        }
+    }
+    assert!(wanted.is_none(), "{TRIAL} names no trial");
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn trial(name: String, tool: Option<&str>, configuration: &Configuration) -> Trial {
+    let target = configuration.target;
+    if configuration.probes().stop_after.is_none() && !target.is_available() {
+        return Trial::ignorable_test(name, move || Ok(Completion::ignored_with(format!("needs {target}"))));
+    }
+    let trial = Trial::test(name.clone(), move || run_in_child(&name));
+    match tool {
+        Some(tool) => trial.with_kind(format!("needs {tool}")).with_ignored_flag(true),
+        None => trial,
+    }
+}
+
+fn run_in_child(name: &str) -> Result<(), Failed> {
+    let output = Command::new(std::env::current_exe()?).env(TRIAL, name).output()?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim()).into())
+}
+
+fn run_here(test: &Test, configuration: &Configuration) -> ExitCode {
+    std::thread::spawn(|| {
+        std::thread::sleep(PATIENCE);
+        eprintln!("still running after {PATIENCE:?}");
+        std::process::exit(1);
+    });
+    let cases = (test.cases)();
+    assert!(!cases.is_empty(), "the test has no kernel");
+    let mut compiler = wavesmith::Compiler::new();
+    cases.iter().for_each(|case| execute::execute(case, configuration, &mut compiler));
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,32 @@
+//! Runs every test kernel on every target. `docs/testing.md` says how to add one.
+
+mod harness;
+
+mod cases {
+    pub mod accesses;
+    pub mod cooperation;
+    pub mod floats;
+    pub mod flow;
+    pub mod functions;
+    pub mod integers;
+    pub mod interface;
+    pub mod operations;
+    pub mod storage;
+    pub mod subgroups;
+}
+
+fn main() -> std::process::ExitCode {
+    use cases::*;
+    harness::run([
+        ("flow", flow::tests()),
+        ("integers", integers::tests()),
+        ("floats", floats::tests()),
+        ("functions", functions::tests()),
+        ("storage", storage::tests()),
+        ("interface", interface::tests()),
+        ("cooperation", cooperation::tests()),
+        ("subgroups", subgroups::tests()),
+        ("operations", operations::tests()),
+        ("accesses", accesses::tests()),
+    ])
+}
