@@ -242,9 +242,9 @@ fn float_controls() -> Case {
 /// A module whose default allows nothing is exact in every float mode.
 fn explicit_fast_math() -> Case {
     Each::assembly(
-        "OpCapability FloatControls2
+        "OpCapability !6029 ; FloatControls2
          OpExtension \"SPV_KHR_float_controls2\"
-         OpExecutionModeId %main FPFastMathDefault %f32 %0
+         OpExecutionModeId %main !6028 %f32 %0 ; FPFastMathDefault
          ---
          %large   = OpConstant %f32 1e15
          ---

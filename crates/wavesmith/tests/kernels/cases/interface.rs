@@ -277,13 +277,14 @@ fn images_are_refused() -> Case {
 }
 
 fn cooperative_matrices_are_refused() -> Case {
-    Each::glsl(
-        "#extension GL_KHR_cooperative_matrix : require
-         #extension GL_KHR_memory_scope_semantics : require
+    Each::assembly(
+        "OpCapability !6022 ; CooperativeMatrixKHR
+         OpExtension \"SPV_KHR_cooperative_matrix\"
          ---
-         coopmat<uint, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;
-         coopMatLoad(m, inputs, 0, 8, gl_CooperativeMatrixLayoutRowMajor);
-         put(m[0]);",
+         !0x00071168 %matrix %u32 %3 %8 %8 %2 ; OpTypeCooperativeMatrixKHR
+         ---
+         %filled  = OpCompositeConstruct %matrix %x
+         %result  = OpCompositeExtract %u32 %filled 0",
     )
     .gives(|_| {})
     .refused("cooperative")

@@ -4,7 +4,7 @@ use crate::harness::{Case, Each, Invocation, cases};
 
 cases! {
     active_lanes, reconvergence, arithmetic, votes_and_ballots, shuffles, other_types, ballot_functions,
-    clusters_and_rotations, all_scans,
+    clusters, rotations, all_scans,
 }
 
 /// The inputs of this invocation's subgroup that satisfy `on`, each with its lane.
@@ -164,18 +164,31 @@ fn ballot_functions() -> Case {
     })
 }
 
-fn clusters_and_rotations() -> Case {
+fn clusters() -> Case {
     Each::glsl(
-        "put(subgroupRotate(x, 3)); put(subgroupClusteredRotate(x, inputs[9], 4));
-         if ((x & 8) != 0) { put(subgroupClusteredAdd(x >> 8, 1)); put(subgroupClusteredAdd(x >> 8, 2)); put(subgroupClusteredMax(x, 8)); }",
+        "if ((x & 8) != 0) { put(subgroupClusteredAdd(x >> 8, 1)); put(subgroupClusteredAdd(x >> 8, 2)); put(subgroupClusteredMax(x, 8)); }",
     )
     .gives(|it| {
-        it.put(it.input(it.subgroup().start + (it.lane + 3) % it.lanes));
-        it.put(it.input(it.me & !3 | it.me.wrapping_add(it.input(9)) & 3));
         if it.x & 8 != 0 {
             let cluster = |size: u32| (0..size).map(|n| it.input(it.me ^ n)).filter(|x| x & 8 != 0).collect::<Vec<_>>();
             it.put_all([it.x >> 8, cluster(2).iter().map(|x| x >> 8).sum(), cluster(8).into_iter().max().unwrap()]);
         }
+    })
+}
+
+fn rotations() -> Case {
+    Each::assembly(
+        "OpCapability GroupNonUniformRotateKHR
+         OpExtension \"SPV_KHR_subgroup_rotate\"
+         ---
+         ---
+         %whole   = OpGroupNonUniformRotateKHR %u32 %3 %x %3
+         %partial = OpGroupNonUniformRotateKHR %u32 %3 %x %1 %8
+         %result  = OpISub %u32 %whole %partial",
+    )
+    .gives(|it| {
+        let whole = it.input(it.subgroup().start + (it.lane + 3) % it.lanes);
+        it.put(whole.wrapping_sub(it.input(it.me & !7 | (it.me + 1) & 7)));
     })
 }
 

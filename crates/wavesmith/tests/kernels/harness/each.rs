@@ -181,7 +181,7 @@ fn wgsl(each: &Each) -> Source {
 const GLSL_EXTENSIONS: &str = "EXT_shader_explicit_arithmetic_types EXT_shader_8bit_storage EXT_shader_16bit_storage
     EXT_scalar_block_layout EXT_buffer_reference EXT_null_initializer EXT_shader_atomic_float EXT_shader_atomic_float2
     KHR_memory_scope_semantics KHR_shader_subgroup_arithmetic KHR_shader_subgroup_ballot KHR_shader_subgroup_vote
-    KHR_shader_subgroup_shuffle KHR_shader_subgroup_clustered KHR_shader_subgroup_rotate
+    KHR_shader_subgroup_shuffle KHR_shader_subgroup_clustered
     EXT_shader_subgroup_extended_types_int8 EXT_shader_subgroup_extended_types_int16
     EXT_shader_subgroup_extended_types_int64 EXT_shader_subgroup_extended_types_float16";
 

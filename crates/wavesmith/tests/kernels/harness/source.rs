@@ -58,7 +58,10 @@ fn produce(command: &str, text: &str, extension: &str) -> Vec<u8> {
         let (source, made) = (own.with_extension(extension), own.with_extension("spv"));
         fs::create_dir_all(&folder).and_then(|()| fs::write(&source, text)).unwrap();
         call(command, &[&source, Path::new("-o"), &made]);
-        call("spirv-val --scalar-block-layout", &[&made]);
+        // Assembly spells as `!number` what is too new for the tools in Debian 12, whose validator would refuse it.
+        if extension == "comp" || !text.contains('!') {
+            call("spirv-val --scalar-block-layout", &[&made]);
+        }
         fs::rename(made, &kept).and_then(|()| fs::remove_file(source)).unwrap();
     }
     fs::read(kept).unwrap()
