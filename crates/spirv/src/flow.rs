@@ -16,6 +16,8 @@ use crate::types::{Kind, TypeId};
 
 type Ids = SmallVec<[Id; 8]>;
 const CLOSED: u32 = u32::MAX;
+/// What entering and leaving a block costs, beside the words of its instructions.
+const BLOCK_WORK: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Flow {
@@ -142,6 +144,7 @@ impl<'a> Reader<'a> {
     }
 
     fn enter(&mut self, block: u32) -> Result<()> {
+        self.charge(BLOCK_WORK)?;
         let node = &self.flow.graph[block];
         let (merge, hint) = (node.loop_merge, node.hint);
         if node.latch != NO_BLOCK {

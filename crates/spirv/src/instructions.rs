@@ -51,7 +51,7 @@ impl Reader<'_> {
     #[cold]
     fn without_result(&self, inst: Instruction) -> crate::Error {
         match inst.operands.first() {
-            Some(&ty) if !matches!(self.item(ty), Item::Scalars(..) | Item::Pointer(..)) => self.not_a("a type", ty),
+            Some(&ty) if matches!(self.item(ty), Item::Undefined | Item::Refused(_)) => self.not_a("a type", ty),
             _ => refusal(inst.op),
         }
     }

@@ -5,9 +5,9 @@ pub const MODULE_WORDS: usize = 1 << 26;
 /// The id bound of a module that has fewer words than this.
 pub const SPARSE_IDS: usize = 1 << 20;
 /// The words and scalars that the reader handles, those of a function once for each call.
-pub const WORK: u64 = 1 << 25;
+pub const WORK: u64 = 1 << 24;
 /// The IR instructions of a kernel, with all calls inlined.
-pub const INSTRUCTIONS: usize = 1 << 21;
+pub const INSTRUCTIONS: usize = 1 << 20;
 /// Constructs and calls inside one another.
 pub const NESTING: usize = 2048;
 /// The invocations of a workgroup.
