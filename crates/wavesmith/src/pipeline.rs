@@ -40,7 +40,6 @@ pub(crate) struct Portable {
 }
 
 /// What the x86 stages may depend on.
-#[allow(dead_code)]
 pub(crate) struct X86 {
     pub level: Level,
     pub checked_bounds: bool,
@@ -113,11 +112,13 @@ pub(crate) fn lower_x86(function: &mut Function, builder: &mut Builder, x86: &X8
     run(LOWER_X86, function, builder, x86, trace)
 }
 
-pub(crate) fn generate_x86(_function: &Function, _x86: &X86, trace: &mut Trace) -> Result<Code> {
+pub(crate) fn generate_x86(function: &Function, x86: &X86, trace: &mut Trace) -> Result<Code> {
     trace.running = "x86";
-    // wavesmith_x86::compile takes trace.probes.registers, trace.probes.verify and |stage| trace.finished(stage).
-    trace.finished("x86");
-    Err(error!(Unsupported, "there is no x86 back end yet; use the target `interp`, or --interpret"))
+    let X86 { level, checked_bounds, buffer_slots, .. } = *x86;
+    let (registers, check) = (trace.probes.registers, trace.probes.verify);
+    let options = wavesmith_x86::Options { level, checked_bounds, registers, check, buffer_slots };
+    wavesmith_x86::compile(function, &options, &mut |stage| trace.finished(stage))
+        .map_err(|cause| error!(Unsupported, "{cause}"))
 }
 
 fn run<Context>(

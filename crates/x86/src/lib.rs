@@ -3,5 +3,75 @@
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
 mod code;
+mod emit;
+mod encode;
+mod fold;
+mod frame;
+mod op;
+mod select;
 
 pub use code::{Code, Level, Stats};
+use wavesmith_ir::Function;
+use wavesmith_opt::Lanes;
+pub use wavesmith_wave::Error;
+use wavesmith_wave::{File, Graph, Spill, allocate, check, prune};
+
+/// The most scratch memory that a thread may need.
+pub const MAX_SCRATCH_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub level: Level,
+    pub checked_bounds: bool,
+    /// Cuts each register file to this many, or to what one instruction needs.
+    pub registers: Option<u32>,
+    /// Runs the allocation checker.
+    pub check: bool,
+    /// The number of buffers in the arguments.
+    pub buffer_slots: u32,
+}
+
+/// Compiles a function that has been through legalisation and the lowering of workgroups and divisions.
+/// `finished` is told the name of each stage as it ends.
+pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(&'static str)) -> Result<Code, Error> {
+    let lanes = Lanes::of(function);
+    finished("lanes");
+    let mut selected = select::select(function, &lanes, options).map_err(|at| Error {
+        message: format!("x86 has no code for `{}` on {}", function.body[at].op.name(), function.body.ty(at).name()),
+        location: function.body.origins[at.index()].location,
+    })?;
+    finished("select");
+    let reads = prune(&mut selected.program);
+    fold::fold(&mut selected.program, &reads, options.level, selected.size);
+    finished("fold");
+    let files = files(options, takes_turns(function, &selected));
+    let allocation = allocate(&selected.program, &files)?;
+    finished("allocate");
+    if options.check {
+        check(&selected.program, &files, &allocation)?;
+        finished("check");
+    }
+    let code = emit::emit(function, &selected, &allocation, options).map_err(|bytes| Error {
+        message: format!("a workgroup needs {bytes} bytes of memory or more, and the limit is {MAX_SCRATCH_BYTES}"),
+        location: 0,
+    })?;
+    finished("emit");
+    Ok(code)
+}
+
+/// Whether each wave of the workgroup has a frame of its own.
+fn takes_turns(function: &Function, selected: &select::Selected) -> bool {
+    selected.yields || function.subgroups() > 1
+}
+
+/// In the order of the classes in [`op`].
+fn files(options: &Options, takes_turns: bool) -> [File; 3] {
+    let general = emit::GENERAL_REGISTERS.len() as u32 - u32::from(takes_turns);
+    let (vectors, masks) = if options.level == Level::V4 { (32, 7) } else { (16, 0) };
+    [("general", general, 4), ("vector", vectors, 4), ("mask", masks, 2)].map(|(name, all, least)| File {
+        name,
+        registers: options.registers.map_or(all, |wanted| wanted.max(least).min(all)),
+        graph: Graph::Linear,
+        spill: Spill::Memory,
+    })
+}

@@ -1,0 +1,163 @@
+//! Bounds checks with their slow paths, vector stores, gathers and scatters.
+
+use super::moves::Word;
+use super::routines::Routine;
+use super::{Emitter, Place};
+use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Size, table};
+use crate::frame::LANE_VALUES;
+use crate::op::MAX_LANES;
+
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    element: Bits,
+    lanes: u32,
+    value: u8,
+    mask: Option<u8>,
+}
+
+#[derive(Clone, Copy)]
+enum Work {
+    /// Copies a window, whose start is in `pointer`, and points at the copy.
+    Copy { check: u32, pointer: u8 },
+    /// Stores a run element by element.
+    Elements { check: u32, offset: Word, run: Run },
+    /// Stores under an AVX2 mask that is not full. The flags say whether it is empty.
+    Masked { to: Mem, run: Run },
+}
+
+pub(super) struct SlowPath {
+    entry: Label,
+    back: Label,
+    work: Work,
+}
+
+pub(super) fn frame(offset: u32) -> Mem {
+    Mem::at(R15, offset as i32)
+}
+
+impl Emitter<'_> {
+    /// Turns an offset into an address in `to`, or goes to `outside` with the run's start there.
+    fn check(&mut self, check: u32, to: u8, offset: Word, outside: Label) {
+        let check = self.selected.checks[check as usize];
+        self.displace(to, offset, check.displacement);
+        self.asm.alu(Alu::Cmp, Bits::B32, to, frame(check.limit));
+        self.asm.jump_if(Condition::BELOW.negated(), outside);
+        self.asm.alu(Alu::Add, Bits::B64, to, frame(check.descriptor));
+    }
+
+    pub(super) fn window(&mut self, check: u32, to: u8, offset: Place) {
+        let entry = self.asm.label();
+        self.check(check, to, self.word(offset), entry);
+        let back = self.asm.here();
+        self.slow_paths.push(SlowPath { entry, back, work: Work::Copy { check, pointer: to } });
+    }
+
+    pub(super) fn store_run(&mut self, check: Option<u32>, element: Bits, lanes: u32, sources: &[Place]) {
+        let run = Run { element, lanes, value: sources[1].reg(), mask: sources.get(2).map(|mask| mask.reg()) };
+        let (outside, back) = (self.asm.label(), self.asm.label());
+        let to = check.map_or_else(|| sources[0].mem(), |_| Mem::at(RAX, 0));
+        if let Some(check) = check {
+            let offset = self.word(sources[0]);
+            self.check(check, RAX, offset, outside);
+            self.slow_paths.push(SlowPath { entry: outside, back, work: Work::Elements { check, offset, run } });
+        }
+        // AVX2's masked store is many times slower than a plain one on some processors.
+        if let (Some(mask), false) = (run.mask, self.has_avx512) {
+            let ones = self.pool.vector([u32::MAX; MAX_LANES], self.selected.size.bytes());
+            self.asm.vex(table::TESTPS, Fields::new(run.register_size(), mask, 0, ones));
+            let entry = if element.bytes() < 4 { outside } else { self.asm.label() };
+            self.asm.jump_if(Condition::BELOW.negated(), entry);
+            self.slow_paths.extend((entry != outside).then_some(SlowPath {
+                entry,
+                back,
+                work: Work::Masked { to, run },
+            }));
+        }
+        self.store_lanes(to, run, run.mask.filter(|_| self.has_avx512).unwrap_or(0));
+        self.asm.bind(back);
+    }
+
+    /// On AVX2, narrow elements are packed already.
+    fn store_lanes(&mut self, to: Mem, run: Run, mask: u8) {
+        let (encoding, size) = match (run.element, self.has_avx512) {
+            (Bits::B8, true) => (table::PMOVDB, run.register_size()),
+            (Bits::B16, true) => (table::PMOVDW, run.register_size()),
+            (Bits::B8, false) => (table::MOVQ_STORE, Size::Xmm),
+            (Bits::B16, false) => (table::MOVUPS_STORE, Size::Xmm),
+            (Bits::B32, _) => (table::MOVUPS_STORE, run.register_size()),
+            (Bits::B64, _) => (table::MOVUPD_STORE, run.register_size()),
+        };
+        self.row(encoding, Fields { mask, ..Fields::new(size, run.value, 0, to) });
+    }
+
+    pub(super) fn slow_path(&mut self, path: &SlowPath) {
+        self.asm.bind(path.entry);
+        match path.work {
+            Work::Copy { check, pointer } => {
+                let check = self.selected.checks[check as usize];
+                self.asm.mov(Bits::B32, RAX, pointer);
+                for argument in [check.copy, check.bytes, check.descriptor] {
+                    self.asm.push_immediate(argument);
+                }
+                self.routines.call(&mut self.asm, Routine::Load, check.element);
+                self.asm.lea(Bits::B64, pointer, frame(check.copy));
+            }
+            Work::Elements { check, offset, run } => {
+                let check = self.selected.checks[check as usize];
+                self.store_lanes(frame(LANE_VALUES), run, 0);
+                match run.mask {
+                    None => self.asm.mov_immediate(RAX, u32::MAX),
+                    Some(mask) if self.has_avx512 => {
+                        self.asm.vex(table::KMOV_TO_GENERAL, Fields::new(Size::Xmm, RAX, 0, mask))
+                    }
+                    Some(mask) => {
+                        let signs = if run.element == Bits::B64 { table::MOVMSKPD } else { table::MOVMSKPS };
+                        self.asm.vex(signs, Fields::new(Size::Ymm, RAX, 0, mask));
+                    }
+                }
+                self.asm.push(RAX);
+                self.asm.push_immediate(check.bytes);
+                self.asm.push_immediate(check.descriptor);
+                self.displace(RAX, offset, check.displacement);
+                self.routines.call(&mut self.asm, Routine::Store, check.element);
+            }
+            Work::Masked { to, run } => {
+                self.asm.jump_if(Condition::EQUAL, path.back);
+                self.asm.vex(
+                    table::MASKMOVPS_STORE,
+                    Fields::new(run.register_size(), run.value, run.mask.unwrap_or(0), to),
+                );
+            }
+        }
+        self.asm.jump(path.back);
+    }
+
+    pub(super) fn gather(&mut self, to: u8, sources: &[Place]) {
+        let [base, offsets, mask] = [0, 1, 2].map(|index| sources[index].reg());
+        self.clear_vector(to);
+        let (vvvv, mask) = if self.has_avx512 { (0, mask) } else { (mask, 0) };
+        self.row(
+            table::GATHERDPS,
+            Fields { mask, ..Fields::new(self.selected.size, to, vvvv, Mem::at(base, 0).indexed(offsets, 1)) },
+        );
+    }
+
+    pub(super) fn scatter(&mut self, sources: &[Place]) {
+        let [base, offsets, mask, values] = [0, 1, 2, 3].map(|index| sources[index].reg());
+        let to = Mem::at(base, 0).indexed(offsets, 1);
+        self.asm.evex(table::SCATTERDPS, Fields { mask, ..Fields::new(self.selected.size, values, 0, to) });
+    }
+
+    /// A locked instruction orders earlier stores before later loads, which is all that x86 needs.
+    pub(super) fn fence(&mut self) {
+        self.asm.lock();
+        self.asm.alu_immediate(Alu::Or, Bits::B32, frame(LANE_VALUES), 0);
+    }
+}
+
+impl Run {
+    /// The length of the register whose lanes are stored, and of an AVX2 mask.
+    fn register_size(self) -> Size {
+        Size::holding(self.lanes * self.element.bytes().max(4))
+    }
+}

@@ -1,0 +1,211 @@
+//! Entering and leaving the kernel, and passing the turn from wave to wave.
+
+use wavesmith_ir::{Builtin, Function, Space};
+use wavesmith_wave::{Allocation, Class};
+
+use super::Emitter;
+use super::access::frame;
+use crate::MAX_SCRATCH_BYTES;
+use crate::encode::{Alu, Bits, Condition, Fields, Mem, R8, R9, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, table};
+use crate::frame::{
+    Entry, LENGTH, OUR_MODE, RUNNING, SAVED_MODE, WAVE_HEADER_BYTES, WAVE_NEXT, WAVE_NUMBER, WAVE_RESUME,
+};
+use crate::select::Selected;
+
+const CALLEE_SAVED: [u8; 6] = [RBX, RBP, 12, 13, R14, R15];
+/// Round to nearest, keep denormals, and trap on nothing.
+const FLOAT_MODE: u32 = 0x1f80;
+/// Where the buffers start in the arguments, and the size of each one's entry.
+const BUFFERS: u32 = 16;
+const BUFFER_BYTES: u32 = 16;
+const PAGE_BYTES: i32 = 4096;
+
+/// Where the spill slots are: once after the frame, or in each wave's own frame if waves take turns.
+pub(super) struct Frames {
+    base: u8,
+    /// For each file, the offset of its slots from the base, and the size of one.
+    files: [(u32, u32); 3],
+    first_wave: u32,
+    wave_bytes: u32,
+    waves: u32,
+    pub bytes: u32,
+}
+
+impl Frames {
+    pub fn new(function: &Function, selected: &Selected, allocation: &Allocation) -> Result<Frames, u64> {
+        let takes_turns = crate::takes_turns(function, selected);
+        let first_wave = selected.frame.bytes().next_multiple_of(64);
+        let mut end = u64::from(WAVE_HEADER_BYTES);
+        let mut files = [(0, 8), (0, selected.size.bytes()), (0, 2)];
+        for (file, usage) in files.iter_mut().zip(&allocation.usage) {
+            file.0 = (end + if takes_turns { 0 } else { first_wave }) as u32;
+            end = (end + u64::from(usage.slots) * u64::from(file.1)).next_multiple_of(64);
+        }
+        let waves = function.subgroups();
+        let bytes = first_wave + end * u64::from(waves);
+        if bytes > MAX_SCRATCH_BYTES {
+            return Err(bytes);
+        }
+        let base = if takes_turns { R14 } else { R15 };
+        Ok(Frames { base, files, first_wave: first_wave as u32, wave_bytes: end as u32, waves, bytes: bytes as u32 })
+    }
+
+    pub fn slot(&self, class: Class, slot: u32) -> Mem {
+        let (start, size) = self.files[usize::from(class.file)];
+        Mem::at(self.base, (start + slot * size) as i32)
+    }
+}
+
+fn wave(offset: u32) -> Mem {
+    Mem::at(R14, offset as i32)
+}
+
+fn argument(offset: u32) -> Mem {
+    Mem::at(RDI, offset as i32)
+}
+
+impl Emitter<'_> {
+    pub(super) fn prologue(&mut self) {
+        CALLEE_SAVED.into_iter().for_each(|reg| self.asm.push(reg));
+        self.asm.mov(Bits::B64, R15, RSI);
+        self.asm.stmxcsr(frame(SAVED_MODE));
+        self.asm.mov_immediate(frame(OUR_MODE), FLOAT_MODE);
+        self.asm.ldmxcsr(frame(OUR_MODE));
+        for &(entry, offset) in &self.selected.frame.entries {
+            self.fill(entry, offset);
+        }
+        if self.frames.base == R14 {
+            self.link_waves();
+        }
+    }
+
+    fn push_constants(&self) -> u32 {
+        BUFFERS + self.options.buffer_slots * BUFFER_BYTES
+    }
+
+    /// Uses rax and rbx, and keeps the registers that hold arguments.
+    fn fill(&mut self, entry: Entry, offset: u32) {
+        let copy = |emitter: &mut Self, from: Mem| {
+            emitter.asm.mov(Bits::B32, RAX, from);
+            RAX
+        };
+        let word = match entry {
+            Entry::Builtin(Builtin::GroupX) => RDX,
+            Entry::Builtin(Builtin::GroupEndX) => RCX,
+            Entry::Builtin(Builtin::GroupY) => R8,
+            Entry::Builtin(Builtin::GroupZ) => R9,
+            Entry::Builtin(count) => copy(self, argument((count as u32 - Builtin::GroupCountX as u32) * 4)),
+            Entry::PushWord(place) => copy(self, argument(self.push_constants() + place)),
+            Entry::Splat(word) => {
+                self.row(table::BROADCASTSS, Fields::new(self.selected.size, 0, 0, frame(word)));
+                return self.row(table::MOVUPS_STORE, Fields::new(self.selected.size, 0, 0, frame(offset)));
+            }
+            Entry::Descriptor(region) => return self.describe(region as usize, offset),
+            Entry::Limit { descriptor, bytes } => {
+                self.asm.mov(Bits::B32, RAX, frame(descriptor + LENGTH));
+                self.asm.mov_immediate(RBX, 0);
+                self.asm.alu_immediate(Alu::Sub, Bits::B32, RAX, bytes as i32 - 1);
+                self.asm.cmov(Condition::BELOW, Bits::B32, RAX, RBX);
+                RAX
+            }
+            Entry::LowestWord(descriptor) => self.lowest_word(descriptor),
+        };
+        self.asm.store(Bits::B32, frame(offset), word);
+    }
+
+    fn describe(&mut self, index: usize, descriptor: u32) {
+        let region = &self.function.regions[index];
+        match &region.space {
+            Space::Buffer { slot, .. } => {
+                let entry = BUFFERS + slot * BUFFER_BYTES;
+                // Offsets are taken as signed, so nothing past 2 GiB may count as inside.
+                self.asm.mov_immediate(RAX, i32::MAX as u32);
+                self.asm.alu(Alu::Cmp, Bits::B64, RAX, argument(entry + 8));
+                self.asm.cmov(Condition::BELOW.negated(), Bits::B32, RAX, argument(entry + 8));
+                self.asm.store(Bits::B32, frame(descriptor + LENGTH), RAX);
+                self.asm.mov(Bits::B64, RAX, argument(entry));
+                return self.asm.store(Bits::B64, frame(descriptor), RAX);
+            }
+            Space::Push => self.asm.lea(Bits::B64, RAX, argument(self.push_constants())),
+            Space::Constant(bytes) => {
+                let table = self.pool.table(bytes);
+                self.asm.lea(Bits::B64, RAX, table);
+            }
+            Space::Workgroup | Space::Private => {
+                self.asm.lea(Bits::B64, RAX, frame(self.selected.frame.storage[index].unwrap_or_default()));
+            }
+        }
+        self.asm.store(Bits::B64, frame(descriptor), RAX);
+        self.asm.mov_immediate(frame(descriptor + LENGTH), region.size);
+    }
+
+    /// A region of under four bytes is read with its neighbours: those before it, unless they are on another page.
+    fn lowest_word(&mut self, descriptor: u32) -> u8 {
+        let (asm, bits) = (&mut self.asm, Bits::B32);
+        let (zero, done) = (asm.label(), asm.label());
+        asm.mov(bits, RAX, frame(descriptor));
+        asm.alu_immediate(Alu::And, bits, RAX, PAGE_BYTES - 4);
+        asm.jump_if(Condition::EQUAL, zero);
+        asm.mov(bits, RAX, frame(descriptor + LENGTH));
+        asm.alu_immediate(Alu::Sub, bits, RAX, 4);
+        asm.jump_if(Condition::BELOW, done);
+        asm.bind(zero);
+        asm.mov_immediate(RAX, 0);
+        asm.bind(done);
+        RAX
+    }
+
+    /// Joins the waves' frames in a ring, each to resume at the kernel's start, and leaves r14 at the first.
+    fn link_waves(&mut self) {
+        let Frames { first_wave, wave_bytes, waves, .. } = self.frames;
+        let asm = &mut self.asm;
+        let start = asm.label();
+        asm.mov_immediate(frame(RUNNING), waves);
+        asm.lea_label(RDX, start);
+        asm.lea(Bits::B64, RAX, frame(first_wave));
+        asm.lea(Bits::B64, R14, frame(first_wave + waves * wave_bytes));
+        asm.mov_immediate(RCX, waves);
+        let next = asm.here();
+        asm.alu_immediate(Alu::Sub, Bits::B64, R14, wave_bytes as i32);
+        asm.store(Bits::B64, wave(WAVE_RESUME), RDX);
+        asm.store(Bits::B64, wave(WAVE_NEXT), RAX);
+        asm.mov(Bits::B64, RAX, R14);
+        asm.alu_immediate(Alu::Sub, Bits::B32, RCX, 1);
+        asm.store(Bits::B32, wave(WAVE_NUMBER), RCX);
+        asm.jump_if(Condition::NOT_EQUAL, next);
+        asm.bind(start);
+    }
+
+    pub(super) fn wave_number(&mut self, to: u8) {
+        if self.frames.base == R14 {
+            self.asm.mov(Bits::B32, to, wave(WAVE_NUMBER))
+        } else {
+            self.asm.mov_immediate(to, 0)
+        }
+    }
+
+    pub(super) fn yield_turn(&mut self) {
+        let resume = self.asm.label();
+        self.asm.lea_label(RAX, resume);
+        self.asm.store(Bits::B64, wave(WAVE_RESUME), RAX);
+        self.asm.mov(Bits::B64, R14, wave(WAVE_NEXT));
+        self.asm.jump_through(wave(WAVE_RESUME));
+        self.asm.bind(resume);
+    }
+
+    pub(super) fn epilogue(&mut self) {
+        if self.frames.base == R14 {
+            let last = self.asm.label();
+            self.asm.alu_immediate(Alu::Sub, Bits::B32, frame(RUNNING), 1);
+            self.asm.jump_if(Condition::EQUAL, last);
+            let finished = self.asm.here();
+            self.yield_turn();
+            self.asm.jump(finished);
+            self.asm.bind(last);
+        }
+        self.asm.ldmxcsr(frame(SAVED_MODE));
+        self.asm.vzeroupper();
+        CALLEE_SAVED.into_iter().rev().for_each(|reg| self.asm.pop(reg));
+        self.asm.ret(0);
+    }
+}

@@ -1,0 +1,229 @@
+//! Writes an allocated program out as bytes.
+
+mod access;
+mod atomic;
+mod entry;
+mod layout;
+mod moves;
+mod pool;
+mod routines;
+mod scalar;
+mod vector;
+
+use smallvec::SmallVec;
+use wavesmith_ir::Function;
+use wavesmith_wave::{Allocation, BlockId, Class, Inst, Location, Operand};
+
+use crate::encode::table::Encoding;
+use crate::encode::{Assembler, Fields, Label, Mem, R14, R15, Rm};
+use crate::op::{Base, Constant, GENERAL, Kind, MASK, Op};
+use crate::select::Selected;
+use crate::{Code, Level, Options, Stats};
+
+/// The general registers that values get, by their numbers in the file. rax is scratch and r15 holds the frame.
+/// r14 comes last because it holds the wave's frame when waves take turns.
+pub const GENERAL_REGISTERS: [u8; 13] = [1, 2, 6, 7, 3, 5, 8, 9, 10, 11, 12, 13, R14];
+
+/// Where a source is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Place {
+    Reg(u8),
+    Memory {
+        mem: Mem,
+        broadcast: bool,
+    },
+    /// Its number among the program's constants.
+    Constant(u32),
+}
+
+type Places = SmallVec<[Place; 6]>;
+
+struct Emitter<'a> {
+    function: &'a Function,
+    options: &'a Options,
+    selected: &'a Selected,
+    allocation: &'a Allocation,
+    has_avx512: bool,
+    asm: Assembler,
+    pool: pool::Pool,
+    frames: entry::Frames,
+    /// What goes after the blocks, out of the way.
+    slow_paths: Vec<access::SlowPath>,
+    routines: routines::Routines,
+}
+
+/// Fails with the scratch size if that is too large.
+pub fn emit(function: &Function, selected: &Selected, allocation: &Allocation, options: &Options) -> Result<Code, u64> {
+    let frames = entry::Frames::new(function, selected, allocation)?;
+    let instructions: usize = selected.program.blocks.iter().map(|block| block.insts.len()).sum();
+    let mut emitter = Emitter {
+        function,
+        options,
+        selected,
+        allocation,
+        has_avx512: options.level == Level::V4,
+        asm: Assembler::with_capacity(1024 + instructions * 16),
+        pool: pool::Pool::default(),
+        frames,
+        slow_paths: Vec::new(),
+        routines: routines::Routines::default(),
+    };
+    emitter.prologue();
+    emitter.blocks();
+    let instructions = emitter.asm.instructions;
+    for path in std::mem::take(&mut emitter.slow_paths) {
+        emitter.slow_path(&path);
+    }
+    emitter.routines.write(&mut emitter.asm);
+    let usage = |class: Class| allocation.usage.get(usize::from(class.file)).copied().unwrap_or_default();
+    let (general, vector, mask) = (usage(GENERAL), usage(crate::op::VECTOR), usage(MASK));
+    let stats = Stats {
+        instructions,
+        vector_registers: vector.registers,
+        scalar_registers: general.registers,
+        vector_spills: vector.spills,
+        scalar_spills: general.spills + mask.spills,
+    };
+    let text_bytes = emitter.asm.position() as usize;
+    Ok(Code {
+        bytes: emitter.asm.finish(&emitter.pool.bytes),
+        text_bytes,
+        scratch_bytes: emitter.frames.bytes as usize,
+        stats,
+    })
+}
+
+impl Emitter<'_> {
+    fn blocks(&mut self) {
+        let program = &self.selected.program;
+        let layout = layout::Layout::new(program, self.allocation);
+        let labels: Vec<Label> = program.blocks.iter().map(|_| self.asm.label()).collect();
+        let label = |block: BlockId| labels[layout.destination(block).index()];
+        for (position, &id) in layout.order.iter().enumerate() {
+            let (block, next) = (&program[id], layout.order.get(position + 1).map(|next| labels[next.index()]));
+            if layout.is_innermost_header(id) {
+                self.asm.align(32);
+            }
+            self.asm.bind(labels[id.index()]);
+            let mut moves = self.allocation.moves[id.index()].iter().peekable();
+            for (index, inst) in block.insts.iter().enumerate() {
+                while let Some(step) = moves.next_if(|step| step.before as usize <= index) {
+                    self.transfer(step);
+                }
+                self.instruction(inst);
+            }
+            moves.for_each(|step| self.transfer(step));
+            let onward = match (&block.successors[0][..], block.insts.last().map(|inst| inst.op.kind)) {
+                (&[yes, no], Some(Kind::Branch(test))) => {
+                    let holds = self.test(test, &self.sources(&block.insts[block.insts.len() - 1]));
+                    // A backward branch is the likely one, so it goes first.
+                    let is_flipped =
+                        Some(label(yes)) == next || Some(label(no)) != next && layout.destination(no) <= id;
+                    let (holds, taken, other) = if is_flipped { (holds.negated(), no, yes) } else { (holds, yes, no) };
+                    self.asm.jump_if(holds, label(taken));
+                    other
+                }
+                (&[only], _) => only,
+                _ => {
+                    self.epilogue();
+                    continue;
+                }
+            };
+            if Some(label(onward)) != next {
+                self.asm.jump(label(onward));
+            }
+        }
+    }
+
+    fn place(&self, class: Class, location: Location) -> Place {
+        match location {
+            Location::Register(number) if class == GENERAL => Place::Reg(GENERAL_REGISTERS[number as usize]),
+            // k0 can't mask an instruction.
+            Location::Register(number) => Place::Reg(number as u8 + u8::from(class == MASK)),
+            Location::Slot(slot) => Place::Memory { mem: self.frames.slot(class, slot), broadcast: false },
+            Location::Constant(number) => Place::Constant(number),
+        }
+    }
+
+    fn places(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = Place> {
+        let program = &self.selected.program;
+        let place = |(operand, &location): (&Operand, _)| self.place(program.class(operand.reg), location);
+        program.operands[range.clone()].iter().zip(&self.allocation.locations[range]).map(place)
+    }
+
+    /// An instruction's inputs, with its address in its place among them.
+    fn sources(&self, inst: &Inst<Op>) -> Places {
+        let mut sources: Places = self.places(inst.input_range()).collect();
+        if let Some(address) = inst.op.address {
+            let position = usize::from(address.position);
+            let mem = match address.base {
+                Base::Frame => Mem::at(R15, address.displacement),
+                Base::Pointer => Mem::at(sources.remove(position).reg(), address.displacement),
+                Base::IndexedFrame => Mem::at(R15, address.displacement).indexed(sources.remove(position).reg(), 1),
+            };
+            sources.insert(position, Place::Memory { mem, broadcast: address.broadcast });
+        }
+        sources
+    }
+
+    fn constant(&self, number: u32) -> &Constant {
+        &self.selected.constants[number as usize]
+    }
+
+    /// Encodes a row with the prefix that the level prefers.
+    fn row(&mut self, encoding: &Encoding, fields: Fields) {
+        if self.has_avx512 && encoding.evex { self.asm.evex(encoding, fields) } else { self.asm.vex(encoding, fields) }
+    }
+
+    fn instruction(&mut self, inst: &Inst<Op>) {
+        let results: SmallVec<[u8; 8]> = self.places(inst.result_range()).map(Place::reg).collect();
+        let sources = self.sources(inst);
+        match inst.op.kind {
+            Kind::Vector { encoding, size, immediate, masking } => {
+                self.vector(encoding, size, immediate, masking, results.first().copied(), &sources);
+            }
+            Kind::Fma { double, negate_product, negate_addend, masked } => {
+                let mask = if masked { sources[3].reg() } else { 0 };
+                self.fma(
+                    [double, negate_product, negate_addend],
+                    results[0],
+                    [sources[1], sources[2], sources[0]],
+                    mask,
+                );
+            }
+            Kind::Window(check) => self.window(check, results[0], sources[0]),
+            Kind::StoreRun { check, element, lanes } => self.store_run(check, element, lanes.into(), &sources),
+            Kind::Gather => self.gather(results[0], &sources),
+            Kind::Scatter => self.scatter(&sources),
+            Kind::EachLane { action, bits, descriptor, locked } => {
+                self.each_lane(action, bits, descriptor, locked, &results)
+            }
+            Kind::Fence => self.fence(),
+            Kind::Yield => self.yield_turn(),
+            Kind::WaveNumber => self.wave_number(results[0]),
+            Kind::Branch(_) => {}
+            kind => self.scalar(kind, results.first().copied().unwrap_or_default(), &sources),
+        }
+    }
+}
+
+impl Place {
+    fn reg(self) -> u8 {
+        match self {
+            Place::Reg(reg) => reg,
+            _ => unreachable!("the operand's constraint asks for a register"),
+        }
+    }
+
+    fn mem(self) -> Mem {
+        match self {
+            Place::Memory { mem, .. } => mem,
+            _ => unreachable!("the operation has an address"),
+        }
+    }
+
+    /// A place that is not a constant.
+    fn rm(self) -> Rm {
+        if let Place::Reg(reg) = self { reg.into() } else { self.mem().into() }
+    }
+}

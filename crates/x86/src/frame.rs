@@ -1,0 +1,102 @@
+//! The layout of a thread's scratch memory, at which r15 points.
+//!
+//! The prologue copies into it all that the kernel needs of its arguments. Those values then count as constants,
+//! which take no register and are never spilled.
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::Builtin;
+
+/// The caller's float mode, and ours.
+pub const SAVED_MODE: u32 = 0;
+pub const OUR_MODE: u32 = 4;
+/// The number of waves that have not finished, when they take turns.
+pub const RUNNING: u32 = 8;
+
+/// The arrays that [`Kind::EachLane`](crate::op::Kind) works on: 32-bit offsets, and three with room for 64-bit lanes.
+/// Together they also hold one word for each lane of the widest wave.
+pub const LANE_OFFSETS: u32 = 64;
+pub const LANE_VALUES: u32 = 128;
+pub const LANE_EXPECTED: u32 = 256;
+pub const LANE_BASES: u32 = 384;
+const HEADER_BYTES: u32 = 512;
+
+/// A descriptor starts with the region's address. Then comes its length.
+pub const LENGTH: u32 = 8;
+/// The least offset, 0 or negative, from which four bytes can be read without a fault.
+pub const LOWEST_WORD: u32 = 12;
+
+/// How far a load whose active lanes are known to be inside may stray, with its inactive ones, from a region.
+pub const OVERHANG: u32 = 4096;
+
+/// A wave's own frame, at which r14 points when waves take turns. Its spill slots follow.
+pub const WAVE_RESUME: u32 = 0;
+pub const WAVE_NEXT: u32 = 8;
+pub const WAVE_NUMBER: u32 = 16;
+pub const WAVE_HEADER_BYTES: u32 = 64;
+
+/// Something that the prologue computes. Each is written after those that it reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Entry {
+    Builtin(Builtin),
+    PushWord(u32),
+    /// A vector of the word at this offset.
+    Splat(u32),
+    /// The descriptor of the region with this index.
+    Descriptor(u32),
+    /// Fills in a descriptor's [`LOWEST_WORD`].
+    LowestWord(u32),
+    /// The least offset at which this many bytes are not wholly inside a descriptor's region.
+    Limit {
+        descriptor: u32,
+        bytes: u32,
+    },
+}
+
+pub struct Frame {
+    /// Saturates, so that a frame that is too large stays so.
+    end: u32,
+    pub entries: Vec<(Entry, u32)>,
+    offsets: FxHashMap<Entry, u32>,
+    /// For each workgroup region that is used, where it is.
+    pub storage: Vec<Option<u32>>,
+}
+
+impl Frame {
+    pub fn new(regions: usize) -> Frame {
+        Frame { end: HEADER_BYTES, entries: Vec::new(), offsets: FxHashMap::default(), storage: vec![None; regions] }
+    }
+
+    pub fn reserve(&mut self, bytes: u32, alignment: u32) -> u32 {
+        let start = self.end.checked_next_multiple_of(alignment).unwrap_or(u32::MAX).min(u32::MAX / 2);
+        self.end = start.saturating_add(bytes);
+        start
+    }
+
+    pub fn entry(&mut self, entry: Entry) -> u32 {
+        if let Some(&offset) = self.offsets.get(&entry) {
+            return offset;
+        }
+        let offset = match entry {
+            Entry::Splat(_) => self.reserve(64, 64),
+            Entry::Descriptor(_) => self.reserve(16, 8),
+            Entry::LowestWord(descriptor) => descriptor + LOWEST_WORD,
+            _ => self.reserve(4, 4),
+        };
+        self.offsets.insert(entry, offset);
+        self.entries.push((entry, offset));
+        offset
+    }
+
+    /// Where a workgroup region is kept.
+    pub fn storage(&mut self, region: usize, bytes: u32) -> u32 {
+        if self.storage[region].is_none() {
+            self.end = self.end.max(OVERHANG);
+            self.storage[region] = Some(self.reserve(bytes, 64));
+        }
+        self.storage[region].unwrap_or_default()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        u64::from(self.end) + if self.storage.iter().any(Option::is_some) { OVERHANG.into() } else { 0 }
+    }
+}

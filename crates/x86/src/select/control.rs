@@ -1,0 +1,143 @@
+//! The selector's side of mask lowering.
+
+use wavesmith_ir::{Class as OpClass, Flags, Op as Ir, Ty, Value};
+use wavesmith_wave::{Class, Effect, Mask, MaskOp, Program, Reg, Regs, Select};
+
+use super::Selector;
+use super::forms::{TRACE_DEPTH, halves};
+use crate::op::{GENERAL, Kind, Op, Test, VECTOR};
+
+impl Selector<'_> {
+    fn is_passed_as_scalar(&self, param: Value) -> bool {
+        self.lanes.is_uniform(param) && !self.body.ty(param).is_float()
+    }
+
+    /// The parts and halves of a parameter that have registers of their own. A boolean is merged under the masks of
+    /// all parts, so it always has them all.
+    fn places(&self, param: Value) -> smallvec::SmallVec<[(usize, usize); 8]> {
+        let ty = self.body.ty(param);
+        let parts = (0..self.parts).filter(|&part| ty == Ty::Bool || self.same_part(param, part) == part);
+        let halves = if self.lanes.is_uniform(param) { 1 } else { halves(ty) };
+        parts.flat_map(|part| (0..halves).map(move |half| (part, half))).collect()
+    }
+}
+
+impl Select for Selector<'_> {
+    type Op = Op;
+
+    const HAS_LOGICAL_VALUES: bool = false;
+
+    fn program(&mut self) -> &mut Program<Op> {
+        &mut self.out.program
+    }
+
+    fn is_uniform(&self, value: Value) -> bool {
+        self.lanes.is_uniform(value)
+    }
+
+    fn is_logical(&self, _: Class) -> bool {
+        false
+    }
+
+    fn select(&mut self, at: Value, active: &Mask) {
+        self.at = at;
+        self.instruction(at, active);
+    }
+
+    fn needs_active_lane(&self, at: Value) -> bool {
+        let inst = &self.body[at];
+        match inst.op {
+            Ir::Load | Ir::Store => {
+                let is_scalar = self.lanes.is_uniform(inst.args[0]) && self.lanes.is_uniform(inst.args[1]);
+                let is_guarded =
+                    inst.op == Ir::Load && self.body.region_of(inst).is_some() && !inst.flags.has(Flags::VOLATILE);
+                is_scalar && !is_guarded || self.is_proved_inside(at)
+            }
+            Ir::Yield => true,
+            _ => false,
+        }
+    }
+
+    fn cost(&self, at: Value) -> f32 {
+        let inst = &self.body[at];
+        let each = match inst.op {
+            Ir::Load | Ir::Store | Ir::FDiv | Ir::Sqrt | Ir::Rsqrt => 2.0,
+            _ if inst.op.class() == OpClass::Effect => 4.0,
+            _ if matches!(inst.op.class(), OpClass::Floating | OpClass::Control) => 0.0,
+            _ => 0.25,
+        };
+        each * self.parts as f32
+    }
+
+    fn open(&mut self, marker: Value) {
+        self.at = marker;
+        self.forms.open(self.body, marker, self.out.program.last_block());
+    }
+
+    fn close(&mut self) {
+        self.at = self.forms.close(self.body);
+    }
+
+    fn argument(&mut self, value: Value, param: Value) -> Regs {
+        if self.is_passed_as_scalar(param) {
+            return (0..halves(self.body.ty(param))).map(|half| self.word(value, half)).collect();
+        }
+        self.places(param).into_iter().map(|(part, half)| self.half(value, part, half)).collect()
+    }
+
+    fn placeholder(&mut self, param: Value) -> Regs {
+        let (class, count) = match self.is_passed_as_scalar(param) {
+            true => (GENERAL, halves(self.body.ty(param))),
+            false => (VECTOR, self.places(param).len()),
+        };
+        (0..count).map(|_| self.new_reg(class)).collect()
+    }
+
+    fn bind(&mut self, param: Value, regs: Regs) {
+        if self.is_passed_as_scalar(param) {
+            return self.define_scalar(param, &regs);
+        }
+        let places = self.places(param);
+        self.define_vector(param, |_, part, half| regs[places.partition_point(|&place| place < (part, half))]);
+    }
+
+    fn narrow(&mut self, active: &Mask, condition: Value, wanted: bool) -> Regs {
+        let mut narrowed = Regs::new();
+        for part in 0..self.parts {
+            let reg = match (active, self.same_part(condition, part)) {
+                (None, same) if same != part => narrowed[same],
+                _ => self.lanes_where(active.as_ref().map(|mask| mask[part]), condition, part, wanted),
+            };
+            narrowed.push(reg);
+        }
+        narrowed
+    }
+
+    fn constant_mask(&mut self, on: bool) -> Regs {
+        Regs::from_elem(self.mask_constant(if on { u32::MAX } else { 0 }), self.parts)
+    }
+
+    fn combine(&mut self, op: MaskOp, a: Reg, b: Reg) -> Reg {
+        self.combine_masks(op, a, b)
+    }
+
+    fn blend(&mut self, param: Value, active: &Regs, new: &Regs, old: &Regs) -> Regs {
+        let ty = self.body.ty(param);
+        let places = self.places(param).into_iter().enumerate();
+        places.map(|(index, (part, half))| self.blend_half(ty, active[part], half, new[index], old[index])).collect()
+    }
+
+    fn activate(&mut self, _: &Mask) {}
+
+    fn branch_on(&mut self, condition: Value) {
+        let (test, inputs) = self.test(condition, 0, TRACE_DEPTH);
+        self.push(Kind::Branch(test), Effect::Keep, &[], &inputs);
+    }
+
+    fn branch_on_any(&mut self, mask: &Regs) {
+        let (&last, rest) = mask.split_last().expect("a wave has a part");
+        let rest = rest.iter().copied().reduce(|a, b| self.combine_masks(MaskOp::Or, a, b)).unwrap_or(last);
+        let [a, b] = if self.has_avx512 { [rest, last] } else { [self.combine_masks(MaskOp::Or, rest, last); 2] };
+        self.push(Kind::Branch(Test::AnyLane(true)), Effect::Keep, &[], &[a.any(), b.any()]);
+    }
+}

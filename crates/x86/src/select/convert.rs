@@ -1,0 +1,110 @@
+//! Conversions.
+
+use wavesmith_ir::{Inst, Op as Ir, Ty};
+use wavesmith_wave::Reg;
+
+use super::Selector;
+use super::build::{Modifiers, Twin};
+use super::mask::{LESS, NOT, UNORDERED};
+use crate::encode::Size;
+use crate::encode::table::{self, Encoding};
+
+const NEAREST_EVEN: u8 = 0;
+
+impl Selector<'_> {
+    pub(super) fn conversion(&mut self, inst: &Inst, part: usize, half: usize) -> Reg {
+        let (value, from) = (inst.args[0], self.body.ty(inst.args[0]));
+        let a = self.part(value, part);
+        let upper = if from.bits() == 64 { self.half(value, part, 1) } else { a };
+        if matches!(inst.op, Ir::UToF | Ir::FToU) && !self.has_avx512 {
+            return self.unsupported();
+        }
+        match (inst.op, from, inst.ty) {
+            (Ir::Bitcast, Ty::I64, Ty::F64) => self.zip(a, upper, half),
+            (Ir::Bitcast, Ty::F64, Ty::I64) => self.unzip(a, upper, half == 1),
+            (Ir::SToF, Ty::I32, Ty::F32) => self.vector(table::CVTDQ2PS, &[a]),
+            (Ir::UToF, Ty::I32, Ty::F32) => self.vector(table::CVTUDQ2PS, &[a]),
+            (Ir::SToF, Ty::I32, Ty::F64) => self.widen(table::CVTDQ2PD, a, half),
+            (Ir::UToF, Ty::I32, Ty::F64) => self.widen(table::CVTUDQ2PD, a, half),
+            (Ir::FConvert, Ty::F32, Ty::F64) => self.widen(table::CVTPS2PD, a, half),
+            (Ir::FConvert, Ty::F64, Ty::F32) => self.narrow_doubles(table::CVTPD2PS, [a, upper]),
+            (Ir::FToS, Ty::F32, Ty::I32) => self.saturate_single(a),
+            (Ir::FToS, Ty::F64, Ty::I32) => {
+                let halves = [a, upper].map(|doubles| self.bound_double(doubles));
+                self.narrow_doubles(table::CVTTPD2DQ, halves)
+            }
+            // The maximum turns NaN into zero too, and the conversion gives all ones for what is too large.
+            (Ir::FToU, Ty::F32, Ty::I32) => {
+                let positive = self.with_splat(table::MAXPS, a, 0);
+                self.vector(table::CVTTPS2UDQ, &[positive])
+            }
+            (Ir::FToU, Ty::F64, Ty::I32) => {
+                let halves = [a, upper].map(|doubles| self.with_splat(table::MAXPD, doubles, 0));
+                self.narrow_doubles(table::CVTTPD2UDQ, halves)
+            }
+            (Ir::HalfToFloat, ..) => {
+                let packed = self.pack_halves(a);
+                self.vector(table::CVTPH2PS, &[packed])
+            }
+            (Ir::FloatToHalf, ..) => {
+                let packed = self.vector(table::CVTPS2PH.with(NEAREST_EVEN), &[a]);
+                let words = self.vector(table::PMOVZXWD, &[packed]);
+                self.twins.insert((words, Twin::PackedHalves), packed);
+                words
+            }
+            _ => self.unsupported(),
+        }
+    }
+
+    fn widen(&mut self, encoding: &'static Encoding, words: Reg, half: usize) -> Reg {
+        let first = half as u32 * self.width / 2;
+        let count = self.width / 2;
+        let words = self.permute(&[words], |lane| (lane < count).then_some(first + lane));
+        self.vector(encoding, &[words])
+    }
+
+    fn narrow_doubles(&mut self, encoding: &'static Encoding, halves: [Reg; 2]) -> Reg {
+        let [lower, upper] = halves.map(|doubles| self.vector(encoding, &[doubles]));
+        self.vector(self.insert(self.width * 2).with(1), &[lower, upper])
+    }
+
+    /// The instruction that replaces this many bytes of a vector.
+    pub(super) fn insert(&self, bytes: u32) -> &'static Encoding {
+        if bytes == 32 { table::INSERT256 } else { table::INSERT128 }
+    }
+
+    /// The conversion gives the least integer for whatever it can't represent, which is right only below the range.
+    fn saturate_single(&mut self, x: Reg) -> Reg {
+        let (converted, limit) = (self.vector(table::CVTTPS2DQ, &[x]), self.float_constant(Ty::F32, 2f64.powi(31)));
+        let (greatest, zero) = (self.splat(i32::MAX as u32), self.splat(0));
+        let fits = self.compare_floats(false, LESS, x, limit, None);
+        let saturated = self.blend_lanes(false, fits, converted, greatest);
+        let is_number = self.compare_floats(false, UNORDERED + NOT, x, x, None);
+        self.blend_lanes(false, is_number, saturated, zero)
+    }
+
+    fn bound_double(&mut self, x: Reg) -> Reg {
+        let (greatest, zero) = (self.float_constant(Ty::F64, i32::MAX.into()), self.splat(0));
+        let bounded = self.vector(table::MINPD, &[x, greatest]);
+        let is_number = self.compare_floats(true, UNORDERED + NOT, x, x, None);
+        self.blend_lanes(true, is_number, bounded, zero)
+    }
+
+    pub(super) fn pack_halves(&mut self, words: Reg) -> Reg {
+        match self.twins.get(&(words, Twin::PackedHalves)) {
+            Some(&packed) => packed,
+            None if self.has_avx512 => self.vector(table::PMOVDW, &[words]),
+            None => {
+                let bytes = self.lanes_constant(|lane| if lane % 2 == 0 { 0x0504_0100 } else { 0x0d0c_0908 });
+                let packed = self.vector(table::PSHUFB, &[words, bytes]);
+                self.vector(table::PERMQ.sized(Size::Ymm).with(0b10_00), &[packed])
+            }
+        }
+    }
+
+    /// The lanes' low bytes side by side, on AVX2.
+    pub(super) fn pack_bytes(&mut self, words: Reg) -> Reg {
+        let packed = self.with_splat(table::PSHUFB, words, 0x0c08_0400);
+        self.permute(&[packed], |lane| (lane < 2).then_some(lane * 4))
+    }
+}

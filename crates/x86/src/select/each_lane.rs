@@ -1,0 +1,136 @@
+//! Accesses that go lane by lane: atomics, device addresses, and stores that no vector instruction makes.
+
+use smallvec::SmallVec;
+use wavesmith_ir::{AtomicOp, Op as Ir, Space, Ty, Value};
+use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg};
+
+use super::Selector;
+use super::build::Pointer;
+use super::forms::halves;
+use super::mask::LESS;
+use crate::encode::{Bits, table};
+use crate::frame::{LANE_BASES, LANE_EXPECTED, LANE_OFFSETS, LANE_VALUES};
+use crate::op::{Action, Base, GENERAL, Kind, VECTOR};
+
+impl Selector<'_> {
+    /// A part's offsets with the displacement added, and those of the `active` lanes that are inside the region; `None`
+    /// stands for all. With `speculative`, `active` has lanes that the kernel doesn't.
+    pub(super) fn lanes_inside(
+        &mut self,
+        at: Value,
+        active: Option<Reg>,
+        part: usize,
+        speculative: bool,
+    ) -> (Reg, Option<Reg>) {
+        let inst = self.body[at];
+        let mut offsets = self.part(inst.args[1], part);
+        if inst.displacement() != 0 {
+            offsets = self.with_splat(table::PADDD, offsets, inst.displacement());
+        }
+        if self.space(&inst).is_none() || !speculative && (!self.options.checked_bounds || self.stays_in_storage(at)) {
+            return (offsets, active);
+        }
+        let (_, limit) = self.limit(&inst, self.body.accessed_bytes(&inst));
+        let limit = self.frame_vector(limit);
+        (offsets, Some(self.compare_integers(true, LESS, offsets, limit, active)))
+    }
+
+    fn put_in_frame(&mut self, offset: u32, value: Value, part: usize) {
+        if self.body.ty(value).bits() == 64 {
+            let elements = self.elements64(value, part);
+            self.store_in_frame(offset, &elements);
+        } else {
+            let words = self.part(value, part);
+            self.store_in_frame(offset, &[words]);
+        }
+    }
+
+    pub(super) fn each_lane(&mut self, at: Value, active: &Mask) {
+        let inst = self.body[at];
+        let is_read = inst.op != Ir::Store && self.use_counts.get_or_init(|| self.body.use_counts())[at] > 0;
+        let action = match inst.op {
+            Ir::Load => Action::Load { signed: inst.width().is_signed() },
+            Ir::Store => Action::Store,
+            Ir::Atomic => Action::Update { op: inst.atomic_op(), gives_old: is_read },
+            _ => Action::CompareExchange,
+        };
+        if inst.op != Ir::Store && inst.ty.bits() < 32 {
+            return self.define_vector(at, |selector, _, _| selector.unsupported());
+        }
+        let mut results = SmallVec::<[Reg; 16]>::new();
+        for part in 0..self.parts {
+            let active = self.active_in(active, part);
+            // Lanes that share an offset must load the same value, even if some are inactive.
+            let speculative = inst.op == Ir::Load && self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
+            let (offsets, inside) = self.lanes_inside(at, active.filter(|_| !speculative), part, speculative);
+            self.store_in_frame(LANE_OFFSETS, &[offsets]);
+            for (&value, offset) in inst.operands()[2..].iter().zip([LANE_VALUES, LANE_EXPECTED]) {
+                self.put_in_frame(offset, value, part);
+            }
+            if inside.is_some() || !self.unrolled(at, action) {
+                self.lane_loop(at, action, inside, part);
+            }
+            if is_read {
+                self.take_results(inst.ty, inside, &mut results);
+            }
+        }
+        if is_read {
+            self.define_vector(at, |_, part, half| results[part * halves(inst.ty) + half]);
+        }
+    }
+
+    /// With all lanes on, a store or an addition to workgroup memory needs no loop. Says whether this is one.
+    fn unrolled(&mut self, at: Value, action: Action) -> bool {
+        let inst = self.body[at];
+        let bits = Bits::of_bytes(self.body.accessed_bytes(&inst));
+        let kind = match (action, bits, self.space(&inst)) {
+            (Action::Store, Bits::B8 | Bits::B16 | Bits::B32, Some(Space::Workgroup)) => Kind::Store(bits),
+            (Action::Update { op: AtomicOp::Add, gives_old: false }, Bits::B32, Some(Space::Workgroup)) => {
+                Kind::AddToMemory
+            }
+            _ => return false,
+        };
+        let storage = Pointer::frame(self.storage(self.body[inst.args[0]].imm() as usize));
+        for lane in 0..self.width {
+            let offset = self.load_word(Pointer::frame(LANE_OFFSETS + lane * 4));
+            let value = match self.lanes.is_uniform(inst.args[2]) {
+                true => self.scalar(inst.args[2]),
+                false => self.load_word(Pointer::frame(LANE_VALUES + lane * 4)),
+            };
+            self.access(kind, None, Pointer { reg: Some(offset), base: Base::IndexedFrame, ..storage }, 0, &[value]);
+        }
+        true
+    }
+
+    fn lane_loop(&mut self, at: Value, action: Action, inside: Option<Reg>, part: usize) {
+        let inst = self.body[at];
+        let descriptor = self.body.region_of(&inst).map(|region| self.descriptor(region));
+        if descriptor.is_none() {
+            self.put_in_frame(LANE_BASES, inst.args[0], part);
+        }
+        let mask = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
+        let (lanes, used) = (self.mask_bits(mask), self.new_reg(GENERAL));
+        let mut results: SmallVec<[Operand; 6]> = smallvec::smallvec![used.with(Constraint::Tied(0))];
+        results.extend([GENERAL; 3].map(|class| self.temporary(class)));
+        if matches!(action, Action::Update { op: AtomicOp::FAdd, .. }) {
+            results.extend([VECTOR; 2].map(|class| self.temporary(class)));
+        }
+        // A workgroup's own memory is touched by one thread only.
+        let locked = self.space(&inst) != Some(&Space::Workgroup);
+        let bits = Bits::of_bytes(self.body.accessed_bytes(&inst));
+        self.push(Kind::EachLane { action, bits, descriptor, locked }, Effect::Keep, &results, &[lanes.any()]);
+    }
+
+    fn take_results(&mut self, ty: Ty, inside: Option<Reg>, results: &mut SmallVec<[Reg; 16]>) {
+        let mut regs: SmallVec<[Reg; 2]> = (0..halves(ty) as u32)
+            .map(|half| self.load_vector(table::MOVUPS, Pointer::frame(LANE_VALUES + half * self.out.size.bytes())))
+            .collect();
+        if ty == Ty::I64 {
+            regs = [false, true].map(|odd| self.unzip(regs[0], regs[1], odd)).into();
+        }
+        let zero = self.splat(0);
+        for (half, reg) in regs.into_iter().enumerate() {
+            results.push(inside.map_or(reg, |inside| self.blend_half(ty, inside, half, reg, zero)));
+        }
+    }
+}

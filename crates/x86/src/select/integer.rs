@@ -1,0 +1,96 @@
+//! Integer arithmetic on vectors.
+
+use wavesmith_ir::{Op as Ir, Value};
+use wavesmith_wave::Reg;
+
+use super::Selector;
+use super::build::Modifiers;
+use crate::encode::table;
+use crate::op::Constant;
+
+impl Selector<'_> {
+    pub(super) fn integer(&mut self, at: Value, part: usize) -> Reg {
+        let inst = self.body[at];
+        let a = self.part(inst.args[0], part);
+        if inst.op.arity() == 1 {
+            return if inst.op == Ir::Clz && self.has_avx512 {
+                self.vector(table::PLZCNTD, &[a])
+            } else {
+                self.unsupported()
+            };
+        }
+        let b = self.part(inst.args[1], part);
+        let encoding = match inst.op {
+            Ir::Add => table::PADDD,
+            Ir::Sub => table::PSUBD,
+            Ir::Mul => table::PMULLD,
+            Ir::And => table::PAND,
+            Ir::Or => table::POR,
+            Ir::Xor => table::PXOR,
+            Ir::UMin => table::PMINUD,
+            Ir::UMax => table::PMAXUD,
+            Ir::SMin => table::PMINSD,
+            Ir::SMax => table::PMAXSD,
+            Ir::Shl | Ir::LShr | Ir::AShr | Ir::Rotl => return self.shift_lanes(inst.op, a, b, inst.args[1]),
+            Ir::UMulHi | Ir::SMulHi => return self.multiply_high(inst.op == Ir::SMulHi, a, b),
+            Ir::Dot4 => return self.dot4(inst.aux, a, b),
+            _ => return self.unsupported(),
+        };
+        self.vector(encoding, &[a, b])
+    }
+
+    fn shift_lanes(&mut self, op: Ir, a: Reg, amounts: Reg, amount: Value) -> Reg {
+        let (by_constant, by_lane) = match op {
+            Ir::Shl => (table::PSLLD, table::PSLLVD),
+            Ir::LShr => (table::PSRLD, table::PSRLVD),
+            Ir::AShr => (table::PSRAD, table::PSRAVD),
+            _ => (table::PROLD, table::PROLVD),
+        };
+        let is_missing = op == Ir::Rotl && !self.has_avx512;
+        match self.known(amounts) {
+            Some(&Constant::Splat(bits)) if is_missing && bits % 8 == 0 => {
+                let bytes = self.lanes_constant(|lane| (0x0302_0100 + lane % 4 * 0x0404_0404u32).rotate_left(bits));
+                self.vector(table::PSHUFB, &[a, bytes])
+            }
+            _ if is_missing => {
+                let zero = self.splat(0);
+                let back = self.vector(table::PSUBD, &[zero, amounts]);
+                let [up, down] = [(table::PSLLVD, amounts), (table::PSRLVD, back)].map(|(shift, by)| {
+                    let by = self.with_splat(table::PAND, by, 31);
+                    self.vector(shift, &[a, by])
+                });
+                self.vector(table::POR, &[up, down])
+            }
+            Some(&Constant::Splat(bits)) => self.vector(by_constant.with(bits as u8 % 32), &[a]),
+            _ => {
+                let wraps = op != Ir::Rotl && self.facts().max(amount) > 31;
+                let amounts = if wraps { self.with_splat(table::PAND, amounts, 31) } else { amounts };
+                self.vector(by_lane, &[a, amounts])
+            }
+        }
+    }
+
+    /// The instruction multiplies only the even lanes, into 64 bits each.
+    fn multiply_high(&mut self, signed: bool, a: Reg, b: Reg) -> Reg {
+        let multiply = if signed { table::PMULDQ } else { table::PMULUDQ };
+        let odd_lanes = |selector: &mut Self, reg| selector.permute(&[reg], |lane| Some(lane | 1));
+        let (odd_a, odd_b) = (odd_lanes(self, a), odd_lanes(self, b));
+        let (even, odd) = (self.vector(multiply, &[a, b]), self.vector(multiply, &[odd_a, odd_b]));
+        let width = self.width;
+        self.permute(&[even, odd], |lane| Some(lane % 2 * width + (lane | 1)))
+    }
+
+    /// Widens the even and the odd bytes to 16 bits, in which the instruction multiplies and adds pairs.
+    fn dot4(&mut self, signs: u8, a: Reg, b: Reg) -> Reg {
+        let [(even_a, odd_a), (even_b, odd_b)] = [(a, signs & 1), (b, signs & 2)].map(|(bytes, signed)| {
+            if signed == 0 {
+                return (self.with_splat(table::PAND, bytes, 0x00ff_00ff), self.vector(table::PSRLW.with(8), &[bytes]));
+            }
+            let raised = self.vector(table::PSLLW.with(8), &[bytes]);
+            (self.vector(table::PSRAW.with(8), &[raised]), self.vector(table::PSRAW.with(8), &[bytes]))
+        });
+        let (even, odd) =
+            (self.vector(table::PMADDWD, &[even_a, even_b]), self.vector(table::PMADDWD, &[odd_a, odd_b]));
+        self.vector(table::PADDD, &[even, odd])
+    }
+}

@@ -1,0 +1,317 @@
+//! Loads: scalar, contiguous, by whole vectors and permutes, or gathered.
+
+use smallvec::SmallVec;
+use wavesmith_ir::{Inst, Space, Ty, Value, Width};
+use wavesmith_wave::{Constraint, Effect, Mask, Reg};
+
+use super::Selector;
+use super::build::{Modifiers, Pointer, Twin};
+use super::layout::Layout;
+use crate::encode::{Bits, Shift, Size, table};
+use crate::frame::Entry;
+use crate::op::{Constant, GENERAL, Kind, MAX_LANES, VECTOR};
+
+/// The most whole vectors from which one part's words are picked.
+const MAX_CHUNKS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    /// A row's lanes read the same word.
+    Broadcast,
+    Contiguous,
+    /// Every so many bytes, a power of two.
+    Deinterleave(u32),
+    Pick,
+}
+
+/// One load of a run. Places are in bytes from the start of the run's window.
+#[derive(Clone, Copy)]
+struct Plan {
+    at: Value,
+    layout: Layout,
+    method: Method,
+    start: i32,
+    bytes: u32,
+    /// The load's displacement beyond the run's least.
+    beyond: u32,
+    trusted: bool,
+}
+
+impl Plan {
+    fn place(&self, lane: u32) -> i32 {
+        self.beyond as i32 + self.layout.distance(lane) - self.layout.lowest
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn load(&mut self, at: Value, active: &Mask) {
+        let inst = self.body[at];
+        match (self.space(&inst), self.lanes.is_uniform(at)) {
+            _ if inst.ty.bits() < 32 => self.define_vector(at, |selector, _, _| selector.unsupported()),
+            (Some(Space::Private), _) => self.define_vector(at, |selector, _, _| selector.unsupported()),
+            (Some(Space::Push), true) if self.load_push_constant(at) => {}
+            (None, true) => {
+                let pointer = self.window(at, 0, inst.imm() as i32, 0, true);
+                self.define_loaded(at, pointer);
+            }
+            (None, false) => self.each_lane(at, active),
+            // Two gathers could each see half of another thread's write.
+            (_, false) if inst.ty.bits() == 64 && inst.has_effect() => self.each_lane(at, active),
+            (_, true) if let Some(plan) = self.plan(at, active) => {
+                let pointer = self.lane_pointer(&plan, 0);
+                self.define_loaded(at, pointer);
+            }
+            _ => {
+                let plan = self.plan(at, active);
+                let mut words = [Reg::UNDEFINED; 2];
+                self.define_vector(at, |selector, part, half| {
+                    if let Some(plan) = plan.filter(|plan| {
+                        inst.ty == Ty::F64 && plan.layout.stride == Some(8) && plan.layout.row == selector.width
+                    }) {
+                        let pointer =
+                            selector.lane_pointer(&plan, (part as u32 * 2 + half as u32) * selector.width / 2);
+                        return selector.load_vector(table::MOVUPS, pointer);
+                    }
+                    let mut word = |word| selector.load_words(at, plan.as_ref(), active, part, word);
+                    if inst.ty != Ty::F64 {
+                        return word(half as u32);
+                    }
+                    if half == 0 {
+                        words = [word(0), word(1)];
+                    }
+                    selector.zip(words[0], words[1], half)
+                });
+            }
+        }
+    }
+
+    /// Says whether the load is of whole words at a known place.
+    fn load_push_constant(&mut self, at: Value) -> bool {
+        let inst = self.body[at];
+        let size = self.function.regions[self.body[inst.args[0]].imm() as usize].size;
+        let place = self.body.constant(inst.args[1]).map(|offset| inst.imm().wrapping_add(offset as u32));
+        let fits = |&place: &u32| {
+            inst.width() == Width::Full && inst.ty != Ty::F64 && place < size && inst.ty.bytes() <= size - place
+        };
+        let Some(place) = place.filter(fits) else { return false };
+        let word = |word| {
+            let offset = self.out.frame.entry(Entry::PushWord(place + word * 4));
+            self.constant(Constant::FrameWord(offset))
+        };
+        let words: SmallVec<[Reg; 2]> = (0..inst.ty.bytes() / 4).map(word).collect();
+        self.define_scalar(at, &words);
+        true
+    }
+
+    /// Defines a uniform value as what is at `pointer`.
+    pub(super) fn define_loaded(&mut self, at: Value, pointer: Pointer) {
+        let inst = self.body[at];
+        if inst.ty.is_float() {
+            let broadcast = if inst.ty == Ty::F64 { table::BROADCASTSD } else { table::BROADCASTSS };
+            return self.define_vector(at, |selector, _, _| selector.load_vector(broadcast, pointer));
+        }
+        let bits = Bits::of_bytes(inst.width().stored_ty(inst.ty).bytes());
+        let loaded = self.access(Kind::Move { bits, signed: inst.width().is_signed() }, Some(GENERAL), pointer, 0, &[]);
+        if bits == Bits::B64 {
+            let low = self.compute(Kind::Move { bits: Bits::B32, signed: false }, GENERAL, &[loaded.any()]);
+            let high = self.compute_as(Kind::Shift(Shift::Shr, bits, 32), GENERAL, Constraint::Reuse, &[loaded.any()]);
+            return self.define_scalar(at, &[low, high]);
+        }
+        self.define_scalar(at, &[loaded]);
+        // Reading again is cheaper than moving between files, but a racing thread could make the two differ.
+        let is_racy = |selector: &Self| match selector.body.region_of(&inst) {
+            Some(region) => selector.runs.is_written[region] && selector.space(&inst) != Some(&Space::Workgroup),
+            None => true,
+        };
+        match bits {
+            _ if inst.op.is_access() && (inst.has_effect() || is_racy(self)) => {}
+            Bits::B32 => self.define_vector(at, |selector, _, _| selector.load_vector(table::BROADCASTSS, pointer)),
+            Bits::B16 => self.define_vector(at, |selector, _, _| {
+                let (words, packed) = (selector.broadcast(loaded), selector.load_vector(table::BROADCASTW, pointer));
+                selector.twins.insert((words, Twin::PackedHalves), packed);
+                words
+            }),
+            _ => {}
+        }
+    }
+
+    fn plan(&self, at: Value, active: &Mask) -> Option<Plan> {
+        let (inst, layout, (_, run)) = (&self.body[at], self.layout(at)?, self.runs.of(at));
+        let (element, vector) = (self.body.accessed_bytes(inst), self.out.size.bytes());
+        let method = match layout.stride.map(|stride| stride as u32) {
+            Some(0) if element >= 4 || self.lanes.is_uniform(at) => Method::Broadcast,
+            Some(4) if element == 4 && layout.row >= 4 => Method::Contiguous,
+            Some(stride) if stride == element && element < 4 && layout.row == self.width => Method::Contiguous,
+            Some(stride @ (4 | 8 | 16 | 32)) if stride * layout.row >= vector => Method::Deinterleave(stride),
+            _ => Method::Pick,
+        };
+        let (across, along) = (run.highest.abs_diff(run.lowest) + element, layout.highest.abs_diff(layout.lowest));
+        let bytes = match method {
+            Method::Deinterleave(stride) => across.next_multiple_of(stride) + along,
+            Method::Pick => (across + along).next_multiple_of(vector),
+            _ => across + along,
+        };
+        let (start, beyond) = (run.lowest.wrapping_add(layout.lowest), (inst.imm() as i32).abs_diff(run.lowest));
+        Some(Plan { at, layout, method, start, bytes, beyond, trusted: active.is_none() && bytes == across + along })
+    }
+
+    fn plan_window(&mut self, plan: &Plan, anchor: u32) -> Pointer {
+        self.run_window(plan.at, anchor, plan.start, plan.bytes, plan.trusted)
+    }
+
+    fn lane_pointer(&mut self, plan: &Plan, lane: u32) -> Pointer {
+        self.plan_window(plan, plan.layout.anchor(lane)).plus(plan.place(lane))
+    }
+
+    fn chunk(&mut self, plan: &Plan, anchor: u32, place: i32) -> Reg {
+        let key = (self.runs.of(plan.at).0, anchor, place);
+        self.runs.chunks.get(&key).copied().unwrap_or_else(|| {
+            let pointer = self.plan_window(plan, anchor).plus(place);
+            let chunk = self.load_vector(table::MOVUPS, pointer);
+            self.runs.chunks.insert(key, chunk);
+            chunk
+        })
+    }
+
+    /// A part's elements, extended to 32 bits; or of 64-bit elements, their low or high `word`.
+    fn load_words(&mut self, at: Value, plan: Option<&Plan>, active: &Mask, part: usize, word: u32) -> Reg {
+        let first = part as u32 * self.width;
+        let planned = plan.and_then(|plan| {
+            let plan = Plan { beyond: plan.beyond + word * 4, ..*plan };
+            match plan.method {
+                Method::Broadcast => Some(self.broadcast_rows(&plan, first)),
+                Method::Contiguous => Some(self.contiguous_rows(&plan, first)),
+                Method::Deinterleave(stride) => Some(self.strided_rows(&plan, first, stride)),
+                Method::Pick => self.pick(&plan, first),
+            }
+        });
+        planned.unwrap_or_else(|| self.gather(at, active, part, word))
+    }
+
+    fn broadcast_rows(&mut self, plan: &Plan, first: u32) -> Reg {
+        let mut words = Reg::UNDEFINED;
+        for lane in (0..self.width).step_by(plan.layout.row as usize) {
+            let pointer = self.lane_pointer(plan, first + lane);
+            let (row, from_here) =
+                (self.load_vector(table::BROADCASTSS, pointer), self.mask_constant(u32::MAX << lane));
+            words = self.blend_lanes(false, from_here, row, words);
+        }
+        words
+    }
+
+    fn contiguous_rows(&mut self, plan: &Plan, first: u32) -> Reg {
+        let (pointer, row) = (self.lane_pointer(plan, first), plan.layout.row);
+        let width = self.body[plan.at].width();
+        let load = match width {
+            Width::Full => table::MOVUPS,
+            Width::U8 => table::PMOVZXBD,
+            Width::S8 => table::PMOVSXBD,
+            Width::U16 => table::PMOVZXWD,
+            Width::S16 => table::PMOVSXWD,
+        };
+        let mut words = self.load_vector(load.sized(Size::holding(row * 4)), pointer);
+        if width == Width::U16 {
+            let packed = self.load_vector(table::MOVUPS.sized(Size::holding(row * 2)), pointer);
+            self.twins.insert((words, Twin::PackedHalves), packed);
+        }
+        for index in 1..self.width / row {
+            let pointer = self.lane_pointer(plan, first + index * row);
+            words = self.load_into(self.insert(row * 4).with(index as u8), &[words], pointer);
+        }
+        words
+    }
+
+    fn strided_rows(&mut self, plan: &Plan, first: u32, stride: u32) -> Reg {
+        let within = plan.beyond % stride;
+        let per_chunk = (self.out.size.bytes() / stride) as usize;
+        let starts = (first..first + self.width).step_by(per_chunk);
+        let chunks: SmallVec<[Reg; 8]> =
+            starts.map(|lane| self.chunk(plan, plan.layout.anchor(lane), plan.place(lane) - within as i32)).collect();
+        let words = self.deinterleave(&chunks, within as usize / 4);
+        let bits = self.splat(within % 4 * 8);
+        self.narrow_field(&self.body[plan.at], words, bits)
+    }
+
+    fn pick(&mut self, plan: &Plan, first: u32) -> Option<Reg> {
+        let (vector, width) = (self.out.size.bytes() as i32, self.width);
+        let mut keys = SmallVec::<[(u32, i32); MAX_CHUNKS]>::new();
+        let mut indices = [0; MAX_LANES];
+        for (lane, index) in (first..first + width).zip(&mut indices) {
+            let place = plan.place(lane);
+            let key = (plan.layout.anchor(lane), place - place % vector);
+            let chunk = keys.iter().position(|&earlier| earlier == key).unwrap_or_else(|| {
+                keys.push(key);
+                keys.len() - 1
+            });
+            *index = chunk as u32 * width + (place % vector / 4) as u32;
+        }
+        if keys.len() > MAX_CHUNKS + 2 * usize::from(self.has_avx512) {
+            return None;
+        }
+        let chunks: SmallVec<[Reg; 8]> =
+            keys.into_iter().map(|(anchor, place)| self.chunk(plan, anchor, place)).collect();
+        let words = self.permute(&chunks, |lane| Some(indices[lane as usize]));
+        let bits = self.lanes_constant(|lane| plan.place(first + lane) as u32 % 4 * 8);
+        Some(self.narrow_field(&self.body[plan.at], words, bits))
+    }
+
+    /// The elements that start at these bits of their words.
+    fn narrow_field(&mut self, inst: &Inst, words: Reg, bits: Reg) -> Reg {
+        if inst.width() == Width::Full {
+            return words;
+        }
+        let spare = 32 - 8 * self.body.accessed_bytes(inst);
+        let known = if let Some(&Constant::Splat(bits)) = self.known(bits) { Some(bits) } else { None };
+        let down = if inst.width().is_signed() { table::PSRAD } else { table::PSRLD }.with(spare as u8);
+        match known {
+            Some(bits) if bits == spare => self.vector(down, &[words]),
+            Some(0) if !inst.width().is_signed() => self.with_splat(table::PAND, words, u32::MAX >> spare),
+            Some(bits) => {
+                let raised = self.vector(table::PSLLD.with((spare - bits) as u8), &[words]);
+                self.vector(down, &[raised])
+            }
+            None => {
+                let lowered = self.vector(table::PSRLVD, &[words, bits]);
+                let zero = self.splat(0);
+                self.narrow_field(inst, lowered, zero)
+            }
+        }
+    }
+
+    fn gather(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Reg {
+        let inst = self.body[at];
+        // Lanes that share an offset must get the same value, even if some are inactive.
+        let is_shared = self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
+        let active = self.active_in(active, part).filter(|_| !is_shared);
+        let (offsets, inside) = self.lanes_inside(at, active, part, is_shared);
+        let inside = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
+        let descriptor = self.descriptor(self.body[inst.args[0]].imm() as usize);
+        let spare = 4u32.saturating_sub(self.body.accessed_bytes(&inst));
+        let (starts, bits) = if word == 1 {
+            (self.with_splat(table::PADDD, offsets, 4), self.splat(0))
+        } else if spare == 0 || self.space(&inst) == Some(&Space::Workgroup) {
+            (offsets, self.splat(0))
+        } else {
+            // The word that starts with a narrow element could run past the buffer, so read the one that ends with it.
+            let lowest = self.out.frame.entry(Entry::LowestWord(descriptor));
+            let (ending, lowest) = (self.with_splat(table::PSUBD, offsets, spare), self.frame_vector(lowest));
+            let starts = self.vector(table::PMAXSD, &[ending, lowest]);
+            let bytes = self.vector(table::PSUBD, &[offsets, starts]);
+            (starts, self.vector(table::PSLLD.with(3), &[bytes]))
+        };
+        // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
+        let starts = if starts == inside { self.vector(table::MOVUPS, &[starts]) } else { starts };
+        let (base, words, used) = (
+            self.constant(Constant::FrameAddress(descriptor)),
+            self.temporary(VECTOR),
+            self.new_reg(self.mask_class()),
+        );
+        self.push(
+            Kind::Gather,
+            Effect::None,
+            &[words, used.with(Constraint::Tied(2))],
+            &[base, starts, inside].map(Reg::any),
+        );
+        self.narrow_field(&inst, words.reg, bits)
+    }
+}

@@ -1,0 +1,184 @@
+//! Instruction selection.
+//!
+//! A wave is one or more *parts*, each as wide as a vector register. Uniform integers and booleans are computed in
+//! general registers, and everything else in vectors, once for each part in which it can differ. Each instruction gets
+//! its plain form at once; a user that finds a better one leaves the plain form to be pruned.
+
+mod build;
+mod control;
+mod convert;
+mod each_lane;
+mod float;
+mod forms;
+mod integer;
+mod layout;
+mod load;
+mod mask;
+mod permute;
+mod runs;
+mod scalar;
+mod store;
+mod subgroup;
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{Body, Builtin, Class, Function, Op as Ir, Scope, Ty, Value, ValueMap};
+use wavesmith_opt::{Facts, Lanes};
+use wavesmith_wave::{BlockId, Effect, Mask, Program, Reg};
+
+use crate::encode::Size;
+use crate::frame::{Entry, Frame, LENGTH};
+use crate::op::{Check, Constant, GENERAL, Kind, Op};
+use crate::{Level, Options};
+
+/// A program, and the tables to which its operations refer.
+pub struct Selected {
+    pub program: Program<Op>,
+    pub constants: Vec<Constant>,
+    pub checks: Vec<Check>,
+    pub frame: Frame,
+    /// The length of a part.
+    pub size: Size,
+    pub yields: bool,
+}
+
+struct Selector<'a> {
+    function: &'a Function,
+    body: &'a Body,
+    lanes: &'a Lanes,
+    facts: OnceCell<Facts>,
+    use_counts: OnceCell<ValueMap<u32>>,
+    options: &'a Options,
+    has_avx512: bool,
+    /// The number of lanes in a part, and of parts in the wave.
+    width: u32,
+    parts: usize,
+    out: Selected,
+    /// The instruction being selected, and the block to append to if not the last.
+    at: Value,
+    detour: Option<BlockId>,
+    forms: forms::Forms,
+    runs: runs::Runs,
+    constant_regs: FxHashMap<Constant, Reg>,
+    /// Other registers that say what a register holds.
+    twins: FxHashMap<(Reg, build::Twin), Reg>,
+    /// Stores that wait for their neighbours.
+    pending_stores: Vec<Value>,
+    unsupported: Option<Value>,
+}
+
+/// Fails with an instruction that an earlier pass should have removed.
+pub fn select(function: &Function, lanes: &Lanes, options: &Options) -> Result<Selected, Value> {
+    let width = function.subgroup_size.min(options.level.lanes());
+    let body = &function.body;
+    let mut program = Program::default();
+    program.operands.reserve(body.len() * 4);
+    program.regs.reserve(body.len() * 2);
+    let mut selector = Selector {
+        function,
+        body,
+        lanes,
+        facts: OnceCell::new(),
+        use_counts: OnceCell::new(),
+        options,
+        has_avx512: options.level == Level::V4,
+        width,
+        parts: (function.subgroup_size / width) as usize,
+        out: Selected {
+            program,
+            constants: Vec::new(),
+            checks: Vec::new(),
+            frame: Frame::new(function.regions.len()),
+            size: Size::holding(width * 4),
+            yields: false,
+        },
+        at: Value(0),
+        detour: None,
+        forms: forms::Forms::new(body),
+        runs: runs::Runs::default(),
+        constant_regs: FxHashMap::default(),
+        twins: FxHashMap::default(),
+        pending_stores: Vec::new(),
+        unsupported: None,
+    };
+    selector.runs = selector.find_runs();
+    wavesmith_wave::lower(body, &lanes.flow, &mut selector);
+    selector.unsupported.map_or(Ok(selector.out), Err)
+}
+
+impl Selector<'_> {
+    fn facts(&self) -> &Facts {
+        self.facts.get_or_init(|| Facts::of(self.function))
+    }
+
+    /// Notes that the current instruction can't be selected, and gives a register to go on with.
+    fn unsupported(&mut self) -> Reg {
+        self.unsupported.get_or_insert(self.at);
+        self.splat(0)
+    }
+
+    fn instruction(&mut self, at: Value, active: &Mask) {
+        let inst = self.body[at];
+        match inst.op {
+            _ if self.is_free(at) => {}
+            Ir::Builtin => {
+                let reg = self.builtin(inst.builtin());
+                self.define_scalar(at, &[reg]);
+            }
+            Ir::Length => {
+                let descriptor = self.descriptor(self.body[inst.args[0]].imm() as usize);
+                let reg = self.constant(Constant::FrameWord(descriptor + LENGTH));
+                self.define_scalar(at, &[reg]);
+            }
+            Ir::Load => self.load(at, active),
+            Ir::Store => self.store(at, active),
+            Ir::Atomic | Ir::CompareExchange => self.each_lane(at, active),
+            // A workgroup runs on one thread, so only other workgroups can see the processor reorder.
+            Ir::Fence if inst.aux == Scope::Device as u8 => self.push(Kind::Fence, Effect::Keep, &[], &[]),
+            Ir::Fence => {}
+            Ir::Yield => {
+                self.out.yields = true;
+                self.push(Kind::Yield, Effect::ClobberAll, &[], &[]);
+            }
+            _ if inst.op.is_subgroup() => self.subgroup(at, active),
+            _ if inst.op.class() != Class::Pure || matches!(inst.ty, Ty::I8 | Ty::I16 | Ty::F16) => {
+                self.define_vector(at, |selector, _, _| selector.unsupported());
+            }
+            _ if self.lanes.is_uniform(at) && self.has_scalar_form(&inst) => self.compute_scalar(at),
+            _ => self.define_vector(at, |selector, part, half| selector.vector_operation(at, part, half)),
+        }
+    }
+
+    fn builtin(&mut self, builtin: Builtin) -> Reg {
+        match builtin {
+            Builtin::Subgroup => self.compute(Kind::WaveNumber, GENERAL, &[]),
+            Builtin::LocalX | Builtin::LocalY | Builtin::LocalZ | Builtin::LocalIndex => self.unsupported(),
+            _ => {
+                let offset = self.out.frame.entry(Entry::Builtin(builtin));
+                self.constant(Constant::FrameWord(offset))
+            }
+        }
+    }
+
+    /// One register of a pure operation's result.
+    fn vector_operation(&mut self, at: Value, part: usize, half: usize) -> Reg {
+        let inst = self.body[at];
+        match inst.op {
+            Ir::Select => self.select_lanes(&inst, part, half),
+            _ if inst.op.is_comparison() => self.comparison(&inst, part, None, true),
+            _ if inst.ty == Ty::Bool => self.logic(&inst, part),
+            Ir::Bitcast
+            | Ir::FConvert
+            | Ir::SToF
+            | Ir::UToF
+            | Ir::FToS
+            | Ir::FToU
+            | Ir::HalfToFloat
+            | Ir::FloatToHalf => self.conversion(&inst, part, half),
+            _ if inst.ty.is_float() => self.float(&inst, part, half),
+            _ if inst.ty == Ty::I32 => self.integer(at, part),
+            _ => self.unsupported(),
+        }
+    }
+}

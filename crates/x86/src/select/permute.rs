@@ -1,0 +1,122 @@
+//! Moves words between lanes, by indices that are known at compile time.
+
+use smallvec::SmallVec;
+use wavesmith_wave::Reg;
+
+use super::Selector;
+use super::build::{Modifiers, Twin};
+use crate::encode::table;
+use crate::op::{Constant, MAX_LANES};
+
+type Indices = [Option<u32>; MAX_LANES];
+
+impl Selector<'_> {
+    /// The vector whose lane N is word `source(N)` of `sources` laid side by side, and anything where that is `None`.
+    pub(super) fn permute(&mut self, sources: &[Reg], source: impl Fn(u32) -> Option<u32>) -> Reg {
+        let width = self.width;
+        let wanted: Indices =
+            std::array::from_fn(|lane| if (lane as u32) < width { source(lane as u32) } else { None });
+        let from = |reg: Reg| {
+            wanted
+                .map(|index| index.filter(|index| sources[(index / width) as usize] == reg).map(|index| index % width))
+        };
+        let mut used = SmallVec::<[Reg; 8]>::new();
+        for reg in wanted.iter().flatten().map(|index| sources[(index / width) as usize]) {
+            if !used.contains(&reg) {
+                used.push(reg);
+            }
+        }
+        let Some((&first, rest)) = used.split_first() else { return sources[0] };
+        // Where each word that has been taken in so far is in `result`.
+        let (mut result, mut places) = (first, from(first));
+        if rest.is_empty() || !self.has_avx512 {
+            result = self.permute_one(first, places);
+        }
+        for &next in rest {
+            let taken = from(next);
+            result = if self.has_avx512 {
+                let indices = self.lanes_constant(|lane| {
+                    taken[lane as usize].map(|index| index + width).or(places[lane as usize]).unwrap_or(0)
+                });
+                places = std::array::from_fn(|lane| taken[lane].or(places[lane]).map(|_| lane as u32));
+                self.vector(table::PERMT2D, &[result, indices, next])
+            } else {
+                let lanes = taken.iter().rev().fold(0, |bits, index| bits << 1 | u32::from(index.is_some()));
+                let (moved, mask) = (self.permute_one(next, taken), self.mask_constant(lanes));
+                self.blend_lanes(false, mask, moved, result)
+            };
+        }
+        result
+    }
+
+    fn permute_one(&mut self, source: Reg, indices: Indices) -> Reg {
+        let wanted = || indices.iter().zip(0u32..).filter_map(|(index, lane)| Some((lane, (*index)?)));
+        if wanted().all(|(lane, index)| lane == index) || matches!(self.known(source), Some(Constant::FrameVector(_))) {
+            return source;
+        }
+        if let Some(words) = self.known_lanes(source) {
+            return self.lanes_constant(|lane| words[indices[lane as usize].unwrap_or(0) as usize]);
+        }
+        let pattern = wanted().fold(0, |pattern, (lane, index)| pattern | (index % 4) << (lane % 4 * 2));
+        if wanted().all(|(lane, index)| index == lane / 4 * 4 + (pattern >> (lane % 4 * 2) & 3)) {
+            return self.vector(table::PSHUFD.with(pattern as u8), &[source]);
+        }
+        let half = self.width / 2;
+        if wanted().all(|(lane, index)| index == lane + half) {
+            return self.vector(if half == 8 { table::EXTRACT256 } else { table::EXTRACT128 }.with(1), &[source]);
+        }
+        let indices = self.lanes_constant(|lane| indices[lane as usize].unwrap_or(0));
+        self.vector(table::PERMD, &[indices, source])
+    }
+
+    /// The even or the odd words of two registers.
+    pub(super) fn unzip(&mut self, a: Reg, b: Reg, odd: bool) -> Reg {
+        if self.has_avx512 {
+            return self.permute(&[a, b], |lane| Some(lane * 2 + u32::from(odd)));
+        }
+        let within_halves = self.vector(table::SHUFPS.with(if odd { 0b11_01_11_01 } else { 0b10_00_10_00 }), &[a, b]);
+        self.vector(table::PERMQ.with(0b11_01_10_00), &[within_halves])
+    }
+
+    /// Words `component`, `component + n`, ... of `n` registers, a power of two. The registers were loaded for one run
+    /// of straight code, so the steps that several components share are remembered.
+    pub(super) fn deinterleave(&mut self, regs: &[Reg], component: usize) -> Reg {
+        let half = regs.len() / 2;
+        if half == 0 {
+            return regs[0];
+        }
+        let [a, b] = [&regs[..half], &regs[half..]].map(|regs| self.deinterleave(regs, component % half));
+        let key = (a, Twin::Unzipped(b, component >= half));
+        self.twins.get(&key).copied().unwrap_or_else(|| {
+            let unzipped = self.unzip(a, b, component >= half);
+            self.twins.insert(key, unzipped);
+            unzipped
+        })
+    }
+
+    /// The lower or upper half of the words of two registers in alternation.
+    pub(super) fn zip(&mut self, a: Reg, b: Reg, half: usize) -> Reg {
+        let (width, first) = (self.width, half as u32 * self.width / 2);
+        self.permute(&[a, b], |lane| Some(lane % 2 * width + first + lane / 2))
+    }
+
+    pub(super) fn zip_both(&mut self, a: Reg, b: Reg) -> [Reg; 2] {
+        if self.has_avx512 {
+            return [0, 1].map(|half| self.zip(a, b, half));
+        }
+        let pairs = [table::UNPCKLPS, table::UNPCKHPS].map(|unpack| self.vector(unpack, &[a, b]));
+        [0x20, 0x31].map(|halves| self.vector(table::PERM2F128.with(halves), &pairs))
+    }
+
+    /// The inverse of [`Selector::deinterleave`], for all components.
+    pub(super) fn interleave(&mut self, components: &[Reg]) -> SmallVec<[Reg; 8]> {
+        if components.len() == 1 {
+            return components.into();
+        }
+        let [even, odd] = [0, 1].map(|first| {
+            let every_other: SmallVec<[Reg; 8]> = components.iter().copied().skip(first).step_by(2).collect();
+            self.interleave(&every_other)
+        });
+        even.into_iter().zip(odd).flat_map(|(a, b)| self.zip_both(a, b)).collect()
+    }
+}

@@ -1,0 +1,213 @@
+//! Bounds checks, and the runs of loads that share one.
+//!
+//! Loads form a *run* if they differ only in displacement and nothing comes between them that could change what they
+//! read. One comparison gives a pointer to all that the run covers, which every lane may then read, active or not.
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{Class, Flags, Inst, Op as Ir, Space, Value};
+use wavesmith_wave::{Constraint, Reg};
+
+use super::Selector;
+use super::build::Pointer;
+use crate::encode::{Alu, Bits};
+use crate::frame::Entry;
+use crate::op::{Base, Check, Constant, GENERAL, Kind};
+
+/// The greatest difference between a run's displacements.
+const MAX_SPREAD: i64 = 1024;
+/// How many runs are kept open at once.
+const MAX_OPEN: usize = 24;
+/// Below this, an offset and a displacement that give a place inside a region don't overflow as signed numbers.
+const SMALL_DISPLACEMENT: u32 = 1 << 24;
+
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    first: Value,
+    /// The least and the greatest displacement.
+    pub lowest: i32,
+    pub highest: i32,
+    is_proved: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Runs {
+    runs: Vec<Run>,
+    of_load: FxHashMap<Value, u32>,
+    /// By run and anchor lane.
+    pointers: FxHashMap<(u32, u32), Pointer>,
+    /// Whole vectors, by run, anchor lane and displacement.
+    pub chunks: FxHashMap<(u32, u32, i32), Reg>,
+    /// By region.
+    pub is_written: Vec<bool>,
+}
+
+impl Runs {
+    pub fn of(&self, load: Value) -> (u32, Run) {
+        let number = self.of_load[&load];
+        (number, self.runs[number as usize])
+    }
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn space(&self, access: &Inst) -> Option<&'a Space> {
+        self.body.region_of(access).map(|region| &self.function.regions[region].space)
+    }
+
+    pub(super) fn may_overlap(&self, a: &Inst, b: &Inst) -> bool {
+        let is_aliased = |access| matches!(self.space(access), None | Some(Space::Buffer { aliased: true, .. }));
+        a.args[0] == b.args[0] || is_aliased(a) && is_aliased(b)
+    }
+
+    /// Whether every active lane is known to stay inside a workgroup region.
+    pub(super) fn stays_in_storage(&self, access: Value) -> bool {
+        self.space(&self.body[access]) == Some(&Space::Workgroup) && self.facts().is_in_bounds(self.function, access)
+    }
+
+    /// Whether an access needs no check as long as one lane is active, since the others are then close to it.
+    pub(super) fn is_proved_inside(&self, access: Value) -> bool {
+        (self.body[access].displacement() as i32).unsigned_abs() < SMALL_DISPLACEMENT
+            && self.stays_in_storage(access)
+            && self.layout(access).is_some_and(|layout| layout.is_compact())
+    }
+
+    pub(super) fn find_runs(&self) -> Runs {
+        let is_aliased = |space: &Space| matches!(space, Space::Buffer { aliased: true, .. });
+        let is_written = self.function.regions.iter().map(|region| is_aliased(&region.space)).collect();
+        let mut found = Runs { is_written, ..Runs::default() };
+        let mut open: Vec<u32> = Vec::new();
+        for (at, inst) in self.body.iter() {
+            match (inst.op, inst.op.class()) {
+                (Ir::Load, _) if self.space(inst).is_some() => self.add_to_run(&mut found, &mut open, at),
+                (op, Class::Effect) if op.is_access() => {
+                    open.retain(|&run| !self.may_overlap(inst, &self.body[found.runs[run as usize].first]));
+                    self.body.region_of(inst).into_iter().for_each(|region| found.is_written[region] = true);
+                }
+                (_, Class::Effect | Class::Control) => open.clear(),
+                _ => {}
+            }
+        }
+        found
+    }
+
+    fn add_to_run(&self, found: &mut Runs, open: &mut Vec<u32>, at: Value) {
+        let inst = &self.body[at];
+        let (displacement, element) = (inst.imm() as i32, self.body.accessed_bytes(inst));
+        let (is_proved, is_volatile) = (self.is_proved_inside(at), inst.flags.has(Flags::VOLATILE));
+        let fits = |run: &Run| {
+            let first = &self.body[run.first];
+            first.args[..2] == inst.args[..2]
+                && (self.body.accessed_bytes(first), run.is_proved) == (element, is_proved)
+                && first.imm() % element == inst.imm() % element
+                && i64::from(run.highest.max(displacement)) - i64::from(run.lowest.min(displacement)) <= MAX_SPREAD
+        };
+        if is_volatile {
+            open.clear();
+        }
+        let number = open.iter().rev().copied().find(|&run| fits(&found.runs[run as usize])).unwrap_or_else(|| {
+            if open.len() == MAX_OPEN {
+                open.remove(0);
+            }
+            open.extend((!is_volatile).then_some(found.runs.len() as u32));
+            found.runs.push(Run { first: at, lowest: displacement, highest: displacement, is_proved });
+            found.runs.len() as u32 - 1
+        });
+        let run = &mut found.runs[number as usize];
+        (run.lowest, run.highest) = (run.lowest.min(displacement), run.highest.max(displacement));
+        found.of_load.insert(at, number);
+    }
+
+    /// The frame offset of the least offset at which `bytes` are not inside an access's region.
+    pub(super) fn limit(&mut self, access: &Inst, bytes: u32) -> (u32, u32) {
+        let descriptor = self.descriptor(self.body[access.args[0]].imm() as usize);
+        (descriptor, self.out.frame.entry(Entry::Limit { descriptor, bytes }))
+    }
+
+    /// Describes the check of `bytes` from `displacement` on, and returns its index.
+    pub(super) fn add_check(&mut self, access: &Inst, displacement: i32, bytes: u32, copies: bool) -> u32 {
+        let (descriptor, limit) = self.limit(access, bytes);
+        let copy = if copies { self.out.frame.reserve(bytes, 8) } else { 0 };
+        let element = Bits::of_bytes(self.body.accessed_bytes(access));
+        self.out.checks.push(Check { descriptor, limit, copy, displacement, bytes, element });
+        self.out.checks.len() as u32 - 1
+    }
+
+    /// A pointer to `displacement` past a lane's offset, if the access needs no check. It is `trusted` if the kernel
+    /// really makes all of it, so that turning checks off vouches for it.
+    pub(super) fn unchecked_pointer(
+        &mut self,
+        access: Value,
+        anchor: u32,
+        displacement: i32,
+        trusted: bool,
+    ) -> Option<Pointer> {
+        let inst = self.body[access];
+        let (region, is_proved) = (self.body.region_of(&inst), self.is_proved_inside(access));
+        if region.is_some() && !is_proved && (self.options.checked_bounds || !trusted) {
+            return None;
+        }
+        let offset = self.scalar_in(inst.args[1], anchor);
+        if let (Some(region), true) = (region, is_proved) {
+            let start = Pointer::frame(self.storage(region)).plus(displacement);
+            if let Some(offset) = self.known_word(offset) {
+                return Some(start.plus(offset as i32));
+            }
+            // An inactive anchor lane, or an offset that the displacement makes up for, may be below zero.
+            let is_positive = self.lanes.is_uniform(inst.args[1]) && self.facts().max(inst.args[1]) >> 31 == 0;
+            let extend = Kind::Move { bits: Bits::B32, signed: true };
+            let index = if is_positive { offset } else { self.compute(extend, GENERAL, &[offset.any()]) };
+            return Some(Pointer { reg: Some(index), base: Base::IndexedFrame, ..start });
+        }
+        let base = match region {
+            Some(region) => {
+                let descriptor = self.descriptor(region);
+                self.constant(Constant::FrameAddress(descriptor)).or_memory()
+            }
+            None => {
+                let [low, high] = [0, 1].map(|half| self.word(inst.args[0], half));
+                self.join_bits(low, high, 32).any()
+            }
+        };
+        let displacement = self.immediate(displacement as u32);
+        let offset = self.alu(Alu::Add, offset, displacement);
+        Some(Pointer::to(self.compute_as(
+            Kind::Alu(Alu::Add, Bits::B64),
+            GENERAL,
+            Constraint::Reuse,
+            &[offset.any(), base],
+        )))
+    }
+
+    /// A pointer to `bytes` that start `displacement` past a lane's offset, or to a stand-in for them.
+    pub(super) fn window(
+        &mut self,
+        access: Value,
+        anchor: u32,
+        displacement: i32,
+        bytes: u32,
+        trusted: bool,
+    ) -> Pointer {
+        self.unchecked_pointer(access, anchor, displacement, trusted).unwrap_or_else(|| {
+            let inst = self.body[access];
+            let (offset, check) =
+                (self.scalar_in(inst.args[1], anchor), self.add_check(&inst, displacement, bytes, true));
+            Pointer::to(self.compute_as(Kind::Window(check), GENERAL, Constraint::Reuse, &[offset.or_memory()]))
+        })
+    }
+
+    /// [`Selector::window`], made once for a load's whole run.
+    pub(super) fn run_window(
+        &mut self,
+        load: Value,
+        anchor: u32,
+        displacement: i32,
+        bytes: u32,
+        trusted: bool,
+    ) -> Pointer {
+        let key = (self.runs.of(load).0, anchor);
+        self.runs.pointers.get(&key).copied().unwrap_or_else(|| {
+            let pointer = self.window(load, anchor, displacement, bytes, trusted);
+            self.runs.pointers.insert(key, pointer);
+            pointer
+        })
+    }
+}

@@ -1,0 +1,226 @@
+//! Stores: scalar, contiguous, by permutes and whole vectors, or scattered.
+
+use smallvec::SmallVec;
+use wavesmith_ir::{Class, Op as Ir, Ty, Value};
+use wavesmith_wave::{Constraint, Effect, Mask, Reg};
+
+use super::Selector;
+use super::layout::Layout;
+use crate::encode::{Alu, Bits, Size, table};
+use crate::op::{Constant, GENERAL, Kind, Masking};
+
+/// How many instructions ahead a store looks for its neighbour.
+const LOOKAHEAD: usize = 256;
+/// The widest record whose fields are stored together.
+const MAX_RECORD: i32 = 32;
+
+/// For each word of a row's memory, the store and the lane that write it.
+type Words = SmallVec<[Option<(u32, u32)>; 64]>;
+
+impl Selector<'_> {
+    pub(super) fn store(&mut self, at: Value, active: &Mask) {
+        let inst = self.body[at];
+        let [base, offset, value, _] = inst.args;
+        let (ty, element) = (self.body.ty(value), self.body.accessed_bytes(&inst));
+        if ty.bits() < 32 {
+            self.unsupported();
+            return;
+        }
+        if self.lanes.is_uniform(base)
+            && self.lanes.is_uniform(offset)
+            && (ty.bits() == 32 || self.lanes.is_uniform(value))
+        {
+            return self.store_once(at, active);
+        }
+        match self.layout(at).filter(|_| self.space(&inst).is_some()) {
+            Some(layout) if element == 4 => {
+                self.pending_stores.push(at);
+                if !self.has_neighbour_ahead(at, &layout) {
+                    let mut stores = std::mem::take(&mut self.pending_stores);
+                    stores.sort_by_key(|&store| self.body[store].imm() as i32);
+                    self.store_fields(&stores, &layout, active);
+                }
+            }
+            Some(layout) if layout.stride == Some(element as i32) && layout.row == self.width => {
+                (0..self.parts).for_each(|part| self.store_elements(at, &layout, active, part));
+            }
+            _ => self.scatter(at, active),
+        }
+    }
+
+    /// All lanes have one address, so only the last active one's store matters.
+    fn store_once(&mut self, at: Value, active: &Mask) {
+        let inst = self.body[at];
+        let (value, bits) = (inst.args[2], Bits::of_bytes(self.body.accessed_bytes(&inst)));
+        let ty = self.body.ty(value);
+        let (kind, reg) = match (ty, active) {
+            (Ty::F32 | Ty::F64, _) if self.lanes.is_uniform(value) => {
+                let encoding = if ty == Ty::F64 { table::MOVQ_STORE } else { table::MOVD_STORE };
+                (
+                    Kind::Vector { encoding, size: Size::Xmm, immediate: None, masking: Masking::None },
+                    self.part(value, 0),
+                )
+            }
+            (Ty::I64, _) => {
+                let [low, high] = [0, 1].map(|half| self.word(value, half));
+                (Kind::Store(bits), self.join_bits(low, high, 32))
+            }
+            (_, Some(mask)) if !self.lanes.is_uniform(value) => {
+                let (lanes, top) = (self.wave_bits(mask), self.immediate(63));
+                let above = self.compute(Kind::LeadingZeros(Bits::B64), GENERAL, &[lanes.any()]);
+                let lane = self.alu(Alu::Xor, above, top);
+                let pointer = self.lane_in_memory(value, lane);
+                (Kind::Store(bits), self.load_word(pointer))
+            }
+            _ => (Kind::Store(bits), self.scalar_in(value, self.function.subgroup_size - 1)),
+        };
+        let pointer = self.window(at, 0, inst.imm() as i32, bits.bytes(), true);
+        self.access(kind, None, pointer, 0, &[reg]);
+    }
+
+    /// Whether the next store writes another field of the same records, and the pending ones can wait for it.
+    fn has_neighbour_ahead(&self, at: Value, layout: &Layout) -> bool {
+        let inst = &self.body[at];
+        let Some(record @ 8..=MAX_RECORD) = layout.stride else { return false };
+        let mut ahead = self.body.insts[at.index() + 1..].iter().take(LOOKAHEAD);
+        let next = ahead.find(|next| match next.op.class() {
+            Class::Effect | Class::Control => true,
+            _ => next.op == Ir::Load && self.may_overlap(inst, next),
+        });
+        next.is_some_and(|next| {
+            let is_beside = |&store: &Value| {
+                let apart = i64::from(self.body[store].imm() as i32) - i64::from(next.imm() as i32);
+                apart != 0 && apart % 4 == 0 && apart.abs() < record.into()
+            };
+            next.op == Ir::Store
+                && next.args[..2] == inst.args[..2]
+                && self.body.accessed_bytes(next) == 4
+                && !(inst.flags | next.flags).has(wavesmith_ir::Flags::VOLATILE)
+                && self.pending_stores.iter().all(is_beside)
+        })
+    }
+
+    /// `None` if the words are too far apart, collide, or leave gaps that AVX2 is slow to skip.
+    fn row_words(&self, stores: &[Value], layout: &Layout, nearest: i32) -> Option<Words> {
+        let mut words = Words::new();
+        for (field, &store) in stores.iter().enumerate() {
+            let beyond = self.body[store].imm().wrapping_sub(self.body[stores[0]].imm());
+            for lane in 0..layout.row {
+                let word = (beyond + layout.distance(lane).abs_diff(nearest)) as usize / 4;
+                if word >= 4 * stores.len() * layout.row as usize {
+                    return None;
+                }
+                words.resize(words.len().max(word + 1), None);
+                if words[word].replace((field as u32, lane)).is_some() {
+                    return None;
+                }
+            }
+        }
+        let is_dense = words.iter().all(Option::is_some) && words.len().is_multiple_of(4);
+        (self.has_avx512 || is_dense).then_some(words)
+    }
+
+    /// 32-bit stores with one offset, in the order of their displacements.
+    fn store_fields(&mut self, stores: &[Value], layout: &Layout, active: &Mask) {
+        let nearest = (0..layout.row).map(|lane| layout.distance(lane)).min().unwrap_or(0);
+        let Some(words) = self.row_words(stores, layout, nearest) else {
+            return stores.iter().for_each(|&store| self.scatter(store, active));
+        };
+        let (width, row, fields) = (self.width, layout.row, stores.len() as u32);
+        let is_interleaved = fields.is_power_of_two()
+            && (fields * row).is_multiple_of(width)
+            && words.iter().zip(0..).all(|(&word, index)| word == Some((index % fields, index / fields)));
+        // A check on any of the stores must cover them all.
+        let checked = stores.iter().copied().find(|&store| !self.is_proved_inside(store)).unwrap_or(stores[0]);
+        for part in 0..self.parts {
+            let mask = self.active_in(active, part);
+            let values: SmallVec<[Reg; 8]> =
+                stores.iter().map(|&store| self.part(self.body[store].args[2], part)).collect();
+            let mut interleaved = if is_interleaved { self.interleave(&values) } else { SmallVec::new() }.into_iter();
+            for first in (0..width).step_by(row as usize) {
+                let lane = part as u32 * width + first;
+                let start = (self.body[stores[0]].imm() as i32).wrapping_add(layout.distance(lane) + nearest);
+                for (index, chunk) in words.chunks(width as usize).enumerate() {
+                    let source = |word: u32| chunk.get(word as usize).copied().flatten();
+                    let value = interleaved.next().unwrap_or_else(|| {
+                        self.permute(&values, |word| source(word).map(|(field, lane)| field * width + first + lane))
+                    });
+                    let lanes = (chunk.len() as u32).next_power_of_two().max(4);
+                    let is_whole = mask.is_none() && (0..lanes).all(|word| source(word).is_some());
+                    let mask =
+                        (!is_whole).then(|| self.permute_mask(mask, |word| source(word).map(|(_, lane)| first + lane)));
+                    let displacement = start.wrapping_add(index as i32 * width as i32 * 4);
+                    self.store_run(checked, layout.anchor(lane), displacement, lanes, value, mask);
+                }
+            }
+        }
+    }
+
+    /// A part's contiguous elements of 8, 16 or 64 bits.
+    fn store_elements(&mut self, at: Value, layout: &Layout, active: &Mask, part: usize) {
+        let inst = self.body[at];
+        let (lane, mask, value) = (part as u32 * self.width, self.active_in(active, part), inst.args[2]);
+        let (anchor, start) = (layout.anchor(lane), (inst.imm() as i32).wrapping_add(layout.distance(lane)));
+        let element = self.body.accessed_bytes(&inst);
+        if element == 8 {
+            for (half, elements) in self.elements64(value, part).into_iter().enumerate() {
+                let mask = mask.map(|mask| self.mask_half(mask, half));
+                let start = start.wrapping_add(half as i32 * self.width as i32 * 4);
+                self.store_run(at, anchor, start, self.width / 2, elements, mask);
+            }
+            return;
+        }
+        let words = self.part(value, part);
+        let elements = match element {
+            _ if self.has_avx512 => words,
+            1 => self.pack_bytes(words),
+            _ => self.pack_halves(words),
+        };
+        self.store_run(at, anchor, start, self.width, elements, mask);
+    }
+
+    /// A part of a 64-bit value, as whole elements side by side.
+    pub(super) fn elements64(&mut self, value: Value, part: usize) -> [Reg; 2] {
+        let [a, b] = [0, 1].map(|half| self.half(value, part, half));
+        if self.body.ty(value) == Ty::F64 { [a, b] } else { self.zip_both(a, b) }
+    }
+
+    fn store_run(&mut self, at: Value, anchor: u32, displacement: i32, lanes: u32, value: Reg, mask: Option<Reg>) {
+        let inst = self.body[at];
+        let element = Bits::of_bytes(self.body.accessed_bytes(&inst));
+        if mask.is_some_and(|mask| self.known_mask(mask) == Some(0)) {
+            return;
+        }
+        let sources: SmallVec<[Reg; 2]> = std::iter::once(value).chain(mask).collect();
+        // AVX2 has no masked store of narrow elements, and leaves those to the check's slow path.
+        let needs_slow_path = mask.is_some() && element.bytes() < 4 && !self.has_avx512;
+        let pointer =
+            if needs_slow_path { None } else { self.unchecked_pointer(at, anchor, displacement, mask.is_none()) };
+        if let Some(pointer) = pointer {
+            self.access(Kind::StoreRun { check: None, element, lanes: lanes as u8 }, None, pointer, 0, &sources);
+            return;
+        }
+        let check = Some(self.add_check(&inst, displacement, lanes * element.bytes(), false));
+        let offset = self.scalar_in(inst.args[1], anchor).or_memory();
+        let inputs: SmallVec<[_; 3]> = std::iter::once(offset).chain(sources.into_iter().map(Reg::any)).collect();
+        self.push(Kind::StoreRun { check, element, lanes: lanes as u8 }, Effect::Keep, &[], &inputs);
+    }
+
+    fn scatter(&mut self, at: Value, active: &Mask) {
+        let inst = self.body[at];
+        let Some(region) =
+            self.body.region_of(&inst).filter(|_| self.has_avx512 && self.body.accessed_bytes(&inst) == 4)
+        else {
+            return self.each_lane(at, active);
+        };
+        let descriptor = self.descriptor(region);
+        for part in 0..self.parts {
+            let (offsets, inside) = self.lanes_inside(at, self.active_in(active, part), part, false);
+            let inside = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
+            let inputs =
+                [self.constant(Constant::FrameAddress(descriptor)), offsets, inside, self.part(inst.args[2], part)];
+            let used = self.new_reg(self.mask_class()).with(Constraint::Tied(2));
+            self.push(Kind::Scatter, Effect::Keep, &[used], &inputs.map(Reg::any));
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Subgroup operations. Reductions and scans arrive as shuffles.
+
+use wavesmith_ir::{Op as Ir, Ty, Value};
+use wavesmith_wave::{Mask, Reg, Regs};
+
+use super::Selector;
+use super::build::Pointer;
+use super::mask::EQUAL;
+use crate::encode::{Alu, Bits, Shift, table};
+use crate::frame::LANE_OFFSETS;
+use crate::op::{Base, GENERAL, Kind};
+
+impl Selector<'_> {
+    pub(super) fn subgroup(&mut self, at: Value, active: &Mask) {
+        let inst = self.body[at];
+        match (inst.op, active) {
+            (Ir::Active, Some(mask)) => self.define_vector(at, |_, part, _| mask[part]),
+            (Ir::Active, None) => self.define_vector(at, |selector, _, _| selector.mask_constant(u32::MAX)),
+            (Ir::Ballot, _) => {
+                let per_word = (32 / self.width) as usize;
+                let parts = (0..self.parts).skip(inst.imm() as usize * per_word).take(per_word);
+                let masks: Regs = parts
+                    .map(|part| self.lanes_where(self.active_in(active, part), inst.args[0], part, true))
+                    .collect();
+                let bits = self.wave_bits(&masks);
+                self.define_scalar(at, &[bits]);
+            }
+            (Ir::ReadFirst | Ir::Shuffle, _) if inst.ty.bits() != 32 => {
+                self.define_vector(at, |selector, _, _| selector.unsupported())
+            }
+            (Ir::ReadFirst | Ir::Shuffle, _) if self.lanes.is_uniform(inst.args[0]) => {
+                self.define_vector(at, |selector, _, _| selector.part(inst.args[0], 0));
+            }
+            (Ir::ReadFirst, None) => {
+                let parts = self.all_parts(inst.args[0]);
+                self.define_vector(at, |selector, _, _| selector.permute(&parts, |_| Some(0)));
+            }
+            (Ir::ReadFirst, Some(mask)) => {
+                let bits = self.wave_bits(mask);
+                let lane = self.compute(Kind::TrailingZeros(Bits::B64), GENERAL, &[bits.any()]);
+                let pointer = self.lane_in_memory(inst.args[0], lane);
+                self.define_loaded(at, pointer);
+            }
+            (Ir::Shuffle, _) => {
+                self.define_vector(at, |selector, part, _| selector.shuffle(inst.args[0], inst.args[1], part))
+            }
+            _ => self.define_vector(at, |selector, _, _| selector.unsupported()),
+        }
+    }
+
+    fn all_parts(&mut self, value: Value) -> Regs {
+        (0..self.parts).map(|part| self.part(value, part)).collect()
+    }
+
+    /// The masks' bits side by side, in up to 64 bits.
+    pub(super) fn wave_bits(&mut self, masks: &[Reg]) -> Reg {
+        let mut bits = self.immediate(0);
+        for (part, &mask) in masks.iter().enumerate() {
+            let more = self.mask_bits(mask);
+            bits = if part == 0 { more } else { self.join_bits(bits, more, part as u8 * self.width as u8) };
+        }
+        bits
+    }
+
+    /// Puts a 32-bit value in the frame, and points at a lane of it. `lane` is taken modulo the wave's size.
+    pub(super) fn lane_in_memory(&mut self, value: Value, lane: Reg) -> Pointer {
+        debug_assert!(matches!(self.body.ty(value), Ty::I32 | Ty::F32));
+        let parts = self.all_parts(value);
+        self.store_in_frame(LANE_OFFSETS, &parts);
+        let (last, two) = (self.immediate(self.function.subgroup_size - 1), self.immediate(2));
+        let lane = self.alu(Alu::And, lane, last);
+        Pointer {
+            reg: Some(self.shift(Shift::Shl, lane, two)),
+            base: Base::IndexedFrame,
+            displacement: LANE_OFFSETS as i32,
+        }
+    }
+
+    fn shuffle(&mut self, value: Value, index: Value, part: usize) -> Reg {
+        let (sources, indices) = (self.all_parts(value), self.part(index, part));
+        let last = self.function.subgroup_size - 1;
+        if let Some(known) = self.known_lanes(indices) {
+            return self.permute(&sources, |lane| Some(known[lane as usize] & last));
+        }
+        let mut result = self.vector(table::PERMD, &[indices, sources[0]]);
+        let first_lanes = self.with_splat(table::PAND, indices, last & !(self.width - 1));
+        for (part, &source) in sources.iter().enumerate().skip(1) {
+            let (moved, first) = (self.vector(table::PERMD, &[indices, source]), self.splat(part as u32 * self.width));
+            let is_here = self.compare_integers(false, EQUAL, first_lanes, first, None);
+            result = self.blend_lanes(false, is_here, moved, result);
+        }
+        result
+    }
+}
