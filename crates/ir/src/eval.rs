@@ -5,6 +5,7 @@ use half::f16;
 use crate::{AtomicOp, Op, Ty, Width};
 
 /// A float's value, exactly.
+#[inline]
 pub fn float_value(ty: Ty, bits: u64) -> f64 {
     match ty {
         Ty::F16 => f16::from_bits(bits as u16).to_f32().into(),
@@ -14,6 +15,7 @@ pub fn float_value(ty: Ty, bits: u64) -> f64 {
 }
 
 /// The float of type `ty` nearest to `value`.
+#[inline]
 pub fn float_bits(ty: Ty, value: f64) -> u64 {
     match ty {
         Ty::F16 => f16::from_f32(round_to_odd(value)).to_bits().into(),
@@ -36,7 +38,13 @@ fn round_to_odd(value: f64) -> f32 {
 ///
 /// # Panics
 /// If the result of `op` is not a function of its operands alone.
-pub fn eval(op: Op, aux: u8, ty: Ty, from: Ty, [a, b, c]: [u64; 3]) -> u64 {
+pub fn eval(op: Op, aux: u8, ty: Ty, from: Ty, operands: [u64; 3]) -> u64 {
+    eval_inline(op, aux, ty, from, operands)
+}
+
+/// [`eval`], which shrinks to a few instructions where the operation and the types are constants.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn eval_inline(op: Op, aux: u8, ty: Ty, from: Ty, [a, b, c]: [u64; 3]) -> u64 {
     let bits = from.bits();
     let (sa, sb) = (from.signed(a), from.signed(b));
     let amount = b as u32 & bits.wrapping_sub(1);
@@ -100,8 +108,9 @@ fn byte(word: u64, position: u32, signed: bool) -> i64 {
 }
 
 /// Narrow floats are computed as f64, which is wide enough that rounding twice does no harm, except to an f32 `Fma`.
-fn eval_float(op: Op, ty: Ty, from: Ty, operands: [u64; 3]) -> u64 {
-    let [x, y, z] = operands.map(|bits| float_value(from, bits));
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn eval_float(op: Op, ty: Ty, from: Ty, [a, b, c]: [u64; 3]) -> u64 {
+    let (x, y, z) = (float_value(from, a), float_value(from, b), float_value(from, c));
     let value = match op {
         Op::FEq => return (x == y).into(),
         Op::FNe => return (x != y).into(),

@@ -1,7 +1,8 @@
 //! A wave's values, and the operations that need nothing else.
 
 use super::program::Program;
-use crate::{Inst, Op, Value, eval, reduction_identity};
+use crate::eval::eval_inline;
+use crate::{Inst, Op, Ty, Value, eval, reduction_identity};
 
 /// The lanes of a mask, lowest first.
 pub(super) fn each_lane(mut mask: u64) -> impl Iterator<Item = usize> {
@@ -73,17 +74,44 @@ impl Registers {
         let (from, arity) = (program.function.body.ty(inst.args[0]), inst.op.arity());
         let operand = |position: usize| if position < arity { program.register(inst.args[position]) } else { 0 };
         let (to, a, b, c) = (program.register(at), operand(0), operand(1), operand(2));
-        let (lanes, bits) = (self.lanes, self.bits.as_mut_slice());
-        let result = |bits: &[u64], lane: usize| {
-            let operands = [bits[a * lanes + lane] & from.mask(), bits[b * lanes + lane], bits[c * lanes + lane]];
-            eval(inst.op, inst.aux, inst.ty, from, operands)
-        };
+        let general = |operands| eval(inst.op, inst.aux, inst.ty, from, operands);
         if self.uniform[a] && self.uniform[b] && self.uniform[c] {
-            let result = result(bits, 0);
-            return self.fill(to, result);
+            return self.fill(to, general([self.get(a, 0), self.get(b, 0), self.get(c, 0)]));
         }
+        // The commonest operations get a loop each, with nothing left to decide inside it.
+        macro_rules! specialised {
+            ($($from:ident -> $ty:ident: $($op:ident)*;)*) => {
+                match (inst.op, from, inst.ty) {
+                    $($((Op::$op, Ty::$from, Ty::$ty) => self.map(to, [a, b, c], Ty::$from, |operands| {
+                        eval_inline(Op::$op, 0, Ty::$ty, Ty::$from, operands)
+                    }),)*)*
+                    _ => self.map(to, [a, b, c], from, general),
+                }
+            };
+        }
+        specialised! {
+            I32 -> I32: Add Sub Mul And Or Xor Shl LShr AShr;
+            I32 -> Bool: Eq Ne ULt ULe SLt SLe;
+            F32 -> F32: FAdd FSub FMul FDiv Fma;
+            F32 -> Bool: FLt FLe;
+            Bool -> Bool: And Or Xor;
+            Bool -> I32: Select;
+            Bool -> F32: Select;
+        }
+    }
+
+    /// Computes every lane of a register that is none of the operands. The first has type `from`.
+    fn map(&mut self, to: usize, operands: [usize; 3], from: Ty, compute: impl Fn([u64; 3]) -> u64) {
+        let (lanes, mask) = (self.lanes, from.mask());
+        let (below, rest) = self.bits.split_at_mut(to * lanes);
+        let (results, above) = rest.split_at_mut(lanes);
+        let operand = |register: usize| match register.checked_sub(to + 1) {
+            None => &below[register * lanes..][..lanes],
+            Some(distance) => &above[distance * lanes..][..lanes],
+        };
+        let (a, b, c) = (operand(operands[0]), operand(operands[1]), operand(operands[2]));
         for lane in 0..lanes {
-            bits[to * lanes + lane] = result(bits, lane);
+            results[lane] = compute([a[lane] & mask, b[lane], c[lane]]);
         }
         self.uniform[to] = false;
     }
