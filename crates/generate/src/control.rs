@@ -1,6 +1,6 @@
 //! Blocks, branches and loops, in the shapes that front ends give them.
 
-use wavesmith_ir::{Label, LoopHint, Op, Ty, Value};
+use wavesmith_ir::{Builtin, Label, LoopHint, Op, Ty, Value};
 
 use crate::generator::Generator;
 
@@ -165,6 +165,10 @@ impl Generator<'_> {
             0 => (self.b.op_imm(Op::Shl, small, 1), (Op::LShr, 1), (Op::Eq, zero)),
             1 => (small, (Op::Sub, 1), (Op::Eq, zero)),
             2 => (self.b.i32(1), (Op::Shl, 1), (Op::ULe, self.b.op_imm(Op::Mul, small, 3))),
+            4 if may_diverge => {
+                let (local, stride) = (self.b.builtin(Builtin::LocalIndex), self.function.invocations());
+                (local, (Op::Add, stride.into()), (Op::ULe, self.b.i32(self.random.below(3 * stride + 1))))
+            }
             3 => (small, (Op::Add, 3), (Op::SLe, self.b.i32(9))),
             _ => (zero, (Op::Add, 1), (Op::ULe, small)),
         }

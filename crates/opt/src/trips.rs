@@ -34,6 +34,19 @@ pub fn trip_count(
     best
 }
 
+/// The constant by which `value` grows in each round.
+pub fn step(body: &Body, marker: Value, value: Value) -> Option<u64> {
+    let split = |value: Value| match body[value].op {
+        Op::Add => body.constant(body[value].args[1]).map(|constant| (body[value].args[0], constant)),
+        _ => None,
+    };
+    let param = split(value).map_or(value, |(base, _)| base);
+    if body[param].op != Op::Param || body.owner(param) != marker {
+        return None;
+    }
+    split(body.incoming(param).last()?).filter(|&(base, _)| base == param).map(|(_, step)| step)
+}
+
 struct Node {
     value: Value,
     bits: Option<u64>,

@@ -243,6 +243,20 @@ mod unrolling {
     }
 
     #[test]
+    fn a_loop_that_strides_by_the_workgroup_is_counted() {
+        for (exit, step, stores) in
+            [("ule 8, %i", 8, 1), ("ule 20, %i", 8, 3), ("slt 16, %i", 8, 3), ("ule 20, %i", 4, 0)]
+        {
+            let body = stepping("", 0, exit, &format!("add %i, {step}"), ACCUMULATE).replace("%i = 0", "%i = %me");
+            let function = optimised(&[unroll], "", &body);
+            assert_eq!(
+                [count(&function, Op::Loop), count(&function, Op::Store)],
+                [usize::from(stores == 0), stores.max(1)]
+            );
+        }
+    }
+
+    #[test]
     fn other_exits_stay() {
         let body = counted("i", "", "3", &format!("%found = eq %i, %me \n break ^i if %found \n {ACCUMULATE}"));
         let function = optimised(&[unroll], "", &body);

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::{Body, Op, Value};
 
-use crate::trips::{exits, trip_count};
+use crate::trips::{exits, step, trip_count};
 
 /// The most rounds worth evaluating for a proof.
 const MAX_TRIPS: u32 = 64;
@@ -31,17 +31,4 @@ fn counter_gets_there(body: &Body, marker: Value, condition: Value) -> bool {
         inst.op != Op::Eq && room.zip(step(body, marker, b)).is_some_and(|(room, step)| (1..=room).contains(&step))
     };
     meets(a, b) || meets(b, a) || passes()
-}
-
-/// The constant by which `value` grows in each round.
-fn step(body: &Body, marker: Value, value: Value) -> Option<u64> {
-    let split = |value: Value| match body[value].op {
-        Op::Add => body.constant(body[value].args[1]).map(|constant| (body[value].args[0], constant)),
-        _ => None,
-    };
-    let param = split(value).map_or(value, |(base, _)| base);
-    if body[param].op != Op::Param || body.owner(param) != marker {
-        return None;
-    }
-    split(body.incoming(param).last()?).filter(|&(base, _)| base == param).map(|(_, step)| step)
 }

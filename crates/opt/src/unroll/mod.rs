@@ -1,12 +1,13 @@
 //! Unrolls loops with a constant trip count completely.
 //!
 //! The body is copied once for each round, and the builder folds the counter and the exit tests away. Should the last
-//! test not fold, the loop itself follows the copies, so the count is only ever a guide.
+//! test not fold, the loop itself follows the copies, so a count from evaluation is only ever a guide.
 
 mod indexing;
 mod plan;
+mod strided;
 
-use wavesmith_ir::{Builder, Class, Function, Op, Rewriter, Value};
+use wavesmith_ir::{Builder, Class, Function, LoopHint, Op, Rewriter, Value};
 
 use crate::trips::trip_count;
 use plan::{Plan, Verdict};
@@ -31,6 +32,11 @@ pub fn unroll(function: &mut Function, builder: &mut Builder) -> bool {
                 }
                 None => rewriter.copy(at),
             },
+            (Op::If, Some(&mut (marker, 0))) if matches!(plan.verdict(marker), Verdict::Strided(_, exit) if exit == at) =>
+            {
+                let certain = rewriter.new.bool(true);
+                rewriter.new.begin_if(certain);
+            }
             (Op::Continue, Some((marker, left))) if *marker == old[at].partner() => {
                 let (marker, arguments) = (*marker, rewriter.arguments(at));
                 if !rewriter.new.is_reachable() {
@@ -43,7 +49,7 @@ pub fn unroll(function: &mut Function, builder: &mut Builder) -> bool {
                     rewriter.set_params(marker, &arguments);
                 } else {
                     unrolling.pop();
-                    let params = rewriter.new.begin_loop(wavesmith_ir::LoopHint::DontUnroll, &arguments);
+                    let params = rewriter.new.begin_loop(LoopHint::DontUnroll, &arguments);
                     rewriter.set_params(marker, &params);
                 }
             }
@@ -58,7 +64,7 @@ pub fn unroll(function: &mut Function, builder: &mut Builder) -> bool {
 fn trips(plan: &Plan, rewriter: &mut Rewriter, marker: Value) -> Option<u32> {
     match plan.verdict(marker) {
         Verdict::Keep => None,
-        Verdict::Unroll(trips) => Some(trips),
+        Verdict::Unroll(trips) | Verdict::Strided(trips, _) => Some(trips),
         Verdict::Recount(_) if rewriter.new.body().len() > plan.most_instructions => None,
         Verdict::Recount(limit) => {
             let old = rewriter.old;

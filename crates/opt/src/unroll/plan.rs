@@ -3,10 +3,11 @@
 use wavesmith_ir::{Class, Function, LoopHint, Op, Value};
 
 use super::indexing::{Counters, LoopFacts};
+use super::strided::strided_trips;
 use crate::trips::trip_count;
 
 /// The most instructions that one loop may become, by the reason for unrolling it.
-const SMALL_SIZE: u32 = 160;
+const SMALL_SIZE: u32 = 240;
 const HINTED_SIZE: u32 = 1024;
 const INDEXING_SIZE: u32 = 6000;
 /// A loop with a barrier pays for a switch of waves in each round, and its counter often decides which waves work.
@@ -23,6 +24,8 @@ const ASSUMED_TRIPS: u32 = 4;
 pub enum Verdict {
     Keep,
     Unroll(u32),
+    /// With an exit that is sure to be taken after that many trips, though it will not fold.
+    Strided(u32, Value),
     /// The count depends on outer loops. Unroll if it turns out to be at most this.
     Recount(u32),
 }
@@ -66,7 +69,10 @@ impl Plan {
                     let (verdict, copies) = match facts.is_counted.then(counted).flatten() {
                         Some(trips) => (Verdict::Unroll(trips), trips.max(1)),
                         None if facts.follows_outer && limit > 1 => (Verdict::Recount(limit), limit.min(ASSUMED_TRIPS)),
-                        None => (Verdict::Keep, 1),
+                        None => match strided_trips(function, marker).filter(|&(trips, _)| trips <= limit) {
+                            Some((trips, exit)) => (Verdict::Strided(trips, exit), trips.max(1)),
+                            None => (Verdict::Keep, 1),
+                        },
                     };
                     *budget -= (copies - 1) * current.size;
                     if verdict != Verdict::Keep {
@@ -87,7 +93,7 @@ impl Plan {
         }
         verdicts.sort_unstable_by_key(|&(marker, _)| marker);
         let most_instructions = body.len() + (INDEXING_BUDGET + OTHER_BUDGET) as usize;
-        let any = verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Unroll(_)));
+        let any = verdicts.iter().any(|(_, verdict)| !matches!(verdict, Verdict::Recount(_)));
         any.then_some(Plan { verdicts, most_instructions })
     }
 
