@@ -53,7 +53,10 @@ impl Glsl {
     /// If the file can't be read or is not valid GLSL, or if neither program can be run.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Module> {
         let path = path.as_ref();
-        fs::metadata(path).map_err(|why| error!(System, "can't read {}: {why}", path.display()))?;
+        let file = fs::metadata(path).map_err(|why| error!(System, "can't read {}: {why}", path.display()))?;
+        if file.is_file() && file.len() == 0 {
+            return Err(error!(InvalidKernel, "{} is empty", path.display()));
+        }
         // A name that starts with a dash would be taken for an option.
         let dashed = path.as_os_str().as_encoded_bytes().starts_with(b"-");
         let path = Path::new(if dashed { "." } else { "" }).join(path);
@@ -76,19 +79,16 @@ impl Glsl {
     }
 }
 
-/// The first error with its source line, or all that the program said if no error has a place.
+/// The first error with its source line, or the start of what the program said if no error has a place.
 fn rejection(program: &str, output: &Output) -> Error {
     let said = String::from_utf8_lossy(&output.stderr) + String::from_utf8_lossy(&output.stdout);
-    let Some((file, line, message)) = said.lines().find_map(placed_error) else {
-        return error!(InvalidKernel, "{program} failed ({}): {}", output.status, said.trim());
-    };
-    let source = fs::read(file).unwrap_or_default();
-    error!(InvalidKernel, "{message}").at(Some(Location::in_source(
-        file,
-        &String::from_utf8_lossy(&source),
-        line,
-        None,
-    )))
+    // An error in the program's own built-in declarations has a place, but no file.
+    let located = said.lines().filter_map(placed_error).find_map(|(file, line, message)| {
+        let location = Location::in_source(file, &String::from_utf8_lossy(&fs::read(file).ok()?), line, None);
+        Some(error!(InvalidKernel, "{message}").at(Some(location)))
+    });
+    let opening = || Vec::from_iter(said.trim().lines().take(4)).join("\n");
+    located.unwrap_or_else(|| error!(InvalidKernel, "{program} failed ({}): {}", output.status, opening()))
 }
 
 /// Splits glslc's `FILE:LINE: error: MESSAGE` or glslang's `ERROR: FILE:LINE: MESSAGE`.

@@ -24,8 +24,8 @@ const MAX_PUSH_BYTES: u32 = 1 << 20;
 
 #[derive(Clone)]
 pub(crate) struct IrText {
-    pub name: String,
-    pub text: String,
+    name: String,
+    text: String,
 }
 
 pub(crate) fn print(function: &Function, interface: &Interface) -> String {
@@ -43,6 +43,12 @@ pub(crate) fn print(function: &Function, interface: &Interface) -> String {
 }
 
 impl IrText {
+    pub fn new(name: &str, text: &str) -> IrText {
+        // A comment must end at any kind of line end.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        IrText { name: name.to_owned(), text }
+    }
+
     /// The subgroup size, if the text states one.
     pub fn subgroup_size(&self) -> Option<u32> {
         let mut lines = self.text.lines().map(|line| line.split(|c: char| c.is_whitespace() || c == '#'));
@@ -53,6 +59,9 @@ impl IrText {
     }
 
     pub fn read(&self, subgroup_size: u32) -> Result<(Function, Interface)> {
+        if self.text.trim().is_empty() {
+            return Err(error!(InvalidKernel, "{} is empty", self.name));
+        }
         let function: Function = format!("subgroup {subgroup_size}\n{}", self.text)
             .parse()
             .map_err(|why: wavesmith_ir::ParseError| self.error(why.line - 1, &why.message))?;

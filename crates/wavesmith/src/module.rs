@@ -16,7 +16,7 @@ pub struct Module(Source);
 enum Source {
     Spirv(Vec<u32>),
     #[cfg(feature = "wgsl")]
-    Wgsl(Box<crate::wgsl::Wgsl>),
+    Wgsl(std::sync::Arc<crate::wgsl::Wgsl>),
     Ir(IrText),
 }
 
@@ -42,13 +42,13 @@ impl Module {
     /// If `text` is not valid WGSL.
     #[cfg(feature = "wgsl")]
     pub fn from_wgsl(name: &str, text: &str) -> Result<Module> {
-        Ok(Module(Source::Wgsl(Box::new(crate::wgsl::Wgsl::parse(name, text)?))))
+        Ok(Module(Source::Wgsl(crate::wgsl::Wgsl::parse(name, text)?.into())))
     }
 
     /// Takes the IR's text form, which is checked when the module is described or compiled.
     #[doc(hidden)]
     pub fn from_ir(name: &str, text: &str) -> Module {
-        Module(Source::Ir(IrText { name: name.to_owned(), text: text.to_owned() }))
+        Module(Source::Ir(IrText::new(name, text)))
     }
 
     /// The interface of each compute entry point, with specialisation constants at their defaults.

@@ -1,6 +1,7 @@
 //! WGSL, which naga turns into SPIR-V.
 
 use std::error::Error as _;
+use std::{panic, thread};
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::{PipelineConstants, spv};
@@ -11,7 +12,9 @@ use naga::{AddressSpace, Expression, Literal, ScalarKind, ShaderStage, Span, Wit
 use crate::error::{Result, error, listed};
 use crate::{Error, Interface, Location, Options, PushConstant, ScalarType, SpecConstant, Value, module};
 
-#[derive(Clone)]
+/// Half of what Rust gives a new thread.
+const SPARE_STACK_BYTES: usize = 1 << 20;
+
 pub(crate) struct Wgsl {
     source: Text,
     module: naga::Module,
@@ -19,13 +22,37 @@ pub(crate) struct Wgsl {
     overrides: Vec<SpecConstant>,
 }
 
-#[derive(Clone)]
 struct Text {
     name: String,
     text: String,
+    /// A generous estimate of what naga needs, since it recurses through each chain of operators or of `else if`.
+    stack_bytes: usize,
 }
 
 impl Text {
+    fn new(name: &str, text: &str) -> Text {
+        let operators = |statement: &str| statement.bytes().filter(|byte| b"+-*/%&|^~!<>.[(".contains(byte)).count();
+        let longest_chain = text.split(';').map(operators).max().unwrap_or(0);
+        let branches = text.matches("else").count();
+        // The frames are those of an unoptimised build.
+        let stack_kib = longest_chain.saturating_mul(8).saturating_add(branches.saturating_mul(64));
+        let text = text.trim_start_matches('\u{feff}').to_owned();
+        Text { name: name.to_owned(), text, stack_bytes: stack_kib.min(1 << 20) << 10 }
+    }
+
+    /// Calls `work` here, or on a thread with a larger stack if the text may need one.
+    fn with_stack<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        if self.stack_bytes <= SPARE_STACK_BYTES {
+            return work();
+        }
+        thread::scope(|scope| {
+            let thread =
+                thread::Builder::new().stack_size(self.stack_bytes + 2 * SPARE_STACK_BYTES).spawn_scoped(scope, work);
+            let thread = thread.map_err(|why| error!(System, "can't get a stack for reading {}: {why}", self.name))?;
+            thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+        })
+    }
+
     fn locate(&self, span: Span) -> Option<Location> {
         let place = span.is_defined().then(|| span.location(&self.text))?;
         Some(Location::in_source(&self.name, &self.text, place.line_number, Some(place.line_position)))
@@ -51,11 +78,14 @@ impl Text {
 
 impl Wgsl {
     pub(crate) fn parse(name: &str, text: &str) -> Result<Wgsl> {
-        let source = Text { name: name.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() };
-        let module = naga::front::wgsl::parse_str(&source.text).map_err(|error| source.parse_error(&error))?;
-        let info = Validator::new(ValidationFlags::all(), spv::supported_capabilities())
-            .validate(&module)
-            .map_err(|error| source.validation_error(&error))?;
+        let source = Text::new(name, text);
+        let (module, info) = source.with_stack(|| {
+            let module = naga::front::wgsl::parse_str(&source.text).map_err(|error| source.parse_error(&error))?;
+            let info = Validator::new(ValidationFlags::all(), spv::supported_capabilities())
+                .validate(&module)
+                .map_err(|error| source.validation_error(&error))?;
+            Ok((module, info))
+        })?;
         let overrides = module.overrides.iter().map(|(_, item)| describe_override(&module, item)).collect();
         Ok(Wgsl { source, module, info, overrides })
     }
@@ -117,6 +147,10 @@ impl Wgsl {
     }
 
     fn translate(&self, entry: &str, values: &PipelineConstants) -> Result<Vec<u32>> {
+        self.source.with_stack(|| self.translate_here(entry, values))
+    }
+
+    fn translate_here(&self, entry: &str, values: &PipelineConstants) -> Result<Vec<u32>> {
         let (module, info) = process_overrides(&self.module, &self.info, Some((ShaderStage::Compute, entry)), values)
             .map_err(|error| self.override_error(error))?;
         // The compiler confines every access itself, and never assumes that a loop ends.

@@ -81,6 +81,19 @@ fn errors_have_the_source_line() {
 }
 
 #[test]
+fn long_chains_do_not_overflow_the_stack() {
+    let sum = format!("out = {}1;", "out + 1 + ".repeat(1000));
+    let branches =
+        String::from_iter((1..=150).map(|n| format!("if out == {n} {{ out = 1; }} else "))) + "{ out = 1001; }";
+    for body in [sum, branches] {
+        let source = format!(
+            "@group(0) @binding(0) var<storage, read_write> out: u32; @compute @workgroup_size(1) fn main() {{ {body} }}"
+        );
+        assert_eq!(words(&compile(&source, &Options::new().target(Target::Interpreter))), [1001]);
+    }
+}
+
+#[test]
 fn images_are_refused_by_name() {
     let source = "
         @group(0) @binding(0) var picture: texture_storage_2d<r32uint, write>;

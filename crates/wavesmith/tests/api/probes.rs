@@ -81,8 +81,9 @@ fn ir_with_no_subgroup_size_takes_the_targets() {
 
 #[test]
 fn faults_in_ir_text_have_their_line() {
+    assert_error(Module::from_ir("bad.ir", "\n").interfaces(), InvalidKernel, "bad.ir is empty");
     for line in ["%x = frobnicate 1", "#: push a f33 0"] {
-        let described = Module::from_ir("bad.ir", &format!("workgroup 1\n{line}\n")).interfaces();
+        let described = Module::from_ir("bad.ir", &format!("\u{feff}workgroup 1 # a comment\r{line}\r\n")).interfaces();
         let error = assert_error(described, InvalidKernel, "");
         assert_eq!(error.location().map(|at| (at.line, at.text.as_deref())), Some((2, Some(line))));
     }
