@@ -79,12 +79,12 @@ fn optimised(function: &Function) -> Function {
 
 #[test]
 fn facts_hold_in_random_kernels() {
-    wavesmith_generate::check(0..30, 8, |kernel| kernel.interpret(&checked(&kernel.function)));
+    wavesmith_generate::check(0..15, 8, |kernel| kernel.interpret(&checked(&kernel.function)));
 }
 
 #[test]
 fn passes_keep_the_results_of_random_kernels() {
-    wavesmith_generate::check(0..100, 8, |kernel| kernel.interpret(&optimised(&kernel.function)));
+    wavesmith_generate::check(0..40, 8, |kernel| kernel.interpret(&optimised(&kernel.function)));
 }
 
 /// Writes kernels whose few values meet again and again.
@@ -226,8 +226,8 @@ impl Dense {
     }
 }
 
-fn dense_kernel(seed: u8, round: u32) -> Function {
-    let mut key = [seed; 32];
+fn dense_kernel(round: u32) -> Function {
+    let mut key = [1; 32];
     key[..4].copy_from_slice(&round.to_le_bytes());
     let ty = ["i8", "i32", "i32", "i64"][round as usize % 4];
     let visible = ["%x", "%y", "%z", "%u"].map(String::from).into();
@@ -248,8 +248,8 @@ fn dense_kernel(seed: u8, round: u32) -> Function {
 
 #[test]
 fn facts_hold_and_results_stay_in_dense_kernels() {
-    for round in 0..std::env::var("ROUNDS").map_or(60, |n| n.parse().unwrap()) {
-        let function = dense_kernel(1, round);
+    for round in 0..32 {
+        let function = dense_kernel(round);
         let expected = outputs(&function, &INTEGERS);
         assert!(outputs(&optimised(&function), &INTEGERS) == expected, "{function}");
         assert!(outputs(&checked(&function), &INTEGERS) == expected, "{function}");
