@@ -11,6 +11,7 @@
 //! Both speak of invocations. A lane that never reached a parameter or a load, or that lies past the workgroup's end,
 //! holds whatever the target left in it, and so does all that it computes from that.
 
+mod clamped;
 mod counters;
 mod float;
 mod guards;

@@ -7,10 +7,11 @@
 mod bits;
 mod floats;
 mod integers;
+mod offsets;
 
 use std::cell::OnceCell;
 
-use wavesmith_ir::{Body, Builder, Class, Flags, Function, Inst, Op, Rewriter, Ty, Value, ValueMap};
+use wavesmith_ir::{Body, Builder, Class, Flags, Function, Inst, Op, Rewriter, Ty, Value, ValueMap, eval};
 
 use crate::facts::transfer;
 use crate::{Facts, Float, Int};
@@ -34,6 +35,7 @@ struct Simplifier<'a> {
     /// The old value or the draft that stands for each old value. For an `If`, its condition.
     replacements: ValueMap<Value>,
     is_offset: OnceCell<ValueMap<bool>>,
+    uses: OnceCell<ValueMap<u32>>,
     at: Value,
     fuel: u32,
 }
@@ -47,6 +49,7 @@ pub fn simplify(function: &mut Function, builder: &mut Builder) -> bool {
         drafts: Vec::new(),
         replacements: ValueMap(body.values().collect()),
         is_offset: OnceCell::new(),
+        uses: OnceCell::new(),
         at: Value(0),
         fuel: 0,
     };
@@ -122,6 +125,9 @@ impl Simplifier<'_> {
             return Some(self.constant(inst.ty, bits));
         }
         inst.operands_mut().iter_mut().for_each(|operand| *operand = self.replacements[*operand]);
+        if inst.op.is_access() {
+            return self.fixed_offset(&inst).or_else(|| self.ignored_bits(&inst));
+        }
         if inst.op.class() != Class::Pure {
             return self.ignored_bits(&inst);
         }
@@ -137,14 +143,39 @@ impl Simplifier<'_> {
     fn rules(&mut self, inst: &Inst, a: &Int, b: &Int, result: &Int) -> Option<Value> {
         match inst.op {
             Op::Builtin | Op::Length => None,
+            _ if let Some(chosen) = self.between_constants(inst) => Some(chosen),
             Op::Select => self.choice(inst, a),
-            _ if inst.ty.is_float() || self.ty(inst.args[0]).is_float() => self.float_rules(inst, a),
+            _ if inst.ty.is_float() || self.ty(inst.args[0]).is_float() => self.float_rules(inst, a, result),
             _ => self
                 .integer_rules(inst, a, b)
                 .or_else(|| self.bit_rules(inst, a, b))
                 .or_else(|| self.ignored_bits(inst))
+                .or_else(|| self.offset_rules(inst, a, b))
                 .or_else(|| self.narrowed(inst, a, b, result)),
         }
+    }
+
+    /// An operation on constants and a choice between constants is a choice between its results.
+    fn between_constants(&mut self, inst: &Inst) -> Option<Value> {
+        let choice = inst.args[0];
+        if self.head(choice).op != Op::Select || inst.op.arity() > 2 || inst.ty == Ty::I64 {
+            return None;
+        }
+        let bits = |value| Some(self.head(value)).filter(|inst| inst.op == Op::Const).map(Inst::bits);
+        let [condition, yes, no, _] = self.inst(choice).args;
+        let other = inst.operands().get(1).map_or(Some(0), |&other| bits(other))?;
+        let results =
+            [bits(yes)?, bits(no)?].map(|arm| eval(inst.op, inst.aux, inst.ty, self.ty(choice), [arm, other, 0]));
+        self.is_single_use(choice).then(|| {
+            let [yes, no] = results.map(|result| self.constant(inst.ty, result));
+            self.op(Op::Select, inst.ty, &[condition, yes, no])
+        })
+    }
+
+    /// Whether a rule that looks through `value` leaves it unused.
+    fn is_single_use(&self, value: Value) -> bool {
+        let old = self.as_draft(value).map_or(value, |draft| draft.place);
+        self.uses.get_or_init(|| self.body.use_counts())[old] == 1
     }
 
     fn as_draft(&self, value: Value) -> Option<&Draft> {
@@ -207,7 +238,7 @@ impl Simplifier<'_> {
             operand.map_or(Int::any(1), |&operand| *self.int(operand))
         };
         let (a, b) = (known(0), known(1));
-        let is_integer = is_tracked(inst.ty) && is_tracked(self.ty(inst.args[0]));
+        let is_integer = inst.op.class() == Class::Pure && is_tracked(inst.ty) && is_tracked(self.ty(inst.args[0]));
         let int = if is_integer { transfer(inst.op, inst.ty.bits(), &a, &b) } else { Int::any(inst.ty.bits().max(1)) };
         if let Some(bits) = int.known() {
             return self.constant(inst.ty, bits);

@@ -188,6 +188,7 @@ impl<'a> Walk<'a> {
                 };
             }
             Op::SToF | Op::UToF => return Float::converted(inst, &ints[a as usize]).0,
+            Op::FToS | Op::FToU => self.converted_to_integer(inst).unwrap_or(Int::any(ty.bits())),
             Op::FloatToHalf => Int::between(32, 0, Ty::I16.mask()),
             _ if from.is_float() && ty.is_float() => return Float::transfer(inst, from, [a, b, c].map(Float)).0,
             _ if from.is_float() || ty.is_float() => return unknown(ty),

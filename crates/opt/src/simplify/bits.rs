@@ -1,6 +1,6 @@
 //! Rules that follow from known bits, and from which bits an operation reads.
 
-use wavesmith_ir::{Body, Inst, Op, Ty, Value, ValueMap, Width};
+use wavesmith_ir::{Inst, Op, Ty, Value, Width};
 
 use super::Simplifier;
 use crate::Int;
@@ -8,21 +8,6 @@ use crate::facts::low_bits;
 
 /// How many operations are stripped from one operand.
 const STRIPPED: usize = 4;
-
-/// The values that are summed and scaled into an access's offset.
-fn offsets(body: &Body) -> ValueMap<bool> {
-    let mut is_offset = ValueMap::new(body, false);
-    for (at, inst) in body.iter().rev() {
-        let [a, b, ..] = inst.args;
-        match inst.op {
-            op if op.is_access() => is_offset[b] = true,
-            Op::Add | Op::Sub | Op::Mul | Op::Or if is_offset[at] => (is_offset[a], is_offset[b]) = (true, true),
-            Op::Shl if is_offset[at] => is_offset[a] = true,
-            _ => {}
-        }
-    }
-    is_offset
-}
 
 /// `bits` and all below them.
 fn and_below(bits: u64) -> u64 {
@@ -40,24 +25,48 @@ impl Simplifier<'_> {
             Op::Xor if b.max == 0 => x,
             Op::Xor if a.max == 0 => y,
             Op::Xor if ty == Ty::Bool && b.min == 1 => return self.negated_float_order(x),
-            // Sums can be regrouped, and their constants go into displacements.
-            Op::Or if a.possible_ones() & b.possible_ones() == 0 && ty == Ty::I32 && self.is_in_offset() => {
-                self.op(Op::Add, ty, &[x, y])
-            }
+            Op::Sub => return self.cleared_bits(x, y),
+            Op::Eq | Op::Ne if b.max == 0 => return self.tested_bits(inst),
             Op::And => return self.masked_shift(x, b.known()?),
             Op::Shl | Op::LShr | Op::AShr => return self.shift_of_shift(inst, b.known()? as u32 % ty.bits()),
             _ => return None,
         })
     }
 
-    fn is_in_offset(&self) -> bool {
-        self.is_offset.get_or_init(|| offsets(self.body))[self.at]
+    /// `x - (x & m) = x & !m`
+    fn cleared_bits(&mut self, x: Value, part: Value) -> Option<Value> {
+        let (source, mask) = self.with_constant(Op::And, part)?;
+        (self.bare(x, mask) == source).then(|| self.op_imm(Op::And, x, !mask))
     }
 
-    /// An arithmetic shift under a mask that clears just the bits it brings in is a logical shift.
+    /// Bits are tested where they are, without a shift.
+    fn tested_bits(&mut self, test: &Inst) -> Option<Value> {
+        let (shifted, mask) = self.with_constant(Op::And, test.args[0])?;
+        let (x, by) = self.with_constant(Op::LShr, shifted)?;
+        if by >= self.ty(x).bits().into() || !self.is_single_use(test.args[0]) {
+            return None;
+        }
+        let bits = self.op_imm(Op::And, x, mask << by);
+        Some(self.op(test.op, Ty::Bool, &[bits, test.args[1]]))
+    }
+
+    /// A shift under a mask that clears the bits which it brings in.
     fn masked_shift(&mut self, shifted: Value, mask: u64) -> Option<Value> {
-        let ((x, by), ty) = (self.with_constant(Op::AShr, shifted)?, self.ty(shifted));
-        (by < ty.bits().into() && mask == ty.mask() >> by).then(|| self.op_imm(Op::LShr, x, by))
+        let (op, ty) = (self.head(shifted).op, self.ty(shifted));
+        if !matches!(op, Op::Shl | Op::LShr | Op::AShr) {
+            return None;
+        }
+        let amount = |(x, by): (Value, u64)| (x, by % u64::from(ty.bits()));
+        let (x, by) = self.with_constant(op, shifted).map(amount)?;
+        if op == Op::AShr {
+            return (mask == ty.mask() >> by).then(|| self.op_imm(Op::LShr, x, by));
+        }
+        // A shift back and forth is one shift, and a mask that joins this one.
+        let back = if op == Op::Shl { Op::LShr } else { Op::Shl };
+        let (source, back_by) = self.with_constant(back, x).map(amount).filter(|_| self.is_single_use(shifted))?;
+        let kept = if op == Op::Shl { ty.mask() >> back_by << by } else { (ty.mask() << back_by & ty.mask()) >> by };
+        let once = self.op_imm(if back_by > by { back } else { op }, source, back_by.abs_diff(by));
+        Some(self.op_imm(Op::And, once, mask & kept))
     }
 
     /// Two shifts in opposite directions are one if the first loses no bits.
@@ -98,8 +107,14 @@ impl Simplifier<'_> {
         };
         let operand = inst.args[position];
         let mut simpler = *inst;
-        simpler.args[position] = (0..STRIPPED).fold(operand, |value, _| self.stripped(value, read).unwrap_or(value));
+        simpler.args[position] = self.bare(operand, read);
         (simpler.args[position] != operand).then(|| self.push(simpler))
+    }
+
+    /// The simplest value at hand that agrees with `value` in the bits `read`.
+    fn bare(&self, value: Value, read: u64) -> Value {
+        let steps = std::iter::successors(Some(value), |&value| self.stripped(value, read));
+        steps.take(STRIPPED + 1).last().unwrap_or(value)
     }
 
     /// An operand of `value` that agrees with it in the bits `read`.

@@ -1,6 +1,6 @@
 //! Rules for floats and conversions.
 
-use wavesmith_ir::{Flags, Inst, Op, Ty, Value};
+use wavesmith_ir::{Flags, Inst, Op, Ty, Value, float_bits, float_value};
 
 use super::Simplifier;
 use crate::Int;
@@ -15,7 +15,7 @@ fn exact_bits(ty: Ty) -> u32 {
 }
 
 impl Simplifier<'_> {
-    pub(super) fn float_rules(&mut self, inst: &Inst, a: &Int) -> Option<Value> {
+    pub(super) fn float_rules(&mut self, inst: &Inst, a: &Int, result: &Int) -> Option<Value> {
         let Inst { op, ty, flags, args: [x, y, ..], .. } = *inst;
         Some(match op {
             Op::UToF | Op::SToF if a.width == 64 && a.fits_signed(32) && (op == Op::SToF || a.is_non_negative()) => {
@@ -27,6 +27,8 @@ impl Simplifier<'_> {
                 self.op(Op::UToF, ty, &[low])
             }
             Op::UToF if a.width >= 32 && a.is_non_negative() => self.op(Op::SToF, ty, &[x]),
+            Op::FToU if result.is_non_negative() && self.float(x).never_negative() => self.op(Op::FToS, ty, &[x]),
+            Op::FNeg | Op::FMul | Op::FAdd | Op::FSub => return self.joined_constants(inst),
             Op::FToS | Op::FToU => return self.truncated(inst),
             Op::HalfToFloat => return self.ignored_bits(inst),
             Op::FMin | Op::FMax => {
@@ -48,6 +50,38 @@ impl Simplifier<'_> {
                 self.flagged(Op::FMul, ty, &[x, inverse], flags)
             }
             _ => return None,
+        })
+    }
+
+    /// `x` and `c` if `inst` is `op(x, c)` for a constant `c`, counting a negation as a product.
+    fn with_float_constant(&self, op: Op, inst: &Inst) -> Option<(Value, f64)> {
+        let constant = || Some(self.head(inst.args[1])).filter(|second| second.op == Op::Const);
+        let value = match (op, inst.op) {
+            (Op::FMul, Op::FNeg) => -1.0,
+            (Op::FAdd, Op::FSub) => -float_value(inst.ty, constant()?.bits()),
+            _ if inst.op == op => float_value(inst.ty, constant()?.bits()),
+            _ => return None,
+        };
+        Some((inst.args[0], value))
+    }
+
+    /// `(x op c) op d = x op (c op d)`, which is exact if one of the two is a negation.
+    fn joined_constants(&mut self, outer: &Inst) -> Option<Value> {
+        let (op, ty) = (if matches!(outer.op, Op::FAdd | Op::FSub) { Op::FAdd } else { Op::FMul }, outer.ty);
+        let (first, d) = self.with_float_constant(op, outer)?;
+        let inner = self.inst(first);
+        let (x, c) = self.with_float_constant(op, &inner)?;
+        let flags = match (outer.op, inner.op) {
+            (_, Op::FNeg) => outer.flags,
+            (Op::FNeg, _) => inner.flags,
+            _ => Some(outer.flags & inner.flags).filter(|flags| flags.has(Flags::REASSOCIATE))?,
+        };
+        let bits = float_bits(ty, if op == Op::FAdd { c + d } else { c * d });
+        // Constants that overflow or vanish together may not have done so one at a time.
+        let is_normal = (bits & !ty.sign_bit()) >> (exact_bits(ty) - 1) != 0 && float_value(ty, bits).is_finite();
+        (is_normal && self.is_single_use(first)).then(|| {
+            let joined = self.constant(ty, bits);
+            self.flagged(op, ty, &[x, joined], flags)
         })
     }
 

@@ -173,9 +173,21 @@ impl Dense {
                 let narrow = self.define(if ty == "i64" { format!("low {a}") } else { format!("trunc i8 {a}") });
                 format!("{} {ty} {narrow}", self.pick("zext sext"))
             }
+            10 => {
+                let mut float = format!("{} f32 {a}", self.pick("stof utof"));
+                for _ in 0..self.below(5) {
+                    let (op, constant) =
+                        (self.pick("fmin fmax fmul fadd fdiv"), self.pick("0.0 -0.5 3.0 100.5 -7.0 inf"));
+                    float = format!("{op} {}, {constant}", self.define(float));
+                }
+                format!("{} {ty} {}", self.pick("ftos ftou"), self.define(float))
+            }
             9..=12 => {
                 let index = if self.below(2) == 0 { "%me".into() } else { self.word(a) };
-                let index = self.define(format!("and {index}, 7"));
+                let step = self.pick("0 2 4 8");
+                let index = self.define(format!("add {index}, {step}"));
+                let reduction = ["and {}, 7", "and {}, -4", "lshr {}, 1", "lshr {}, 2", "udiv {}, 4"][self.below(5)];
+                let index = self.define(reduction.replace("{}", &index));
                 let place = format!("@own[{} + {}]", self.define(format!("shl {index}, 3")), self.pick("0 0 8"));
                 if self.below(2) == 0 {
                     self.text += &format!("store {place}, {b}\n");

@@ -188,3 +188,88 @@ fn a_parameter_that_never_changes_is_its_constant() {
 fn a_body_with_nothing_to_gain_is_left_alone() {
     assert!(!simplify(&mut kernel("i32", "%r = mul %x, %y; store @out[%mine], %r"), &mut Builder::default()));
 }
+
+#[test]
+fn shifts_and_masks_merge() {
+    check(
+        "i32",
+        &[
+            ("%a = and %x, 31; %r = sub %x, %a", "and(x, -32)"),
+            ("%a = and %y, 31; %r = sub %x, %a", "sub(x, and(y, 31))"),
+            ("%a = and %x, 15; %b = and %x, 12; %r = sub %a, %b", "and(x, 3)"),
+            ("%a = lshr %x, 1; %b = shl %a, 4; %r = and %b, 24", "and(shl(x, 3), 16)"),
+            ("%a = shl %x, 4; %b = lshr %a, 12; %r = and %b, 255", "and(lshr(x, 8), 255)"),
+            (
+                "%a = lshr %x, 5; %b = and %a, 1; %c = ne %b, 0; %r = select %c, %y, %z",
+                "select(ne(and(x, 32), 0), y, z)",
+            ),
+            ("%c = ult %x, %y; %a = select %c, 1, 0; %r = utof f32 %a", "select(ult(x, y), 1, 0)"),
+        ],
+    );
+}
+
+#[test]
+fn constants_leave_the_quotients_in_offsets() {
+    let offset = |lines: &str| {
+        let before = kernel("i32", &format!("{lines}; %r = load i32 @z[%at]; store @out[%mine], %r"));
+        let function = after(&before, simplify);
+        assert_eq!(outputs(&before, &INTEGERS), outputs(&function, &INTEGERS), "{lines}");
+        let load = function.body[function.body[last_store(&function)].args[2]];
+        format!("{} + {}", formula(&function, load.args[1]), load.displacement())
+    };
+    assert_eq!(offset("%a = add %me, 256; %at = lshr %a, 4"), "lshr(me, 4) + 16");
+    assert_eq!(offset("%a = add %me, 24; %at = lshr %a, 4"), "lshr(add(me, 24), 4) + 0");
+    assert_eq!(offset("%a = add %x, 256; %at = lshr %a, 4"), "lshr(add(x, 256), 4) + 0");
+    assert_eq!(offset("%a = add %me, 24; %at = udiv %a, 12"), "udiv(me, 12) + 2");
+    assert_eq!(offset("%a = add %me, 24; %at = urem %a, 12"), "urem(me, 12) + 0");
+    assert_eq!(offset("%a = add %x, 8; %at = and %a, -4"), "and(x, -4) + 8");
+    assert_eq!(
+        offset("%a = add %x, 16; %b = add %a, %y; %c = lshr %b, 2; %at = shl %c, 4"),
+        "shl(lshr(add(x, y), 2), 4) + 64"
+    );
+}
+
+#[test]
+fn a_guard_fixes_an_offset() {
+    let function =
+        after(&kernel("i32", "block; %c = ne %me, 2; break if %c; store @shared[%mine + 4], %x; end"), simplify);
+    let store = function.body[last_store(&function)];
+    assert_eq!((formula(&function, store.args[1]), store.displacement()), ("0".into(), 20));
+}
+
+#[test]
+fn clamps_bound_conversions() {
+    let unorm = |flags| {
+        format!(
+            "%a = fmax %x, 0.0 {flags}; %b = fmin %a, 1.0; %c = fmul %b, 255.0; %d = roundeven %c; %e = ftou i32 %d; %r = and %e, 255"
+        )
+    };
+    check(
+        "f32",
+        &[
+            (&unorm(""), "ftos(roundeven(fmul(fmin(fmax(x, 0), 1), 255)))"),
+            (&unorm("no_nan"), "and(ftou(roundeven(fmul(fmin(fmax(x, 0), 1), 255))), 255)"),
+            ("%a = fmin %x, 9.5; %b = ftos i32 %a; %r = smin %b, 9", "ftos(fmin(x, 9.5))"),
+            ("%a = fmin %x, 9.5; %b = ftos i32 %a; %r = umin %b, 9", "umin(ftos(fmin(x, 9.5)), 9)"),
+        ],
+    );
+}
+
+#[test]
+fn float_constants_join_only_where_they_may() {
+    check(
+        "f32",
+        &[
+            ("%a = fneg %x; %r = fmul %a, 3.0", "fmul(x, -3)"),
+            ("%a = fmul %x, 3.0; %r = fneg %a", "fmul(x, -3)"),
+            ("%a = fmul %x, 3.0; %r = fmul %a, 5.0 reassociate", "fmul(fmul(x, 3), 5)"),
+        ],
+    );
+    let loose = |first: &str, second: &str| {
+        let lines = format!("%a = {first} reassociate; %r = {second} reassociate; store @out[0], %r");
+        after(&kernel("f32", &lines), simplify)
+    };
+    assert_eq!(result(&loose("fmul %x, 3.0", "fmul %a, 5.0")), "fmul(x, 15)");
+    assert_eq!(result(&loose("fsub %x, 3.0", "fadd %a, 5.0")), "fadd(x, 2)");
+    assert_eq!(count(&loose("fmul %x, 1e30", "fmul %a, 1e30"), Op::FMul), 2);
+}
