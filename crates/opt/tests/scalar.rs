@@ -321,8 +321,20 @@ mod branching {
              break ^round \n end",
         ] {
             let body = format!("block ^exit \n loop %i = 0 \n %more = ult %i, %me \n {round} \n %n = add %i, 1 \n continue %n \n end");
-            assert_eq!(outline(&optimised(&[branches], "", &body)), PLAIN_LOOP, "{round}");
+            let mut function = optimised(&[branches], "", &body);
+            assert_eq!(outline(&function), PLAIN_LOOP, "{round}");
+            assert!(!branches(&mut function, &mut Builder::default()));
         }
+    }
+
+    #[test]
+    fn an_inverted_condition_may_fold() {
+        let body = "%never = ult -1, %me
+                    block ^outer
+                      block ^inner \n break ^inner if %never \n store @out[%at], 1 \n break ^outer \n end
+                      store @out[%at], 2 \n break ^outer
+                    end";
+        assert_eq!(outline(&optimised(&[branches], "", body)), "store");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What is known about booleans from the `if`s that control has entered or passed.
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{Body, Op, Value};
+use wavesmith_ir::{Body, Inst, Op, Ty, Value};
 
 /// How far a condition is taken apart into the operands of `and` and `or`.
 const MAX_DEPTH: u32 = 3;
@@ -22,6 +22,40 @@ pub fn question(body: &Body, value: Value) -> (Question, bool) {
         Op::Xor if body.constant(b) == Some(1) => ((Op::Copy, a, a), false),
         _ => ((Op::Copy, value, value), true),
     }
+}
+
+/// Whether an instruction is one that a known boolean operand would fold.
+pub fn reads_booleans(inst: &Inst) -> bool {
+    inst.op == Op::Select || inst.ty == Ty::Bool && matches!(inst.op, Op::And | Op::Or | Op::Xor)
+}
+
+/// Whether any boolean is used where an `if` has already decided it.
+pub fn any_known(body: &Body) -> bool {
+    let mut conditions = Conditions::default();
+    let mut marks = Vec::new();
+    for inst in &body.insts {
+        if inst.op == Op::If || inst.op.has_list() || reads_booleans(inst) {
+            let is_variable = |value: Value| body.ty(value) == Ty::Bool && body[value].op != Op::Const;
+            if body.uses(inst).iter().any(|&used| is_variable(used) && conditions.get(body, used).is_some()) {
+                return true;
+            }
+        }
+        match inst.op {
+            Op::Block | Op::Loop => marks.push(conditions.mark()),
+            Op::If => {
+                marks.push(conditions.mark());
+                conditions.learn(body, inst.args[0], true);
+            }
+            Op::End | Op::Continue => {
+                conditions.forget_since(marks.pop().unwrap_or(0));
+                if body[inst.partner()].op == Op::If {
+                    conditions.learn(body, body[inst.partner()].args[0], false);
+                }
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Answers are forgotten in the reverse of the order they were learnt.

@@ -10,9 +10,9 @@ use super::conditions::question;
 /// The most instructions that are worth building twice.
 const MAX_HEAD: u32 = 64;
 
-pub fn rotate_loops(body: &mut Body, builder: &mut Builder) {
+pub fn rotate_loops(body: &mut Body, builder: &mut Builder) -> bool {
     if !body.iter().any(|(at, inst)| inst.op == Op::Loop && head_end(body, at).is_some()) {
-        return;
+        return false;
     }
     let mut rewriter = Rewriter::new(body, builder);
     let old = rewriter.old;
@@ -43,6 +43,7 @@ pub fn rotate_loops(body: &mut Body, builder: &mut Builder) {
         }
     }
     builder.finish(body);
+    true
 }
 
 fn is_data(body: &Body, value: Value) -> bool {

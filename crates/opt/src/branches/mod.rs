@@ -15,7 +15,7 @@ mod first_round;
 mod plan;
 mod threading;
 
-use wavesmith_ir::{Builder, Class, Function, Label, Op, Rewriter, Ty, Value, Values};
+use wavesmith_ir::{Body, Builder, Function, Label, Op, Rewriter, Ty, Value, Values};
 
 use conditions::Conditions;
 use plan::{Plan, Treatment};
@@ -27,20 +27,28 @@ pub struct BranchPolicy {
     pub checked_bounds: bool,
 }
 
+/// Threads, inverts and removes branches.
 pub fn branches(function: &mut Function, builder: &mut Builder, policy: &BranchPolicy) -> bool {
     if !function.body.insts.iter().any(|inst| matches!(inst.op, Op::If | Op::Block)) {
         return false;
     }
     let plan = Plan::new(function, policy);
-    let rewriter = Rewriter::new(&function.body, builder);
+    let body = &mut function.body;
+    let has_work = plan.changes_control(body) || conditions::any_known(body);
+    if has_work {
+        rewrite(body, builder, plan);
+    }
+    first_round::rotate_loops(body, builder) | has_work
+}
+
+fn rewrite(body: &mut Body, builder: &mut Builder, plan: Plan) {
+    let rewriter = Rewriter::new(body, builder);
     let mut writer = Writer { rewriter, plan, frames: Vec::new(), arms: Vec::new(), conditions: Conditions::default() };
     let mut next = Some(Value(0));
     while let Some(at) = next.and_then(|next| writer.rewriter.seek(next)) {
         next = writer.step(at);
     }
-    builder.finish(&mut function.body);
-    first_round::rotate_loops(&mut function.body, builder);
-    true
+    builder.finish(body);
 }
 
 /// An old construct that control is inside.
@@ -95,7 +103,7 @@ impl Writer<'_> {
             }
             _ => {
                 let mut inst = self.rewriter.mapped(at);
-                if inst.op == Op::Select || inst.ty == Ty::Bool && inst.op.class() == Class::Pure {
+                if conditions::reads_booleans(&inst) {
                     inst.operands_mut().iter_mut().for_each(|operand| *operand = self.refined(*operand));
                 }
                 let value = self.rewriter.new.push(inst);
@@ -162,6 +170,10 @@ impl Writer<'_> {
             }
             Treatment::Invert { block, sequence_end } => {
                 let opposite = self.rewriter.new.not(condition);
+                // The builder may know the opposite of a comparison that it doesn't know itself.
+                if let Some(fails) = self.rewriter.new.known(opposite) {
+                    return if fails == 0 { inside } else { after };
+                }
                 self.open_blocks(sequence_end, block);
                 self.rewriter.new.begin_if(opposite);
                 (Kind::Inverted(condition), false)

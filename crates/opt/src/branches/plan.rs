@@ -3,7 +3,7 @@
 use wavesmith_ir::{Body, Class, Flags, Function, Inst, Op, Space, Value, ValueMap};
 
 use super::BranchPolicy;
-use super::threading::next_break;
+use super::threading::{following, next_break};
 
 /// The most work, selects included, that is done on both sides of an `if` instead of branching.
 const MAX_SPECULATED: u32 = 16;
@@ -49,6 +49,18 @@ impl Plan {
         plan.choose_selects(body, cost);
         plan.place_blocks(body);
         plan
+    }
+
+    /// Whether any break is threaded, any `if` replaced or any block narrowed.
+    pub fn changes_control(&self, body: &Body) -> bool {
+        body.iter().any(|(at, inst)| match inst.op {
+            Op::Break => self.next_break(at).is_some(),
+            Op::If => self.treatment(at) != Treatment::Keep || body.constant(inst.args[0]).is_some(),
+            Op::Block => !following(body, at).is_some_and(|first| {
+                matches!(body[first].op, Op::Block | Op::If | Op::Loop) && self.first_break(at) < body[first].partner()
+            }),
+            _ => false,
+        })
     }
 
     /// The break that takes over from a threaded one.

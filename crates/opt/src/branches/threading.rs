@@ -38,7 +38,8 @@ pub fn next_break(body: &Body, branch: Value, through_test: bool) -> Option<Valu
     (is_cheap && complement.is_none_or(|skipped| !passed.contains(&skipped))).then_some(at)
 }
 
-fn following(body: &Body, at: Value) -> Option<Value> {
+/// The next instruction that does not float.
+pub fn following(body: &Body, at: Value) -> Option<Value> {
     (at.0 + 1..body.len() as u32).map(Value).find(|&next| body[next].op.class() != Class::Floating)
 }
 
