@@ -14,8 +14,8 @@ use super::grid::{Chunks, for_each_row};
 use super::pool;
 use crate::error::{Result, error};
 
-/// The wave instructions that take about as long as handing work to another thread: a microsecond or two.
-const WORTH_SHARING: u64 = 8192;
+/// The wave instructions that outweigh handing work and its cache lines to another thread: a few microseconds.
+const WORTH_SHARING: u64 = 1 << 15;
 const MAX_THREADS: usize = 1024;
 
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));

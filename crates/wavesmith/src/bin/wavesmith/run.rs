@@ -130,7 +130,7 @@ impl<'a> Buffers<'a> {
         let (aliases, own): (Vec<_>, Vec<_>) = binds.iter().partition(|(_, source)| matches!(source, Source::Same(_)));
         for (name, source) in own.into_iter().chain(aliases) {
             let slot = buffers.canonical(name)?;
-            ensure!(buffers.position(name).is_err(), "{name} is bound twice");
+            ensure!(buffers.holding(slot).is_none(), "{name} is bound twice");
             let is_used = interface.used_bindings().iter().any(|binding| binding.slot() == slot);
             if !is_used && !interface.uses_device_addresses {
                 eprintln!("warning: the kernel does not use {name}");
@@ -154,9 +154,12 @@ impl<'a> Buffers<'a> {
         Ok(self.interface.find_binding(name)?.map_or(name.into(), |index| self.interface.bindings[index].slot()))
     }
 
+    fn holding(&self, slot: Slot) -> Option<usize> {
+        self.all.iter().position(|buffer| buffer.slots.contains(&slot))
+    }
+
     fn position(&self, name: &str) -> Result<usize> {
-        let slot = self.canonical(name)?;
-        let Some(index) = self.all.iter().position(|buffer| buffer.slots.contains(&slot)) else {
+        let Some(index) = self.holding(self.canonical(name)?) else {
             let bindings = Vec::from_iter(self.interface.bindings.iter().map(ToString::to_string));
             bail!("no buffer is bound to {name}\nthe kernel's bindings are [{}]", bindings.join(", "));
         };
