@@ -40,8 +40,7 @@ impl Reader<'_> {
             StorageClass::Workgroup => MemoryAccess::VOLATILE,
             _ => MemoryAccess::VOLATILE | coherent,
         };
-        let is_volatile =
-            pointer.volatile || mode.0 & asked.bits() != 0 || self.types.has_volatile_member(pointer.pointee);
+        let is_volatile = pointer.volatile || mode.0 & asked.bits() != 0 || self.types[pointer.pointee].has_volatile;
         if is_volatile { Flags::VOLATILE } else { Flags::NONE }
     }
 

@@ -22,7 +22,7 @@ impl<'a> Instruction<'a> {
         let Some(operands) = words.get(start + 1..start + (head >> 16) as usize) else {
             return Err(invalid!("an instruction is cut short"));
         };
-        let op = Spv::from_u32(head & 0xffff).ok_or_else(|| unsupported!("opcode {} is unknown", head & 0xffff))?;
+        let op = opcode(head & 0xffff).ok_or_else(|| unsupported!("opcode {} is unknown", head & 0xffff))?;
         Ok(Instruction { op, operands, at })
     }
 
@@ -53,6 +53,24 @@ impl<'a> Instruction<'a> {
     fn may_write_through_operand(&self) -> bool {
         use spirv::GlslStd450Op::{Frexp, Modf};
         matches!(*self.operands, [_, _, _, number, _, _] if number == Modf as u32 || number == Frexp as u32)
+    }
+}
+
+/// `Spv::from_u32` searches a long list of ranges, so the usual opcodes are tried first, which takes one look-up.
+#[inline]
+fn opcode(number: u32) -> Option<Spv> {
+    macro_rules! usual {
+        ($($op:ident)*) => {
+            match number {
+                $(_ if number == Spv::$op as u32 => Some(Spv::$op),)*
+                _ => Spv::from_u32(number),
+            }
+        };
+    }
+    usual! {
+        Name MemberName Line Decorate MemberDecorate TypeInt TypeVector TypeStruct TypePointer Constant Variable
+        Load Store AccessChain CompositeConstruct CompositeExtract ExtInst Bitcast IAdd ISub IMul FAdd FSub FMul
+        ULessThan SLessThan Phi LoopMerge SelectionMerge Label Branch BranchConditional
     }
 }
 

@@ -178,7 +178,15 @@ impl<'a> Reader<'a> {
         Ok(ty.scalar)
     }
 
+    #[inline]
     pub fn leaves(&mut self, ty: TypeId, layout: Layout, matrix: MatrixLayout) -> Result<Leaves> {
+        if self.types[ty].kind == Kind::Scalar {
+            return Ok(Leaves::from_slice(&[(self.types[ty].scalar, 0)]));
+        }
+        self.composite_leaves(ty, layout, matrix)
+    }
+
+    fn composite_leaves(&mut self, ty: TypeId, layout: Layout, matrix: MatrixLayout) -> Result<Leaves> {
         require!(!self.types[ty].is_large(), "the type %{} is too large for this instruction", self.types[ty].id);
         let (leaves, steps) = self.types.leaves(ty, layout, matrix);
         self.charge(steps)?;

@@ -54,6 +54,8 @@ pub(crate) struct Type {
     pub scalar: Ty,
     pub signed: bool,
     pub has_array: bool,
+    /// Whether a member anywhere in it is volatile or coherent.
+    pub has_volatile: bool,
     /// The number of its elements or members.
     pub length: u32,
     pub scalars: u32,
@@ -71,6 +73,7 @@ impl Type {
         scalar: Ty::Void,
         signed: false,
         has_array: false,
+        has_volatile: false,
         length: 0,
         scalars: 0,
         size: [0; 3],
@@ -104,7 +107,7 @@ pub(crate) struct Member<'a> {
 }
 
 /// The type and offset of each scalar of a value, in order.
-pub(crate) type Leaves = SmallVec<[(Ty, u32); 16]>;
+pub(crate) type Leaves = SmallVec<[(Ty, u32); 4]>;
 
 pub(crate) struct Types<'a> {
     types: Vec<Type>,
@@ -225,6 +228,7 @@ impl<'a> Types<'a> {
                 _ => {}
             }
         }
+        whole.has_volatile = self.members[start..].iter().any(|member| member.volatile || self[member.ty].has_volatile);
         let ends = self.members[start..].iter().map(|member| self.explicit_end(member));
         whole.size[Layout::Explicit as usize] = ends.max().unwrap_or(0);
         Ok(self.add(whole))
@@ -299,10 +303,5 @@ impl<'a> Types<'a> {
 
     pub fn has_device_addresses(&self) -> bool {
         self.types.iter().any(|ty| matches!(ty.kind, Kind::Pointer(StorageClass::PhysicalStorageBuffer, _)))
-    }
-
-    /// Whether the type is a struct with a member that is volatile or coherent.
-    pub fn has_volatile_member(&self, ty: TypeId) -> bool {
-        self.members(ty).iter().any(|member| member.volatile)
     }
 }

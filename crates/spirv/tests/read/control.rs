@@ -36,6 +36,12 @@ kernels! {
         %c = Label; Branch %n
         %n = Label; %u = Phi %u32 #0 %m #1 %c; Expect %u 0 0 1 0"
 
+    // With a label's id as a literal, these cases could also be read as two of 64 bits.
+    switch_literals_may_look_like_labels: "
+        SelectionMerge %m 0; Switch %x %m 0 %a %a %b 1 %b
+        %a = Label; Branch %m; %b = Label; Branch %m
+        %m = Label; %v = Phi %u32 #0 %entry #1 %a #2 %b; Expect %v 1 2 0"
+
     arms_may_meet_before_the_merge: "
         %c = ULessThan %bool %x #2; SelectionMerge %m 0; BranchConditional %c %a %b
         %a = Label; Branch %both; %b = Label; Branch %both

@@ -180,6 +180,10 @@ fn atomic_volatile_and_coherent_loads_are_marked() {
     };
     assert!(!is_volatile("%v = Load %u32 %p 2 4"));
     assert!(is_volatile("%v = Load %u32 %p 1"));
+    assert!(is_volatile(
+        "%inner = TypeStruct %u32; MemberDecorate %inner 0 Volatile; %outer = TypeStruct %inner
+        %*outer = TypePointer StorageBuffer %outer; %b = Variable %*outer StorageBuffer; %v = Load %outer %b"
+    ));
     assert!(is_volatile("%v = Load %u32 %p 0x30 #1"));
     assert!(is_volatile("%v = AtomicLoad %u32 %p #1 #0"));
     assert!(is_volatile("%v = Load %u32 %p; Decorate %out Volatile"));
