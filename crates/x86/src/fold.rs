@@ -81,6 +81,7 @@ impl Folder<'_> {
         let Op {
             kind: Kind::Vector { encoding: loader, size: loaded, masking: Masking::None, .. },
             address: Some(address),
+            ..
         } = load.op
         else {
             return false;

@@ -170,10 +170,12 @@ pub enum Kind {
 pub struct Op {
     pub kind: Kind,
     pub address: Option<Address>,
+    /// A source that is written into the instruction, and its position among the others.
+    pub literal: Option<(u8, u32)>,
 }
 
 impl From<Kind> for Op {
     fn from(kind: Kind) -> Op {
-        Op { kind, address: None }
+        Op { kind, address: None, literal: None }
     }
 }

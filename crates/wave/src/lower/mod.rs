@@ -59,13 +59,24 @@ struct Lowering<'a, S> {
     open: Vec<Open>,
     loops: Vec<loops::Header>,
     merged: Vec<Merged>,
+    /// The break whose numbers are in `merged` already.
+    merged_early: Value,
     active: Active,
 }
 
 /// Selects all of `body` into the target's program.
 pub fn lower<S: Select>(body: &Body, flow: &Flow, target: &mut S) {
     let active = Active { mask: None, may_be_empty: false };
-    let mut lowering = Lowering { body, flow, target, open: Vec::new(), loops: Vec::new(), merged: Vec::new(), active };
+    let mut lowering = Lowering {
+        body,
+        flow,
+        target,
+        open: Vec::new(),
+        loops: Vec::new(),
+        merged: Vec::new(),
+        merged_early: Value::NONE,
+        active,
+    };
     for (at, inst) in body.iter() {
         if inst.op.class() == Class::Floating || inst.op == Op::Param {
             continue;
@@ -185,15 +196,19 @@ impl<S: Select> Lowering<'_, S> {
         let from = self.current();
         if self.flow.is_divergent(at) {
             // Lanes that only leave often need no mask of their own, so the others' is the one computed directly.
-            let only_leaves = self.body[at.next()].op == Op::Break;
-            let direct = self.target.narrow(&self.active.mask, condition, !only_leaves);
+            let first = (at.0 + 1..).map(Value).find(|&inside| self.body[inside].op.class() != Class::Floating);
+            let only_leaves =
+                first.filter(|&first| self.body[first].op == Op::Break).inspect(|&exit| self.merge_early(exit));
+            let direct = self.target.narrow(&self.active.mask, condition, only_leaves.is_none());
             let rest = match &self.active.mask {
                 Some(mask) => combine(self.target, MaskOp::AndNot, mask, &direct),
-                None => self.target.narrow(&None, condition, only_leaves),
+                None => self.target.narrow(&None, condition, only_leaves.is_some()),
             };
-            let (inside, outside) = if only_leaves { (rest, direct) } else { (direct, rest) };
-            self.push(at, Active { mask: Some(outside), may_be_empty: true }, 0);
-            self.active = Active { mask: Some(inside), may_be_empty: true };
+            let masks = if only_leaves.is_some() { [rest, direct] } else { [direct, rest] };
+            let [inside, outside] =
+                masks.map(|mask| Active { may_be_empty: !self.target.is_known_on(&mask), mask: Some(mask) });
+            self.push(at, outside, 0);
+            self.active = inside;
             self.skip_if_worthwhile(at);
             if S::HAS_LOGICAL_VALUES && self.current() == from {
                 self.fall_through();
@@ -206,6 +221,19 @@ impl<S: Select> Lowering<'_, S> {
             self.fall_through();
         }
         self.open.last_mut().expect("the `if` is open").arrivals.push(Arrival { from, arguments: Vec::new() });
+    }
+
+    /// Merges a break's numbers under the mask from before its `if`. The lanes that stay will overwrite theirs.
+    fn merge_early(&mut self, exit: Value) {
+        let (body, block) = (self.body, self.body[exit].partner());
+        let first = self.open[self.depth_of(block)].first_merged + 1;
+        for (entry, (param, &value)) in (first..).zip(body.params(body[block].partner()).zip(body.uses(&body[exit]))) {
+            if body.ty(param) != Ty::Bool {
+                let regs = self.target.argument(value, param);
+                self.merge(entry, param, value, &regs);
+            }
+        }
+        self.merged_early = exit;
     }
 
     fn leave(&mut self, at: Value) {
@@ -221,7 +249,9 @@ impl<S: Select> Lowering<'_, S> {
                     self.merged[first].with_boolean(self.target, Input::Constant(true), &self.active.mask);
             }
             for (position, ((param, &value), regs)) in params().zip(&arguments).enumerate() {
-                self.merge(first + 1 + position, param, value, regs);
+                if self.merged_early != at || body.ty(param) == Ty::Bool {
+                    self.merge(first + 1 + position, param, value, regs);
+                }
             }
         }
         let from = self.current();

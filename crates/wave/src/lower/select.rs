@@ -58,6 +58,11 @@ pub trait Select {
 
     fn constant_mask(&mut self, on: bool) -> Regs;
 
+    /// Whether some lane of a mask is known to be on.
+    fn is_known_on(&self, _mask: &Regs) -> bool {
+        false
+    }
+
     fn combine(&mut self, op: MaskOp, a: Reg, b: Reg) -> Reg;
 
     /// A linear parameter's `new` value in the active lanes and its `old` one in the others. Never a boolean's.

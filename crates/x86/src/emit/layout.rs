@@ -8,6 +8,7 @@ pub(super) struct Layout {
     pub order: Vec<BlockId>,
     destinations: Vec<BlockId>,
     innermost_headers: Vec<bool>,
+    only_branch: Vec<bool>,
 }
 
 impl Layout {
@@ -53,12 +54,21 @@ impl Layout {
         for (id, latch) in ids().rev().filter_map(|id| Some((id, program[id].latch?))) {
             innermost_headers[id.index()] = std::mem::replace(&mut next_header, id) > latch;
         }
-        Layout { order, destinations, innermost_headers }
+        let only_branches = |id: BlockId| {
+            program[id].successors[0].len() == 2
+                && program[id].insts.len() == 1
+                && allocation.moves[id.index()].is_empty()
+        };
+        Layout { order, destinations, innermost_headers, only_branch: ids().map(only_branches).collect() }
     }
 
     /// The block at which a jump to `block` really arrives.
     pub fn destination(&self, block: BlockId) -> BlockId {
         self.destinations[block.index()]
+    }
+
+    pub fn only_branches(&self, block: BlockId) -> bool {
+        self.only_branch[block.index()]
     }
 
     pub fn is_innermost_header(&self, block: BlockId) -> bool {

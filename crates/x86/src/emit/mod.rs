@@ -34,6 +34,7 @@ enum Place {
     },
     /// Its number among the program's constants.
     Constant(u32),
+    Literal(u32),
 }
 
 type Places = SmallVec<[Place; 6]>;
@@ -113,9 +114,18 @@ impl Emitter<'_> {
                 self.instruction(inst);
             }
             moves.for_each(|step| self.transfer(step));
-            let onward = match (&block.successors[0][..], block.insts.last().map(|inst| inst.op.kind)) {
-                (&[yes, no], Some(Kind::Branch(test))) => {
-                    let holds = self.test(test, &self.sources(&block.insts[block.insts.len() - 1]));
+            let mut last = id;
+            // A jump back to a header that only branches is that branch.
+            if let [only] = block.successors[0][..]
+                && let header = layout.destination(only)
+                && header <= id
+                && layout.only_branches(header)
+            {
+                last = header;
+            }
+            let onward = match (&program[last].successors[0][..], program[last].insts.last()) {
+                (&[yes, no], Some(branch @ Inst { op: Op { kind: Kind::Branch(test), .. }, .. })) => {
+                    let holds = self.test(*test, &self.sources(branch));
                     // A backward branch is the likely one, so it goes first.
                     let is_flipped =
                         Some(label(yes)) == next || Some(label(no)) != next && layout.destination(no) <= id;
@@ -154,6 +164,9 @@ impl Emitter<'_> {
     /// An instruction's inputs, with its address in its place among them.
     fn sources(&self, inst: &Inst<Op>) -> Places {
         let mut sources: Places = self.places(inst.input_range()).collect();
+        if let Some((position, value)) = inst.op.literal {
+            sources.insert(position.into(), Place::Literal(value));
+        }
         if let Some(address) = inst.op.address {
             let position = usize::from(address.position);
             let mem = match address.base {

@@ -27,7 +27,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn word(&self, place: Place) -> Word {
-        let Place::Constant(number) = place else { return Word::Rm(place.rm()) };
+        let number = match place {
+            Place::Constant(number) => number,
+            Place::Literal(value) => return Word::Immediate(value),
+            _ => return Word::Rm(place.rm()),
+        };
         match *self.constant(number) {
             Constant::Immediate(value) => Word::Immediate(value),
             Constant::FrameWord(offset) | Constant::FrameAddress(offset) => {
@@ -56,7 +60,7 @@ impl Emitter<'_> {
     pub(super) fn vector_operand(&mut self, place: Place, element: u8) -> (Rm, bool) {
         let bytes = self.selected.size.bytes();
         match place {
-            Place::Reg(reg) => (reg.into(), false),
+            Place::Reg(_) | Place::Literal(_) => (place.rm(), false),
             Place::Memory { mem, broadcast } => (mem.into(), broadcast),
             Place::Constant(number) => match *self.constant(number) {
                 Constant::Splat(word) if self.has_avx512 && element == 4 => (self.pool.word(word).into(), true),

@@ -10,6 +10,9 @@ impl Emitter<'_> {
         let word = |index: usize| self.word(sources[index]);
         match kind {
             Kind::Alu(op, bits) => self.alu(op, bits, to, word(0), word(1)),
+            Kind::Shift(Shift::Shl, bits, 1) if let Place::Reg(a) = sources[0] => {
+                self.asm.lea(bits, to, Mem::at(a, 0).indexed(a, 1));
+            }
             Kind::Shift(op, bits, amount) => {
                 self.move_word(bits, to, word(0));
                 self.asm.shift(op, bits, to, amount);
@@ -60,7 +63,15 @@ impl Emitter<'_> {
             }
         };
         let (holds, a, b) = match (self.word(sources[0]), self.word(sources[1])) {
+            (Word::Rm(a), Word::Immediate(b)) => {
+                self.asm.alu_immediate(Alu::Cmp, Bits::B32, a, b as i32);
+                return holds;
+            }
             (Word::Rm(Rm::Reg(a)), b) => (holds, a, b),
+            (Word::Immediate(a), Word::Rm(b)) => {
+                self.asm.alu_immediate(Alu::Cmp, Bits::B32, b, a as i32);
+                return holds.mirrored();
+            }
             (a, b) => (holds.mirrored(), self.in_register(b), a),
         };
         self.apply(Alu::Cmp, Bits::B32, a, b);
@@ -125,7 +136,7 @@ impl Emitter<'_> {
                 self.move_word(Bits::B32, to, a);
                 self.asm.imul(Bits::B32, to, b);
             }
-            _ => unreachable!("at most one source is a constant"),
+            (Word::Immediate(a), Word::Immediate(b)) => self.asm.mov_immediate(to, a.wrapping_mul(b)),
         }
     }
 

@@ -84,7 +84,15 @@ type Operands = SmallVec<[Operand; 5]>;
 impl Selector<'_> {
     pub(super) fn push(&mut self, op: impl Into<Op>, effect: Effect, results: &[Operand], inputs: &[Operand]) {
         let block = self.detour.unwrap_or_else(|| self.out.program.last_block());
-        self.out.program.push(block, op.into(), effect, results, inputs);
+        let is_literal = |(input, position): (&Operand, u8)| {
+            Some((position, self.known_word(input.reg).filter(|_| input.constraint == Constraint::Memory)?))
+        };
+        let Some(literal) = inputs.iter().zip(0..).find_map(is_literal) else {
+            return self.out.program.push(block, op.into(), effect, results, inputs);
+        };
+        let mut inputs = Operands::from_slice(inputs);
+        inputs.remove(literal.0.into());
+        self.out.program.push(block, Op { literal: Some(literal), ..op.into() }, effect, results, &inputs);
     }
 
     pub(super) fn new_reg(&mut self, class: Class) -> Reg {
@@ -146,10 +154,10 @@ impl Selector<'_> {
         let (before, after) = others.split_at(position);
         let inputs: Operands = before.iter().chain(&reg).chain(after).map(|input| input.any()).collect();
         let Some(class) = result else {
-            self.push(Op { kind, address }, Effect::Keep, &[], &inputs);
+            self.push(Op { address, ..kind.into() }, Effect::Keep, &[], &inputs);
             return Reg::UNDEFINED;
         };
-        self.compute(Op { kind, address }, class, &inputs)
+        self.compute(Op { address, ..kind.into() }, class, &inputs)
     }
 
     pub(super) fn load_word(&mut self, pointer: Pointer) -> Reg {

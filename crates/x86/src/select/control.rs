@@ -40,7 +40,7 @@ impl Select for Selector<'_> {
     }
 
     fn select(&mut self, at: Value, active: &Mask) {
-        self.at = at;
+        (self.at, self.is_all_on) = (at, active.is_none());
         self.instruction(at, active);
     }
 
@@ -115,6 +115,10 @@ impl Select for Selector<'_> {
 
     fn constant_mask(&mut self, on: bool) -> Regs {
         Regs::from_elem(self.mask_constant(if on { u32::MAX } else { 0 }), self.parts)
+    }
+
+    fn is_known_on(&self, mask: &Regs) -> bool {
+        mask.iter().any(|&part| self.known_mask(part).is_some_and(|lanes| lanes != 0))
     }
 
     fn combine(&mut self, op: MaskOp, a: Reg, b: Reg) -> Reg {

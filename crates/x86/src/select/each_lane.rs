@@ -64,10 +64,10 @@ impl Selector<'_> {
             let speculative = inst.op == Ir::Load && self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
             let (offsets, inside) = self.lanes_inside(at, active.filter(|_| !speculative), part, speculative);
             self.store_in_frame(LANE_OFFSETS, &[offsets]);
-            for (&value, offset) in inst.operands()[2..].iter().zip([LANE_VALUES, LANE_EXPECTED]) {
-                self.put_in_frame(offset, value, part);
-            }
-            if inside.is_some() || !self.unrolled(at, action) {
+            if inside.is_some() || !self.unrolled(at, action, part) {
+                for (&value, offset) in inst.operands()[2..].iter().zip([LANE_VALUES, LANE_EXPECTED]) {
+                    self.put_in_frame(offset, value, part);
+                }
                 self.lane_loop(at, action, inside, part);
             }
             if is_read {
@@ -80,7 +80,7 @@ impl Selector<'_> {
     }
 
     /// With all lanes on, a store or an addition to workgroup memory needs no loop. Says whether this is one.
-    fn unrolled(&mut self, at: Value, action: Action) -> bool {
+    fn unrolled(&mut self, at: Value, action: Action, part: usize) -> bool {
         let inst = self.body[at];
         let bits = Bits::of_bytes(self.body.accessed_bytes(&inst));
         let kind = match (action, bits, self.space(&inst)) {
@@ -91,6 +91,9 @@ impl Selector<'_> {
             _ => return false,
         };
         let storage = Pointer::frame(self.storage(self.body[inst.args[0]].imm() as usize));
+        if !self.lanes.is_uniform(inst.args[2]) {
+            self.put_in_frame(LANE_VALUES, inst.args[2], part);
+        }
         for lane in 0..self.width {
             let offset = self.load_word(Pointer::frame(LANE_OFFSETS + lane * 4));
             let value = match self.lanes.is_uniform(inst.args[2]) {

@@ -58,6 +58,7 @@ struct Selector<'a> {
     /// The instruction being selected, and the block to append to if not the last.
     at: Value,
     detour: Option<BlockId>,
+    is_all_on: bool,
     forms: forms::Forms,
     runs: runs::Runs,
     constant_regs: FxHashMap<Constant, Reg>,
@@ -95,6 +96,7 @@ pub fn select(function: &Function, lanes: &Lanes, options: &Options) -> Result<S
         },
         at: Value(0),
         detour: None,
+        is_all_on: true,
         forms: forms::Forms::new(body),
         runs: runs::Runs::default(),
         constant_regs: FxHashMap::default(),

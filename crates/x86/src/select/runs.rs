@@ -152,7 +152,8 @@ impl<'a> Selector<'a> {
                 return Some(start.plus(offset as i32));
             }
             // An inactive anchor lane, or an offset that the displacement makes up for, may be below zero.
-            let is_positive = self.lanes.is_uniform(inst.args[1]) && self.facts().max(inst.args[1]) >> 31 == 0;
+            let is_real = self.is_all_on || self.lanes.is_uniform(inst.args[1]);
+            let is_positive = is_real && self.facts().max(inst.args[1]) >> 31 == 0;
             let extend = Kind::Move { bits: Bits::B32, signed: true };
             let index = if is_positive { offset } else { self.compute(extend, GENERAL, &[offset.any()]) };
             return Some(Pointer { reg: Some(index), base: Base::IndexedFrame, ..start });

@@ -52,6 +52,7 @@ impl Selector<'_> {
 
     fn multiply(&mut self, a: Reg, b: Reg) -> Reg {
         match (self.known_word(a), self.known_word(b)) {
+            (Some(a), Some(b)) => self.immediate(a.wrapping_mul(b)),
             (Some(0), _) | (_, Some(1)) => a,
             (_, Some(0)) | (Some(1), _) => b,
             _ => self.two_address(Kind::Multiply, a, b),
@@ -61,6 +62,7 @@ impl Selector<'_> {
     pub(super) fn shift(&mut self, op: Shift, a: Reg, amount: Reg) -> Reg {
         match self.known_word(amount) {
             Some(0) => a,
+            _ if self.known_word(a) == Some(0) => a,
             Some(amount) => self.compute_as(
                 Kind::Shift(op, Bits::B32, amount as u8 % 32),
                 GENERAL,

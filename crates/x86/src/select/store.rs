@@ -65,6 +65,9 @@ impl Selector<'_> {
                 let [low, high] = [0, 1].map(|half| self.word(value, half));
                 (Kind::Store(bits), self.join_bits(low, high, 32))
             }
+            (_, Some(mask)) if let Some(lane) = self.last_known_lane(mask) => {
+                (Kind::Store(bits), self.scalar_in(value, lane))
+            }
             (_, Some(mask)) if !self.lanes.is_uniform(value) => {
                 let (lanes, top) = (self.wave_bits(mask), self.immediate(63));
                 let above = self.compute(Kind::LeadingZeros(Bits::B64), GENERAL, &[lanes.any()]);
@@ -76,6 +79,11 @@ impl Selector<'_> {
         };
         let pointer = self.window(at, 0, inst.imm() as i32, bits.bytes(), true);
         self.access(kind, None, pointer, 0, &[reg]);
+    }
+
+    fn last_known_lane(&self, mask: &[Reg]) -> Option<u32> {
+        let known = |lanes: u64, &part: &Reg| Some(lanes << self.width | u64::from(self.known_mask(part)?));
+        mask.iter().rev().try_fold(0, known)?.checked_ilog2()
     }
 
     /// Whether the next store writes another field of the same records, and the pending ones can wait for it.
@@ -191,6 +199,10 @@ impl Selector<'_> {
         if mask.is_some_and(|mask| self.known_mask(mask) == Some(0)) {
             return;
         }
+        let (lanes, mask) = match mask.and_then(|mask| self.known_mask(mask)) {
+            Some(known @ (0xf | 0xff)) if element == Bits::B32 => (known.count_ones().min(lanes), None),
+            _ => (lanes, mask),
+        };
         let sources: SmallVec<[Reg; 2]> = std::iter::once(value).chain(mask).collect();
         // AVX2 has no masked store of narrow elements, and leaves those to the check's slow path.
         let needs_slow_path = mask.is_some() && element.bytes() < 4 && !self.has_avx512;
