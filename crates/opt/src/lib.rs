@@ -2,6 +2,7 @@
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
+mod atomics;
 mod branches;
 mod dead;
 mod divide;
@@ -22,6 +23,7 @@ mod unroll;
 mod workgroups;
 mod writes;
 
+pub use atomics::combine_atomics;
 pub use branches::{BranchPolicy, branches};
 pub use dead::dead;
 pub use divide::divide;

@@ -27,6 +27,7 @@ const LOWER_X86: &[Pass<X86>] = &[
     required("scans",    |f, b, _| opt::expand_scans(f, b)),
     required("legalise", |f, b, c| opt::legalise(f, b, &c.native())),
     required("workgroups", |f, b, c| c.lower_workgroups(f, b)),
+    optional("atomics",  |f, b, _| opt::combine_atomics(f, b) && opt::expand_scans(f, b)),
     required("divide",   |f, b, _| opt::divide(f, b)),
     optional("simplify", |f, b, _| opt::simplify(f, b)),
     optional("rebalance", |f, b, _| opt::rebalance(f, b)),

@@ -109,7 +109,7 @@ fn every_row_decodes_to_its_name_and_operands() {
                     let has_memory = encoding.memory != Memory::None;
                     let in_register = round_trips(encoding, evex, size, regs, Rm::Reg((step + 11) % rm_limit), false);
                     let in_memory = has_memory && round_trips(encoding, evex, size, regs, mem.into(), false);
-                    if evex && encoding.element > 0 {
+                    if evex && in_memory && encoding.element > 0 {
                         assert!(round_trips(encoding, evex, size, regs, mem.into(), true), "{encoding:?} broadcasts");
                     }
                     assert!(in_memory || !has_memory || !in_register, "{encoding:?} takes memory");

@@ -1,0 +1,73 @@
+//! Turns a wave's atomics on one address into a single atomic.
+//!
+//! The lanes' operands are combined first, and each lane's result is what it would have seen had the lanes gone in
+//! order. That is exact only for integers. The reductions are left for [`expand_scans`](crate::expand_scans).
+
+use wavesmith_ir::{Builder, Builtin, Function, Inst, Op, Rewriter, Ty, Value};
+
+use crate::Lanes;
+
+pub fn combine_atomics(function: &mut Function, builder: &mut Builder) -> bool {
+    let combines = |inst: &Inst| inst.op == Op::Atomic && inst.ty == Ty::I32 && inst.atomic_op().combiner().is_some();
+    if !function.body.insts.iter().any(combines) {
+        return false;
+    }
+    let (lanes, size) = (Lanes::of(function), function.subgroup_size);
+    let is_shared = |inst: &Inst| combines(inst) && inst.args[..2].iter().all(|&part| lanes.is_uniform(part));
+    if !function.body.insts.iter().any(is_shared) {
+        return false;
+    }
+    Rewriter::run(&mut function.body, builder, |rewriter, at| {
+        if !is_shared(&rewriter.old[at]) {
+            return rewriter.copy(at);
+        }
+        let atomic = rewriter.mapped(at);
+        let result = once_for_all(rewriter.new, atomic, size);
+        rewriter.set(at, result);
+    });
+    true
+}
+
+fn once_for_all(b: &mut Builder, mut atomic: Inst, size: u32) -> Value {
+    let (combiner, operand) = (atomic.atomic_op().combiner().expect("the atomic combines"), atomic.args[2]);
+    let across = |op| Inst::new(op, Ty::I32, &[operand]).with_aux(combiner as u8);
+    let earlier = b.push(across(Op::ExclusiveScan));
+    atomic.args[2] = b.push(across(Op::Reduce).with_imm(size));
+    let (lane, zero) = (b.builtin(Builtin::Lane), b.i32(0));
+    let first = b.op(Op::ReadFirst, &[lane]);
+    let is_first = b.op(Op::Eq, &[lane, first]);
+
+    let done = b.begin_block();
+    b.begin_if(is_first);
+    let old = b.push(atomic);
+    b.break_to(done, &[old]);
+    b.end_if();
+    b.break_to(done, &[zero]);
+    let old = b.end_block()[0];
+    let old = b.op(Op::ReadFirst, &[old]);
+    b.op(combiner, &[old, earlier])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn atomics_after(offset: &str) -> (bool, usize) {
+        let mut function = Function { workgroup_size: [8, 1, 1], subgroup_size: 8, ..Function::default() };
+        let space = wavesmith_ir::Space::Buffer { slot: 0, aliased: false };
+        function.regions.push(wavesmith_ir::Region { space, size: 0, name: 0 });
+        let mut b = Builder::default();
+        let (base, lane) = (b.region(0), b.builtin(Builtin::Lane));
+        let offset = if offset == "lane" { lane } else { b.builtin(Builtin::GroupX) };
+        b.push(Inst::new(Op::Atomic, Ty::I32, &[base, offset, lane]).with_aux(wavesmith_ir::AtomicOp::Add as u8));
+        b.finish(&mut function.body);
+        let changed = combine_atomics(&mut function, &mut b);
+        wavesmith_ir::verify(&function).unwrap();
+        (changed, function.body.insts.iter().filter(|inst| inst.op == Op::Reduce).count())
+    }
+
+    #[test]
+    fn only_a_shared_address_is_combined() {
+        assert_eq!([atomics_after("group"), atomics_after("lane")], [(true, 1), (false, 0)]);
+    }
+}
