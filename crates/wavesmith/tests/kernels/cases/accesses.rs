@@ -1,165 +1,253 @@
-//! Loads and stores over strides, widths, workgroup shapes, masks and buffer ends.
+//! Loads and stores over strides, widths, workgroup shapes, masks and the ends of memory.
 //!
-//! An invocation's element is `start + stride * x + PITCH * y`, from its global coordinates. Rows may overlap, so
-//! what is stored depends on the element alone.
+//! For each pattern of offsets, an invocation loads from a source, reports what it got, and stores that at the same
+//! offset in a blank copy. So it doesn't matter which of two overlapping stores comes last.
 
 use std::fmt::Write;
+use std::rc::Rc;
 
 use wavesmith_ir::Ty;
 
 use crate::harness::{Case, Outcome, Test, assert_same, inputs, random};
 
-const SHAPES: [[u32; 3]; 6] = [[32, 1, 1], [19, 1, 1], [1, 1, 1], [8, 8, 1], [16, 2, 1], [4, 3, 2]];
-const GROUPS: [u32; 3] = [3, 2, 1];
-const PITCH: u32 = 50;
-const SCRAMBLE: u32 = 0x9e37_79b1;
-
-/// The step from one x to the next, or `None` for a random element; and how many elements in a row are accessed.
-const PATTERNS: [(Option<i32>, u32); 9] = [
-    (Some(0), 1),
-    (Some(1), 1),
-    (Some(-1), 1),
-    (Some(2), 1),
-    (Some(2), 2),
-    (Some(3), 3),
-    (Some(4), 4),
-    (Some(17), 1),
-    (None, 1),
-];
-
-/// For each dispatch, the first element and the buffers' length in elements. They get one more byte, which no wider
-/// access may touch. The first is roomy; in the others, waves straddle one end or both.
-const EXTENTS: [(i32, u32); 5] = [(100, 2600), (0, 101), (-5, 70), (3, 6), (0, 0)];
-
+const SHAPES: [[u32; 3]; 10] =
+    [[32, 1, 1], [19, 1, 1], [1, 1, 1], [8, 8, 1], [16, 2, 1], [4, 3, 2], [64, 1, 1], [4, 4, 1], [2, 16, 1], [8, 1, 1]];
+const TYPES: [Ty; 7] = [Ty::I32, Ty::I8, Ty::I16, Ty::I64, Ty::F32, Ty::F64, Ty::F16];
+const MASKS: [Mask; 5] = [Mask::All, Mask::Left, Mask::Random, Mask::Right, Mask::OddRows];
+const BLANK: u8 = 0x5a;
 /// The bindings before those that the patterns store to.
 const FIXED_BINDINGS: u32 = 3;
+/// The elements in each workgroup array.
+const SHARED_ELEMENTS: u32 = 150;
+
+/// For each dispatch, the first element, the buffers' length in elements, and some bytes beyond those. The first is
+/// roomy; in the others, waves straddle one end or both.
+const EXTENTS: [(i32, u32, u32); 5] = [(300, 2500, 0), (0, 101, 1), (-5, 70, 0), (3, 2, 3), (0, 0, 1)];
+
+/// Each test has one regular plan and a few random ones; `WAVESMITH_PLANS` sets how many.
+pub fn tests() -> Vec<Test> {
+    let count = std::env::var("WAVESMITH_PLANS").map_or(6, |count| count.parse().expect("a number"));
+    let test = |(index, shape): (u64, [u32; 3])| {
+        Test::generated(shape.map(|side| side.to_string()).join("x"), move || {
+            let regular = Plan::regular(shape, MASKS[index as usize % 3]);
+            let random = (0..count).map(|number| Plan::random(shape, number * SHAPES.len() as u64 + index));
+            std::iter::once(regular).chain(random).map(Plan::case).collect()
+        })
+    };
+    (0..).zip(SHAPES).map(test).collect()
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Mask {
     All,
-    /// The usual guard at the edge of an image.
     Left,
+    Right,
+    OddRows,
     Random,
 }
 
-pub fn tests() -> Vec<Test> {
-    let test = |(index, shape): (usize, [u32; 3])| {
-        Test::generated(shape.map(|side| side.to_string()).join("x"), move || {
-            let masks = [Mask::All, Mask::Left, Mask::Random];
-            // Each shape has every mask with i32. The other types take turns.
-            let others = [Ty::I8, Ty::I16, Ty::I64, Ty::F32].into_iter().zip(masks.into_iter().cycle().skip(index));
-            let plans = masks.map(|mask| (Ty::I32, mask)).into_iter().chain(others);
-            plans.map(|(ty, mask)| Plan { shape, ty, mask }.case()).collect()
-        })
-    };
-    SHAPES.into_iter().enumerate().map(test).collect()
+/// What the stride multiplies.
+#[derive(Clone, Copy, Debug)]
+enum Along {
+    X,
+    HalfX,
+    SwappedX,
+    LowX,
+    Random,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// The offsets `start + stride * along + pitch * y + field`, all in elements, from global coordinates.
+#[derive(Clone, Debug)]
+struct Pattern {
+    /// `None` for the dispatch's own.
+    start: Option<i32>,
+    along: Along,
+    stride: i32,
+    /// `None` for the dispatch's start, which the compiler can't know.
+    pitch: Option<i32>,
+    fields: Vec<i32>,
+}
+
+#[derive(Clone, Debug)]
 struct Plan {
     shape: [u32; 3],
+    groups: [u32; 3],
     ty: Ty,
     mask: Mask,
+    /// Whether the source and the copies are in workgroup memory.
+    shared: bool,
+    patterns: Vec<Pattern>,
 }
 
 impl Plan {
+    fn regular(shape: [u32; 3], mask: Mask) -> Plan {
+        let pattern = |(stride, fields): (i32, i32)| Pattern {
+            start: None,
+            along: Along::X,
+            stride,
+            pitch: Some(50),
+            fields: (0..fields).collect(),
+        };
+        let patterns = [(0, 1), (1, 1), (-1, 1), (2, 1), (2, 2), (3, 3), (4, 4), (17, 1)].map(pattern).into();
+        Plan { shape, groups: [3, 2, 1], ty: Ty::I32, mask, shared: false, patterns }
+    }
+
+    fn random(shape: [u32; 3], seed: u64) -> Plan {
+        let mut bits = random(seed << 32);
+        let mut below = |limit: usize| (bits.next().unwrap() % limit as u64) as usize;
+        let (mask, shared) = (MASKS[below(MASKS.len())], below(4) == 0);
+        let pattern = |_| {
+            let stride = [1, 1, 1, 0, -1, 2, 2, -2, 3, 4, 4, 5, 8, 9, 16, 200][below(16)];
+            let first = [0, 0, 0, 1, -3, 40][below(6)];
+            Pattern {
+                start: [None, None, Some(0), Some(7)][below(4)],
+                along: [Along::HalfX, Along::SwappedX, Along::LowX, Along::Random]
+                    .get(below(10))
+                    .map_or(Along::X, |&a| a),
+                stride,
+                pitch: [None, Some(0), Some(1), Some(-9), Some(stride * shape[0] as i32), Some(130)][below(6)],
+                fields: match below(4) {
+                    0 => (0..stride.clamp(1, 8)).map(|field| first + field).collect(),
+                    1 => vec![first + 1, first - 1, first + below(12) as i32],
+                    _ => vec![first],
+                },
+            }
+        };
+        let patterns = (0..4).map(pattern).collect();
+        let groups = if shared { [1; 3] } else { [2, 2, 1] };
+        Plan { shape, groups, ty: TYPES[seed as usize % TYPES.len()], mask, shared, patterns }
+    }
+
     fn width(&self) -> u32 {
-        self.shape[0] * GROUPS[0]
+        self.shape[0] * self.groups[0]
     }
 
     fn invocations(&self) -> u32 {
-        self.shape.iter().chain(&GROUPS).product()
+        self.shape.iter().chain(&self.groups).product()
+    }
+
+    /// A loop in which the workgroup copies each pair of regions.
+    fn copy(&self, pairs: impl Iterator<Item = (String, String)>) -> String {
+        let (ty, size) = (self.ty.name(), self.ty.bytes());
+        let moves =
+            String::from_iter(pairs.map(|(from, to)| format!("%v = load {ty} {from}[%i]\nstore {to}[%i], %v\n")));
+        format!(
+            "barrier \n block \n loop %i = %own \n %done = ule {}, %i \n break if %done
+             {moves} %next = add %i, {} \n continue %next \n end \n barrier \n",
+            SHARED_ELEMENTS * size,
+            self.invocations() * size
+        )
     }
 
     fn text(&self) -> String {
-        let ([across, down, deep], width, size) = (self.shape, self.width(), self.ty.bytes());
-        let off = match self.mask {
-            Mask::All => "copy false".into(),
-            Mask::Left => format!("ule {}, %x", width * 3 / 4),
-            Mask::Random => "slt %random, 0".into(),
-        };
+        let ([across, down, deep], width) = (self.shape, self.width());
+        let (ty, size) = (self.ty.name(), self.ty.bytes() as i32);
         let mut text = format!(
             "workgroup {across}, {down}, {deep}
-             region @inputs = buffer 0 \n region @source = buffer 1 \n region @loaded = buffer 2 \n region @given = push 4
+             region @inputs = buffer 0 \n region @loaded = buffer 2 \n region @given = push 4
              %x = builtin group_x \n %x = mul %x, {across} \n %local = builtin local_x \n %x = add %x, %local
              %y = builtin group_y \n %y = mul %y, {deep} \n %local = builtin local_z \n %y = add %y, %local
              %y = mul %y, {down} \n %local = builtin local_y \n %y = add %y, %local
              %me = mul %y, {width} \n %me = add %me, %x \n %own = mul %me, {size}
-             %at = shl %me, 2 \n %random = load i32 @inputs[%at]
-             %start = load i32 @given[0] \n %row = mul %y, {PITCH} \n %row = add %row, %start
-             block \n %off = {off} \n break if %off \n"
+             %at = shl %me, 2 \n %random = load i32 @inputs[%at] \n %start = load i32 @given[0] \n"
         );
-        let convert = match self.ty {
-            Ty::I32 => "copy %value".into(),
-            Ty::I64 => "pair %value, %index".into(),
-            Ty::F32 => "bitcast f32 %value".into(),
-            narrow => format!("trunc {} %value", narrow.name()),
+        let bindings = || std::iter::once(1).chain((FIXED_BINDINGS..).take(self.patterns.len()));
+        let pairs = || bindings().map(|n| (format!("@buffer{n}"), format!("@shared{n}")));
+        for n in bindings() {
+            let bytes = SHARED_ELEMENTS * self.ty.bytes();
+            writeln!(text, "region @buffer{n} = buffer {n} \n region @shared{n} = workgroup {bytes}").unwrap();
+        }
+        if self.shared {
+            text += &self.copy(pairs());
+        }
+        let off = match self.mask {
+            Mask::All => "copy false".into(),
+            Mask::Left => format!("ule {}, %x", width * 3 / 4),
+            Mask::Right => format!("ult %x, {}", width / 3),
+            Mask::OddRows => "and %y, 1 \n %off = eq %off, 0".into(),
+            Mask::Random => "slt %random, 0".into(),
         };
-        let mut rows = (0..).step_by((self.invocations() * size) as usize);
-        for (binding, (stride, count)) in (FIXED_BINDINGS..).zip(PATTERNS) {
-            let step = stride.map_or("and %random, 127".into(), |stride| format!("mul %x, {stride}"));
-            writeln!(text, "region @to{binding} = buffer {binding}").unwrap();
-            writeln!(text, "%step = {step} \n %first = add %row, %step \n %at = mul %first, {size}").unwrap();
-            for n in 0..count {
-                let (ty, row) = (self.ty.name(), rows.next().unwrap());
-                writeln!(text, "%got = load {ty} @source[%at + {}] \n store @loaded[%own + {row}], %got", n * size)
-                    .unwrap();
+        writeln!(text, "block \n %off = {off} \n break if %off").unwrap();
+        let space = if self.shared { "@shared" } else { "@buffer" };
+        let mut rows = (0..).step_by(self.invocations() as usize * size as usize);
+        for (binding, Pattern { start, along, stride, pitch, fields }) in (FIXED_BINDINGS..).zip(&self.patterns) {
+            let [start, pitch] = [start, pitch].map(|known| known.map_or("%start".into(), |known| known.to_string()));
+            let along = ["copy %x", "lshr %x, 1", "xor %x, 1", "and %x, 3", "and %random, 31"][*along as usize];
+            writeln!(text, "%step = {along} \n %step = mul %step, {stride} \n %row = mul %y, {pitch}").unwrap();
+            writeln!(text, "%at = add %row, {start} \n %at = add %at, %step \n %at = mul %at, {size}").unwrap();
+            for (n, field) in fields.iter().enumerate() {
+                writeln!(text, "%v{n} = load {ty} {space}1[%at + {}]", field * size).unwrap();
+                writeln!(text, "store @loaded[%own + {}], %v{n}", rows.next().unwrap()).unwrap();
             }
-            for n in 0..count {
-                writeln!(text, "%index = add %first, {n} \n %value = mul %index, {SCRAMBLE} \n %value = {convert}")
-                    .unwrap();
-                writeln!(text, "store @to{binding}[%at + {}], %value", n * size).unwrap();
+            for (n, field) in fields.iter().enumerate() {
+                writeln!(text, "store {space}{binding}[%at + {}], %v{n}", field * size).unwrap();
             }
         }
-        text + "end"
+        text += "end \n";
+        if self.shared {
+            text += &self.copy(pairs().skip(1).map(|(buffer, shared)| (shared, buffer)));
+        }
+        text
     }
 
     fn case(self) -> Case {
         let mut case = Case::ir(&self.text()).labelled(format!("{self:?}"));
-        let bytes: Vec<u8> = bytemuck::cast_slice(&Vec::from_iter(random(1).take(2601))).into();
-        let loads: u32 = PATTERNS.iter().map(|pattern| pattern.1).sum();
-        for (round, (start, elements)) in EXTENTS.into_iter().enumerate() {
-            let source = bytes[..(elements * self.ty.bytes() + round as u32 % 2) as usize].to_vec();
-            let loaded = vec![0x5a_u8; (loads * self.invocations() * self.ty.bytes()) as usize];
+        let (plan, size) = (Rc::new(self), |plan: &Plan, elements: u32| (elements * plan.ty.bytes()) as usize);
+        // With bit 6 clear in every byte, no float is a NaN, and no element is blank.
+        let bytes: Vec<u8> = random(1).take(size(&plan, 2504)).map(|bits| bits as u8 & !0x40).collect();
+        let loads = plan.patterns.iter().map(|pattern| pattern.fields.len() as u32).sum::<u32>() * plan.invocations();
+        for (round, (start, elements, more)) in EXTENTS.into_iter().enumerate() {
+            let length = if plan.shared { size(&plan, SHARED_ELEMENTS) } else { size(&plan, elements) + more as usize };
+            let (source, blank) = (bytes[..length].to_vec(), vec![BLANK; length]);
             case = if round == 0 { case } else { case.again() };
-            case = case.groups(GROUPS).push(&[start as u32]).buffer(0, inputs()).buffer(1, &source).buffer(2, &loaded);
-            case = (FIXED_BINDINGS..).take(PATTERNS.len()).fold(case, |case, binding| case.buffer(binding, &source));
-            case = case.check(move |outcome| self.check(outcome, start, &source));
+            case = case.groups(plan.groups).push(&[start as u32]).buffer(0, inputs()).buffer(1, &source);
+            case = case.buffer(2, &vec![BLANK; size(&plan, loads)]);
+            case =
+                (FIXED_BINDINGS..).take(plan.patterns.len()).fold(case, |case, binding| case.buffer(binding, &blank));
+            let plan = plan.clone();
+            case = case.check(move |outcome| plan.check(outcome, start, &source));
         }
         case
     }
 
+    /// The first element of invocation `me`, if it is active.
+    fn element(&self, pattern: &Pattern, start: i32, me: u32) -> Option<i32> {
+        let (width, random) = (self.width(), inputs().get(me as usize).copied().unwrap_or(0));
+        let (x, y) = (me % width, me / width);
+        let is_active = match self.mask {
+            Mask::All => true,
+            Mask::Left => x < width * 3 / 4,
+            Mask::Right => x >= width / 3,
+            Mask::OddRows => y % 2 == 1,
+            Mask::Random => random >> 31 == 0,
+        };
+        let along = [x, x / 2, x ^ 1, x % 4, random % 32][pattern.along as usize] as i32;
+        let [first, pitch] = [pattern.start, pattern.pitch].map(|known| known.unwrap_or(start));
+        is_active.then_some(first + pattern.stride * along + pitch * y as i32)
+    }
+
     fn check(&self, outcome: &Outcome, start: i32, source: &[u8]) {
-        let (size, width) = (self.ty.bytes() as usize, self.width());
-        let mut loaded_rows = outcome.bytes(2).chunks(self.invocations() as usize * size);
-        for (binding, pattern @ (stride, count)) in (FIXED_BINDINGS..).zip(PATTERNS) {
-            let what = format!("with {pattern:?} from element {start} in {} bytes,", source.len());
-            let mut stored = source.to_vec();
-            for n in 0..count {
-                let mut loaded = vec![0x5a; self.invocations() as usize * size];
+        let size = self.ty.bytes() as usize;
+        let mut rows = outcome.bytes(2).chunks(self.invocations() as usize * size);
+        for (binding, pattern) in (FIXED_BINDINGS..).zip(&self.patterns) {
+            let what = format!("with {pattern:?}, a start of {start} and {} bytes,", source.len());
+            let mut stored = vec![BLANK; source.len()];
+            for (field, found) in pattern.fields.iter().zip(&mut rows) {
+                let mut loaded = vec![BLANK; found.len()];
                 for (me, place) in (0..).zip(loaded.chunks_mut(size)) {
-                    let (x, y, random) = (me % width, me / width, inputs().get(me as usize).copied().unwrap_or(0));
-                    let is_on = match self.mask {
-                        Mask::All => true,
-                        Mask::Left => x < width * 3 / 4,
-                        Mask::Random => random >> 31 == 0,
-                    };
-                    let step = stride.map_or(random as i32 & 127, |stride| stride * x as i32);
-                    let index = (start + step + (PITCH * y + n) as i32) as u32;
-                    let at = index.wrapping_mul(size as u32) as usize;
-                    let value = u64::from(index) << 32 | u64::from(index.wrapping_mul(SCRAMBLE));
-                    match stored.get_mut(at..at + size) {
-                        _ if !is_on => {}
-                        None => place.fill(0),
-                        Some(element) => {
-                            place.copy_from_slice(&source[at..at + size]);
-                            element.copy_from_slice(&value.to_le_bytes()[..size]);
+                    let Some(element) = self.element(pattern, start, me) else { continue };
+                    let at = (element + field) as u32 as usize * size;
+                    match source.get(at..at + size) {
+                        Some(bytes) => {
+                            place.copy_from_slice(bytes);
+                            stored[at..at + size].copy_from_slice(bytes);
                         }
+                        None => place.fill(0),
                     }
                 }
-                assert_same(&format!("{what} load {n}"), loaded_rows.next().unwrap(), &loaded);
+                assert_same(&format!("{what} the load of field {field}"), found, &loaded);
             }
-            assert_same(&format!("{what} the stored buffer"), outcome.bytes(binding), &stored);
+            assert_same(&format!("{what} the copy"), outcome.bytes(binding), &stored);
         }
     }
 }

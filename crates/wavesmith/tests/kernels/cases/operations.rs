@@ -1,4 +1,4 @@
-//! Every operation at every type that the verifier allows, with varying, uniform and constant operands.
+//! Every operation at every type that the verifier allows, with varying, affine, uniform and constant operands.
 //!
 //! The reference is the kernel as it is written, interpreted, so that each pure result comes straight from `eval`.
 
@@ -15,7 +15,8 @@ const TYPES: [Ty; 8] = [Ty::Bool, Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::F16, Ty
 const RESULTS: u32 = 3;
 
 pub fn tests() -> Vec<Test> {
-    let is_plain = |op: &&Op| op.class() == Class::Pure && !matches!(op, Op::Builtin | Op::Length);
+    // Only fusion makes a `Mad`, and not for x86.
+    let is_plain = |op: &&Op| op.class() == Class::Pure && !matches!(op, Op::Builtin | Op::Length | Op::Mad);
     let pure = Op::ALL.iter().filter(is_plain).map(|&op| Test::generated(op.name(), move || pure(op)));
     let across = [Op::Ballot, Op::Shuffle, Op::ReadFirst, Op::Reduce, Op::InclusiveScan, Op::ExclusiveScan];
     let across = across.map(|op| Test::generated(op.name(), move || across_lanes(op)));
@@ -72,13 +73,15 @@ struct Kernel {
     /// The instruction for each run, and where the run starts.
     runs: Vec<(String, u32)>,
     elements: u32,
+    /// Whether a boolean result decides a branch rather than a select. A back end may merge it into either.
+    branches: bool,
 }
 
 impl Kernel {
     fn new(operands: &[Ty], ty: Ty) -> Kernel {
         let tables = String::from_iter((0..RESULTS).map(|n| format!("region @t{n} = buffer {n}\n")));
         let text = format!("workgroup {SIDE}\n{tables}region @out = buffer {RESULTS}\n%me = builtin local_x\n");
-        Kernel { text, operands: operands.into(), ty, runs: Vec::new(), elements: 0 }
+        Kernel { text, operands: operands.into(), ty, runs: Vec::new(), elements: 0, branches: false }
     }
 
     fn line(&mut self, line: &str) {
@@ -107,10 +110,13 @@ impl Kernel {
     fn put(&mut self, instruction: &str, index: &str, length: u32) {
         let bytes = stored(self.ty).bytes();
         self.line(&format!("%r = {instruction}"));
-        if self.ty == Ty::Bool {
-            self.line("%r = select %r, 1, 0");
-        }
-        self.line(&format!("%at = mul {index}, {bytes}\nstore @out[%at + {}], %r", self.elements * bytes));
+        self.line(&format!("%at = mul {index}, {bytes}"));
+        let store = format!("store @out[%at + {}],", self.elements * bytes);
+        self.line(&match self.ty {
+            Ty::Bool if self.branches => format!("block\nbreak if %r\n{store} 0\nend"),
+            Ty::Bool => format!("%r = select %r, 1, 0\n{store} %r"),
+            _ => format!("{store} %r"),
+        });
         self.runs.push((instruction.into(), self.elements));
         self.elements += length;
     }
@@ -180,14 +186,19 @@ fn pure(op: Op) -> Vec<Case> {
         let zeros: Vec<String> = operands.iter().map(|&ty| literal(ty, 0)).collect();
         let heads = kinds.iter().map(|kind| format!("{} {kind} {}", op.name(), ty.name()));
         let valid = heads.filter(|head| is_valid(&format!("{head} {}", zeros.join(", "))));
-        cases.extend(valid.map(|head| pure_case(&head, operands, ty)));
+        for head in valid {
+            cases.push(pure_case(&head, Kernel::new(operands, ty)));
+            cases.extend(
+                (ty == Ty::Bool).then(|| pure_case(&head, Kernel { branches: true, ..Kernel::new(operands, ty) })),
+            );
+        }
     }
     cases
 }
 
-/// In the kernel, `%v` is varying, and `%u` and `%s` are uniform.
-fn pure_case(head: &str, operands: &[Ty], ty: Ty) -> Case {
-    let mut kernel = Kernel::new(operands, ty);
+/// In the kernel, `%v` is varying, `%a` is affine in the lane, and `%u` and `%s` are uniform.
+fn pure_case(head: &str, mut kernel: Kernel) -> Case {
+    let operands = kernel.operands.clone();
     let arity = operands.len();
     let instruction = |prefix: &str, replaced: Option<(usize, &str)>| {
         let name = |n| replaced.filter(|other| other.0 == n).map_or(format!("{prefix}{n}"), |other| other.1.into());
@@ -207,11 +218,16 @@ fn pure_case(head: &str, operands: &[Ty], ty: Ty) -> Case {
         kernel.load_all("%s", "1", "%row");
         kernel.put(&instruction("%s", None), "%row", SIDE);
         with_constants(kernel, "%s", "%row", 6);
+        kernel.line(&format!("%first = mul %row, {SIDE}\n%place = add %first, %me"));
+        for (n, &ty) in operands.iter().enumerate().filter(|(_, ty)| matches!(ty, Ty::I32 | Ty::I64)) {
+            let widen = if ty == Ty::I64 { "zext i64" } else { "copy" };
+            kernel.line(&format!("%a = {widen} %me\n%a = mul %a, {}\n%a = add %a, %s{n}", [1, -4, 3][n]));
+            kernel.put(&instruction("%s", Some((n, "%a"))), "%place", SIDE * SIDE);
+        }
         if arity == 1 {
             return;
         }
         kernel.load_all("%v", "%row", "%me");
-        kernel.line(&format!("%first = mul %row, {SIDE}\n%place = add %first, %me"));
         kernel.put(&instruction("%v", None), "%place", SIDE * SIDE);
         for n in 0..arity {
             kernel.load("%u", n, "%row");
