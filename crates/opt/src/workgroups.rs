@@ -22,7 +22,7 @@ use wavesmith_ir::{Builder, Function, Region, Space};
 
 use self::invocation::Lowering;
 use self::plan::Plan;
-use self::shape::Shape;
+use self::shape::{Layout, Shape};
 use self::survey::Survey;
 use crate::rebalance::split_inductions;
 use crate::uniformity::{Level, levels};
@@ -35,8 +35,8 @@ pub struct WorkgroupPolicy {
     pub max_parts: u32,
 }
 
-/// Lowers workgroups to loops or coroutines. Always changes the function.
-pub fn lower_workgroups(function: &mut Function, builder: &mut Builder, policy: &WorkgroupPolicy) -> bool {
+/// Lowers workgroups to loops or coroutines, and returns how many of them it takes to fill a wave.
+pub fn lower_workgroups(function: &mut Function, builder: &mut Builder, policy: &WorkgroupPolicy) -> u32 {
     let survey = Survey::new(function);
     let shape = width::choose_shape(function, &survey, policy);
     function.subgroup_size = shape.lanes;
@@ -63,7 +63,7 @@ pub fn lower_workgroups(function: &mut Function, builder: &mut Builder, policy: 
         function.regions.push(Region { space: Space::Workgroup, size, name });
     }
     function.workgroup_size = [shape.lanes * if waves_wait && plan.is_none() { shape.waves() } else { 1 }, 1, 1];
-    true
+    if shape.layout == Layout::Packed { shape.lanes.div_ceil(shape.size[0]) } else { 1 }
 }
 
 /// The name and size of a workgroup region that a strategy needs for itself. It follows the kernel's own regions.

@@ -22,9 +22,9 @@ const LEGALISE: Pass =
 const LEGALISE_ALL: Pass =
     ("legalise", |f, b| legalise(f, b, &Native { rotate: false, leading_zeros: false, unsigned_conversions: false }));
 const WORKGROUPS: Pass =
-    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 16, max_parts: 1 }));
+    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 16, max_parts: 1 }) > 0);
 const WIDE_WORKGROUPS: Pass =
-    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }));
+    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }) > 0);
 const REBALANCE: Pass = ("rebalance", rebalance);
 const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, checked_bounds: true }));
 

@@ -78,11 +78,15 @@ fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut 
         Some(level) => {
             let group_cost = group_cost(&function);
             let buffer_slots = interface.used_bindings().len() as u32;
-            let x86 = X86 { level, checked_bounds, buffer_slots };
+            let x86 = X86 { level, checked_bounds, buffer_slots, groups_per_wave: 1.into() };
             pipeline::lower_x86(&mut function, builder, &x86, trace)?;
             match stop_after {
                 Some(_) => Output::Ir(function),
-                None => Output::X86 { code: pipeline::generate_x86(&function, &x86, trace)?, group_cost },
+                None => Output::X86 {
+                    code: pipeline::generate_x86(&function, &x86, trace)?,
+                    group_cost,
+                    groups_per_wave: x86.groups_per_wave.get(),
+                },
             }
         }
     };
@@ -109,7 +113,7 @@ pub struct Program {
 
 pub(crate) enum Output {
     Ir(Function),
-    X86 { code: Code, group_cost: Option<u64> },
+    X86 { code: Code, group_cost: Option<u64>, groups_per_wave: u32 },
 }
 
 impl Program {

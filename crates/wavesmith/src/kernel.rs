@@ -29,9 +29,9 @@ impl Kernel {
         let Program { interface, target, subgroup_size, bounds, output } = program;
         let engine = match output {
             Output::Ir(function) => Engine::Interpreter(function),
-            Output::X86 { code, group_cost } => {
+            Output::X86 { code, group_cost, groups_per_wave } => {
                 target.require_available()?;
-                Engine::Native(Native::load(&code, group_cost)?)
+                Engine::Native(Native::load(&code, group_cost, groups_per_wave)?)
             }
         };
         Ok(Kernel { interface, target, subgroup_size, bounds, engine })

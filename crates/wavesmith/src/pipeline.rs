@@ -1,5 +1,7 @@
 //! The pass table, and the driver that runs it.
 
+use std::cell::Cell;
+
 use wavesmith_ir::{Builder, Function};
 use wavesmith_opt::{self as opt, BranchPolicy, FusePolicy};
 use wavesmith_x86::{Code, Level};
@@ -45,6 +47,8 @@ pub(crate) struct X86 {
     pub level: Level,
     pub checked_bounds: bool,
     pub buffer_slots: u32,
+    /// How many workgroups it takes to fill a wave, once they are lowered.
+    pub groups_per_wave: Cell<u32>,
 }
 
 impl X86 {
@@ -63,7 +67,8 @@ impl X86 {
         let lanes = function.subgroup_size;
         let max_parts = 4 / lanes.div_ceil(self.level.lanes());
         let policy = opt::WorkgroupPolicy { vector_registers: self.vector_registers(lanes), max_parts };
-        opt::lower_workgroups(function, builder, &policy)
+        self.groups_per_wave.set(opt::lower_workgroups(function, builder, &policy));
+        true
     }
 
     fn licm(&self, function: &mut Function, builder: &mut Builder) -> bool {

@@ -4,6 +4,8 @@
 //! The skeleton is the constructs that hold barriers. The plan fails unless the whole workgroup takes one path through
 //! it: conditions in the skeleton must be uniform, and all invocations must leave a stretch for the same place.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -219,9 +221,12 @@ impl Plan {
     fn assign_slots(&mut self, body: &Body) {
         let mut needs_slot = ValueMap(self.homes.0.iter().map(|&home| home == Home::Slot).collect());
         let mut last_use = ValueMap::new(body, Value(0));
+        let mut loops: Vec<Value> = Vec::new();
         for stretch in &self.stretches {
             let mut read = |value: Value, user: Value, from_outside: bool| {
-                last_use[value] = user;
+                // A value that a loop reads must last all its rounds.
+                let entered = loops.get(loops.partition_point(|&marker| marker < value));
+                last_use[value] = entered.map_or(user, |&marker| body[marker].partner());
                 let is_local = self.homes[value] == Home::Stretch && !self.is_shared(body, value);
                 needs_slot[value] |= is_local && (from_outside || value < stretch.range.start);
             };
@@ -239,6 +244,11 @@ impl Plan {
             for exit in range().filter(|&at| body[at].op == Op::Break && body[at].partner() < stretch.range.start) {
                 self.transfers(body, exit).for_each(|(param, _)| needs_slot[param] = true);
             }
+            match stretch.marker.map(|marker| (marker, body[marker].op)) {
+                Some((marker, Op::Loop)) => loops.push(marker),
+                Some((_, Op::Continue)) => drop(loops.pop()),
+                _ => {}
+            }
         }
 
         // A loop parameter's next value takes over its slot if it can, which spares a round of copying.
@@ -251,13 +261,26 @@ impl Plan {
                 }
             }
         }
+        // One-cell lane slots are used again, which keeps an unrolled kernel's slots in the cache.
+        let mut reusable = BinaryHeap::new();
         for value in body.values().filter(|&value| needs_slot[value]) {
-            self.slots[value] = if heir_of[value] == Value::NONE {
-                let used = &mut self.slot_bytes[self.levels[value] as usize];
-                std::mem::replace(used, *used + cells::bytes_for(body.ty(value)))
-            } else {
-                self.slots[heir_of[value]]
+            if heir_of[value] != Value::NONE {
+                self.slots[value] = self.slots[heir_of[value]];
+                continue;
+            }
+            let (level, bytes) = (self.levels[value], cells::bytes_for(body.ty(value)));
+            let shares = level == Level::Lane && bytes == CELL_BYTES && self.homes[value] == Home::Stretch;
+            self.slots[value] = match reusable.peek() {
+                Some(&Reverse((free_after, slot))) if shares && free_after < value => {
+                    reusable.pop();
+                    slot
+                }
+                _ => {
+                    self.slot_bytes[level as usize] += bytes;
+                    self.slot_bytes[level as usize] - bytes
+                }
             };
+            reusable.extend(shares.then_some(Reverse((last_use[value], self.slots[value]))));
         }
     }
 }

@@ -3,6 +3,8 @@
 //! A wider wave gives the processor independent chains to overlap, and shares uniform work among more lanes. It pays
 //! while the hottest code still fits the registers.
 
+use std::ops::Range;
+
 use wavesmith_ir::{Body, Class, Function, Op, Ty, Value, ValueMap};
 
 use super::survey::Survey;
@@ -18,6 +20,12 @@ const MAX_VECTOR_INSTRUCTIONS: u32 = 1200;
 const MAX_PRIVATE_BYTES: u32 = 16 << 10;
 /// Left for the back end's temporaries.
 const SPARE_REGISTERS: u32 = 2;
+/// Enough lanes to spread what each wave costs in counting, masks and bounds checks. Reaching this many is worth a
+/// few spills.
+const AMPLE_LANES: u32 = 32;
+/// The processor overlaps a shorter chain than this with the next wave's by itself.
+const OVERLAPPED_CYCLES: u32 = 100;
+const VECTOR_UNITS: u32 = 2;
 
 pub(super) fn choose_shape(function: &Function, survey: &Survey, policy: &WorkgroupPolicy) -> Shape {
     let lanes = function.subgroup_size;
@@ -25,14 +33,20 @@ pub(super) fn choose_shape(function: &Function, survey: &Survey, policy: &Workgr
     if survey.fixes_waves() || policy.max_parts < 2 {
         return narrow;
     }
-    let demand = Demand::new(function, &narrow);
+    let demand = Demand::new(function, survey, &narrow);
     let fits = |parts: u32| {
+        let registers = policy.vector_registers;
+        let room = if lanes * parts <= AMPLE_LANES {
+            registers + registers / 2
+        } else {
+            registers.saturating_sub(SPARE_REGISTERS)
+        };
         parts <= policy.max_parts
             && lanes * parts <= MAX_LANES
             && parts <= demand.useful_parts
             && demand.instructions * parts <= MAX_VECTOR_INSTRUCTIONS
             && survey.private_bytes <= MAX_PRIVATE_BYTES / (lanes * parts)
-            && demand.registers[parts.ilog2() as usize] + SPARE_REGISTERS <= policy.vector_registers
+            && demand.registers[parts.ilog2() as usize] <= room
     };
     let wastes_no_more = |wide: &Shape| wide.layout == Layout::Packed || wide.footprint() <= narrow.footprint();
     let wider = [4, 2].into_iter().filter(|&parts| fits(parts));
@@ -63,27 +77,42 @@ fn lay_out(size: [u32; 3], survey: &Survey, lanes: u32, register_lanes: u32) -> 
     }
 }
 
-/// What a kernel asks of the vector unit.
+/// What a kernel's hottest code asks of the vector unit: its innermost loops, or all of it if it has none.
 struct Demand {
-    /// The registers in use at the worst point of the most deeply nested code, with 1, 2 and 4 parts.
+    /// The registers in use at the worst point, with 1, 2 and 4 parts.
     registers: [u32; 3],
+    /// The vector instructions of the whole kernel.
     instructions: u32,
-    /// The parts beyond which there is no more latency to hide.
+    /// The parts beyond which there is no more to gain.
     useful_parts: u32,
 }
 
 impl Demand {
-    fn new(function: &Function, shape: &Shape) -> Demand {
+    fn new(function: &Function, survey: &Survey, shape: &Shape) -> Demand {
         let body = &function.body;
         let levels = levels(function, |builtin| shape.level(builtin));
         let varies = |value: Value| levels[value] == Level::Lane && !matches!(body[value].op, Op::Loop | Op::Break);
         let instructions = body.values().filter(|&value| varies(value)).count() as u32;
-        let hot = innermost_loops(body);
-        let useful_parts = hot.iter().map(|&marker| parts_to_fill(body, &levels, marker)).max().unwrap_or(1);
+        let mut hot = innermost_loops(body);
+        let for_loop = |range: &Range<usize>| {
+            // Lanes that have left a loop wait for the rest, and the more so the wider the wave.
+            let most = if levels.0[range.start] == Level::Lane { 2 } else { 4 };
+            let (longest, work) = chain_and_work(body, &levels, range);
+            (VECTOR_UNITS * longest).div_ceil(work.max(1)).next_power_of_two().min(most)
+        };
+        let mut useful_parts = hot.iter().map(for_loop).max().unwrap_or(1);
+        let mut has_long_chain = false;
+        if hot.is_empty() {
+            hot.push(0..body.len());
+            has_long_chain = chain_and_work(body, &levels, &hot[0]).0 > OVERLAPPED_CYCLES;
+        }
+        if has_long_chain || survey.has_barrier || shape.layout == Layout::Packed {
+            useful_parts = useful_parts.max(AMPLE_LANES / shape.lanes);
+        }
         let mut registers = [0; 3];
-        if useful_parts > 1 {
-            for marker in hot {
-                let peak = peak_registers(body, &levels, marker);
+        if useful_parts > 1 && instructions * 2 <= MAX_VECTOR_INSTRUCTIONS {
+            for range in &hot {
+                let peak = peak_registers(body, &levels, range);
                 registers = [0, 1, 2].map(|index| registers[index].max(peak[index]));
             }
         }
@@ -91,13 +120,11 @@ impl Demand {
     }
 }
 
-fn innermost_loops(body: &Body) -> Vec<Value> {
+/// The instructions of each loop that holds no other, markers included.
+fn innermost_loops(body: &Body) -> Vec<Range<usize>> {
     let markers: Vec<Value> = body.values().filter(|&at| matches!(body[at].op, Op::Loop | Op::Continue)).collect();
-    markers
-        .windows(2)
-        .filter(|pair| body[pair[0]].op == Op::Loop && body[pair[0]].partner() == pair[1])
-        .map(|pair| pair[0])
-        .collect()
+    let pairs = markers.windows(2).filter(|pair| body[pair[0]].partner() == pair[1]);
+    pairs.map(|pair| pair[0].index()..pair[1].index() + 1).collect()
 }
 
 /// Roughly, the cycles before an operation's result is ready.
@@ -111,42 +138,44 @@ fn latency(op: Op, ty: Ty) -> u32 {
     }
 }
 
-/// How many copies of a loop's body it takes to keep two vector units busy during its longest chain.
-fn parts_to_fill(body: &Body, levels: &ValueMap<Level>, marker: Value) -> u32 {
-    let insts = &body.insts[marker.index()..body[marker].partner().index()];
-    let mut ready = vec![0; insts.len()];
+/// The cycles of the longest chain of vector operations in a range, and the number of such operations.
+fn chain_and_work(body: &Body, levels: &ValueMap<Level>, range: &Range<usize>) -> (u32, u32) {
+    let mut ready = vec![0; range.len()];
     let (mut longest, mut work) = (0, 0);
-    for (index, inst) in insts.iter().enumerate().skip(1) {
-        if levels.0[marker.index() + index] == Level::Lane && inst.op.class() != Class::Control {
-            let inside = inst.operands().iter().filter_map(|operand| operand.index().checked_sub(marker.index()));
+    for (index, inst) in body.insts[range.clone()].iter().enumerate() {
+        if levels.0[range.start + index] == Level::Lane && inst.op.class() != Class::Control {
+            let inside = inst.operands().iter().filter_map(|operand| operand.index().checked_sub(range.start));
             ready[index] = inside.map(|operand| ready[operand]).max().unwrap_or(0) + latency(inst.op, inst.ty);
             longest = longest.max(ready[index]);
             work += 1;
         }
     }
-    (2 * longest).div_ceil(work.max(1)).next_power_of_two()
+    (longest, work)
 }
 
-/// The most vector registers that a loop's own values and operands take at once, with 1, 2 and 4 parts.
-fn peak_registers(body: &Body, levels: &ValueMap<Level>, marker: Value) -> [u32; 3] {
-    let end = body[marker].partner();
+/// The most vector registers that a range's own values and operands take at once, with 1, 2 and 4 parts.
+fn peak_registers(body: &Body, levels: &ValueMap<Level>, range: &Range<usize>) -> [u32; 3] {
     let cost = |value: Value, parts: u32| match body.ty(value) {
         Ty::Void | Ty::Bool | Ty::Region => 0,
         _ if body[value].op == Op::Const => 0,
         ty if levels[value] == Level::Lane => parts * ty.bytes().div_ceil(4),
         ty => u32::from(ty.is_float()),
     };
-    let inside = || (marker.0 + 1..=end.0).map(Value);
-    let mut outer: Vec<Value> = inside().flat_map(|at| body.uses(&body[at])).copied().filter(|&v| v < marker).collect();
+    // What is read from a fixed place will be hoisted.
+    let is_outer = |value: Value| {
+        value.index() < range.start || body[value].op == Op::Load && body.constant(body[value].args[1]).is_some()
+    };
+    let uses = body.insts[range.clone()].iter().flat_map(|inst| body.uses(inst));
+    let mut outer: Vec<Value> = uses.copied().filter(|&used| is_outer(used)).collect();
     outer.sort_unstable();
     outer.dedup();
 
     let mut live = [1, 2, 4].map(|parts| outer.iter().map(|&value| cost(value, parts)).sum::<u32>());
     let mut peak = live;
-    let mut is_live = vec![false; (end.0 - marker.0) as usize + 1];
-    for at in inside().rev() {
+    let mut is_live = vec![false; range.len()];
+    for at in range.clone().rev().map(|index| Value(index as u32)) {
         let mut set = |value: Value, now: bool| {
-            if std::mem::replace(&mut is_live[(value.0 - marker.0) as usize], now) != now {
+            if std::mem::replace(&mut is_live[value.index() - range.start], now) != now {
                 for (index, live) in live.iter_mut().enumerate() {
                     let cost = cost(value, 1 << index);
                     *live = if now { *live + cost } else { *live - cost };
@@ -154,7 +183,7 @@ fn peak_registers(body: &Body, levels: &ValueMap<Level>, marker: Value) -> [u32;
             }
         };
         set(at, false);
-        body.uses(&body[at]).iter().filter(|&&used| used > marker).for_each(|&used| set(used, true));
+        body.uses(&body[at]).iter().filter(|&&used| !is_outer(used)).for_each(|&used| set(used, true));
         peak = [0, 1, 2].map(|index| peak[index].max(live[index]));
     }
     peak

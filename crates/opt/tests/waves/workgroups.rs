@@ -252,3 +252,12 @@ fn a_long_chain_widens_the_wave_unless_subgroups_show() {
     assert_eq!(check(&kernel("fneg"), [1, 1, 1], 4).subgroup_size, 32);
     assert_eq!(check(&kernel("read_first"), [1, 1, 1], 4).subgroup_size, 8);
 }
+
+#[test]
+fn values_that_never_meet_share_a_slot() {
+    let step = "%x = load i32 @out[%mine]\nbarrier\n%y = add %x, %me\nstore @out[%mine], %y\n";
+    let kernel =
+        |steps| parse(&format!("workgroup 32\n%me = builtin local_x\n%mine = shl %me, 2\n{}", step.repeat(steps)));
+    let [one, many] = [1, 6].map(|steps| check(&kernel(steps), [1, 1, 1], 1).regions.pop().unwrap().size);
+    assert_eq!(one, many);
+}

@@ -19,7 +19,7 @@ pub(super) struct Chunks {
 }
 
 impl Chunks {
-    /// No chunk but the last has fewer than `smallest` workgroups.
+    /// Every chunk but the last has a multiple of `smallest` workgroups.
     pub(super) fn new(total: u64, threads: usize, smallest: u64) -> Chunks {
         Chunks { next: AtomicU64::new(0), total, threads: threads as u64, smallest: smallest.max(1) }
     }
@@ -33,7 +33,7 @@ impl Chunks {
     fn end_of_chunk(&self, start: u64) -> Option<u64> {
         let left = self.total - start;
         let size = (self.total / CHUNKS_PER_THREAD).min(left / 4) / self.threads;
-        (left != 0).then(|| start + size.max(self.smallest).min(left))
+        (left != 0).then(|| start + size.max(1).next_multiple_of(self.smallest).min(left))
     }
 }
 

@@ -27,13 +27,13 @@ thread_local! {
 pub(crate) struct Native {
     memory: Mmap,
     scratch_bytes: usize,
-    /// The fewest workgroups that are worth handing to a thread.
+    /// The fewest workgroups that are worth handing to a thread. They fill whole waves.
     smallest_chunk: u64,
 }
 
 impl Native {
     /// `group_cost` bounds the wave instructions that one workgroup executes, where there is a bound.
-    pub(crate) fn load(code: &Code, group_cost: Option<u64>) -> Result<Native> {
+    pub(crate) fn load(code: &Code, group_cost: Option<u64>, groups_per_wave: u32) -> Result<Native> {
         // Populating costs less than a fault for each page. The pages stop being writable as they become executable.
         let memory = MmapOptions::new().len(code.bytes.len()).populate().map_anon().and_then(|mut memory| {
             memory.copy_from_slice(&code.bytes);
@@ -42,7 +42,9 @@ impl Native {
         Ok(Native {
             memory: memory.map_err(|why| error!(System, "can't get executable memory: {why}"))?,
             scratch_bytes: code.scratch_bytes,
-            smallest_chunk: group_cost.map_or(1, |cost| WORTH_SHARING.div_ceil(cost.max(1))),
+            smallest_chunk: group_cost
+                .map_or(1, |cost| WORTH_SHARING.div_ceil(cost.max(1)))
+                .next_multiple_of(groups_per_wave.into()),
         })
     }
 
