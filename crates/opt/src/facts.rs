@@ -18,6 +18,7 @@ mod guards;
 mod int;
 #[cfg(test)]
 mod soundness;
+mod sums;
 mod transfer;
 mod walk;
 

@@ -18,7 +18,7 @@ const REVISITS: u32 = 24;
 pub(super) struct Guard {
     /// The marker after which the condition is known.
     since: Value,
-    value: Value,
+    pub value: Value,
     replaced: Fact,
 }
 
@@ -144,10 +144,15 @@ impl Walk<'_> {
             |int: &Int| if displacement.max == 0 { *int } else { transfer(Op::Add, 32, int, &displacement) };
         let mut whole = displaced(self.current(offset));
         let size = self.body.region_of(access).map_or(0, |region| self.function.regions[region].size);
-        let end = whole.max + u64::from(self.body.accessed_bytes(access));
-        if size != 0 && end > size.into() && !self.guards.is_empty() {
+        let bytes = u64::from(self.body.accessed_bytes(access));
+        let is_worth_improving = |whole: &Int| size != 0 && whole.max + bytes > size.into() && !self.guards.is_empty();
+        if is_worth_improving(&whole) {
             // Value numbering and hoisting often leave an offset outside the guard that bounds it.
-            whole = displaced(&self.revisit(offset, Value::NONE, &mut { REVISITS }));
+            let revisited = self.revisit(offset, Value::NONE, &mut { REVISITS });
+            whole = displaced(&revisited);
+            if is_worth_improving(&whole) {
+                whole = displaced(&self.through_guarded_sums(offset, revisited));
+            }
         }
         if whole == *self.current(offset) { self.facts.entries[offset].current } else { self.intern(whole) }
     }

@@ -14,6 +14,8 @@ use super::{Entry, Fact, Facts, Float, Int};
 
 /// How many times over the body may be walked before loops are taken to hold anything.
 const ROUNDS: usize = 12;
+/// Bounds the memory that further rounds may take.
+const INTS_BEFORE_GIVING_UP: usize = 1 << 19;
 
 /// The first entries of `Facts::ints`, indexed by type.
 const UNKNOWN: [Int; 6] = [Int::any(1), Int::any(1), Int::any(8), Int::any(16), Int::any(32), Int::any(64)];
@@ -77,6 +79,9 @@ impl<'a> Walk<'a> {
                 Op::Break => self.pass_to_block(inst),
                 Op::Loop => self.enter_loop(at),
                 Op::Continue if !self.leave_loop(inst) => {
+                    if self.facts.ints.len() > INTS_BEFORE_GIVING_UP {
+                        return None;
+                    }
                     at = inst.partner();
                     continue;
                 }

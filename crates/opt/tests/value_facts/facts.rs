@@ -144,3 +144,17 @@ fn nan_through_operations_and_loops() {
     assert!(stored(&running("fmax")).0);
     assert!(!stored(&running("fadd")).0);
 }
+
+#[test]
+fn a_guard_on_a_sum_bounds_its_regrouped_terms() {
+    let guarded = |offset: &str| {
+        range(&format!(
+            "%a = shl %x, 2; %b = shl %y, 2; %c = mul %z, 64; %d = shl %u, 6; {offset}
+             block; %column = add %x, %y; %p = ule 16, %column; break if %p; %row = add %z, %u; %q = ule 4, %row
+             break if %q; store @shared[%at + 8], 0; end"
+        ))
+    };
+    assert_eq!(guarded("%at = add %a, %b"), (8, 68));
+    assert_eq!(guarded("%e = add %a, %c; %f = add %b, %d; %at = add %e, %f"), (8, 260));
+    assert_eq!(guarded("%at = sub %a, %b"), (0, ANY - 3));
+}

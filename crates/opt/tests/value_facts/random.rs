@@ -182,6 +182,17 @@ impl Dense {
                 }
                 format!("{} {ty} {}", self.pick("ftos ftou"), self.define(float))
             }
+            11 => {
+                // A guard on a sum, around an offset that scales its terms one by one.
+                let [x, y] = [a, b].map(|value| self.word(value));
+                let (first, second, other) = (self.pick("8 8 16 -8"), self.pick("8 8 16 -8"), self.pick("add sub"));
+                let terms = [self.define(format!("mul {x}, {first}")), self.define(format!("mul {y}, {second}"))];
+                let (offset, sum) =
+                    (self.define(format!("add {}", terms.join(", "))), self.define(format!("{other} {x}, {y}")));
+                let (outside, value) = (self.define(format!("ule 6, {sum}")), self.value());
+                self.text += &format!("block\nbreak if {outside}\nstore @own[{offset}], {value}\nend\n");
+                return value;
+            }
             9..=12 => {
                 let index = if self.below(2) == 0 { "%me".into() } else { self.word(a) };
                 let step = self.pick("0 2 4 8");
