@@ -1,0 +1,63 @@
+//! What a code object says about its kernel.
+
+use super::{Chip, Wave};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentKind {
+    /// The 64-bit address of global memory.
+    Buffer,
+    Value,
+    /// The number of workgroups along an axis, 0 to 2, which the runtime fills in.
+    WorkgroupCount(u8),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Argument {
+    pub name: Option<String>,
+    pub kind: ArgumentKind,
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// The registers that are set when a wave starts. The address of the arguments is always in `s[0:1]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ids {
+    /// The axes whose workgroup id is wanted; see [`Ids::workgroup_sgpr`].
+    pub workgroup: [bool; 3],
+    /// Whether a register follows them whose bits 20 to 24 are the wave's index in its workgroup.
+    pub workgroup_info: bool,
+    /// The last axis, 0 to 2, of the local id in `v0`, which has 10 bits for each.
+    pub last_local_axis: u8,
+}
+
+impl Ids {
+    pub(super) fn system_sgprs(&self) -> u32 {
+        self.workgroup.iter().chain([&self.workgroup_info]).map(|&wanted| u32::from(wanted)).sum()
+    }
+
+    pub(super) fn user_sgprs(&self, chip: Chip, wave: Wave) -> u32 {
+        let least = if wave == Wave::W32 { chip.facts().least_initial_sgprs } else { 0 };
+        least.saturating_sub(self.system_sgprs()).max(2)
+    }
+
+    /// The register that has a wanted workgroup id, or for axis 3 the workgroup's information.
+    pub fn workgroup_sgpr(&self, chip: Chip, wave: Wave, axis: usize) -> u8 {
+        self.user_sgprs(chip, wave) as u8 + self.workgroup[..axis].iter().filter(|&&wanted| wanted).count() as u8
+    }
+}
+
+/// Register counts are not here, since they are read from the code. Floats round to nearest and keep denormals, and
+/// the mode is IEEE.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub symbol: String,
+    pub chip: Chip,
+    pub wave: Wave,
+    pub workgroup_size: [u32; 3],
+    pub lds_bytes: u32,
+    /// For each lane.
+    pub scratch_bytes: u32,
+    pub ids: Ids,
+    pub arguments: Vec<Argument>,
+    pub argument_bytes: u32,
+}

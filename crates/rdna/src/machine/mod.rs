@@ -1,0 +1,80 @@
+//! Everything after register assignment: from instructions on physical registers to a code object.
+#![allow(dead_code)]
+
+mod chip;
+mod inst;
+mod kernel;
+mod op;
+mod operand;
+mod table;
+
+pub use chip::{Chip, Generation, Wave};
+pub use inst::{Access, Block, Condition, Dpp, Exit, Inst, Modifiers, Shuffle};
+pub use kernel::{Argument, ArgumentKind, Ids, Kernel};
+pub use op::{Flags, Format, Type, Unit};
+pub use operand::{Field, Operand};
+pub use table::Op;
+
+bitflags::bitflags! {
+    /// The kinds of wait and hazard fix. Code that lacks one is wrong, and is only good for testing a checker.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Fixes: u16 {
+        /// `vmcnt` before a vector load's result is touched.
+        const VECTOR_LOAD = 1;
+        /// `lgkmcnt` before a scalar load's result is touched.
+        const SCALAR_LOAD = 1 << 1;
+        /// `lgkmcnt` before an LDS load's result is touched.
+        const LDS_LOAD = 1 << 2;
+        /// `lgkmcnt` for [`Op::WaitLds`].
+        const LDS_FENCE = 1 << 3;
+        /// `vmcnt` and `vscnt` for [`Op::WaitMemory`] and [`Op::WaitLoads`].
+        const MEMORY_FENCE = 1 << 4;
+        const TRANSCENDENTAL_USE = 1 << 5;
+        const PARTIAL_FORWARDING = 1 << 6;
+        const MASK_WRITE = 1 << 7;
+        /// The `s_nop` before the message that frees the vector registers.
+        const DEALLOCATION_NOP = 1 << 8;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub listing: bool,
+    pub omit: Fixes,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// A dual instruction counts once.
+    pub instructions: u32,
+    pub code_bytes: u32,
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub waves_per_simd: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// The ELF file.
+    pub object: Vec<u8>,
+    /// Source from which `llvm-mc` makes the same code, descriptor and metadata.
+    pub listing: Option<String>,
+    pub stats: Stats,
+}
+
+/// An instruction that has no encoding, or a kernel that does not fit the chip.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(String);
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Schedules the code, adds waits and hazard fixes, chooses encodings and writes the code object.
+pub fn finish(_blocks: Vec<Block>, _kernel: &Kernel, _options: &Options) -> Result<Output, Error> {
+    Err(Error("code objects cannot be written yet".into()))
+}
