@@ -6,7 +6,7 @@ use crate::harness::{Case, Each, Invocation, cases};
 
 cases! {
     only_strict_never_fuses, only_fast_reassociates, exact_product, rounding_is_correct, denormals_are_kept,
-    zeros_and_nans, conversions, halves, doubles, unordered_comparisons, float_controls, explicit_fast_math,
+    zeros_and_nans, conversions, halves, doubles, unordered_comparisons, float_controls, explicit_fast_math, flush_to_zero, round_toward_zero,
 }
 
 /// Two floats in [1, 2), as `one_to_two` in the kernels makes them.
@@ -256,4 +256,40 @@ fn explicit_fast_math() -> Case {
          %result  = OpBitcast %u32 %back",
     )
     .gives(|it| it.put_float(it.x as f32 * it.y as f32 + 1e15 - 1e15))
+}
+
+fn flush_to_zero() -> Case {
+    Each::assembly(
+        "OpCapability DenormFlushToZero
+         OpExecutionMode %main DenormFlushToZero 32
+         ---
+         %quarter = OpConstant %f32 0.25
+         %six     = OpConstant %u32 6
+         ---
+         %bits    = OpShiftRightLogical %u32 %x %six
+         %tiny    = OpBitcast %f32 %bits
+         %less    = OpFMul %f32 %tiny %quarter
+         %result  = OpBitcast %u32 %less",
+    )
+    .gives(|it| it.put_float(Some(f32::from_bits(it.x >> 6) * 0.25).filter(|value| value.is_normal()).unwrap_or(0.0)))
+}
+
+fn round_toward_zero() -> Case {
+    Each::assembly(
+        "OpCapability RoundingModeRTZ
+         OpCapability Float16
+         OpExecutionMode %main RoundingModeRTZ 16
+         ---
+         %f16     = OpTypeFloat 16
+         %shift   = OpConstant %u32 16
+         ---
+         %small   = OpShiftRightLogical %u32 %x %shift
+         %exact   = OpConvertUToF %f32 %small
+         %narrow  = OpFConvert %f16 %exact
+         %result  = OpConvertFToU %u32 %narrow",
+    )
+    .gives(|it| {
+        let lost = (32 - (it.x >> 16).leading_zeros()).saturating_sub(11);
+        it.put(it.x >> 16 >> lost << lost);
+    })
 }

@@ -7,7 +7,7 @@ use crate::harness::{Case, Each, cases};
 cases! {
     bool_leaves_loop, uniform_leaves_loop, tangled_flow, calls_and_early_returns, continuing_block, short_circuits,
     parameters_rotate, uniform_inside_divergent, divergent_merge_of_uniforms, sparse_switch, long_loop, guarded_faults,
-    pressure, switch_falls_through, out_parameters, dominating_values,
+    pressure, switch_falls_through, out_parameters, dominating_values, wide_switch,
 }
 
 /// A boolean keeps the value that it had when its own lane left.
@@ -433,4 +433,29 @@ fn dominating_values() -> Case {
         };
         it.put([0, 2, 4, 6].into_iter().find_map(|i| Some((it.x >> i) + exit(i)?)).unwrap());
     })
+}
+
+/// The cases differ only in their high words.
+fn wide_switch() -> Case {
+    Each::assembly(
+        "OpCapability Int64
+         ---
+         %u64     = OpTypeInt 64 0
+         %pair    = OpTypeVector %u32 2
+         ---
+         %high    = OpBitwiseAnd %u32 %x %3
+         %halves  = OpCompositeConstruct %pair %8 %high
+         %key     = OpBitcast %u64 %halves
+                    OpSelectionMerge %after None
+                    OpSwitch %key %after 8 %zero 0x200000008 %two 0x300000000 %never
+         %zero    = OpLabel
+                    OpBranch %after
+         %two     = OpLabel
+                    OpBranch %after
+         %never   = OpLabel
+                    OpUnreachable
+         %after   = OpLabel
+         %result  = OpPhi %u32 %y %entry %1 %zero %me %two",
+    )
+    .gives(|it| it.put([1, it.y, it.me, it.y][it.x as usize & 3]))
 }

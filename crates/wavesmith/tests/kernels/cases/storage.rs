@@ -6,7 +6,7 @@ cases! {
     wrapping_index, offsets_wrap, store_then_load, loop_writes_what_it_reads, private_table, private_aggregates,
     outside_a_buffer, components_are_checked_alone, empty_buffers, array_lengths, indices_stay_in_their_array,
     memory_starts_as_declared, initialisers, aliased_buffers, variable_pointers, device_addresses, buffer_arrays,
-    large_private_array,
+    large_private_array, aliased_by_decoration, whole_copies,
 }
 
 /// An index is right only modulo 2^32: no part of it may be widened or checked alone.
@@ -323,4 +323,54 @@ fn large_private_array() -> Case {
     )
     .size(20)
     .gives(|it| it.put_all([it.x, it.y]))
+}
+
+fn aliased_by_decoration() -> Case {
+    Each::assembly(
+        "OpDecorate %one DescriptorSet 0 \n OpDecorate %one Binding 2 \n OpDecorate %one Aliased
+         OpDecorate %other DescriptorSet 0 \n OpDecorate %other Binding 3 \n OpDecorate %other Aliased
+         ---
+         %one     = OpVariable %blockptr StorageBuffer
+         %other   = OpVariable %blockptr StorageBuffer
+         ---
+         %here    = OpAccessChain %wordptr %one %0 %me
+         %there   = OpAccessChain %wordptr %other %0 %me
+                    OpStore %here %x
+                    OpStore %there %y
+         %result  = OpLoad %u32 %here",
+    )
+    .gives(|it| it.put(it.y))
+    .buffer(2, &[0_u32; 128])
+    .alias(3)
+}
+
+/// From a buffer to a private variable with another layout, and on to a second one.
+fn whole_copies() -> Case {
+    Each::assembly(
+        "OpDecorate %spaced ArrayStride 8
+         OpDecorate %holder Block
+         OpDecorate %source DescriptorSet 0 \n OpDecorate %source Binding 2
+         OpMemberDecorate %holder 0 Offset 4
+         ---
+         %spaced    = OpTypeArray %u32 %3
+         %plain     = OpTypeArray %u32 %3
+         %holder    = OpTypeStruct %spaced
+         %holderptr = OpTypePointer StorageBuffer %holder
+         %plainptr  = OpTypePointer Private %plain
+         %ownptr    = OpTypePointer Private %u32
+         %source    = OpVariable %holderptr StorageBuffer
+         %first     = OpVariable %plainptr Private
+         %second    = OpVariable %plainptr Private
+         ---
+         %whole   = OpLoad %holder %source
+         %member  = OpCompositeExtract %spaced %whole 0
+         %logical = OpCopyLogical %plain %member
+                    OpStore %first %logical
+                    OpCopyMemory %second %first
+         %index   = OpUMod %u32 %x %3
+         %item    = OpAccessChain %ownptr %second %index
+         %result  = OpLoad %u32 %item",
+    )
+    .gives(|it| it.put(1 + it.x % 3 * 2))
+    .buffer(2, &[0_u32, 1, 2, 3, 4, 5, 6])
 }

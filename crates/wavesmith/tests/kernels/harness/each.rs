@@ -235,9 +235,9 @@ fn ir(each: &Each) -> Source {
 fn assembly(each: &Each) -> Source {
     let (head, rest) = each.parts();
     let (declarations, code) = rest.split_once("---").expect("the text has three parts");
-    let lines = |start: &str| head.lines().filter(|line| line.trim().starts_with(start)).collect::<Vec<_>>().join("\n");
+    let lines = |start: &str| head.lines().filter(|line| line.contains(start)).collect::<Vec<_>>().join("\n");
     let [capabilities, extensions, modes, decorations] =
-        ["OpCapability", "OpExtension", "OpExecutionMode", "OpDecorate"].map(lines);
+        ["OpCapability", "OpExtension", "OpExecutionMode", "Decorate "].map(lines);
     let declared = declarations.lines().filter(|line| line.contains("OpVariable"));
     let variables = String::from_iter(declared.map(|line| format!("{} ", line.split('=').next().unwrap())));
     let constants = String::from_iter([0, 1, 2, 3, 8].map(|n| format!("%{n} = OpConstant %u32 {n}\n")));
