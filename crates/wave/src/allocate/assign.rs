@@ -3,9 +3,9 @@
 use super::set::Set;
 use super::spill::DEAD;
 use super::walk::{Walk, in_register};
-use crate::{Class, Constraint, Effect, Inst, Location};
+use crate::{Class, Constraint, Effect, Inst, Location, Operand};
 
-impl<O> Walk<'_, O> {
+impl<O, const W: usize> Walk<'_, O, W> {
     /// The registers that would save `value` a move later, best first.
     #[inline]
     pub fn hints(&self, value: u32) -> [Option<u8>; 3] {
@@ -14,20 +14,20 @@ impl<O> Walk<'_, O> {
         [hint(value), hint(life.phi), hint(life.goal)]
     }
 
-    #[inline]
-    fn hinted(&self, value: u32, among: &Set) -> Option<u8> {
-        let class = self.class(value);
-        self.hints(value).into_iter().flatten().find(|&hint| among.fits(hint, class))
+    fn hinted(&self, value: u32, among: &Set<W>) -> Option<u8> {
+        let fits = |hint: &u8| among.fits(*hint, self.class(value));
+        let [own, phi, goal] = self.hints(value);
+        own.filter(fits).or_else(|| phi.filter(fits)).or_else(|| goal.filter(fits))
     }
 
-    #[inline]
-    pub fn choose_free(&self, value: u32, avoid: Set) -> Option<u8> {
+    #[inline(never)]
+    pub fn choose_free(&self, value: u32, avoid: Set<W>) -> Option<u8> {
         let (free, class) = (self.free - avoid, self.class(value));
         self.hinted(value, &free).or_else(|| (free - self.around.wanted).find(class)).or_else(|| free.find(class))
     }
 
     /// Finds a single register outside `avoid`, by eviction if none is free.
-    fn take(&mut self, value: u32, avoid: Set) -> u8 {
+    fn take(&mut self, value: u32, avoid: Set<W>) -> u8 {
         self.choose_free(value, avoid).unwrap_or_else(|| {
             let victim = self.victim(avoid).expect("there are no fewer registers than operands");
             self.evict(victim);
@@ -58,25 +58,19 @@ impl<O> Walk<'_, O> {
             self.evict_all();
         }
 
-        let results = inst.result_range().zip(self.program.results(inst));
         let mut written = Set::EMPTY;
-        // Results that must keep clear of the inputs choose first.
-        for is_early in [true, false] {
-            for (index, result) in results.clone() {
-                let value = result.reg.0;
-                let register = match result.constraint {
-                    _ if !self.is_ours(result.reg) => continue,
-                    Constraint::Tied(input) if is_early => {
-                        self.tie(value, inst.input_range().start + input as usize, read, loaded, written)
+        match *self.program.results(inst) {
+            [] => return,
+            [only] => self.assign_result(inst, inst.first as usize, only, [read, loaded], &mut written),
+            ref results => {
+                // Results that must keep clear of the inputs choose first.
+                for early in [true, false] {
+                    for (index, &result) in inst.result_range().zip(results) {
+                        if early == matches!(result.constraint, Constraint::Tied(_) | Constraint::EarlyClobber) {
+                            self.assign_result(inst, index, result, [read, loaded], &mut written);
+                        }
                     }
-                    Constraint::EarlyClobber if is_early => self.take(value, read | written),
-                    Constraint::Tied(_) | Constraint::EarlyClobber => continue,
-                    _ if is_early => continue,
-                    constraint => self.choose_result(inst, value, constraint == Constraint::Reuse, read, written),
-                };
-                written.insert(register);
-                self.define(value, register);
-                self.allocation.locations[index] = in_register(register);
+                }
             }
         }
         for register in written.iter() {
@@ -86,8 +80,34 @@ impl<O> Walk<'_, O> {
         }
     }
 
+    /// Defines the result at `index` in the program's operands, and adds its register to `written`.
+    fn assign_result(
+        &mut self,
+        inst: &Inst<O>,
+        index: usize,
+        result: Operand,
+        [read, loaded]: [Set<W>; 2],
+        written: &mut Set<W>,
+    ) {
+        if !self.is_ours(result.reg) {
+            return;
+        }
+        let value = result.reg.0;
+        let register = match result.constraint {
+            Constraint::Tied(input) => {
+                self.tie(value, inst.input_range().start + input as usize, read, loaded, *written)
+            }
+            Constraint::EarlyClobber => self.take(value, read | *written),
+            constraint => self.choose_result(inst, value, constraint == Constraint::Reuse, read, *written),
+        };
+        written.insert(register);
+        self.define(value, register);
+        self.allocation.locations[index] = in_register(register);
+    }
+
     /// Brings in the inputs that are in no register, around those in `read`. Returns the registers that it filled.
-    fn load_inputs(&mut self, inst: &Inst<O>, read: Set) -> Set {
+    #[inline(never)]
+    fn load_inputs(&mut self, inst: &Inst<O>, read: Set<W>) -> Set<W> {
         let mut loaded = Set::EMPTY;
         // A target is likelier to have a form that reads its last input from memory.
         for index in inst.input_range().rev() {
@@ -113,7 +133,7 @@ impl<O> Walk<'_, O> {
     }
 
     /// Finds the register for a result that overwrites the operand at `input`, which is copied if it must survive.
-    fn tie(&mut self, value: u32, input: usize, read: Set, loaded: Set, written: Set) -> u8 {
+    fn tie(&mut self, value: u32, input: usize, read: Set<W>, loaded: Set<W>, written: Set<W>) -> u8 {
         let Location::Register(source) = self.allocation.locations[input] else {
             unreachable!("it is never in memory")
         };
@@ -137,9 +157,9 @@ impl<O> Walk<'_, O> {
         register
     }
 
-    fn choose_result(&mut self, inst: &Inst<O>, value: u32, must_reuse: bool, read: Set, written: Set) -> u8 {
+    fn choose_result(&mut self, inst: &Inst<O>, value: u32, must_reuse: bool, read: Set<W>, written: Set<W>) -> u8 {
         let dying = read & self.free;
-        let first_dying = |among: Set| {
+        let first_dying = |among: Set<W>| {
             inst.input_range().find_map(|index| match self.allocation.locations[index] {
                 Location::Register(register) if self.is_ours(self.program.operands[index].reg) => {
                     among.contains(register as u8).then_some(register as u8)

@@ -18,22 +18,22 @@ pub struct Transfer {
 }
 
 #[derive(Clone, Debug)]
-pub struct Edge {
+pub struct Edge<const W: usize> {
     pub block: u32,
     pub before: u32,
     /// The copy is at the start of the edge's target, not at the end of its source.
     pub is_at_target: bool,
     pub transfers: Range<usize>,
     /// The registers that hold something once the edge is crossed.
-    pub filled: Set,
+    pub filled: Set<W>,
 }
 
-impl<O> Walk<'_, O> {
+impl<O, const W: usize> Walk<'_, O, W> {
     pub fn enter(&mut self, block: &Block<O>) {
         let (here, predecessors) = (BlockId(self.block), &block.predecessors[self.graph as usize][..]);
         let forward = if block.latch.is_some() { &predecessors[..predecessors.len().min(1)] } else { predecessors };
         match *forward {
-            [only] if only.0 + 1 == here.0 => self.firsts.iter().for_each(|register| self.refresh(register)),
+            [only] if only.0 + 1 == here.0 => self.refresh_all(),
             _ => self.merge(forward),
         }
         let entry = if block.latch.is_some() {
@@ -54,15 +54,17 @@ impl<O> Walk<'_, O> {
         }
     }
 
-    /// Starts from what the first predecessor left in registers, less what is dead or not worth loading in the others.
+    /// Starts from what one predecessor left in registers, less what is dead or not worth loading in the others.
     fn merge(&mut self, predecessors: &[BlockId]) {
         self.release_all();
-        let Some((&first, others)) = predecessors.split_first() else { return };
+        // An edge that only the wave takes skips code, and is likely the rarer one.
+        let is_likely = |from: &&BlockId| self.program[**from].is_logical;
+        let Some(&first) = predecessors.iter().find(is_likely).or(predecessors.first()) else { return };
         for held in &self.held[self.exit(first)] {
             let state = &mut self.values[held.value as usize];
             (state.votes, state.is_dirty) = (0, held.is_dirty);
         }
-        for &other in others {
+        for &other in predecessors.iter().filter(|&&other| other != first) {
             for held in &self.held[self.exit(other)] {
                 let state = &mut self.values[held.value as usize];
                 (state.votes, state.is_dirty) = (state.votes.wrapping_add(1), state.is_dirty | held.is_dirty);
@@ -72,7 +74,8 @@ impl<O> Walk<'_, O> {
             let Held { value, register, .. } = self.held[index];
             let (next_use, state) = (self.next_use(value), &self.values[value as usize]);
             if next_use != DEAD
-                && (state.votes as usize == others.len() || self.is_worth_keeping(value, next_use, predecessors.len()))
+                && (state.votes as usize + 1 == predecessors.len()
+                    || self.is_worth_keeping(value, next_use, predecessors.len()))
             {
                 self.occupy(value, register, state.is_dirty, next_use);
             }

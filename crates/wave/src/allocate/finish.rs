@@ -7,15 +7,15 @@ use super::walk::{Walk, in_register};
 use crate::{Location, Move, Usage};
 
 /// Collects a file's moves, and what they use.
-struct Output {
+struct Output<const W: usize> {
     moves: Vec<Vec<Move>>,
-    used: Set,
+    used: Set<W>,
     /// The number of the first emergency slot, and one more than the highest slot.
     emergency: u32,
     slots: u32,
 }
 
-impl Output {
+impl<const W: usize> Output<W> {
     fn push(&mut self, block: u32, mut step: Move) {
         for end in [&mut step.from, &mut step.to] {
             match end {
@@ -31,7 +31,7 @@ impl Output {
     }
 }
 
-impl<O> Walk<'_, O> {
+impl<O, const W: usize> Walk<'_, O, W> {
     /// Moves that come before the same instruction keep the order in which they are written here. Fails if a value is
     /// wider than the file.
     pub fn finish(&mut self) -> Option<()> {
@@ -99,7 +99,7 @@ impl<O> Walk<'_, O> {
         }
     }
 
-    fn write_edge(&mut self, edge: &Edge, output: &mut Output) -> Option<()> {
+    fn write_edge(&mut self, edge: &Edge<W>, output: &mut Output<W>) -> Option<()> {
         for transfer in &self.transfers[edge.transfers.clone()] {
             let (state, to) = (&self.values[transfer.value as usize], self.resolve(transfer.to));
             let is_stored = state.needs_slot && (state.is_stored_at_home || !transfer.is_dirty);

@@ -26,14 +26,23 @@ use crate::{Allocation, Error, File, Program, Spill};
 /// Gives every operand of `program` a place in `files`, of which there may be 8, with up to 256 registers each.
 ///
 /// Fails if a file is too small for one instruction's operands.
+#[inline(never)]
 pub fn allocate<O>(program: &Program<O>, files: &[File]) -> Result<Allocation, Error> {
     if files.len() > MAX_FILES || files.iter().any(|file| file.registers as usize > MAX_REGISTERS) {
         return Err(Error::new(format_args!("a target may have {MAX_FILES} files of {MAX_REGISTERS} registers")));
     }
     let liveness = Liveness::new(program, files)?;
     let pressure = Pressure::new(program, files, &liveness);
-    let mut walk = Walk::new(program, &liveness, &pressure, files.len());
+    // Sets of registers are much faster as one word.
+    if files.iter().all(|file| file.registers <= u64::BITS) {
+        walk_files(Walk::<O, 1>::new(program, &liveness, &pressure, files.len()), files)
+    } else {
+        walk_files(Walk::<O, { MAX_REGISTERS / 64 }>::new(program, &liveness, &pressure, files.len()), files)
+    }
+}
 
+#[inline(never)]
+fn walk_files<O, const W: usize>(mut walk: Walk<'_, O, W>, files: &[File]) -> Result<Allocation, Error> {
     // A host comes after its guests, since their slots take some of its registers.
     let mut waiting = (1u32 << files.len()) - 1;
     while waiting != 0 {
@@ -45,7 +54,7 @@ pub fn allocate<O>(program: &Program<O>, files: &[File]) -> Result<Allocation, E
         let (file, usage) = (&files[number], &walk.allocation.usage);
         let set_aside: u32 = guests(files, number).map(|(guest, lanes)| usage[guest].slots.div_ceil(lanes)).sum();
         let capacity = file.registers.checked_sub(set_aside).ok_or_else(|| Error::too_few_registers(file, 0))?;
-        if liveness.files >> number & 1 != 0 {
+        if walk.liveness.files >> number & 1 != 0 {
             walk.run(number as u8, file, capacity)?;
         }
         let usage = &mut walk.allocation.usage;

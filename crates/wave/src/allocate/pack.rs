@@ -36,7 +36,7 @@ fn fixed(constraint: Constraint) -> Option<u8> {
     if let Constraint::Fixed(register) = constraint { Some(register) } else { None }
 }
 
-impl<O> Walk<'_, O> {
+impl<O, const W: usize> Walk<'_, O, W> {
     /// Assigns any instruction, or fails if its operands don't fit the file.
     #[cold]
     pub fn pack(&mut self, inst: &Inst<O>) -> Option<()> {
@@ -199,10 +199,10 @@ impl<O> Walk<'_, O> {
 }
 
 /// Places `claims` in the registers that are still `readable` and `writable`, trying cheaper places first.
-fn search(
+fn search<const W: usize>(
     claims: &mut [Claim],
-    readable: Set,
-    writable: Set,
+    readable: Set<W>,
+    writable: Set<W>,
     cost: &dyn Fn(&Claim, u8) -> u32,
     budget: &mut u32,
 ) -> bool {

@@ -40,7 +40,7 @@ fn offset(location: Location, part: u8) -> Location {
     }
 }
 
-fn insert(set: &mut Set, location: Location, width: u8) {
+fn insert<const W: usize>(set: &mut Set<W>, location: Location, width: u8) {
     if let Location::Register(first) = location {
         set.insert_run(first as u8, width);
     }
@@ -57,7 +57,14 @@ impl Sequencer {
 
     /// Emits and forgets the copy. Of `all` the file's registers, `filled` matter afterwards, and the rest may be
     /// used as scratch. Fails if a constant is wider than the file.
-    pub fn run(&mut self, file: u8, all: Set, filled: Set, before: u32, emit: &mut dyn FnMut(Move)) -> Option<()> {
+    pub fn run<const W: usize>(
+        &mut self,
+        file: u8,
+        all: Set<W>,
+        filled: Set<W>,
+        before: u32,
+        emit: &mut dyn FnMut(Move),
+    ) -> Option<()> {
         let mut emit = |class, from, to| emit(Move { before, class, from, to });
         let mut made = Set::EMPTY;
         self.constants.iter().for_each(|&(class, _, to)| insert(&mut made, to, class.width));
@@ -83,7 +90,12 @@ impl Sequencer {
         Some(())
     }
 
-    fn run_parts(&mut self, class: Class, mut spare: Set, emit: &mut dyn FnMut(Class, Location, Location)) {
+    fn run_parts<const W: usize>(
+        &mut self,
+        class: Class,
+        mut spare: Set<W>,
+        emit: &mut dyn FnMut(Class, Location, Location),
+    ) {
         for (number, &(from, to)) in self.parts.iter().enumerate() {
             let needed = index(from).max(index(to)) + 1;
             if self.places.len() < needed {

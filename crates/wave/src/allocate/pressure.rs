@@ -1,7 +1,7 @@
 //! What each loop asks of each file. These are estimates: they steer the spiller, and nothing relies on them.
 
 use super::liveness::{Life, Liveness, NONE, UseKind};
-use crate::{Constraint, Effect, File, Graph, Program};
+use crate::{Constraint, Effect, File, Graph, Operand, Program};
 
 /// How many times a loop is taken to run, as a power of two.
 pub const LOG_TRIPS: u32 = 3;
@@ -63,7 +63,7 @@ impl Pressure {
                 }
             }
         }
-        pressure.add_instructions(program, liveness, &mut changes);
+        pressure.add_instructions(program, files, liveness, &mut changes);
         for (file, changes) in changes.chunks_exact_mut(positions).enumerate() {
             pressure.find_peaks(liveness, file, changes);
         }
@@ -108,14 +108,23 @@ impl Pressure {
         }
     }
 
-    fn add_instructions<O>(&mut self, program: &Program<O>, liveness: &Liveness, changes: &mut [i32]) {
-        for (block, span) in program.blocks.iter().zip(&liveness.spans) {
+    fn add_instructions<O>(&mut self, program: &Program<O>, files: &[File], liveness: &Liveness, changes: &mut [i32]) {
+        for ((block, span), number) in program.blocks.iter().zip(&liveness.spans).zip(0..) {
             for (inst, before) in block.insts.iter().zip(span.start as usize..) {
                 if inst.effect == Effect::ClobberAll {
                     let demands = &mut self.demands[span.within as usize * self.files..][..self.files];
                     demands.iter_mut().for_each(|demand| demand.clobbers_all = true);
                 }
-                for result in program.results(inst).iter().filter(|at| at.constraint == Constraint::EarlyClobber) {
+                // These results need a register while the inputs still have theirs.
+                let is_early = |result: &&Operand| match result.constraint {
+                    Constraint::Tied(input) => {
+                        let input = program.inputs(inst)[input as usize].reg;
+                        let graph = files[program.class(input).file as usize].graph;
+                        liveness.is_live_after(input.0, number, before as u32 + 1, graph)
+                    }
+                    constraint => constraint == Constraint::EarlyClobber,
+                };
+                for result in program.results(inst).iter().filter(is_early) {
                     let class = program.class(result.reg);
                     let at = class.file as usize * liveness.touched.len() + before;
                     changes[at] += i32::from(class.width);

@@ -6,14 +6,15 @@ use crate::Class;
 
 pub const MAX_REGISTERS: usize = 256;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Set([u64; MAX_REGISTERS / 64]);
+/// A set of up to `W` times 64 registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Set<const W: usize>([u64; W]);
 
-impl Set {
-    pub const EMPTY: Set = Set([0; MAX_REGISTERS / 64]);
+impl<const W: usize> Set<W> {
+    pub const EMPTY: Set<W> = Set([0; W]);
 
     /// The registers below `count`.
-    pub fn below(count: u32) -> Set {
+    pub fn below(count: u32) -> Set<W> {
         Set(std::array::from_fn(|word| {
             u64::MAX.checked_shr(64 - count.saturating_sub(word as u32 * 64).min(64)).unwrap_or(0)
         }))
@@ -21,17 +22,17 @@ impl Set {
 
     #[inline]
     pub fn contains(&self, register: u8) -> bool {
-        self.0[register as usize / 64] >> (register % 64) & 1 != 0
+        self.0.get(register as usize / 64).is_some_and(|word| word >> (register % 64) & 1 != 0)
     }
 
     #[inline]
     pub fn insert(&mut self, register: u8) {
-        self.0[register as usize / 64] |= 1 << (register % 64);
+        self.0[register as usize / 64 % W] |= 1 << (register % 64);
     }
 
     #[inline]
     pub fn remove(&mut self, register: u8) {
-        self.0[register as usize / 64] &= !(1 << (register % 64));
+        self.0[register as usize / 64 % W] &= !(1 << (register % 64));
     }
 
     #[inline]
@@ -61,7 +62,7 @@ impl Set {
     /// The lowest place in the set for a value of `class`.
     #[inline]
     pub fn find(&self, class: Class) -> Option<u8> {
-        self.iter().find(|&first| self.fits(first, class))
+        self.iter().find(|&first| class.width | class.align == 1 || self.fits(first, class))
     }
 
     pub fn len(&self) -> u32 {
@@ -88,35 +89,34 @@ impl Set {
     }
 
     #[inline]
-    fn zip(self, other: Set, combine: impl Fn(u64, u64) -> u64) -> Set {
-        let (Set([a, b, c, d]), Set([e, f, g, h])) = (self, other);
-        Set([combine(a, e), combine(b, f), combine(c, g), combine(d, h)])
+    fn zip(self, other: Set<W>, combine: impl Fn(u64, u64) -> u64) -> Set<W> {
+        Set(std::array::from_fn(|word| combine(self.0[word], other.0[word])))
     }
 }
 
-impl BitOr for Set {
-    type Output = Set;
+impl<const W: usize> BitOr for Set<W> {
+    type Output = Set<W>;
 
     #[inline]
-    fn bitor(self, other: Set) -> Set {
+    fn bitor(self, other: Set<W>) -> Set<W> {
         self.zip(other, |a, b| a | b)
     }
 }
 
-impl BitAnd for Set {
-    type Output = Set;
+impl<const W: usize> BitAnd for Set<W> {
+    type Output = Set<W>;
 
     #[inline]
-    fn bitand(self, other: Set) -> Set {
+    fn bitand(self, other: Set<W>) -> Set<W> {
         self.zip(other, |a, b| a & b)
     }
 }
 
-impl Sub for Set {
-    type Output = Set;
+impl<const W: usize> Sub for Set<W> {
+    type Output = Set<W>;
 
     #[inline]
-    fn sub(self, other: Set) -> Set {
+    fn sub(self, other: Set<W>) -> Set<W> {
         self.zip(other, |a, b| a & !b)
     }
 }

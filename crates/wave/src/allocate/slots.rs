@@ -23,7 +23,7 @@ struct Slot {
     tenants: SmallVec<[u32; 4]>,
 }
 
-impl<O> Walk<'_, O> {
+impl<O, const W: usize> Walk<'_, O, W> {
     /// Sets the `slot` of each spilled value, and returns the number of slots.
     pub fn assign_slots(&mut self) -> u32 {
         let lives = &self.liveness.lives;

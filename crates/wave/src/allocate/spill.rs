@@ -10,18 +10,18 @@ use super::walk::{Open, Walk, in_register};
 use crate::{Block, Constraint, Inst, Location, Move, Reg};
 
 /// Added to the position of a next use that is outside the loop, or that wants the value in a slot.
-pub const FAR: u32 = 1 << 30;
+const FAR: u32 = 1 << 30;
 /// The next use of a value that has no more need of a register.
 pub const DEAD: u32 = u32::MAX;
 /// A use within this many positions is worth a register.
-pub const SOON: u32 = 48;
+const SOON: u32 = 48;
 
-/// The registers that a crowded loop leaves for values that it loads as it goes.
+/// The registers that a crowded loop leaves for the phis that it loads from their slots.
 const SLACK: u32 = 1;
 
-impl<O> Walk<'_, O> {
+impl<O, const W: usize> Walk<'_, O, W> {
     /// When `value` is next wanted in a register, after the current position.
-    #[inline]
+    #[inline(never)]
     pub fn next_use(&mut self, value: u32) -> u32 {
         let (life, state) = (&self.liveness.lives[value as usize], &mut self.values[value as usize]);
         let mut uses = &self.liveness.uses[state.cursor as usize..life.end_use as usize];
@@ -51,10 +51,11 @@ impl<O> Walk<'_, O> {
     #[inline]
     pub fn idleness(&self, register: u8) -> u64 {
         let distance = self.next_uses[register as usize].saturating_sub(self.position);
-        u64::from(distance) << u32::from(!self.values[self.owners[register as usize] as usize].is_dirty)
+        let state = &self.values[self.owners[register as usize] as usize];
+        u64::from(distance) << u32::from(!state.is_dirty)
     }
 
-    pub fn victim(&self, keep: Set) -> Option<u8> {
+    pub fn victim(&self, keep: Set<W>) -> Option<u8> {
         (self.firsts - keep).iter().max_by_key(|&register| self.idleness(register))
     }
 
@@ -107,6 +108,7 @@ impl<O> Walk<'_, O> {
             || self.program.inputs(inst).iter().filter(|other| other.reg == input.reg).count() > 1
             || self.allocation.locations[inputs].iter().any(|location| !matches!(location, Location::Register(_)))
             || self.is_worth_loading(input.reg.0)
+            || self.would_be_reused(inst, input.reg.0)
         {
             return false;
         }
@@ -116,6 +118,18 @@ impl<O> Walk<'_, O> {
         }
         self.allocation.locations[index] = location;
         true
+    }
+
+    /// Whether a result would overwrite `value` once it is loaded, and would otherwise need a copy of another input.
+    fn would_be_reused(&mut self, inst: &Inst<O>, value: u32) -> bool {
+        let (results, inputs) = (self.program.results(inst), self.program.inputs(inst));
+        results.iter().any(|result| result.constraint == Constraint::Reuse && self.is_ours(result.reg))
+            && self.next_use(value) == DEAD
+            && inputs.iter().all(|other| {
+                other.reg.0 == value
+                    || !self.is_ours(other.reg)
+                    || self.values[other.reg.index()].register.is_some() && self.next_use(other.reg.0) != DEAD
+            })
     }
 
     /// Whether registers are to spare, and either a later use needs one soon or several would like one.
@@ -147,7 +161,6 @@ impl<O> Walk<'_, O> {
         }
         if asked > room {
             ranking.sort_unstable();
-            room = room.saturating_sub(SLACK);
         }
         let invariants = ranking.len();
         if asked < room {
@@ -191,7 +204,7 @@ impl<O> Walk<'_, O> {
         let entry = self.save();
         self.outer.push(std::mem::replace(&mut self.around, Open { entry, wanted: self.all - self.free, ..inner }));
         self.hint_header_registers();
-        self.firsts.iter().for_each(|register| self.refresh(register));
+        self.refresh_all();
     }
 
     /// Moves phis to slots until the loop's own values fit: those that are read least, and latest, go first.
@@ -245,7 +258,7 @@ impl<O> Walk<'_, O> {
     }
 }
 
-impl Open {
+impl<const W: usize> Open<W> {
     /// Very deep loops share bits, which costs only the quality of their code.
     #[inline]
     fn bit(&self) -> u32 {

@@ -6,17 +6,20 @@
 use std::ops::Range;
 
 use super::edges::{Edge, Transfer};
-use super::liveness::{Liveness, Loop, NONE};
+use super::liveness::{Life, Liveness, Loop, NONE};
 use super::parallel::Sequencer;
 use super::pressure::Pressure;
 use super::set::{MAX_REGISTERS, Set};
 use super::spill::DEAD;
-use crate::{Allocation, Block, BlockId, Class, Effect, Error, File, Graph, Inst, Location, Move, Program, Reg};
+use crate::{
+    Allocation, Block, BlockId, Class, Effect, Error, File, Graph, Inst, Location, Move, Program, Reg, RegInfo,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     /// The first of its uses that the walk may not have passed.
     pub cursor: u32,
+    pub class: Class,
     /// One bit for the depth of each open loop whose header expects it in a register.
     pub resident: u32,
     /// The estimated number of times that the stores proposed for it run.
@@ -49,15 +52,15 @@ pub struct Held {
 
 /// A loop that the walk is inside.
 #[derive(Clone, Debug)]
-pub struct Open {
+pub struct Open<const W: usize> {
     pub bounds: Loop,
     /// What its header has in registers, in [`Walk::held`].
     pub entry: Range<usize>,
     /// Those registers. Other values keep out of them if they can.
-    pub wanted: Set,
+    pub wanted: Set<W>,
 }
 
-pub struct Walk<'a, O> {
+pub struct Walk<'a, O, const W: usize> {
     pub program: &'a Program<O>,
     pub liveness: &'a Liveness,
     pub pressure: &'a Pressure,
@@ -67,11 +70,11 @@ pub struct Walk<'a, O> {
     pub file: u8,
     pub graph: Graph,
     pub capacity: u32,
-    pub all: Set,
-    pub free: Set,
-    pub used: Set,
+    pub all: Set<W>,
+    pub free: Set<W>,
+    pub used: Set<W>,
     /// The first register of each value.
-    pub firsts: Set,
+    pub firsts: Set<W>,
     /// The value that starts at each of `firsts`, and when it is next wanted.
     pub owners: [u32; MAX_REGISTERS],
     pub next_uses: [u32; MAX_REGISTERS],
@@ -80,15 +83,15 @@ pub struct Walk<'a, O> {
     pub position: u32,
     /// The index of the instruction before which moves now go.
     pub before: u32,
-    pub around: Open,
-    pub outer: Vec<Open>,
+    pub around: Open<W>,
+    pub outer: Vec<Open<W>>,
     pub held: Vec<Held>,
     /// For each block, what it leaves in registers, in `held`.
     pub exits: Vec<(u32, u32)>,
 
     /// Each with its block.
     pub moves: Vec<(u32, Move)>,
-    pub edges: Vec<Edge>,
+    pub edges: Vec<Edge<W>>,
     pub transfers: Vec<Transfer>,
     /// The values that need slots, and the operands that are read from slots.
     pub spilled: Vec<u32>,
@@ -98,10 +101,11 @@ pub struct Walk<'a, O> {
     pub sequencer: Sequencer,
 }
 
-impl<'a, O> Walk<'a, O> {
+impl<'a, O, const W: usize> Walk<'a, O, W> {
     pub fn new(program: &'a Program<O>, liveness: &'a Liveness, pressure: &'a Pressure, files: usize) -> Self {
-        let value = |cursor| Value {
-            cursor,
+        let value = |(life, info): (&Life, &RegInfo)| Value {
+            cursor: life.first_use,
+            class: info.class,
             resident: 0,
             store_cost: 0,
             slot: NONE,
@@ -125,7 +129,7 @@ impl<'a, O> Walk<'a, O> {
                 moves: vec![Vec::new(); program.blocks.len()],
                 usage: vec![Default::default(); files],
             },
-            values: liveness.lives.iter().map(|life| value(life.first_use)).collect(),
+            values: liveness.lives.iter().zip(&program.regs).map(value).collect(),
             file: 0,
             graph: Graph::Linear,
             capacity: 0,
@@ -209,12 +213,12 @@ impl<'a, O> Walk<'a, O> {
 
     #[inline]
     pub fn class(&self, value: u32) -> Class {
-        self.program.class(Reg(value))
+        self.values[value as usize].class
     }
 
     #[inline]
     pub fn is_ours(&self, reg: Reg) -> bool {
-        self.program.class(reg).file == self.file
+        self.class(reg.0).file == self.file
     }
 
     pub fn exit(&self, block: BlockId) -> Range<usize> {
@@ -223,6 +227,7 @@ impl<'a, O> Walk<'a, O> {
     }
 
     /// Appends what is in registers to `held`.
+    #[inline(never)]
     pub fn save(&mut self) -> Range<usize> {
         let start = self.held.len();
         for register in self.firsts.iter() {
@@ -266,6 +271,10 @@ impl<'a, O> Walk<'a, O> {
             DEAD => self.release(register),
             next_use => self.next_uses[register as usize] = next_use,
         }
+    }
+
+    pub fn refresh_all(&mut self) {
+        self.firsts.iter().for_each(|register| self.refresh(register));
     }
 
     /// Puts a new value in `register`.

@@ -166,6 +166,16 @@ fn constants_that_do_not_fit_are_read_in_place() {
 }
 
 #[test]
+fn an_input_that_the_result_can_overwrite_is_loaded() {
+    let mut b = Builder::default();
+    let (lasting, constant) = (b.values(1)[0], b.program.add_constant(ONE, 0));
+    let sum = b.op(Constraint::Reuse, &[lasting.or_memory(), constant.or_memory()]);
+    b.read(&[sum, lasting]);
+    let [result, _, loaded] = b.allocate(4).locations[1..4] else { unreachable!() };
+    assert_eq!(result, loaded);
+}
+
+#[test]
 fn a_value_that_is_spilled_after_its_loop_is_stored_outside_it() {
     let mut b = Builder::default();
     let first = b.values(3);
