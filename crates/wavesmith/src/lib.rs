@@ -61,6 +61,8 @@ mod target;
 mod value;
 #[cfg(feature = "wgsl")]
 mod wgsl;
+#[cfg(feature = "wgsl")]
+mod wgsl_mend;
 
 pub use compiler::Compiler;
 pub use dispatch::Dispatch;

@@ -174,7 +174,10 @@ impl Wgsl {
             ..spv::Options::default()
         };
         let pipeline = spv::PipelineOptions { shader_stage: ShaderStage::Compute, entry_point: entry.to_owned() };
-        spv::write_vec(&module, &info, &options, Some(&pipeline)).map_err(|error| error!(Unsupported, "{error}"))
+        let mut words = spv::write_vec(&module, &info, &options, Some(&pipeline))
+            .map_err(|error| error!(Unsupported, "{error}"))?;
+        crate::wgsl_mend::mend_extensions(&mut words);
+        Ok(words)
     }
 
     fn override_error(&self, error: PipelineConstantError) -> Error {

@@ -5,6 +5,7 @@ use crate::harness::{Case, Each, cases};
 cases! {
     narrow_multiply, narrow_phis, wide_integers, nothing_traps, constant_and_uniform_divisors, bit_functions,
     integer_vectors, packed_bytes, extended_arithmetic, narrow_types, remainders_and_moduli, dot_products,
+    widening_keeps_the_value,
 }
 
 /// Products whose operands fit 24 bits, and their neighbours that miss by one bit.
@@ -67,6 +68,11 @@ fn narrow_phis() -> Case {
         }
         it.put_all([small as u32, wide.into()]);
     })
+}
+
+fn widening_keeps_the_value() -> Case {
+    Each::wgsl("put(u32(i64(x) >> 32)); put(u32(u64(i32(x)) >> 32)); put(u32(vec2<i64>(vec2(x, y)).y >> 32));")
+        .gives(|it| it.put_all([0, (it.x as i32 >> 31) as u32, 0]))
 }
 
 fn wide_integers() -> Case {
