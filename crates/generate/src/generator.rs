@@ -26,6 +26,8 @@ const WORKGROUPS: &[[u32; 3]] = &[
     [5, 3, 2],
     [2, 4, 4],
     [1, 9, 1],
+    [128, 1, 1],
+    [32, 3, 1],
 ];
 const DISPATCHES: &[[u32; 3]] = &[[1, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2, 1, 2]];
 
@@ -151,7 +153,7 @@ impl Generator<'_> {
 
     fn statement(&mut self) {
         let features = &self.features;
-        match self.random.below(24) {
+        match self.random.below(25) {
             0..7 if self.random.below(5) >= self.depth => self.construct(),
             7..9 => self.conditional_break(),
             9..11 => self.store_output(),
@@ -162,7 +164,8 @@ impl Generator<'_> {
             12..15 => self.store_private(),
             15..17 if features.barriers => self.use_workgroup_memory(),
             17 if features.atomics => self.atomic(),
-            18 => {
+            18 => self.store_for_group(),
+            19 => {
                 let (slot, value) = (self.uniform_slot(), self.uniform_value(2));
                 self.slots[slot].value = value;
             }

@@ -9,6 +9,7 @@
 //!
 //! `WAVESMITH_SEEDS=1000..2000` makes [`check`] try those seeds instead.
 
+mod atomics;
 mod control;
 mod generator;
 mod memory;

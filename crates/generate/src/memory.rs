@@ -3,7 +3,7 @@
 //! Anything may be read from the inputs. An invocation writes only its own element of each *plane* of the outputs.
 //! Workgroup memory that others read is written only between two barriers.
 
-use wavesmith_ir::{AtomicOp, Builtin, Flags, Inst, Op, Region, Scope, Space, Ty, Value};
+use wavesmith_ir::{AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
 
 use crate::Buffers;
 use crate::generator::Generator;
@@ -13,30 +13,21 @@ const OUTPUT: usize = 1;
 /// Ends before its one plane does.
 const SHORT_OUTPUT: usize = 2;
 const RESULTS: usize = 3;
-/// One word for each of `COMMUTING`.
-const TOTALS: usize = 4;
+pub const TOTALS: usize = 4;
 const PUSH: usize = 5;
 const TABLE: usize = 6;
 const CHECKSUM: usize = 7;
 
 const INPUT_BYTES: u32 = 2004;
 const PUSH_BYTES: u32 = 32;
-const COMMUTING: &[AtomicOp] = &[
-    AtomicOp::Add,
-    AtomicOp::And,
-    AtomicOp::Or,
-    AtomicOp::Xor,
-    AtomicOp::UMin,
-    AtomicOp::UMax,
-    AtomicOp::SMin,
-    AtomicOp::SMax,
-];
+/// The atomics' bins come before this in `TOTALS`, and a word for each workgroup after it.
+const GROUP_WORDS_START: u32 = 128;
 
 /// An element for each invocation.
 #[derive(Clone, Copy)]
-struct Plane {
+pub struct Plane {
     region: usize,
-    ty: Ty,
+    pub ty: Ty,
     start: u32,
     stride: u32,
     by_rows: bool,
@@ -55,15 +46,17 @@ struct Array {
 
 #[derive(Default)]
 pub struct Layout {
-    planes: Vec<Plane>,
+    pub planes: Vec<Plane>,
     private: Vec<Array>,
     shared: Vec<Array>,
     /// Workgroup memory with one word that atomics add to.
     shared_total: usize,
+    /// The invocation that writes its workgroup's word.
+    spokesman: u32,
 }
 
 /// A base, an offset and a displacement.
-type Place = (Value, Value, u32);
+pub type Place = (Value, Value, u32);
 
 impl Generator<'_> {
     fn add_region(&mut self, space: Space, size: u32) -> usize {
@@ -111,13 +104,13 @@ impl Generator<'_> {
         }
         let short = Plane { region: SHORT_OUTPUT, ty: Ty::I32, start: 0, stride: 4, by_rows: false, reversed: false };
         self.layout.planes.push(short);
+        self.layout.spokesman = self.random.pick(&[0, 0, self.function.invocations() - 1]);
         self.declare_private();
         if self.features.barriers {
             self.declare_shared();
         }
         let result_bytes = (self.slots.len() as u32 + 1) * 8 * total;
-        let lengths =
-            [INPUT_BYTES, output_bytes, self.random.below(4 * total), result_bytes, 4 * COMMUTING.len() as u32];
+        let lengths = [INPUT_BYTES, output_bytes, self.random.below(4 * total), result_bytes, GROUP_WORDS_START + 16];
         (lengths.map(|length| self.random_bytes(length)).into(), self.random_bytes(PUSH_BYTES))
     }
 
@@ -157,12 +150,12 @@ impl Generator<'_> {
         self.b.push(Inst::new(Op::Barrier, Ty::Void, &[]));
     }
 
-    fn load_from(&mut self, ty: Ty, (base, offset, displacement): Place) -> Value {
+    pub fn load_from(&mut self, ty: Ty, (base, offset, displacement): Place) -> Value {
         self.b.load(ty, base, offset, displacement)
     }
 
     /// The place of element `index`, whose offset may wrap on its way there.
-    fn element(&mut self, region: usize, start: u32, index: Value, stride: u32) -> Place {
+    pub fn element(&mut self, region: usize, start: u32, index: Value, stride: u32) -> Place {
         let (base, offset) = (self.b.region(region), self.b.op_imm(Op::Mul, index, stride.into()));
         if !self.random.one_in(8) {
             return (base, offset, start);
@@ -200,7 +193,7 @@ impl Generator<'_> {
         self.b.op_imm(Op::And, index, (length.next_power_of_two() - 1).into())
     }
 
-    fn own_element(&mut self, plane: Plane) -> Place {
+    pub fn own_element(&mut self, plane: Plane) -> Place {
         let mut index = self.global_index(plane.by_rows);
         if plane.reversed {
             let last = self.b.i32(self.total_invocations() - 1);
@@ -262,12 +255,31 @@ impl Generator<'_> {
         sum.expect("there is a component")
     }
 
+    /// Stores to one plane, or to several fields of one element as a vector's components are.
     pub fn store_output(&mut self) {
-        let plane = self.random.pick(&self.layout.planes);
-        let value = self.value(plane.ty, 2);
-        let (value, (base, offset, displacement)) = (self.without_nan(value), self.own_element(plane));
+        let first = self.random.below(self.layout.planes.len() as u32) as usize;
+        let plane = self.layout.planes[first];
+        let is_field =
+            |other: &&Plane| other.region == plane.region && other.start.wrapping_sub(plane.start) < plane.stride;
+        let fields = self.layout.planes[first..].iter().take_while(is_field).count() as u32;
+        let count = self.random.pick(&[1, fields, fields]);
+        let values: Vec<Value> = (0..count).map(|_| self.value(plane.ty, 2)).collect();
+        let values: Vec<Value> = values.into_iter().map(|value| self.without_nan(value)).collect();
+        let (base, offset, displacement) = self.own_element(plane);
         let flags = if self.random.one_in(12) { Flags::VOLATILE } else { Flags::NONE };
-        self.b.push(Inst::new(Op::Store, Ty::Void, &[base, offset, value]).with_imm(displacement).with_flags(flags));
+        for (field, value) in (0..).zip(values) {
+            let store = Inst::new(Op::Store, Ty::Void, &[base, offset, value]).with_flags(flags);
+            self.b.push(store.with_imm(displacement.wrapping_add(field * plane.ty.bytes())));
+        }
+    }
+
+    /// One invocation stores to its workgroup's word.
+    pub fn store_for_group(&mut self) {
+        let (local, group) = (self.b.builtin(Builtin::LocalIndex), self.group_index());
+        let is_chosen = self.b.op_imm(Op::Eq, local, self.layout.spokesman.into());
+        let value = if self.random.one_in(2) { self.value(Ty::I32, 1) } else { self.uniform_value(1) };
+        let (base, offset, displacement) = self.element(TOTALS, GROUP_WORDS_START, group, 4);
+        self.b.when(is_chosen, |b| b.store(base, offset, displacement, value));
     }
 
     fn private_element(&mut self, ty: Ty, depth: u32) -> Place {
@@ -327,34 +339,6 @@ impl Generator<'_> {
         let place = self.element(array.region, 0, index, array.stride);
         let exchanged = self.load_from(array.ty, place);
         self.assign(exchanged);
-    }
-
-    pub fn atomic(&mut self) {
-        let plane = self.random.pick(&self.layout.planes);
-        if self.random.one_in(8) {
-            self.b.push(Inst::new(Op::Fence, Ty::Void, &[]).with_aux(self.random.pick(Scope::ALL) as u8));
-        }
-        let which = self.random.below(COMMUTING.len() as u32);
-        let op = COMMUTING[which as usize];
-        if !matches!(plane.ty, Ty::I32 | Ty::I64) || self.random.one_in(2) {
-            let operands = [self.b.region(TOTALS), self.b.i32(0), self.value(Ty::I32, 2)];
-            self.b.push(Inst::new(Op::Atomic, Ty::I32, &operands).with_aux(op as u8).with_imm(4 * which));
-            return;
-        }
-        // Nothing else touches this invocation's element, so the old value is certain.
-        let (value, place @ (base, offset, displacement)) = (self.value(plane.ty, 2), self.own_element(plane));
-        let inst = if self.random.one_in(4) {
-            let (held, other, matches) =
-                (self.load_from(plane.ty, place), self.value(plane.ty, 0), self.value(Ty::Bool, 1));
-            let (offset, expected) =
-                (self.b.op_imm(Op::Add, offset, displacement.into()), self.b.select(matches, held, other));
-            Inst::new(Op::CompareExchange, plane.ty, &[base, offset, value, expected])
-        } else {
-            let op = self.random.pick(&[op, op, AtomicOp::Exchange]);
-            Inst::new(Op::Atomic, plane.ty, &[base, offset, value]).with_aux(op as u8).with_imm(displacement)
-        };
-        let old = self.b.push(inst);
-        self.assign(old);
     }
 
     /// A number that shows all of a value.

@@ -28,9 +28,17 @@ impl Generator<'_> {
             _ => Op::Reduce,
         };
         let cluster = if op == Op::Reduce { lanes >> self.random.pick(&[0, 0, 0, 1, 2, 3]) } else { 0 };
-        let combiner = self.random.pick(if ty.is_float() { &[Op::FMin, Op::FMax] } else { INTEGER_COMBINERS });
-        let value = self.without_nan(value);
+        let combiner =
+            self.random.pick(if ty.is_float() { &[Op::FMin, Op::FMax, Op::FAdd] } else { INTEGER_COMBINERS });
+        let value = if combiner == Op::FAdd { self.small_whole_number(value) } else { self.without_nan(value) };
         self.b.push(Inst::new(op, ty, &[value]).with_aux(combiner as u8).with_imm(cluster))
+    }
+
+    /// A float whose sums are exact in any order.
+    fn small_whole_number(&mut self, float: Value) -> Value {
+        let whole = self.b.convert(Op::FToS, Ty::I32, float);
+        let small = self.b.op_imm(Op::And, whole, 15);
+        self.b.convert(Op::UToF, self.b.ty(float), small)
     }
 
     /// The value in another lane if that lane is active, and otherwise this lane's own.
