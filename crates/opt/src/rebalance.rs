@@ -15,6 +15,9 @@ pub(crate) use self::inductions::split_inductions;
 use self::sums::{NO_FACTORS, Sums, Term};
 use crate::uniformity::{Level, levels};
 
+/// How far back to look for the same sum. Building it again gives the same value, only more slowly.
+const RECENT_SUMS: usize = 8;
+
 /// Rebalances addresses.
 pub fn rebalance(function: &mut Function, builder: &mut Builder) -> bool {
     let body = &function.body;
@@ -26,17 +29,23 @@ pub fn rebalance(function: &mut Function, builder: &mut Builder) -> bool {
         known = levels(function, Level::of_builtin);
     }
     let sums = Sums::under_offsets(function, &known);
-    // The last sum that was built, which holds until the next marker.
-    let mut last: Option<(&[Term], Value)> = None;
+    // The sums built since a construct last closed.
+    let mut built: Vec<(&[Term], Value)> = Vec::new();
     Rewriter::run(&mut function.body, builder, |rewriter, at| {
         let old = &rewriter.old[at];
         let Some((terms, constant)) = old.op.is_access().then(|| sums.get(old.args[1])).flatten() else {
-            last = last.filter(|_| !matches!(old.op, Op::End | Op::Continue));
+            if matches!(old.op, Op::End | Op::Continue) {
+                built.clear();
+            }
             return rewriter.copy(at);
         };
         let mut inst = rewriter.mapped(at);
-        inst.args[1] = last.filter(|last| last.0 == terms).map_or_else(|| build(rewriter, terms), |last| last.1);
-        last = Some((terms, inst.args[1]));
+        let recent = built.iter().rev().take(RECENT_SUMS).find(|sum| sum.0 == terms).map(|sum| sum.1);
+        inst.args[1] = recent.unwrap_or_else(|| {
+            let offset = build(rewriter, terms);
+            built.push((terms, offset));
+            offset
+        });
         if inst.op == Op::CompareExchange {
             inst.args[1] = rewriter.new.op_imm(Op::Add, inst.args[1], constant.into());
         } else {
