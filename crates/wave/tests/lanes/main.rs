@@ -39,6 +39,12 @@ fn with_registers_to_spare() {
     agrees_with_the_interpreter(0..25, 32, files(256, 104));
 }
 
+/// The kernel shuffles a uniform value from a lane that its wave doesn't have.
+#[test]
+fn with_a_partial_wave() {
+    agrees_with_the_interpreter(5989..5990, 32, files(24, 24));
+}
+
 #[test]
 fn with_a_handful_of_registers() {
     agrees_with_the_interpreter(100..150, 8, files(12, 10));

@@ -37,7 +37,7 @@ pub fn compute(
         Op::Builtin => builtin(function, inst.builtin(), invocation).into(),
         Op::Fence => 0,
         Op::Ballot => active.iter().map(|&other| operands[other][0] << other).sum(),
-        Op::Shuffle => operands.get(b as usize % function.subgroup_size as usize).map_or(0, |other| other[0]),
+        Op::Shuffle => operands.get(b as usize % function.subgroup_size as usize).map_or(a, |other| other[0]),
         Op::ReadFirst => a,
         Op::Reduce => combine(&|other| other / inst.imm() as usize == lane / inst.imm() as usize),
         Op::InclusiveScan => combine(&|other| other <= lane),
