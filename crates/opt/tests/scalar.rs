@@ -295,6 +295,26 @@ mod unrolling {
     }
 
     #[test]
+    fn a_nest_that_would_fold_to_nothing_still_has_a_budget() {
+        for follows_outer in [false, true] {
+            let nest = (0..8).rev().fold(String::new(), |inner, n| {
+                let bound = if follows_outer && n > 0 { format!("%i{}", n - 1) } else { "200".into() };
+                counted(&format!("i{n}"), "unroll", &bound, &inner)
+            });
+            assert!(count(&apply(&[unroll], kernel("", &nest)), Op::Loop) > 0);
+        }
+    }
+
+    #[test]
+    fn a_small_stencil_unrolls_in_both_directions() {
+        let tap = "%row = add %me, %j \n %pitch = length @out \n %start = mul %row, %pitch \n %left = add %start, %me
+                   %column = add %left, %i \n %centred = add %column, 2 \n %o = shl %centred, 2 \n %x = load i32 @out[%o]
+                   %y = mul %x, %x \n store @out[%at + 64], %y";
+        let function = optimised(&[unroll], "", &counted("j", "", "5", &counted("i", "", "5", tap)));
+        assert_eq!([count(&function, Op::Loop), count(&function, Op::Load)], [0, 25]);
+    }
+
+    #[test]
     fn growth_is_bounded() {
         let nest = |n: usize| {
             let (a, b) = (format!("a{n}"), format!("b{n}"));

@@ -1,7 +1,7 @@
 //! Estimates which values become constants when loops are unrolled, and so which loops stand between a private array
 //! and its promotion. Only the choice of loops rests on this.
 
-use wavesmith_ir::{Body, Class, Function, Inst, Op, Space, Value, ValueMap};
+use wavesmith_ir::{Body, Class, Function, Op, Space, Value, ValueMap};
 
 use crate::trips::exits;
 
@@ -77,10 +77,14 @@ impl Counters {
     }
 
     /// Roughly how many machine instructions this one is, in an unrolled loop.
-    pub fn weight(&self, at: Value, inst: &Inst) -> u32 {
+    pub fn weight(&self, body: &Body, at: Value) -> u32 {
+        let inst = &body[at];
+        let becomes_constant = |value: Value| self.depths[value] & UNKNOWN == 0;
         let decided_by = if inst.op == Op::If { inst.args[0] } else { at };
         match inst.op {
-            _ if self.depths[decided_by] & UNKNOWN == 0 => 0,
+            _ if becomes_constant(decided_by) => 0,
+            // Most such sums end up in a displacement.
+            Op::Add if inst.operands().iter().any(|&operand| becomes_constant(operand)) => 0,
             Op::If | Op::Atomic | Op::CompareExchange => 4,
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => 8,
             _ => 1,

@@ -20,11 +20,11 @@ pub fn unroll(function: &mut Function, builder: &mut Builder) -> bool {
     let old = rewriter.old;
     // The loops being copied, each with the number of back edges that it has yet to take.
     let mut unrolling: Vec<(Value, u32)> = Vec::new();
-    let mut next = Value(0);
+    let (mut next, mut work) = (Value(0), 0);
     while let Some(at) = rewriter.seek(next) {
-        next = at.next();
+        (next, work) = (at.next(), work + 1);
         match (old[at].op, unrolling.last_mut()) {
-            (Op::Loop, _) => match trips(&plan, &mut rewriter, at) {
+            (Op::Loop, _) => match trips(&plan, &mut rewriter, at, work) {
                 Some(trips) => {
                     unrolling.push((at, trips));
                     let first = rewriter.arguments(at);
@@ -60,12 +60,12 @@ pub fn unroll(function: &mut Function, builder: &mut Builder) -> bool {
     true
 }
 
-/// The trip count of a loop that is to be unrolled here.
-fn trips(plan: &Plan, rewriter: &mut Rewriter, marker: Value) -> Option<u32> {
+/// The trip count of a loop that is to be unrolled here, after `work` instructions have been copied.
+fn trips(plan: &Plan, rewriter: &mut Rewriter, marker: Value, work: usize) -> Option<u32> {
     match plan.verdict(marker) {
         Verdict::Keep => None,
         Verdict::Unroll(trips) | Verdict::Strided(trips, _) => Some(trips),
-        Verdict::Recount(_) if rewriter.new.body().len() > plan.most_instructions => None,
+        Verdict::Recount(_) if rewriter.new.body().len() > plan.most_instructions || work > plan.most_work => None,
         Verdict::Recount(limit) => {
             let old = rewriter.old;
             trip_count(old, marker, limit, |outside| match old[outside].op.class() {

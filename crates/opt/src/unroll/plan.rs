@@ -17,6 +17,8 @@ const MAX_TRIPS: u32 = 256;
 /// The most that a kernel may grow for the sake of private arrays, and for all other reasons.
 const INDEXING_BUDGET: u32 = 16_000;
 const OTHER_BUDGET: u32 = 4000;
+/// The most instructions that are copied in all. Those that fold away add no size, but take time.
+const WORK_BUDGET: u32 = 100_000;
 /// The trip count assumed for a loop whose own depends on an outer counter.
 const ASSUMED_TRIPS: u32 = 4;
 
@@ -33,14 +35,17 @@ pub enum Verdict {
 pub struct Plan {
     /// Sorted, and without the loops to keep.
     verdicts: Vec<(Value, Verdict)>,
-    /// Once the new body is this long, only the loops whose size was foreseen are unrolled.
+    /// Once the new body is this long, or this many instructions have been copied, only the loops whose size was
+    /// foreseen are unrolled.
     pub most_instructions: usize,
+    pub most_work: usize,
 }
 
 /// What a loop's body will hold once the loops inside it are dealt with.
 #[derive(Clone, Copy, Default)]
 struct Contents {
     size: u32,
+    work: u32,
     has_barrier: bool,
     has_loop: bool,
 }
@@ -54,9 +59,11 @@ impl Plan {
         }
         let counters = Counters::find(function);
         let mut budgets = [OTHER_BUDGET, INDEXING_BUDGET];
+        let mut work_left = WORK_BUDGET;
         let mut verdicts = Vec::new();
         let (mut current, mut outer) = (Contents::default(), Vec::new());
         for (at, inst) in body.iter() {
+            current.work += 1;
             match inst.op {
                 Op::Loop => outer.push(std::mem::take(&mut current)),
                 Op::Continue => {
@@ -64,7 +71,7 @@ impl Plan {
                     let facts = counters.of(marker);
                     let limit = most_trips(LoopHint::ALL[body[marker].aux as usize], facts, current);
                     let budget = &mut budgets[usize::from(facts.indexes_private)];
-                    let limit = limit.min(*budget / current.size.max(1) + 1);
+                    let limit = limit.min(*budget / current.size.max(1) + 1).min(work_left / current.work + 1);
                     let counted = || trip_count(body, marker, limit, |outside| body.constant(outside));
                     let (verdict, copies) = match facts.is_counted.then(counted).flatten() {
                         Some(trips) => (Verdict::Unroll(trips), trips.max(1)),
@@ -75,12 +82,14 @@ impl Plan {
                         },
                     };
                     *budget -= (copies - 1) * current.size;
+                    work_left -= (copies - 1) * current.work;
                     if verdict != Verdict::Keep {
                         verdicts.push((marker, verdict));
                     }
                     let parent: Contents = outer.pop().unwrap_or_default();
                     current = Contents {
                         size: parent.size + copies * current.size,
+                        work: parent.work + copies * current.work,
                         has_barrier: parent.has_barrier || current.has_barrier,
                         has_loop: parent.has_loop || current.has_loop || verdict == Verdict::Keep,
                     };
@@ -88,13 +97,13 @@ impl Plan {
                 Op::Barrier => (current.has_barrier, current.size) = (true, current.size + 1),
                 Op::Block | Op::End | Op::Param | Op::Break => {}
                 _ if inst.op.class() == Class::Floating => {}
-                _ => current.size += counters.weight(at, inst),
+                _ => current.size += counters.weight(body, at),
             }
         }
         verdicts.sort_unstable_by_key(|&(marker, _)| marker);
         let most_instructions = body.len() + (INDEXING_BUDGET + OTHER_BUDGET) as usize;
         let any = verdicts.iter().any(|(_, verdict)| !matches!(verdict, Verdict::Recount(_)));
-        any.then_some(Plan { verdicts, most_instructions })
+        any.then_some(Plan { verdicts, most_instructions, most_work: body.len() + WORK_BUDGET as usize })
     }
 
     pub fn verdict(&self, marker: Value) -> Verdict {
