@@ -32,6 +32,8 @@ pub struct Generation {
     pub vgprs: u32,
     /// For one workgroup.
     pub lds_bytes: u32,
+    pub invocations: u32,
+    pub wave_scratch_bytes: u32,
     pub waves_per_simd: u32,
     simds: u32,
     workgroups: u32,
@@ -43,6 +45,8 @@ const RDNA3: Generation = Generation {
     sgprs: 106,
     vgprs: 256,
     lds_bytes: 64 << 10,
+    invocations: 1024,
+    wave_scratch_bytes: 0x7fff * 256,
     waves_per_simd: 16,
     simds: 4,
     workgroups: 32,

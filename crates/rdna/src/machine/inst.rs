@@ -219,6 +219,11 @@ impl Inst {
     }
 
     #[inline]
+    pub(super) fn writes_exec(&self) -> bool {
+        self.op.has(Flags::WRITES_EXEC) || self.results.iter().any(|field| field.0 & !1 == Field::EXEC.0)
+    }
+
+    #[inline]
     pub(super) fn is_memory(&self) -> bool {
         matches!(self.op.unit(), Unit::ScalarMemory | Unit::Lds | Unit::VectorMemory)
     }
@@ -239,6 +244,28 @@ pub enum Condition {
     VccNonzero,
     ExecZero,
     ExecNonzero,
+}
+
+impl Condition {
+    pub(super) fn registers(self, wave: Wave) -> Span {
+        match self {
+            Condition::SccClear | Condition::SccSet => Field::SCC.span(Type::B32, wave),
+            Condition::VccZero | Condition::VccNonzero => Field::VCC.span(Type::Mask, wave),
+            Condition::ExecZero | Condition::ExecNonzero => Field::EXEC.span(Type::Mask, wave),
+        }
+    }
+
+    /// The branches that are taken when it holds, and when it does not.
+    pub(super) fn branches(self) -> [Op; 2] {
+        match self {
+            Condition::SccClear => [Op::SCbranchScc0, Op::SCbranchScc1],
+            Condition::SccSet => [Op::SCbranchScc1, Op::SCbranchScc0],
+            Condition::VccZero => [Op::SCbranchVccz, Op::SCbranchVccnz],
+            Condition::VccNonzero => [Op::SCbranchVccnz, Op::SCbranchVccz],
+            Condition::ExecZero => [Op::SCbranchExecz, Op::SCbranchExecnz],
+            Condition::ExecNonzero => [Op::SCbranchExecnz, Op::SCbranchExecz],
+        }
+    }
 }
 
 /// How a block ends. Blocks are named by their index.

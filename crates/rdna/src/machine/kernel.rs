@@ -1,6 +1,6 @@
 //! What a code object says about its kernel.
 
-use super::{Chip, Wave};
+use super::{Chip, Error, Wave};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ArgumentKind {
@@ -60,4 +60,35 @@ pub struct Kernel {
     pub ids: Ids,
     pub arguments: Vec<Argument>,
     pub argument_bytes: u32,
+}
+
+impl Kernel {
+    pub(super) fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().fold(1, |product, &size| size.saturating_mul(product))
+    }
+
+    pub(super) fn initial_sgprs(&self) -> u32 {
+        self.ids.user_sgprs(self.chip, self.wave) + self.ids.system_sgprs()
+    }
+
+    /// The waves on each SIMD, if the kernel can run at all.
+    pub(super) fn check(&self, vgprs: u32) -> Result<u32, Error> {
+        let (name, generation) = (self.chip.name(), self.chip.generation());
+        if self.symbol.is_empty() || self.symbol.contains(|c: char| c.is_control() || matches!(c, '"' | '\\')) {
+            return Err(Error(format!("{:?} cannot be a symbol in a code object", self.symbol)));
+        }
+        for (what, used, limit) in [
+            ("invocations in a workgroup", self.invocations(), generation.invocations),
+            ("bytes of workgroup memory", self.lds_bytes, generation.lds_bytes),
+            ("bytes of scratch for each lane", self.scratch_bytes, generation.wave_scratch_bytes / self.wave.lanes()),
+        ] {
+            if used > limit {
+                return Err(Error(format!("the kernel has {used} {what}, and {name} allows {limit}")));
+            }
+        }
+        match self.chip.waves_per_simd(self.wave, vgprs, self.lds_bytes, self.invocations()) {
+            0 => Err(Error(format!("a workgroup with {vgprs} vector registers does not fit on {name}"))),
+            waves => Ok(waves),
+        }
+    }
 }

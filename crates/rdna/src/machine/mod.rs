@@ -1,12 +1,27 @@
 //! Everything after register assignment: from instructions on physical registers to a code object.
-#![allow(dead_code)]
 
+mod check;
 mod chip;
+mod descriptor;
+mod dual;
+mod elf;
+mod encode;
+mod graph;
+mod hazards;
+mod hints;
+mod hoist;
 mod inst;
 mod kernel;
+mod layout;
+mod listing;
+mod metadata;
 mod op;
 mod operand;
+mod print;
+mod shorten;
 mod table;
+mod traffic;
+mod waits;
 
 pub use chip::{Chip, Generation, Wave};
 pub use inst::{Access, Block, Condition, Dpp, Exit, Inst, Modifiers, Shuffle};
@@ -75,6 +90,38 @@ impl std::fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Schedules the code, adds waits and hazard fixes, chooses encodings and writes the code object.
-pub fn finish(_blocks: Vec<Block>, _kernel: &Kernel, _options: &Options) -> Result<Output, Error> {
-    Err(Error("code objects cannot be written yet".into()))
+pub fn finish(blocks: Vec<Block>, kernel: &Kernel, options: &Options) -> Result<Output, Error> {
+    let Kernel { chip, wave, .. } = *kernel;
+    let mut blocks = graph::tidy(blocks);
+    let mut registers = check::Registers { sgprs: kernel.initial_sgprs(), vgprs: 1 };
+    for inst in blocks.iter_mut().flat_map(|block| &mut block.insts) {
+        check::check(inst, wave, &mut registers).map_err(|fault| {
+            Error(format!("`{}` cannot be encoded: {fault}", print::issue(std::slice::from_ref(inst), wave)))
+        })?;
+        shorten::shorten(inst);
+    }
+    let waves_per_simd = kernel.check(registers.vgprs)?;
+
+    for block in &mut blocks {
+        hoist::hoist_loads(&mut block.insts, wave);
+        if wave == Wave::W32 {
+            dual::pair(&mut block.insts);
+        }
+    }
+    // Freeing registers early helps only where they limit the waves, and would free scratch that is still in use.
+    let registers_limit = registers.vgprs > chip.vgprs_for(wave, chip.generation().waves_per_simd);
+    waits::add_waits(&mut blocks, wave, options.omit, registers_limit && kernel.scratch_bytes == 0);
+    hazards::fix_hazards(&mut blocks, wave, options.omit);
+    hints::add_hints(&mut blocks, wave);
+
+    let code = layout::lay_out(&mut blocks)?;
+    let code_bytes = code.words.len() as u32 * 4;
+    let descriptor = descriptor::Descriptor::new(kernel, registers, code_bytes);
+    let metadata = metadata::describe(kernel, registers);
+    let check::Registers { sgprs, vgprs } = registers;
+    Ok(Output {
+        object: elf::write(kernel, &code.words, &descriptor, &metadata),
+        listing: options.listing.then(|| listing::listing(kernel, &blocks, &descriptor, &metadata).to_string()),
+        stats: Stats { instructions: code.instructions, code_bytes, sgprs, vgprs, waves_per_simd },
+    })
 }

@@ -1,0 +1,42 @@
+//! The whole code object as source for LLVM's assembler.
+
+use std::fmt::{Display, from_fn};
+
+use super::descriptor::Descriptor;
+use super::elf::{CODE_END, LINE_WORDS, PREFETCHED_LINES};
+use super::encode::issues;
+use super::layout::branches;
+use super::metadata::{TRIPLE, Value};
+use super::{Block, Kernel, print};
+
+pub(super) fn listing(kernel: &Kernel, blocks: &[Block], descriptor: &Descriptor, metadata: &Value) -> impl Display {
+    from_fn(move |f| {
+        let symbol = format!("\"{}\"", kernel.symbol);
+        writeln!(f, "\t.amdgcn_target \"{TRIPLE}{}\"\n\t.amdhsa_code_object_version 5", kernel.chip.name())?;
+        writeln!(f, "\t.text\n\t.globl {symbol}\n\t.protected {symbol}\n\t.type {symbol},@function")?;
+        writeln!(f, "\t.p2align 8\n{symbol}:")?;
+        for (index, block) in blocks.iter().enumerate() {
+            writeln!(f, ".L{index}:")?;
+            for issue in issues(&block.insts) {
+                writeln!(f, "\t{}", print::issue(issue, kernel.wave))?;
+            }
+            for (op, target) in branches(block.exit, index) {
+                match target {
+                    Some(target) => writeln!(f, "\t{} .L{target}", op.name())?,
+                    None => writeln!(f, "\t{}", op.name())?,
+                }
+            }
+        }
+        writeln!(f, "\t.size {symbol}, .-.L0")?;
+        writeln!(f, "\t.balignl {}, {CODE_END:#x}", LINE_WORDS * 4)?;
+        writeln!(f, "\t.fill {}, 4, {CODE_END:#x}", PREFETCHED_LINES * LINE_WORDS)?;
+
+        writeln!(f, "\n\t.rodata\n\t.p2align 6\n\t.amdhsa_kernel {symbol}")?;
+        for (name, value, ..) in descriptor.settings {
+            writeln!(f, "\t\t.amdhsa_{name} {value}")?;
+        }
+        writeln!(f, "\t\t.amdhsa_next_free_vgpr {}", descriptor.registers.vgprs)?;
+        writeln!(f, "\t\t.amdhsa_next_free_sgpr {}", descriptor.registers.sgprs)?;
+        writeln!(f, "\t.end_amdhsa_kernel\n\n\t.amdgpu_metadata\n{metadata}\n\t.end_amdgpu_metadata")
+    })
+}
