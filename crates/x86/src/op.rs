@@ -149,7 +149,10 @@ pub enum Kind {
         lanes: u8,
     },
     /// `(base, offsets, mask)`, whose second result is the used-up mask. Lanes that are off get zero.
-    Gather,
+    /// If the words are often side by side, a test for that comes first, and a plain load where it holds.
+    Gather {
+        is_often_contiguous: bool,
+    },
     /// `(base, offsets, mask, values)`, whose result is the used-up mask.
     Scatter,
     /// Acts for each bit of its source, with operands and results in the frame's lane arrays. An address is the

@@ -7,6 +7,9 @@ use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Size, ta
 use crate::frame::LANE_VALUES;
 use crate::op::MAX_LANES;
 
+/// A predicate of `vpcmpd`.
+const NOT_EQUAL: u8 = 4;
+
 #[derive(Clone, Copy)]
 pub(super) struct Run {
     element: Bits,
@@ -16,13 +19,32 @@ pub(super) struct Run {
 }
 
 #[derive(Clone, Copy)]
+struct Gather {
+    to: u8,
+    base: u8,
+    offsets: u8,
+    mask: u8,
+}
+
+#[derive(Clone, Copy)]
 enum Work {
+    Gather(Gather),
     /// Copies a window, whose start is in `pointer`, and points at the copy.
-    Copy { check: u32, pointer: u8 },
+    Copy {
+        check: u32,
+        pointer: u8,
+    },
     /// Stores a run element by element.
-    Elements { check: u32, offset: Word, run: Run },
+    Elements {
+        check: u32,
+        offset: Word,
+        run: Run,
+    },
     /// Stores under an AVX2 mask that is not full. The flags say whether it is empty.
-    Masked { to: Mem, run: Run },
+    Masked {
+        to: Mem,
+        run: Run,
+    },
 }
 
 pub(super) struct SlowPath {
@@ -93,6 +115,7 @@ impl Emitter<'_> {
     pub(super) fn slow_path(&mut self, path: &SlowPath) {
         self.asm.bind(path.entry);
         match path.work {
+            Work::Gather(gather) => self.gather_words(gather),
             Work::Copy { check, pointer } => {
                 let check = self.selected.checks[check as usize];
                 self.asm.mov(Bits::B32, RAX, pointer);
@@ -132,14 +155,43 @@ impl Emitter<'_> {
         self.asm.jump(path.back);
     }
 
-    pub(super) fn gather(&mut self, to: u8, sources: &[Place]) {
+    pub(super) fn gather(&mut self, to: u8, sources: &[Place], is_often_contiguous: bool) {
         let [base, offsets, mask] = [0, 1, 2].map(|index| sources[index].reg());
+        let gather = Gather { to, base, offsets, mask };
+        if !is_often_contiguous {
+            return self.gather_words(gather);
+        }
+        let (size, entry) = (self.selected.size, self.asm.label());
+        let steps = self.pool.vector(std::array::from_fn(|lane| lane as u32 * 4), size.bytes());
+        self.row(table::BROADCASTSS, Fields::new(size, to, 0, offsets));
+        self.row(table::PADDD, Fields::new(size, to, to, steps));
+        if self.has_avx512 {
+            self.row(table::PCMPD, Fields { mask, immediate: Some(NOT_EQUAL), ..Fields::new(size, 0, to, offsets) });
+            self.row(table::KORTEST, Fields::new(Size::Xmm, 0, 0, 0));
+            self.asm.jump_if(Condition::NOT_EQUAL, entry);
+        } else {
+            self.row(table::PCMPEQD, Fields::new(size, to, to, offsets));
+            self.row(table::TESTPS, Fields::new(size, to, 0, mask));
+            self.asm.jump_if(Condition::BELOW.negated(), entry);
+        }
+        // The first lane may be off, and just before the region.
+        self.row(table::MOVD_STORE, Fields::new(Size::Xmm, offsets, 0, RAX));
+        self.asm.movsx(Bits::B32, RAX, RAX);
+        let words = Mem::at(base, 0).indexed(RAX, 1);
+        if self.has_avx512 {
+            self.row(table::MOVUPS, Fields { mask, zeroing: true, ..Fields::new(size, to, 0, words) });
+        } else {
+            self.row(table::MASKMOVPS, Fields::new(size, to, mask, words));
+        }
+        let back = self.asm.here();
+        self.slow_paths.push(SlowPath { entry, back, work: Work::Gather(gather) });
+    }
+
+    fn gather_words(&mut self, Gather { to, base, offsets, mask }: Gather) {
         self.clear_vector(to);
         let (vvvv, mask) = if self.has_avx512 { (0, mask) } else { (mask, 0) };
-        self.row(
-            table::GATHERDPS,
-            Fields { mask, ..Fields::new(self.selected.size, to, vvvv, Mem::at(base, 0).indexed(offsets, 1)) },
-        );
+        let words = Mem::at(base, 0).indexed(offsets, 1);
+        self.row(table::GATHERDPS, Fields { mask, ..Fields::new(self.selected.size, to, vvvv, words) });
     }
 
     pub(super) fn scatter(&mut self, sources: &[Place]) {

@@ -125,6 +125,7 @@ table! {
     BROADCASTSD "vbroadcastsd" BOTH_Q 0x660219 Unary, Bytes(8), 0;
     BROADCASTW "vpbroadcastw" BOTH 0x660279 Unary, Bytes(2), 0;
     BROADCAST_GENERAL "vpbroadcastd" EVEX 0x66027c Unary, REGISTER, 0;
+    MASKMOVPS "vmaskmovps" VEX 0x66022c Binary, FULL, 0;
     MASKMOVPS_STORE "vmaskmovps" VEX 0x66022e Store, FULL, 0;
     GATHERDPS "vgatherdps" BOTH 0x660292 Unary, Bytes(4), 0;
     SCATTERDPS "vscatterdps" EVEX 0x6602a2 Store, Bytes(4), 0;

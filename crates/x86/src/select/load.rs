@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::{Inst, Space, Ty, Value, Width};
-use wavesmith_wave::{Constraint, Effect, Mask, Reg};
+use wavesmith_wave::{Constraint, Mask, Reg};
 
 use super::Selector;
 use super::build::{Modifiers, Pointer, Twin};
 use super::layout::Layout;
 use crate::encode::{Bits, Shift, Size, table};
 use crate::frame::Entry;
-use crate::op::{Constant, GENERAL, Kind, MAX_LANES, VECTOR};
+use crate::op::{Constant, GENERAL, Kind, MAX_LANES};
 
 /// The most whole vectors from which one part's words are picked.
 const MAX_CHUNKS: usize = 4;
@@ -256,7 +256,7 @@ impl Selector<'_> {
     }
 
     /// The elements that start at these bits of their words.
-    fn narrow_field(&mut self, inst: &Inst, words: Reg, bits: Reg) -> Reg {
+    pub(super) fn narrow_field(&mut self, inst: &Inst, words: Reg, bits: Reg) -> Reg {
         if inst.width() == Width::Full {
             return words;
         }
@@ -276,42 +276,5 @@ impl Selector<'_> {
                 self.narrow_field(inst, lowered, zero)
             }
         }
-    }
-
-    fn gather(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Reg {
-        let inst = self.body[at];
-        // Lanes that share an offset must get the same value, even if some are inactive.
-        let is_shared = self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
-        let active = self.active_in(active, part).filter(|_| !is_shared);
-        let (offsets, inside) = self.lanes_inside(at, active, part, is_shared);
-        let inside = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
-        let descriptor = self.descriptor(self.body[inst.args[0]].imm() as usize);
-        let spare = 4u32.saturating_sub(self.body.accessed_bytes(&inst));
-        let (starts, bits) = if word == 1 {
-            (self.with_splat(table::PADDD, offsets, 4), self.splat(0))
-        } else if spare == 0 || self.space(&inst) == Some(&Space::Workgroup) {
-            (offsets, self.splat(0))
-        } else {
-            // The word that starts with a narrow element could run past the buffer, so read the one that ends with it.
-            let lowest = self.out.frame.entry(Entry::LowestWord(descriptor));
-            let (ending, lowest) = (self.with_splat(table::PSUBD, offsets, spare), self.frame_vector(lowest));
-            let starts = self.vector(table::PMAXSD, &[ending, lowest]);
-            let bytes = self.vector(table::PSUBD, &[offsets, starts]);
-            (starts, self.vector(table::PSLLD.with(3), &[bytes]))
-        };
-        // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
-        let starts = if starts == inside { self.vector(table::MOVUPS, &[starts]) } else { starts };
-        let (base, words, used) = (
-            self.constant(Constant::FrameAddress(descriptor)),
-            self.temporary(VECTOR),
-            self.new_reg(self.mask_class()),
-        );
-        self.push(
-            Kind::Gather,
-            Effect::None,
-            &[words, used.with(Constraint::Tied(2))],
-            &[base, starts, inside].map(Reg::any),
-        );
-        self.narrow_field(&inst, words.reg, bits)
     }
 }

@@ -10,6 +10,7 @@ mod convert;
 mod each_lane;
 mod float;
 mod forms;
+mod gather;
 mod integer;
 mod layout;
 mod load;

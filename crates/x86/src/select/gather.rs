@@ -1,0 +1,82 @@
+//! Loads whose lanes may be anywhere.
+
+use wavesmith_ir::{Op as Ir, Space, Value};
+use wavesmith_wave::{Constraint, Effect, Mask, Reg};
+
+use super::Selector;
+use super::build::Modifiers;
+use crate::encode::table;
+use crate::frame::Entry;
+use crate::op::{Constant, Kind, VECTOR};
+
+/// How many operations a guess at a stride looks at.
+const GUESS_BUDGET: u32 = 40;
+
+impl Selector<'_> {
+    /// A part's elements, extended to 32 bits; or of 64-bit elements, their low or high `word`.
+    pub(super) fn gather(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Reg {
+        let inst = self.body[at];
+        // Lanes that share an offset must get the same value, even if some are inactive.
+        let is_shared = self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
+        let active = self.active_in(active, part).filter(|_| !is_shared);
+        let (offsets, inside) = self.lanes_inside(at, active, part, is_shared);
+        let inside = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
+        let descriptor = self.descriptor(self.body[inst.args[0]].imm() as usize);
+        let element = self.body.accessed_bytes(&inst);
+        let (starts, bits) = if word == 1 {
+            (self.with_splat(table::PADDD, offsets, 4), self.splat(0))
+        } else if element >= 4 || self.space(&inst) == Some(&Space::Workgroup) {
+            (offsets, self.splat(0))
+        } else {
+            self.words_ending_with(offsets, element, descriptor)
+        };
+        // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
+        let starts = if starts == inside { self.vector(table::MOVUPS, &[starts]) } else { starts };
+        let is_often_contiguous = element == 4 && self.likely_stride(inst.args[1], &mut { GUESS_BUDGET }) == Some(4);
+        let base = self.constant(Constant::FrameAddress(descriptor));
+        let (words, used) = (self.temporary(VECTOR), self.new_reg(self.mask_class()).with(Constraint::Tied(2)));
+        self.push(
+            Kind::Gather { is_often_contiguous },
+            Effect::None,
+            &[words, used],
+            &[base, starts, inside].map(Reg::any),
+        );
+        self.narrow_field(&inst, words.reg, bits)
+    }
+
+    /// The word that starts with a narrow element could run past the buffer, so this gives the offsets of the words
+    /// that end with the elements, and the bits at which those start.
+    fn words_ending_with(&mut self, offsets: Reg, element: u32, descriptor: u32) -> (Reg, Reg) {
+        let lowest = self.out.frame.entry(Entry::LowestWord(descriptor));
+        let (ending, lowest) = (self.with_splat(table::PSUBD, offsets, 4 - element), self.frame_vector(lowest));
+        let starts = self.vector(table::PMAXSD, &[ending, lowest]);
+        let bytes = self.vector(table::PSUBD, &[offsets, starts]);
+        (starts, self.vector(table::PSLLD.with(3), &[bytes]))
+    }
+
+    /// The stride that a value has away from the places where a clamp, a choice or a quotient changes its course.
+    fn likely_stride(&self, value: Value, budget: &mut u32) -> Option<u32> {
+        let (inst, shape) = (&self.body[value], self.lanes.shape(value));
+        if shape.opaque_bits() & (self.width - 1) == 0 {
+            return Some(shape.distance(1));
+        }
+        *budget = budget.checked_sub(1)?;
+        let constant = || self.body.constant(inst.args[1]).map(|bits| bits as u32);
+        let mut operand = |index: usize| self.likely_stride(inst.args[index], budget);
+        Some(match inst.op {
+            Ir::Add | Ir::Or => operand(0)?.wrapping_add(operand(1)?),
+            Ir::Sub => operand(0)?.wrapping_sub(operand(1)?),
+            Ir::Shl => operand(0)?.wrapping_shl(constant()?),
+            Ir::Mul => match (operand(0)?, operand(1)?) {
+                (0, 0) => 0,
+                (stride, _) => stride.wrapping_mul(constant()?),
+            },
+            Ir::UMin | Ir::UMax | Ir::SMin | Ir::SMax => operand(0)?.max(operand(1)?),
+            Ir::Select => operand(1)?.max(operand(2)?),
+            Ir::And => operand(0)?.max(operand(1)?) & constant().unwrap_or(u32::MAX),
+            // Quotients change seldom.
+            Ir::LShr | Ir::AShr | Ir::UMulHi | Ir::SMulHi | Ir::FToS | Ir::FToU => 0,
+            _ => return None,
+        })
+    }
+}
