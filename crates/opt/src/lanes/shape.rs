@@ -146,6 +146,13 @@ impl Shape {
         Shape::new(x.strides.map(|stride| stride & mask), x.low & mask, known, x.opaque)
     }
 
+    /// Where a stride's bit is flipped, the base gains it and setting the lane's bit takes it away.
+    fn xor(self, flipped: u32) -> Shape {
+        let x = self.separated();
+        let strides = x.strides.map(|stride| (stride & !flipped).wrapping_sub(stride & flipped));
+        Shape::new(strides, x.low ^ flipped, x.known.into(), x.opaque)
+    }
+
     fn shift_right(self, amount: u32) -> Shape {
         let x = self.separated();
         let known = if x.known == 32 { 32 } else { u32::from(x.known).saturating_sub(amount) };
@@ -175,6 +182,7 @@ impl Shape {
             // While the sign is in the unknown part, only that part differs from a logical shift.
             (Op::AShr, Some(amount)) if a.known < 32 || a.possible_ones() >> 31 == 0 => a.shift_right(amount % 32),
             (Op::Or | Op::Xor, _) if a.possible_ones() & b.possible_ones() == 0 => a.add(b),
+            (Op::Xor, Some(flipped)) => a.xor(flipped),
             _ => Shape::opaque(a.depends | b.depends),
         }
     }

@@ -12,6 +12,8 @@ const HINTED_SIZE: u32 = 1024;
 const INDEXING_SIZE: u32 = 6000;
 /// A loop with a barrier pays for a switch of waves in each round, and its counter often decides which waves work.
 const BARRIER_SIZE: u32 = 400;
+/// If its counter also doubles or halves, as in a sort or a transform, each copy's lanes get constant strides.
+const BUTTERFLY_SIZE: u32 = 1600;
 const MAX_SMALL_TRIPS: u32 = 16;
 const MAX_TRIPS: u32 = 256;
 /// The most that a kernel may grow for the sake of private arrays, and for all other reasons.
@@ -69,7 +71,9 @@ impl Plan {
                 Op::Continue => {
                     let marker = inst.partner();
                     let facts = counters.of(marker);
-                    let limit = most_trips(LoopHint::ALL[body[marker].aux as usize], facts, current);
+                    let shifts =
+                        body.uses(inst).iter().any(|&next| matches!(body[next].op, Op::Shl | Op::LShr | Op::AShr));
+                    let limit = most_trips(LoopHint::ALL[body[marker].aux as usize], facts, current, shifts);
                     let budget = &mut budgets[usize::from(facts.indexes_private)];
                     let limit = limit.min(*budget / current.size.max(1) + 1).min(work_left / current.work + 1);
                     let counted = || trip_count(body, marker, limit, |outside| body.constant(outside));
@@ -113,14 +117,14 @@ impl Plan {
 }
 
 /// The greatest trip count at which unrolling pays. A loop that runs once is no loop, whatever it asks for.
-fn most_trips(hint: LoopHint, facts: LoopFacts, contents: Contents) -> u32 {
+fn most_trips(hint: LoopHint, facts: LoopFacts, contents: Contents, shifts: bool) -> u32 {
     let fitting = |size: u32| size / contents.size.max(1);
     let trips = match hint {
         LoopHint::DontUnroll => 0,
         _ if facts.indexes_private => fitting(INDEXING_SIZE),
         LoopHint::Unroll => fitting(HINTED_SIZE),
         _ if contents.has_loop => 0,
-        _ if contents.has_barrier => fitting(BARRIER_SIZE).min(MAX_SMALL_TRIPS),
+        _ if contents.has_barrier => fitting(if shifts { BUTTERFLY_SIZE } else { BARRIER_SIZE }).min(MAX_SMALL_TRIPS),
         _ => fitting(SMALL_SIZE).min(MAX_SMALL_TRIPS),
     };
     trips.clamp(1, MAX_TRIPS)

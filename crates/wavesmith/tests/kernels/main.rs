@@ -11,6 +11,7 @@ mod cases {
     pub mod integers;
     pub mod interface;
     pub mod operations;
+    pub mod patterns;
     pub mod storage;
     pub mod subgroups;
 }
@@ -23,6 +24,7 @@ fn main() -> std::process::ExitCode {
         ("floats", floats::tests()),
         ("functions", functions::tests()),
         ("storage", storage::tests()),
+        ("patterns", patterns::tests()),
         ("interface", interface::tests()),
         ("cooperation", cooperation::tests()),
         ("subgroups", subgroups::tests()),

@@ -242,6 +242,7 @@ table! {
     SHLX "shlx" VEX 0x6602f7 Binary, Bytes(4), 0;
     SHRX "shrx" VEX 0xf202f7 Binary, Bytes(4), 0;
     SARX "sarx" VEX 0xf302f7 Binary, Bytes(4), 0;
+    PDEP "pdep" VEX 0xf202f5 Binary, Bytes(4), 0;
     BLSR "blsr" VEX 0x0002f3 Digit(1), Bytes(4), 0;
 }
 

@@ -1,14 +1,17 @@
 //! Loads whose lanes may be anywhere.
 
 use wavesmith_ir::{Op as Ir, Space, Value};
-use wavesmith_wave::{Constraint, Effect, Mask, Reg};
+use wavesmith_wave::{Constraint, Effect, Mask, Reg, Regs};
 
 use super::Selector;
-use super::build::Modifiers;
+use super::build::{Modifiers, Pointer};
+use super::mask::LESS;
 use crate::encode::table;
 use crate::frame::Entry;
 use crate::op::{Constant, Kind, VECTOR};
 
+/// The largest table that is kept in registers.
+const MAX_TABLE_VECTORS: u32 = 4;
 /// How many operations a guess at a stride looks at.
 const GUESS_BUDGET: u32 = 40;
 
@@ -20,6 +23,9 @@ impl Selector<'_> {
         let is_shared = self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
         let active = self.active_in(active, part).filter(|_| !is_shared);
         let (offsets, inside) = self.lanes_inside(at, active, part, is_shared);
+        if let Some(elements) = self.look_up(at, offsets, inside.filter(|_| is_shared || !self.stays_in_storage(at))) {
+            return elements;
+        }
         let inside = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
         let descriptor = self.descriptor(self.body[inst.args[0]].imm() as usize);
         let element = self.body.accessed_bytes(&inst);
@@ -42,6 +48,51 @@ impl Selector<'_> {
             &[base, starts, inside].map(Reg::any),
         );
         self.narrow_field(&inst, words.reg, bits)
+    }
+
+    /// A load from a table that fits a few registers, by permuting those.
+    fn look_up(&mut self, at: Value, offsets: Reg, inside: Option<Reg>) -> Option<Reg> {
+        let inst = self.body[at];
+        let index = self.body.region_of(&inst)?;
+        let (region, element, vector) =
+            (&self.function.regions[index], self.body.accessed_bytes(&inst), self.out.size.bytes());
+        let is_aligned =
+            || self.facts().trailing_zeros(inst.args[1]).min(inst.imm().trailing_zeros()) >= element.ilog2();
+        let is_table = matches!(region.space, Space::Constant(_) | Space::Workgroup);
+        if !is_table || region.size > MAX_TABLE_VECTORS * vector || element > 4 || !is_aligned() {
+            return None;
+        }
+        let chunk = |start: u32| match &region.space {
+            Space::Constant(bytes) => self.lanes_constant(|lane| {
+                let byte = |byte| bytes.get((start + lane * 4) as usize + byte).copied().unwrap_or(0);
+                u32::from_le_bytes(std::array::from_fn(byte))
+            }),
+            _ => {
+                let storage = self.storage(index);
+                self.load_vector(table::MOVUPS, Pointer::frame(storage + start))
+            }
+        };
+        let chunks: Regs = (0..region.size.max(1)).step_by(vector as usize).map(chunk).collect();
+        let indices = self.vector(table::PSRLD.with(2), &[offsets]);
+        let mut words = Reg::UNDEFINED;
+        let together = 1 + usize::from(self.has_avx512);
+        for (position, chunks) in chunks.chunks(together).enumerate() {
+            let found = match *chunks {
+                [low, high] => self.vector(table::PERMT2D, &[low, indices, high]),
+                _ => self.vector(table::PERMD, &[indices, chunks[0]]),
+            };
+            words = if position == 0 {
+                found
+            } else {
+                let start = self.splat((position * together) as u32 * self.width);
+                let is_earlier = self.compare_integers(false, LESS, indices, start, None);
+                self.blend_lanes(false, is_earlier, words, found)
+            };
+        }
+        let (bytes, zero) = (self.with_splat(table::PAND, offsets, 3), self.splat(0));
+        let bits = self.vector(table::PSLLD.with(3), &[bytes]);
+        let elements = self.narrow_field(&inst, words, bits);
+        Some(inside.map_or(elements, |inside| self.blend_lanes(false, inside, elements, zero)))
     }
 
     /// The word that starts with a narrow element could run past the buffer, so this gives the offsets of the words

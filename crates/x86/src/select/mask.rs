@@ -6,7 +6,7 @@ use wavesmith_wave::{Class, MaskOp, Reg};
 use super::Selector;
 use super::build::{Modifiers, Twin};
 use crate::encode::table::{self, Encoding};
-use crate::encode::{Alu, Size};
+use crate::encode::{Alu, Shift, Size};
 use crate::op::{Constant, GENERAL, MASK, Masking, VECTOR};
 
 /// The predicates of `vcmpps`. Adding `NOT` to any of them gives its opposite.
@@ -230,6 +230,9 @@ impl Selector<'_> {
         if (0..self.width).all(|lane| source(lane).is_none_or(|from| from == lane)) {
             return self.combine_masks(MaskOp::And, mask, possible);
         }
+        if let Some(spread) = self.spread_mask(mask, &source) {
+            return spread;
+        }
         let words = if self.has_avx512 { self.vector(table::PMOVM2D, &[mask]) } else { mask };
         let moved = self.permute(&[words], source);
         if self.has_avx512 {
@@ -237,6 +240,33 @@ impl Selector<'_> {
         } else {
             self.combine_masks(MaskOp::And, moved, possible)
         }
+    }
+
+    /// [`Selector::permute_mask`] in general registers, where consecutive lanes each turn into the same pattern.
+    fn spread_mask(&mut self, mask: Reg, source: impl Fn(u32) -> Option<u32>) -> Option<Reg> {
+        let first = (0..self.width).find_map(&source).filter(|_| self.has_avx512)?;
+        let pattern = |from: u32| {
+            (0..self.width).filter(|&lane| source(lane) == Some(from)).fold(0u32, |bits, lane| bits | 1 << lane)
+        };
+        let count = (0..self.width).filter_map(&source).max()? + 1 - first;
+        let shape = pattern(first) >> pattern(first).trailing_zeros();
+        let mut starts = 0u32;
+        for bits in (first..first + count).map(pattern) {
+            let start = bits & bits.wrapping_neg();
+            if start <= starts || bits != shape * start {
+                return None;
+            }
+            starts |= start;
+        }
+        if (0..self.width).filter_map(&source).any(|from| from < first) {
+            return None;
+        }
+        let (lanes, first, starts, shape) =
+            (self.mask_bits(mask), self.immediate(first), self.immediate(starts), self.immediate(shape));
+        let lanes = self.shift(Shift::Shr, lanes, first);
+        let deposited = self.vector(table::PDEP.sized(Size::Xmm).giving(GENERAL), &[lanes, starts]);
+        let bits = self.multiply(deposited, shape);
+        Some(self.vector(table::KMOV_FROM_GENERAL.sized(Size::Xmm).giving(MASK), &[bits]))
     }
 
     /// `double` takes a half mask.

@@ -50,7 +50,7 @@ impl Selector<'_> {
         }
     }
 
-    fn multiply(&mut self, a: Reg, b: Reg) -> Reg {
+    pub(super) fn multiply(&mut self, a: Reg, b: Reg) -> Reg {
         match (self.known_word(a), self.known_word(b)) {
             (Some(a), Some(b)) => self.immediate(a.wrapping_mul(b)),
             (Some(0), _) | (_, Some(1)) => a,

@@ -134,17 +134,22 @@ impl Selector<'_> {
         let Some(words) = self.row_words(stores, layout, nearest) else {
             return stores.iter().for_each(|&store| self.scatter(store, active));
         };
-        let (width, row, fields) = (self.width, layout.row, stores.len() as u32);
-        let is_interleaved = fields.is_power_of_two()
-            && (fields * row).is_multiple_of(width)
-            && words.iter().zip(0..).all(|(&word, index)| word == Some((index % fields, index / fields)));
+        let (width, row) = (self.width, layout.row);
+        let record = layout.stride.map_or(1, |stride| stride as u32 / 4).max(1);
+        let is_interleaved = record.is_power_of_two()
+            && (record * row).is_multiple_of(width)
+            && 2 * stores.len() as u32 > record
+            && words.iter().zip(0..).all(|(&word, index)| word.is_none_or(|(_, lane)| lane == index / record));
         // A check on any of the stores must cover them all.
         let checked = stores.iter().copied().find(|&store| !self.is_proved_inside(store)).unwrap_or(stores[0]);
         for part in 0..self.parts {
             let mask = self.active_in(active, part);
             let values: SmallVec<[Reg; 8]> =
                 stores.iter().map(|&store| self.part(self.body[store].args[2], part)).collect();
-            let mut interleaved = if is_interleaved { self.interleave(&values) } else { SmallVec::new() }.into_iter();
+            // Any value will do for a field that is not stored.
+            let field = |word| values[words.get(word).copied().flatten().map_or(0, |(field, _)| field as usize)];
+            let fields = || (0..record as usize).map(field).collect::<SmallVec<[Reg; 8]>>();
+            let mut interleaved = if is_interleaved { self.interleave(&fields()) } else { SmallVec::new() }.into_iter();
             for first in (0..width).step_by(row as usize) {
                 let lane = part as u32 * width + first;
                 let start = (self.body[stores[0]].imm() as i32).wrapping_add(layout.distance(lane) + nearest);

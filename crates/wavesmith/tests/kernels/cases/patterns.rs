@@ -1,0 +1,90 @@
+//! Patterns of access for which a back end has something better than a gather or a scatter.
+
+use crate::harness::{Case, Each, cases, inputs};
+
+cases! {
+    clamped_and_wrapped, small_tables, records_with_gaps, flipped_lanes, places_from_a_counter,
+}
+
+/// Contiguous in some waves and not in others, and running off both ends of the buffer.
+fn clamped_and_wrapped() -> Case {
+    Each::wgsl(
+        "var<immediate> size: u32;
+         ---
+         put(inputs[clamp(i32(me) - 3, 0, i32(size))]); put(inputs[(me + 90) % size]);
+         put(inputs[min(me + 490, size * 7)]);
+         var chosen = 7u;
+         if (x & 3) != 0 { chosen = inputs[min(i32(me), i32(size)) - 2]; }
+         put(chosen);",
+    )
+    .gives(|it| {
+        let chosen = if it.x & 3 == 0 { 7 } else { it.input(it.me.min(100).wrapping_sub(2)) };
+        let indices = [it.me.saturating_sub(3).min(100), (it.me + 90) % 100, it.me + 490];
+        it.put_all(indices.map(|index| it.input(index)).into_iter().chain([chosen]));
+    })
+    .push(&[100])
+}
+
+fn small_tables() -> Case {
+    Each::wgsl(
+        "var<workgroup> few: array<u32, 5>; var<workgroup> many: array<u32, 64>; var<workgroup> halves: array<f16, 32>;
+         const PRIMES = array(2u, 3u, 5u, 7u, 11u, 13u, 17u, 19u, 23u, 29u, 31u, 37u, 41u, 43u, 47u, 53u, 59u, 61u);
+         ---
+         if local < 5 { few[local] = local * 9; }
+         if local < 32 { halves[local] = f16(local); }
+         many[local] = x;
+         workgroupBarrier();
+         put(few[y % 5]); put(many[y & 63]); put(u32(halves[x >> 27])); put(PRIMES[x % 18]);",
+    )
+    .gives(|it| {
+        let prime = (2..).filter(|n| (2..*n).all(|factor| n % factor != 0)).nth(it.x as usize % 18).unwrap();
+        it.put_all([it.y % 5 * 9, it.input(it.me / 64 * 64 + it.y % 64), it.x >> 27, prime]);
+    })
+}
+
+/// The fields that are not stored keep their values, and so do the records of inactive lanes.
+fn records_with_gaps() -> Case {
+    Each::wgsl(
+        "@group(0) @binding(2) var<storage, read_write> records: array<array<u32, 8>>;
+         ---
+         if (x & 5) != 0 { records[me][1] = x; records[me][2] = 2; records[me][4] = 4; records[me][5] = 5; records[me][7] = me; }",
+    )
+    .gives(|_| {})
+    .buffer(2, &[9_u32; 8 * 128 - 3])
+    .expect(2, |_| {
+        let record = |(&x, me): (&u32, u32)| if x & 5 == 0 { [9; 8] } else { [9, x, 2, 9, 4, 5, 9, me] };
+        inputs().iter().zip(0..).flat_map(record).take(8 * 128 - 3).collect()
+    })
+}
+
+fn flipped_lanes() -> Case {
+    Each::wgsl(
+        "var<workgroup> cells: array<u32, 64>;
+         ---
+         put(inputs[me ^ 5]); put(inputs[me ^ 43]);
+         if (x & 1) != 0 { cells[local ^ 19] = x; }
+         workgroupBarrier();
+         put(cells[local]);",
+    )
+    .gives(|it| {
+        let stored = it.input(it.me ^ 19);
+        it.put_all([it.input(it.me ^ 5), it.input(it.me ^ 43), stored * (stored & 1)]);
+    })
+}
+
+/// Each invocation that takes part gets a range of its own, and the ranges leave no gap.
+fn places_from_a_counter() -> Case {
+    let total = || inputs()[..128].iter().map(|x| x & 3).sum::<u32>();
+    Each::wgsl(
+        "struct List { length: atomic<u32>, items: array<atomic<u32>> }
+         @group(0) @binding(2) var<storage, read_write> list: List;
+         ---
+         if (x & 3) != 0 {
+             let start = atomicAdd(&list.length, x & 3);
+             for (var i = 0u; i < (x & 3); i++) { atomicAdd(&list.items[start + i], 1); }
+         }",
+    )
+    .gives(|_| {})
+    .buffer(2, &[0_u32; 400])
+    .expect(2, move |_| [total()].into_iter().chain((0..399).map(|place| u32::from(place < total()))).collect())
+}
