@@ -27,7 +27,8 @@ fn clamped_and_wrapped() -> Case {
 
 fn small_tables() -> Case {
     Each::wgsl(
-        "var<workgroup> few: array<u32, 5>; var<workgroup> many: array<u32, 64>; var<workgroup> halves: array<f16, 32>;
+        "enable f16;
+         var<workgroup> few: array<u32, 5>; var<workgroup> many: array<u32, 64>; var<workgroup> halves: array<f16, 32>;
          const PRIMES = array(2u, 3u, 5u, 7u, 11u, 13u, 17u, 19u, 23u, 29u, 31u, 37u, 41u, 43u, 47u, 53u, 59u, 61u);
          ---
          if local < 5 { few[local] = local * 9; }
