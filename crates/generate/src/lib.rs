@@ -21,6 +21,7 @@ mod values;
 use wavesmith_ir::Function;
 use wavesmith_ir::interpret::{self, Dispatch};
 
+pub use random::Random;
 pub use shrink::check;
 
 /// The contents of each buffer slot.

@@ -100,7 +100,8 @@ pub(super) fn check(inst: &Inst, wave: Wave, registers: &mut Registers) -> Resul
     require(inst.modifiers == Modifiers::default() && inst.dpp.is_none(), "only vector arithmetic has modifiers")?;
     if inst.is_memory() {
         require(op.offsets().contains(&inst.offset), "the offset is out of range")?;
-        require(!inst.inputs.contains(&Field::SCC), "an input is of the wrong kind")?;
+        let is_special = |field: &Field| field.is_scalar() && field.0 > Field::NULL.0;
+        require(!inst.inputs.iter().chain(&inst.results).any(is_special), "an access names a special register")?;
     }
     let returns_old = op.format() == Format::Buffer && op.has(Flags::STORES) && inst.results[0] != Field::NULL;
     require(!returns_old || inst.results[0] == inst.inputs[3], "the result is not in the data's registers")
@@ -137,7 +138,14 @@ fn check_vector(inst: &Inst, wave: Wave) -> Result<(), &'static str> {
         _ => (floats, floats, halves | u8::from(op.results()[0].is_half()) << 3),
     };
     let stray = neg & !may_neg | abs & !may_abs | op_sel & !may_select;
-    require(stray == 0 && op_sel_hi <= if op.format() == Format::Vop3p { 7 } else { 0 }, "a modifier does not apply")?;
+    let may_select_high = op.format() == Format::Vop3p && may_select != 0 && op_sel_hi <= 7;
+    require(
+        stray == 0 && (may_select_high || op_sel_hi == Modifiers::plain(op).op_sel_hi),
+        "a modifier does not apply",
+    )?;
+
+    let may_clamp = op.results()[0].is_float() || op.has(Flags::SATURATES);
+    require(may_clamp || !inst.modifiers.clamp, "the result cannot be clamped")?;
 
     let Some(dpp) = inst.dpp else { return Ok(()) };
     let has_form = !op.has(Flags::SLOW | Flags::SCALAR_RESULT | Flags::PERMUTES | Flags::READS_VCC | Flags::MERGES)
@@ -153,4 +161,11 @@ fn check_vector(inst: &Inst, wave: Wave) -> Result<(), &'static str> {
         Shuffle::Quad(_) | Shuffle::RowMirror | Shuffle::RowHalfMirror => true,
     };
     require(in_range, "a shuffle leaves its row")
+}
+
+impl Inst {
+    /// Which rule it breaks, if any.
+    pub fn check(&self, wave: Wave) -> Result<(), &'static str> {
+        check(self, wave, &mut Registers::default())
+    }
 }

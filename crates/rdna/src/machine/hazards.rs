@@ -112,11 +112,6 @@ impl Hazards {
 
     /// The counters to wait for after `inst`.
     fn follow_masks(&self, inst: &Inst, masks: &mut u128) -> u16 {
-        if inst.op.has(Flags::READS_VCC) {
-            *masks |= scalar_bits(Field::VCC.span(Type::Mask, self.wave));
-        } else if inst.op.inputs().get(2) == Some(&Type::Mask) {
-            *masks |= scalar_bits(inst.inputs[2].span(Type::Mask, self.wave));
-        }
         let mut counters = 0;
         inst.writes(self.wave, |registers| {
             let is_vcc = registers.start >= Field::VCC.0.into();
@@ -132,6 +127,11 @@ impl Hazards {
                 *masks &= !overwritten;
             }
         });
+        if inst.op.has(Flags::READS_VCC) {
+            *masks |= scalar_bits(Field::VCC.span(Type::Mask, self.wave));
+        } else if inst.op.inputs().get(2) == Some(&Type::Mask) {
+            *masks |= scalar_bits(inst.inputs[2].span(Type::Mask, self.wave));
+        }
         counters
     }
 }

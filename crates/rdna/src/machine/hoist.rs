@@ -73,7 +73,7 @@ fn join_clause(insts: &mut [Inst], start: usize, wave: Wave) {
     insts[start..].iter().for_each(|inst| traffic.add(inst, wave));
     let unit = insts[start - 1].op.unit();
     let clause = insts[..start].iter().rev().take_while(|inst| inst.op.unit() == unit).count();
-    if clause < start && !insts[start - clause..start].iter().any(|inst| traffic.conflicts(inst, wave)) {
+    if !insts[start - clause..start].iter().any(|inst| traffic.conflicts(inst, wave)) {
         insts[start - clause..].rotate_left(clause);
     }
 }

@@ -105,6 +105,8 @@ bitflags::bitflags! {
         const TWO_OFFSETS = 1 << 13;
         /// No memory access moves across it.
         const ORDERS = 1 << 14;
+        /// Takes `clamp` though its result is no float.
+        const SATURATES = 1 << 15;
     }
 }
 

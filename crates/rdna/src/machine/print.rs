@@ -52,6 +52,7 @@ impl Printer<'_, '_> {
     fn field(&mut self, field: Field, ty: Type, high: bool) -> Result {
         let (number, count) = (field.byte(), u32::from(ty.registers(self.wave)));
         let file = if field.is_vector() { 'v' } else { 's' };
+        let double = f64::from_bits(u64::from(self.inst.literal) << 32);
         match field.0 {
             256.. if ty.is_half() => write!(self.f, "v{number}.{}", if high { 'h' } else { 'l' }),
             0..106 | 256.. if count == 1 => write!(self.f, "{file}{number}"),
@@ -66,8 +67,10 @@ impl Printer<'_, '_> {
             193..=208 => write!(self.f, "-{}", number - 192),
             240..=248 => self.f.write_str(INLINE_FLOATS[number as usize - 240].0),
             253 => self.f.write_str("src_scc"),
-            // The assembler would take these bits for the whole value, and make it inline.
-            255 if ty == Type::F64 && self.inst.literal <= 64 => write!(self.f, "lit({:#x})", self.inst.literal),
+            // The assembler takes modifiers on such a literal only if it is written as a float.
+            255 if ty == Type::F64 && double.is_finite() => write!(self.f, "{double:.17e}"),
+            // It would make the exponent inline if its bits were those of an inline float.
+            255 if ty == Type::B16 && self.inst.op == Op::VLdexpF16 => write!(self.f, "lit({:#x})", self.inst.literal),
             255 => write!(self.f, "{:#x}", self.inst.literal),
             _ => self.f.write_str("?"),
         }

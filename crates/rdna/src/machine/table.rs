@@ -109,10 +109,10 @@ operations! {
     VClsI32 "v_cls_i32" Vop1 59 [B32] [B32];
     /// The second input where the mask is set, else the first. Takes `neg` and `abs`.
     VCndmaskB32 "v_cndmask_b32" Vop2 1 [B32] [F32 F32 Mask];
-    VAddNcU32 "v_add_nc_u32" Vop2 37 [B32] [B32 B32] <> VAddNcU32;
-    VMulI32I24 "v_mul_i32_i24" Vop2 9 [B32] [B32 B32] <> VMulI32I24;
+    VAddNcU32 "v_add_nc_u32" Vop2 37 [B32] [B32 B32] SATURATES <> VAddNcU32;
+    VMulI32I24 "v_mul_i32_i24" Vop2 9 [B32] [B32 B32] SATURATES <> VMulI32I24;
     VMulHiI32I24 "v_mul_hi_i32_i24" Vop2 10 [B32] [B32 B32] <> VMulHiI32I24;
-    VMulU32U24 "v_mul_u32_u24" Vop2 11 [B32] [B32 B32] <> VMulU32U24;
+    VMulU32U24 "v_mul_u32_u24" Vop2 11 [B32] [B32 B32] SATURATES <> VMulU32U24;
     VMulHiU32U24 "v_mul_hi_u32_u24" Vop2 12 [B32] [B32 B32] <> VMulHiU32U24;
     VMinI32 "v_min_i32" Vop2 17 [B32] [B32 B32] <> VMinI32;
     VMaxI32 "v_max_i32" Vop2 18 [B32] [B32 B32] <> VMaxI32;
@@ -122,10 +122,10 @@ operations! {
     VOrB32 "v_or_b32" Vop2 28 [B32] [B32 B32] <> VOrB32;
     VXorB32 "v_xor_b32" Vop2 29 [B32] [B32 B32] <> VXorB32;
     VXnorB32 "v_xnor_b32" Vop2 30 [B32] [B32 B32] <> VXnorB32;
-    VAddNcI32 "v_add_nc_i32" Vop3 806 [B32] [B32 B32] <> VAddNcI32;
-    VSubNcU32 "v_sub_nc_u32" Vop2 38 [B32] [B32 B32] <> VSubrevNcU32;
-    VSubrevNcU32 "v_subrev_nc_u32" Vop2 39 [B32] [B32 B32] <> VSubNcU32;
-    VSubNcI32 "v_sub_nc_i32" Vop3 805 [B32] [B32 B32];
+    VAddNcI32 "v_add_nc_i32" Vop3 806 [B32] [B32 B32] SATURATES <> VAddNcI32;
+    VSubNcU32 "v_sub_nc_u32" Vop2 38 [B32] [B32 B32] SATURATES <> VSubrevNcU32;
+    VSubrevNcU32 "v_subrev_nc_u32" Vop2 39 [B32] [B32 B32] SATURATES <> VSubNcU32;
+    VSubNcI32 "v_sub_nc_i32" Vop3 805 [B32] [B32 B32] SATURATES;
     VLshlrevB32 "v_lshlrev_b32" Vop2 24 [B32] [B32 B32];
     VLshrrevB32 "v_lshrrev_b32" Vop2 25 [B32] [B32 B32];
     VAshrrevI32 "v_ashrrev_i32" Vop2 26 [B32] [B32 B32];
@@ -138,18 +138,18 @@ operations! {
     VMulLoU32 "v_mul_lo_u32" Vop3 812 [B32] [B32 B32] SLOW <> VMulLoU32;
     VMulHiU32 "v_mul_hi_u32" Vop3 813 [B32] [B32 B32] SLOW <> VMulHiU32;
     VMulHiI32 "v_mul_hi_i32" Vop3 814 [B32] [B32 B32] SLOW <> VMulHiI32;
-    VAddCoU32 "v_add_co_u32" Vop3 768 [B32 Mask] [B32 B32] <> VAddCoU32;
-    VSubCoU32 "v_sub_co_u32" Vop3 769 [B32 Mask] [B32 B32];
-    VAddCoCiU32 "v_add_co_ci_u32" Vop2 32 [B32 Mask] [B32 B32 Mask] <> VAddCoCiU32;
-    VSubCoCiU32 "v_sub_co_ci_u32" Vop2 33 [B32 Mask] [B32 B32 Mask] <> VSubrevCoCiU32;
-    VSubrevCoCiU32 "v_subrev_co_ci_u32" Vop2 34 [B32 Mask] [B32 B32 Mask] <> VSubCoCiU32;
-    VMadI32I24 "v_mad_i32_i24" Vop3 522 [B32] [B32 B32 B32];
-    VMadU32U24 "v_mad_u32_u24" Vop3 523 [B32] [B32 B32 B32];
+    VAddCoU32 "v_add_co_u32" Vop3 768 [B32 Mask] [B32 B32] SATURATES <> VAddCoU32;
+    VSubCoU32 "v_sub_co_u32" Vop3 769 [B32 Mask] [B32 B32] SATURATES;
+    VAddCoCiU32 "v_add_co_ci_u32" Vop2 32 [B32 Mask] [B32 B32 Mask] SATURATES <> VAddCoCiU32;
+    VSubCoCiU32 "v_sub_co_ci_u32" Vop2 33 [B32 Mask] [B32 B32 Mask] SATURATES <> VSubrevCoCiU32;
+    VSubrevCoCiU32 "v_subrev_co_ci_u32" Vop2 34 [B32 Mask] [B32 B32 Mask] SATURATES <> VSubCoCiU32;
+    VMadI32I24 "v_mad_i32_i24" Vop3 522 [B32] [B32 B32 B32] SATURATES;
+    VMadU32U24 "v_mad_u32_u24" Vop3 523 [B32] [B32 B32 B32] SATURATES;
     VBfeU32 "v_bfe_u32" Vop3 528 [B32] [B32 B32 B32];
     VBfeI32 "v_bfe_i32" Vop3 529 [B32] [B32 B32 B32];
     VBfiB32 "v_bfi_b32" Vop3 530 [B32] [B32 B32 B32];
-    VAlignbitB32 "v_alignbit_b32" Vop3 534 [B32] [B32 B32 B32];
-    VAlignbyteB32 "v_alignbyte_b32" Vop3 535 [B32] [B32 B32 B32];
+    VAlignbitB32 "v_alignbit_b32" Vop3 534 [B32] [B32 B32 B16];
+    VAlignbyteB32 "v_alignbyte_b32" Vop3 535 [B32] [B32 B32 B16];
     VPermB32 "v_perm_b32" Vop3 580 [B32] [B32 B32 B32];
     VMin3I32 "v_min3_i32" Vop3 538 [B32] [B32 B32 B32];
     VMin3U32 "v_min3_u32" Vop3 539 [B32] [B32 B32 B32];
@@ -161,8 +161,8 @@ operations! {
     VMinmaxU32 "v_minmax_u32" Vop3 611 [B32] [B32 B32 B32];
     VMaxminI32 "v_maxmin_i32" Vop3 612 [B32] [B32 B32 B32];
     VMinmaxI32 "v_minmax_i32" Vop3 613 [B32] [B32 B32 B32];
-    VSadU8 "v_sad_u8" Vop3 546 [B32] [B32 B32 B32];
-    VSadU32 "v_sad_u32" Vop3 549 [B32] [B32 B32 B32];
+    VSadU8 "v_sad_u8" Vop3 546 [B32] [B32 B32 B32] SATURATES;
+    VSadU32 "v_sad_u32" Vop3 549 [B32] [B32 B32 B32] SATURATES;
     VXor3B32 "v_xor3_b32" Vop3 576 [B32] [B32 B32 B32];
     VXadU32 "v_xad_u32" Vop3 581 [B32] [B32 B32 B32];
     VLshlAddU32 "v_lshl_add_u32" Vop3 582 [B32] [B32 B32 B32];
@@ -208,8 +208,8 @@ operations! {
     VLshrrevB64 "v_lshrrev_b64" Vop3 829 [B64] [B32 B64] SLOW ONE_SCALAR;
     VAshrrevI64 "v_ashrrev_i64" Vop3 830 [B64] [B32 B64] SLOW ONE_SCALAR;
     /// The result must share no register with an input, because of a fault in forwarding.
-    VMadU64U32 "v_mad_u64_u32" Vop3 766 [B64 Mask] [B32 B32 B64] SLOW EARLY_CLOBBER;
-    VMadI64I32 "v_mad_i64_i32" Vop3 767 [B64 Mask] [B32 B32 B64] SLOW EARLY_CLOBBER;
+    VMadU64U32 "v_mad_u64_u32" Vop3 766 [B64 Mask] [B32 B32 B64] SLOW EARLY_CLOBBER SATURATES;
+    VMadI64I32 "v_mad_i64_i32" Vop3 767 [B64 Mask] [B32 B32 B64] SLOW EARLY_CLOBBER SATURATES;
     VAddF64 "v_add_f64" Vop3 807 [F64] [F64 F64] SLOW <> VAddF64;
     VMulF64 "v_mul_f64" Vop3 808 [F64] [F64 F64] SLOW <> VMulF64;
     VMinF64 "v_min_f64" Vop3 809 [F64] [F64 F64] SLOW <> VMinF64;
@@ -257,22 +257,22 @@ operations! {
     VSqrtF16 "v_sqrt_f16" Vop1 85 [F16] [F16] TRANSCENDENTAL;
     VSinF16 "v_sin_f16" Vop1 96 [F16] [F16] TRANSCENDENTAL;
     VCosF16 "v_cos_f16" Vop1 97 [F16] [F16] TRANSCENDENTAL;
-    VAddNcU16 "v_add_nc_u16" Vop3 771 [B16] [B16 B16] <> VAddNcU16;
-    VAddNcI16 "v_add_nc_i16" Vop3 781 [B16] [B16 B16] <> VAddNcI16;
+    VAddNcU16 "v_add_nc_u16" Vop3 771 [B16] [B16 B16] SATURATES <> VAddNcU16;
+    VAddNcI16 "v_add_nc_i16" Vop3 781 [B16] [B16 B16] SATURATES <> VAddNcI16;
     VMulLoU16 "v_mul_lo_u16" Vop3 773 [B16] [B16 B16] <> VMulLoU16;
     VMinU16 "v_min_u16" Vop3 779 [B16] [B16 B16] <> VMinU16;
     VMinI16 "v_min_i16" Vop3 780 [B16] [B16 B16] <> VMinI16;
     VMaxU16 "v_max_u16" Vop3 777 [B16] [B16 B16] <> VMaxU16;
     VMaxI16 "v_max_i16" Vop3 778 [B16] [B16 B16] <> VMaxI16;
-    VSubNcU16 "v_sub_nc_u16" Vop3 772 [B16] [B16 B16];
-    VSubNcI16 "v_sub_nc_i16" Vop3 782 [B16] [B16 B16];
+    VSubNcU16 "v_sub_nc_u16" Vop3 772 [B16] [B16 B16] SATURATES;
+    VSubNcI16 "v_sub_nc_i16" Vop3 782 [B16] [B16 B16] SATURATES;
     VLshlrevB16 "v_lshlrev_b16" Vop3 824 [B16] [B16 B16];
     VLshrrevB16 "v_lshrrev_b16" Vop3 825 [B16] [B16 B16];
     VAshrrevI16 "v_ashrrev_i16" Vop3 826 [B16] [B16 B16];
-    VMadU16 "v_mad_u16" Vop3 577 [B16] [B16 B16 B16];
-    VMadI16 "v_mad_i16" Vop3 595 [B16] [B16 B16 B16];
-    VMadU32U16 "v_mad_u32_u16" Vop3 601 [B32] [B16 B16 B32];
-    VMadI32I16 "v_mad_i32_i16" Vop3 602 [B32] [B16 B16 B32];
+    VMadU16 "v_mad_u16" Vop3 577 [B16] [B16 B16 B16] SATURATES;
+    VMadI16 "v_mad_i16" Vop3 595 [B16] [B16 B16 B16] SATURATES;
+    VMadU32U16 "v_mad_u32_u16" Vop3 601 [B32] [B16 B16 B32] SATURATES;
+    VMadI32I16 "v_mad_i32_i16" Vop3 602 [B32] [B16 B16 B32] SATURATES;
     VPackB32F16 "v_pack_b32_f16" Vop3 785 [B32] [F16 F16];
 
     // Packed and mixed arithmetic.
@@ -281,8 +281,8 @@ operations! {
     VPkMinF16 "v_pk_min_f16" Vop3p 17 [F16x2] [F16x2 F16x2];
     VPkMaxF16 "v_pk_max_f16" Vop3p 18 [F16x2] [F16x2 F16x2];
     VPkFmaF16 "v_pk_fma_f16" Vop3p 14 [F16x2] [F16x2 F16x2 F16x2];
-    VPkAddU16 "v_pk_add_u16" Vop3p 10 [B32] [B32 B32];
-    VPkSubU16 "v_pk_sub_u16" Vop3p 11 [B32] [B32 B32];
+    VPkAddU16 "v_pk_add_u16" Vop3p 10 [B32] [B32 B32] SATURATES;
+    VPkSubU16 "v_pk_sub_u16" Vop3p 11 [B32] [B32 B32] SATURATES;
     VPkMulLoU16 "v_pk_mul_lo_u16" Vop3p 1 [B32] [B32 B32];
     VPkMinI16 "v_pk_min_i16" Vop3p 8 [B32] [B32 B32];
     VPkMaxI16 "v_pk_max_i16" Vop3p 7 [B32] [B32 B32];
@@ -291,15 +291,15 @@ operations! {
     VPkLshlrevB16 "v_pk_lshlrev_b16" Vop3p 4 [B32] [B32 B32];
     VPkLshrrevB16 "v_pk_lshrrev_b16" Vop3p 5 [B32] [B32 B32];
     VPkAshrrevI16 "v_pk_ashrrev_i16" Vop3p 6 [B32] [B32 B32];
-    VPkMadU16 "v_pk_mad_u16" Vop3p 9 [B32] [B32 B32 B32];
+    VPkMadU16 "v_pk_mad_u16" Vop3p 9 [B32] [B32 B32 B32] SATURATES;
     VDot2F32F16 "v_dot2_f32_f16" Vop3p 19 [F32] [F16x2 F16x2 F32];
     /// Bits 0 and 1 of `neg` say which inputs are signed.
-    VDot4I32Iu8 "v_dot4_i32_iu8" Vop3p 22 [B32] [B32 B32 B32];
-    VDot4U32U8 "v_dot4_u32_u8" Vop3p 23 [B32] [B32 B32 B32];
+    VDot4I32Iu8 "v_dot4_i32_iu8" Vop3p 22 [B32] [B32 B32 B32] SATURATES;
+    VDot4U32U8 "v_dot4_u32_u8" Vop3p 23 [B32] [B32 B32 B32] SATURATES;
     /// An input is an f32 unless its bit in `op_sel_hi` is set; then `op_sel` picks its half.
     VFmaMixF32 "v_fma_mix_f32" Vop3p 32 [F32] [Mixed Mixed Mixed];
-    VFmaMixloF16 "v_fma_mixlo_f16" Vop3p 33 [B32] [Mixed Mixed Mixed] MERGES;
-    VFmaMixhiF16 "v_fma_mixhi_f16" Vop3p 34 [B32] [Mixed Mixed Mixed] MERGES;
+    VFmaMixloF16 "v_fma_mixlo_f16" Vop3p 33 [B32] [Mixed Mixed Mixed] MERGES SATURATES;
+    VFmaMixhiF16 "v_fma_mixhi_f16" Vop3p 34 [B32] [Mixed Mixed Mixed] MERGES SATURATES;
 
     // Conversions.
     VCvtF32I32 "v_cvt_f32_i32" Vop1 5 [F32] [B32];
