@@ -84,6 +84,19 @@ pub struct Check {
     pub element: Bits,
 }
 
+/// What a gather tests its offsets for first, since a plain load is several times faster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guess {
+    None,
+    /// They are of consecutive words.
+    Contiguous,
+    /// They are in the two vectors that start at the first lane's, an even number of bytes from it. `limit` is as in a
+    /// [`Check`] of those. Only on AVX-512, and with a temporary.
+    Near {
+        limit: u32,
+    },
+}
+
 /// What [`Kind::EachLane`] does at a lane's address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -149,10 +162,7 @@ pub enum Kind {
         lanes: u8,
     },
     /// `(base, offsets, mask)`, whose second result is the used-up mask. Lanes that are off get zero.
-    /// If the words are often side by side, a test for that comes first, and a plain load where it holds.
-    Gather {
-        is_often_contiguous: bool,
-    },
+    Gather(Guess),
     /// `(base, offsets, mask, values)`, whose result is the used-up mask.
     Scatter,
     /// Acts for each bit of its source, with operands and results in the frame's lane arrays. An address is the

@@ -1,14 +1,12 @@
-//! Bounds checks with their slow paths, vector stores, gathers and scatters.
+//! Bounds checks, vector stores, and their slow paths.
 
+use super::gather::Gather;
 use super::moves::Word;
 use super::routines::Routine;
 use super::{Emitter, Place};
 use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Size, table};
 use crate::frame::LANE_VALUES;
 use crate::op::MAX_LANES;
-
-/// A predicate of `vpcmpd`.
-const NOT_EQUAL: u8 = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Run {
@@ -19,15 +17,7 @@ pub(super) struct Run {
 }
 
 #[derive(Clone, Copy)]
-struct Gather {
-    to: u8,
-    base: u8,
-    offsets: u8,
-    mask: u8,
-}
-
-#[derive(Clone, Copy)]
-enum Work {
+pub(super) enum Work {
     Gather(Gather),
     /// Copies a window, whose start is in `pointer`, and points at the copy.
     Copy {
@@ -48,9 +38,9 @@ enum Work {
 }
 
 pub(super) struct SlowPath {
-    entry: Label,
-    back: Label,
-    work: Work,
+    pub entry: Label,
+    pub back: Label,
+    pub work: Work,
 }
 
 pub(super) fn frame(offset: u32) -> Mem {
@@ -153,51 +143,6 @@ impl Emitter<'_> {
             }
         }
         self.asm.jump(path.back);
-    }
-
-    pub(super) fn gather(&mut self, to: u8, sources: &[Place], is_often_contiguous: bool) {
-        let [base, offsets, mask] = [0, 1, 2].map(|index| sources[index].reg());
-        let gather = Gather { to, base, offsets, mask };
-        if !is_often_contiguous {
-            return self.gather_words(gather);
-        }
-        let (size, entry) = (self.selected.size, self.asm.label());
-        let steps = self.pool.vector(std::array::from_fn(|lane| lane as u32 * 4), size.bytes());
-        self.row(table::BROADCASTSS, Fields::new(size, to, 0, offsets));
-        self.row(table::PADDD, Fields::new(size, to, to, steps));
-        if self.has_avx512 {
-            self.row(table::PCMPD, Fields { mask, immediate: Some(NOT_EQUAL), ..Fields::new(size, 0, to, offsets) });
-            self.row(table::KORTEST, Fields::new(Size::Xmm, 0, 0, 0));
-            self.asm.jump_if(Condition::NOT_EQUAL, entry);
-        } else {
-            self.row(table::PCMPEQD, Fields::new(size, to, to, offsets));
-            self.row(table::TESTPS, Fields::new(size, to, 0, mask));
-            self.asm.jump_if(Condition::BELOW.negated(), entry);
-        }
-        // The first lane may be off, and just before the region.
-        self.row(table::MOVD_STORE, Fields::new(Size::Xmm, offsets, 0, RAX));
-        self.asm.movsx(Bits::B32, RAX, RAX);
-        let words = Mem::at(base, 0).indexed(RAX, 1);
-        if self.has_avx512 {
-            self.row(table::MOVUPS, Fields { mask, zeroing: true, ..Fields::new(size, to, 0, words) });
-        } else {
-            self.row(table::MASKMOVPS, Fields::new(size, to, mask, words));
-        }
-        let back = self.asm.here();
-        self.slow_paths.push(SlowPath { entry, back, work: Work::Gather(gather) });
-    }
-
-    fn gather_words(&mut self, Gather { to, base, offsets, mask }: Gather) {
-        self.clear_vector(to);
-        let (vvvv, mask) = if self.has_avx512 { (0, mask) } else { (mask, 0) };
-        let words = Mem::at(base, 0).indexed(offsets, 1);
-        self.row(table::GATHERDPS, Fields { mask, ..Fields::new(self.selected.size, to, vvvv, words) });
-    }
-
-    pub(super) fn scatter(&mut self, sources: &[Place]) {
-        let [base, offsets, mask, values] = [0, 1, 2, 3].map(|index| sources[index].reg());
-        let to = Mem::at(base, 0).indexed(offsets, 1);
-        self.asm.evex(table::SCATTERDPS, Fields { mask, ..Fields::new(self.selected.size, values, 0, to) });
     }
 
     /// A locked instruction orders earlier stores before later loads, which is all that x86 needs.

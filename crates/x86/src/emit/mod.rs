@@ -3,6 +3,7 @@
 mod access;
 mod atomic;
 mod entry;
+mod gather;
 mod layout;
 mod moves;
 mod pool;
@@ -206,7 +207,7 @@ impl Emitter<'_> {
             }
             Kind::Window(check) => self.window(check, results[0], sources[0]),
             Kind::StoreRun { check, element, lanes } => self.store_run(check, element, lanes.into(), &sources),
-            Kind::Gather { is_often_contiguous } => self.gather(results[0], &sources, is_often_contiguous),
+            Kind::Gather(guess) => self.gather(guess, &results, &sources),
             Kind::Scatter => self.scatter(&sources),
             Kind::EachLane { action, bits, descriptor, locked } => {
                 self.each_lane(action, bits, descriptor, locked, &results)

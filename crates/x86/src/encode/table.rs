@@ -201,6 +201,7 @@ table! {
     UNPCKHPS "vunpckhps" BOTH 0x000115 Binary, FULL, 4;
     PERMD "vpermd" BOTH 0x660236 Binary, FULL, 4;
     PERMT2D "vpermt2d" EVEX 0x66027e Accumulate, FULL, 4;
+    PERMI2W "vpermi2w" EVEX_W 0x660275 Accumulate, FULL, 0;
     PERMQ "vpermq" VEX_W 0x660300 Unary, FULL, 0;
     PERM2F128 "vperm2f128" VEX 0x660306 Binary, FULL, 0;
     INSERT128 "vinsertf" BOTH 0x660318 Binary, Bytes(16), 0;

@@ -1,14 +1,15 @@
 //! Loads whose lanes may be anywhere.
 
+use smallvec::{SmallVec, smallvec};
 use wavesmith_ir::{Op as Ir, Space, Value};
-use wavesmith_wave::{Constraint, Effect, Mask, Reg, Regs};
+use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg, Regs};
 
 use super::Selector;
 use super::build::{Modifiers, Pointer};
 use super::mask::LESS;
 use crate::encode::table;
 use crate::frame::Entry;
-use crate::op::{Constant, Kind, VECTOR};
+use crate::op::{Constant, Guess, Kind, VECTOR};
 
 /// The largest table that is kept in registers.
 const MAX_TABLE_VECTORS: u32 = 4;
@@ -38,15 +39,18 @@ impl Selector<'_> {
         };
         // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
         let starts = if starts == inside { self.vector(table::MOVUPS, &[starts]) } else { starts };
-        let is_often_contiguous = element == 4 && self.likely_stride(inst.args[1], &mut { GUESS_BUDGET }) == Some(4);
+        let guess = match self.likely_stride(inst.args[1], &mut { GUESS_BUDGET }) {
+            Some(4) if element == 4 => Guess::Contiguous,
+            Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => {
+                Guess::Near { limit: self.limit(&inst, 2 * self.out.size.bytes()).1 }
+            }
+            _ => Guess::None,
+        };
         let base = self.constant(Constant::FrameAddress(descriptor));
         let (words, used) = (self.temporary(VECTOR), self.new_reg(self.mask_class()).with(Constraint::Tied(2)));
-        self.push(
-            Kind::Gather { is_often_contiguous },
-            Effect::None,
-            &[words, used],
-            &[base, starts, inside].map(Reg::any),
-        );
+        let mut results: SmallVec<[Operand; 3]> = smallvec![words, used];
+        results.extend(matches!(guess, Guess::Near { .. }).then(|| self.temporary(VECTOR)));
+        self.push(Kind::Gather(guess), Effect::None, &results, &[base, starts, inside].map(Reg::any));
         self.narrow_field(&inst, words.reg, bits)
     }
 
@@ -105,6 +109,10 @@ impl Selector<'_> {
         (starts, self.vector(table::PSLLD.with(3), &[bytes]))
     }
 
+    fn first_value(&self, param: Value) -> Option<Value> {
+        self.body.incoming(param).next().filter(|_| self.body[self.body.owner(param)].op == Ir::Loop)
+    }
+
     /// The stride that a value has away from the places where a clamp, a choice or a quotient changes its course.
     fn likely_stride(&self, value: Value, budget: &mut u32) -> Option<u32> {
         let (inst, shape) = (&self.body[value], self.lanes.shape(value));
@@ -126,7 +134,12 @@ impl Selector<'_> {
             Ir::Select => operand(1)?.max(operand(2)?),
             Ir::And => operand(0)?.max(operand(1)?) & constant().unwrap_or(u32::MAX),
             // Quotients change seldom.
-            Ir::LShr | Ir::AShr | Ir::UMulHi | Ir::SMulHi | Ir::FToS | Ir::FToU => 0,
+            Ir::LShr | Ir::AShr => operand(0)?.wrapping_shr(constant().unwrap_or(31)),
+            Ir::UMulHi | Ir::SMulHi => operand(0).and(operand(1)).and(Some(0))?,
+            Ir::SToF | Ir::UToF | Ir::FToS | Ir::FToU | Ir::FAdd | Ir::FMul | Ir::Fma => {
+                (0..inst.op.arity()).try_fold(0, |_, index| operand(index).and(Some(0)))?
+            }
+            Ir::Param => self.likely_stride(self.first_value(value)?, budget)?,
             _ => return None,
         })
     }

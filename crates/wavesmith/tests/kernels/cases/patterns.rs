@@ -3,7 +3,7 @@
 use crate::harness::{Case, Each, cases, inputs};
 
 cases! {
-    clamped_and_wrapped, small_tables, records_with_gaps, flipped_lanes, places_from_a_counter,
+    clamped_and_wrapped, near_each_other, small_tables, records_with_gaps, flipped_lanes, places_from_a_counter,
 }
 
 /// Contiguous in some waves and not in others, and running off both ends of the buffer.
@@ -23,6 +23,28 @@ fn clamped_and_wrapped() -> Case {
         it.put_all(indices.map(|index| it.input(index)).into_iter().chain([chosen]));
     })
     .push(&[100])
+}
+
+/// Blocks of 17 halves, as quantised weights are stored, and words that are repeated or skipped.
+fn near_each_other() -> Case {
+    Each::ir(
+        "region @given = push 4
+         %bias = load i32 @given[0]
+         %place = add %at, %bias
+         %block = lshr %place, 4 \n %within = and %place, 15
+         %start = mul %block, 34 \n %inner = shl %within, 1 \n %offset = add %start, %inner
+         %half = load i16 @inputs[%offset + 2] \n %a = zext i32 %half \n put %a
+         %byte = load i8 @inputs[%offset + 1399] \n %b = zext i32 %byte \n put %b
+         %pair = lshr %place, 3 \n %twice = shl %pair, 2
+         %c = load i32 @inputs[%twice + -8] \n put %c",
+    )
+    .gives(|it| {
+        let place = it.me * 4 + 4;
+        let offset = place / 16 * 34 + place % 16 * 2;
+        let field = |at: u32, mask: u32| it.input(at / 4) >> (at % 4 * 8) & mask;
+        it.put_all([field(offset + 2, 0xffff), field(offset + 1399, 0xff), it.input((place / 8).wrapping_sub(2))]);
+    })
+    .push(&[4])
 }
 
 fn small_tables() -> Case {
