@@ -16,10 +16,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod decode;
 mod dispatch;
 mod error;
+mod execute;
+mod float;
+mod instruction;
 mod load;
+mod meaning;
 mod memory;
+mod rules;
+mod wave;
 
 pub use dispatch::{Dispatch, Stats};
 pub use error::{Error, ErrorKind};

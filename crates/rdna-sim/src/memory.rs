@@ -1,10 +1,11 @@
 //! Global memory, which the caller supplies.
 
+use crate::error::{Result, stop};
 use std::ops::Range;
 
-/// Where the simulator keeps the code object, the kernel arguments and the dispatch packet. No buffer may lie here,
-/// and no pointer of a host process does.
-pub const RESERVED_ADDRESSES: Range<u64> = 0xffff_9000_0000_0000..0xffff_9100_0000_0000;
+/// Where the simulator keeps the code object, the kernel arguments and the dispatch packet. No buffer may lie here.
+/// The range is far from a host process's heap and mappings, and fits a buffer descriptor's 48 bits.
+pub const RESERVED_ADDRESSES: Range<u64> = 0x4000_0000_0000..0x4010_0000_0000;
 
 /// The buffers of a dispatch. A refused access stops it.
 pub trait Memory {
@@ -20,7 +21,7 @@ pub trait Memory {
 pub struct Buffers(Vec<Vec<u8>>);
 
 impl Buffers {
-    const SPACING: u64 = 1 << 36;
+    const SPACING: u64 = 1 << 34;
     const FIRST: u64 = Self::SPACING - 256;
 
     /// Adds a buffer and returns its address.
@@ -48,5 +49,39 @@ impl Memory for Buffers {
 
     fn write(&mut self, address: u64, bytes: &[u8]) -> bool {
         self.find(address, bytes.len()).map(|found| found.copy_from_slice(bytes)).is_some()
+    }
+}
+
+pub(crate) const IMAGE_ADDRESS: u64 = RESERVED_ADDRESSES.start;
+pub(crate) const KERNARG_ADDRESS: u64 = IMAGE_ADDRESS + (1 << 33);
+pub(crate) const PACKET_ADDRESS: u64 = IMAGE_ADDRESS + (1 << 34);
+
+/// The caller's buffers together with the simulator's own read-only regions.
+pub(crate) struct AddressSpace<'a> {
+    pub buffers: &'a mut dyn Memory,
+    pub constants: [(u64, &'a [u8]); 3],
+}
+
+impl AddressSpace<'_> {
+    pub fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result {
+        let found = if RESERVED_ADDRESSES.contains(&address) {
+            let len = bytes.len();
+            let mut regions = self.constants.iter();
+            let found = regions.find_map(|(base, data)| data.get(address.checked_sub(*base)? as usize..)?.get(..len));
+            found.map(|found| bytes.copy_from_slice(found)).is_some()
+        } else {
+            self.buffers.read(address, bytes)
+        };
+        if !found {
+            stop!(Access, "a load of {} bytes at {address:#x} is outside the buffers", bytes.len());
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result {
+        if RESERVED_ADDRESSES.contains(&address) || !self.buffers.write(address, bytes) {
+            stop!(Access, "a store of {} bytes at {address:#x} is outside the writable buffers", bytes.len());
+        }
+        Ok(())
     }
 }
