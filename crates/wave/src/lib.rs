@@ -10,6 +10,7 @@ mod error;
 mod lower;
 mod program;
 mod prune;
+mod schedule;
 
 pub use allocate::allocate;
 pub use allocation::{Allocation, File, Location, Move, Spill, Usage};
@@ -21,3 +22,4 @@ pub use program::{
     Block, BlockId, Blocks, Class, Constraint, Effect, Graph, Inst, Operand, Phi, Program, Reg, RegInfo, Regs,
 };
 pub use prune::prune;
+pub use schedule::{Pressure, schedule};

@@ -14,7 +14,7 @@ pub use code::{Code, Level, Stats};
 use wavesmith_ir::Function;
 use wavesmith_opt::Lanes;
 pub use wavesmith_wave::Error;
-use wavesmith_wave::{File, Graph, Spill, allocate, check, prune};
+use wavesmith_wave::{File, Graph, Pressure, Spill, allocate, check, prune, schedule};
 
 /// The most scratch memory that a thread may need.
 pub const MAX_SCRATCH_BYTES: u64 = 1 << 30;
@@ -45,6 +45,9 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
     fold::fold(&mut selected.program, &reads, options.level, selected.size);
     finished("fold");
     let files = files(options, takes_turns(function, &selected));
+    let pressure = Pressure { file: op::VECTOR.file, registers: files[usize::from(op::VECTOR.file)].registers };
+    schedule(&mut selected.program, &reads, pressure, op::Op::reads_memory);
+    finished("schedule");
     let allocation = allocate(&selected.program, &files)?;
     finished("allocate");
     if options.check {

@@ -187,6 +187,12 @@ pub struct Op {
     pub literal: Option<(u8, u32)>,
 }
 
+impl Op {
+    pub fn reads_memory(&self) -> bool {
+        self.address.is_some() || matches!(self.kind, Kind::Window(_) | Kind::Gather(_))
+    }
+}
+
 impl From<Kind> for Op {
     fn from(kind: Kind) -> Op {
         Op { kind, address: None, literal: None }

@@ -1,0 +1,251 @@
+//! Reorders the blocks whose values don't fit a register file.
+//!
+//! The other order computes each value just before it is first needed, and then at once whatever that lets die. It is
+//! taken only if it leaves less excess. Effects keep their order, and no read of memory crosses one.
+
+use crate::{Block, Effect, Inst, Operand, Program, Reg, RegInfo};
+
+/// The file to relieve.
+#[derive(Clone, Copy)]
+pub struct Pressure {
+    pub file: u8,
+    pub registers: u32,
+}
+
+const OUTSIDE: u32 = u32::MAX;
+
+/// What the current block does with a register.
+#[derive(Clone, Copy)]
+struct Local {
+    /// The instruction that writes it, if any.
+    writer: u32,
+    is_phi: bool,
+    reads: u32,
+    /// The reads that have yet to be scheduled.
+    left: u32,
+}
+
+const UNSEEN: Local = Local { writer: OUTSIDE, is_phi: false, reads: 0, left: 0 };
+
+struct Scheduler<'a, O> {
+    insts: &'a [Inst<O>],
+    operands: &'a [Operand],
+    regs: &'a [RegInfo],
+    all_reads: &'a [u32],
+    locals: &'a mut [Local],
+    file: u8,
+}
+
+/// `reads` counts each register's uses, as [`prune`](crate::prune) does.
+pub fn schedule<O: Copy>(
+    program: &mut Program<O>,
+    reads: &[u32],
+    pressure: Pressure,
+    reads_memory: impl Fn(&O) -> bool,
+) {
+    let Program { blocks, operands, regs, .. } = program;
+    let mut locals = Vec::new();
+    for block in blocks.iter_mut().filter(|block| block.insts.len() as u32 > pressure.registers) {
+        locals.resize(regs.len(), UNSEEN);
+        let mut scheduler = Scheduler {
+            insts: &block.insts,
+            operands,
+            regs,
+            all_reads: reads,
+            locals: &mut locals,
+            file: pressure.file,
+        };
+        let at_entry = scheduler.survey(block);
+        let before = scheduler.excess(0..block.insts.len() as u32, at_entry, pressure.registers);
+        let order = (before > 0).then(|| scheduler.by_need(&reads_memory));
+        // The estimate is rough, and the order that the source gave interleaves independent work.
+        let order = order
+            .filter(|order| scheduler.excess(order.iter().copied(), at_entry, pressure.registers) * 4 < before * 3);
+        scheduler.forget(block);
+        if let Some(order) = order {
+            block.insts = order.into_iter().map(|position| block.insts[position as usize]).collect();
+        }
+    }
+}
+
+impl<'a, O> Scheduler<'a, O> {
+    fn inputs(&self, position: u32) -> impl DoubleEndedIterator<Item = Reg> + use<'a, O> {
+        self.operands[self.insts[position as usize].input_range()].iter().map(|input| input.reg)
+    }
+
+    fn results(&self, position: u32) -> impl Iterator<Item = Reg> + use<'a, O> {
+        self.operands[self.insts[position as usize].result_range()].iter().map(|result| result.reg)
+    }
+
+    fn positions(&self) -> std::ops::Range<u32> {
+        0..self.insts.len() as u32
+    }
+
+    fn weight(&self, reg: Reg) -> u32 {
+        let RegInfo { class, constant } = self.regs[reg.index()];
+        if class.file == self.file && constant.is_none() { class.width.into() } else { 0 }
+    }
+
+    fn outlives_block(&self, reg: Reg) -> bool {
+        let local = self.locals[reg.index()];
+        local.writer == OUTSIDE && !local.is_phi || local.reads < self.all_reads[reg.index()]
+    }
+
+    /// Fills in `locals`, and returns the registers taken at the block's start by what it reads.
+    fn survey(&mut self, block: &Block<O>) -> u32 {
+        block.phis.iter().for_each(|phi| self.locals[phi.result.index()].is_phi = true);
+        let mut at_entry = 0;
+        for position in self.positions() {
+            for input in self.inputs(position) {
+                let Local { writer, reads, .. } = self.locals[input.index()];
+                at_entry += if writer == OUTSIDE && reads == 0 { self.weight(input) } else { 0 };
+                self.locals[input.index()].reads += 1;
+            }
+            self.results(position).for_each(|result| self.locals[result.index()].writer = position);
+        }
+        at_entry
+    }
+
+    fn forget(&mut self, block: &Block<O>) {
+        block.phis.iter().for_each(|phi| self.locals[phi.result.index()] = UNSEEN);
+        for position in self.positions() {
+            self.inputs(position).chain(self.results(position)).for_each(|reg| self.locals[reg.index()] = UNSEEN);
+        }
+    }
+
+    fn rewind(&mut self) {
+        for position in self.positions() {
+            self.inputs(position).for_each(|input| self.locals[input.index()].left = self.locals[input.index()].reads);
+        }
+    }
+
+    /// How many more registers are taken after an instruction than before, were it to run now.
+    fn growth(&self, position: u32) -> i32 {
+        let is_last_read = |&(index, input): &(usize, Reg)| {
+            let here = self.inputs(position).skip(index).filter(|&other| other == input).count() as u32;
+            here == self.locals[input.index()].left && !self.outlives_block(input)
+        };
+        let freed: u32 =
+            self.inputs(position).enumerate().filter(is_last_read).map(|(_, input)| self.weight(input)).sum();
+        let kept = self.results(position).filter(|result| self.all_reads[result.index()] > 0);
+        kept.map(|result| self.weight(result)).sum::<u32>() as i32 - freed as i32
+    }
+
+    fn run(&mut self, position: u32) {
+        self.inputs(position).for_each(|input| self.locals[input.index()].left -= 1);
+    }
+
+    /// The values beyond the file's size, summed over the instructions.
+    fn excess(&mut self, order: impl Iterator<Item = u32>, at_entry: u32, registers: u32) -> u64 {
+        self.rewind();
+        let (mut taken, mut excess) = (at_entry, 0);
+        for position in order {
+            taken = taken.saturating_add_signed(self.growth(position));
+            excess += u64::from(taken.saturating_sub(registers));
+            self.run(position);
+        }
+        excess
+    }
+
+    fn writer(&self, reg: Reg) -> Option<u32> {
+        Some(self.locals[reg.index()].writer).filter(|&writer| writer != OUTSIDE)
+    }
+
+    fn by_need(&mut self, reads_memory: impl Fn(&O) -> bool) -> Vec<u32> {
+        self.rewind();
+        let insts = self.insts;
+        let is_effect = |position: u32| insts[position as usize].effect != Effect::None;
+        let is_read = |position: u32| reads_memory(&insts[position as usize].op);
+        let edges = self.positions().flat_map(|user| {
+            self.inputs(user).filter_map(|input| self.writer(input)).map(move |writer| (writer, user))
+        });
+        let mut users: Vec<(u32, u32)> = edges.collect();
+        users.sort_unstable();
+
+        let mut order = Vec::with_capacity(insts.len());
+        let mut is_done = vec![false; insts.len()];
+        let (mut wanted, mut cheap, mut unflushed) = (Vec::new(), Vec::new(), 0);
+        let mut next_effect = 0;
+        for root in self.positions() {
+            next_effect = (next_effect.max(root)..insts.len() as u32)
+                .find(|&ahead| is_effect(ahead))
+                .unwrap_or(insts.len() as u32);
+            if is_effect(root) || self.results(root).any(|result| self.outlives_block(result)) {
+                wanted.push(root);
+            }
+            if is_effect(root) {
+                wanted.extend((unflushed..root).rev().filter(|&earlier| is_read(earlier)));
+                wanted.extend(self.inputs(root).filter_map(|input| self.writer(input)));
+                unflushed = root;
+            }
+            loop {
+                // The latest operand is likely to be at the end of the longest chain.
+                let missing = |position: u32| {
+                    self.inputs(position)
+                        .filter_map(|input| self.writer(input))
+                        .filter(|&writer| !is_done[writer as usize])
+                        .max()
+                };
+                let next = if let Some(user) = cheap.pop() {
+                    let may_move = !is_effect(user) && (user < next_effect || !is_read(user));
+                    if is_done[user as usize] || !may_move || missing(user).is_some() || self.growth(user) > 0 {
+                        continue;
+                    }
+                    user
+                } else if let Some(top) = wanted.pop() {
+                    if let Some(writer) = missing(top) {
+                        wanted.extend([top, writer]);
+                        continue;
+                    }
+                    top
+                } else {
+                    break;
+                };
+                if !std::mem::replace(&mut is_done[next as usize], true) {
+                    self.run(next);
+                    order.push(next);
+                    let own = users.partition_point(|&(writer, _)| writer < next)
+                        ..users.partition_point(|&(writer, _)| writer <= next);
+                    cheap.extend(users[own].iter().rev().map(|&(_, user)| user));
+                }
+            }
+        }
+        debug_assert_eq!(order.len(), insts.len(), "an instruction has no use");
+        order
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{BlockId, Class, prune};
+
+    /// Six values that are all made before any is added to the sum, which is then stored.
+    fn order_after(made_by: &'static str, between: Option<&'static str>, registers: u32) -> String {
+        let (mut program, block) = (Program::default(), BlockId(0));
+        let compute = |program: &mut Program<_>, op, inputs: &[Reg]| {
+            let (result, inputs) = (program.add_reg(Class::single(0)), inputs.iter().map(|input| input.any()));
+            program.push(block, op, Effect::None, &[result.any()], &inputs.collect::<Vec<_>>());
+            result
+        };
+        let values = [(); 6].map(|()| compute(&mut program, made_by, &[]));
+        between.into_iter().for_each(|op| program.push(block, op, Effect::Keep, &[], &[]));
+        let sum = values.into_iter().reduce(|sum, value| compute(&mut program, "+", &[sum, value])).unwrap();
+        program.push(block, "s", Effect::Keep, &[], &[sum.any()]);
+        let reads = prune(&mut program);
+        schedule(&mut program, &reads, Pressure { file: 0, registers }, |&op| op == "l");
+        program[block].insts.iter().map(|inst| inst.op).collect()
+    }
+
+    #[test]
+    fn values_wait_until_needed_only_if_registers_run_out() {
+        assert_eq!(order_after("l", None, 3), "ll+l+l+l+l+s");
+        assert_eq!(order_after("l", None, 6), "llllll+++++s");
+    }
+
+    #[test]
+    fn only_loads_stay_ahead_of_a_store() {
+        assert_eq!(order_after("v", Some("s"), 3), "svv+v+v+v+v+s");
+        assert_eq!(order_after("l", Some("s"), 3), "ll+l+l+l+l+ss");
+    }
+}
