@@ -28,6 +28,7 @@ const LOWER_X86: &[Pass<X86>] = &[
     optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::X86)),
     required("scans",    |f, b, _| opt::expand_scans(f, b)),
     required("legalise", |f, b, c| opt::legalise(f, b, &c.native())),
+    optional("pack",     |f, b, c| opt::pack_stores(f, b, c.checked_bounds)),
     required("workgroups", |f, b, c| c.lower_workgroups(f, b)),
     optional("atomics",  |f, b, _| opt::combine_atomics(f, b) && opt::expand_scans(f, b)),
     required("divide",   |f, b, _| opt::divide(f, b)),

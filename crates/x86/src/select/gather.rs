@@ -8,7 +8,7 @@ use super::Selector;
 use super::build::{Modifiers, Pointer};
 use super::mask::LESS;
 use crate::encode::table;
-use crate::frame::Entry;
+use crate::frame::{Entry, LENGTH};
 use crate::op::{Constant, Guess, Kind, VECTOR};
 
 /// The largest table that is kept in registers.
@@ -27,31 +27,74 @@ impl Selector<'_> {
         if let Some(elements) = self.look_up(at, offsets, inside.filter(|_| is_shared || !self.stays_in_storage(at))) {
             return elements;
         }
-        let inside = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
-        let descriptor = self.descriptor(self.body[inst.args[0]].imm() as usize);
-        let element = self.body.accessed_bytes(&inst);
-        let (starts, bits) = if word == 1 {
-            (self.with_splat(table::PADDD, offsets, 4), self.splat(0))
-        } else if element >= 4 || self.space(&inst) == Some(&Space::Workgroup) {
-            (offsets, self.splat(0))
-        } else {
-            self.words_ending_with(offsets, element, descriptor)
-        };
+        if self.body.accessed_bytes(&inst) < 4 {
+            let is_trusted = !is_shared && (!self.options.checked_bounds || self.stays_in_storage(at));
+            return self.gather_narrow(at, part, is_trusted, active, (offsets, inside));
+        }
+        let starts = if word == 1 { self.with_splat(table::PADDD, offsets, 4) } else { offsets };
+        self.gather_words(at, starts, inside)
+    }
+
+    fn gather_words(&mut self, at: Value, starts: Reg, mask: Option<Reg>) -> Reg {
+        let inst = self.body[at];
+        let mask = mask.unwrap_or_else(|| self.mask_constant(u32::MAX));
         // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
-        let starts = if starts == inside { self.vector(table::MOVUPS, &[starts]) } else { starts };
+        let starts = if starts == mask { self.vector(table::MOVUPS, &[starts]) } else { starts };
+        let (descriptor, limit) = (self.descriptor(self.body[inst.args[0]].imm() as usize), 2 * self.out.size.bytes());
         let guess = match self.likely_stride(inst.args[1], &mut { GUESS_BUDGET }) {
-            Some(4) if element == 4 => Guess::Contiguous,
-            Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => {
-                Guess::Near { limit: self.limit(&inst, 2 * self.out.size.bytes()).1 }
-            }
+            Some(4) if self.body.accessed_bytes(&inst) == 4 => Guess::Contiguous,
+            Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => Guess::Near { limit: self.limit(&inst, limit).1 },
             _ => Guess::None,
         };
         let base = self.constant(Constant::FrameAddress(descriptor));
         let (words, used) = (self.temporary(VECTOR), self.new_reg(self.mask_class()).with(Constraint::Tied(2)));
         let mut results: SmallVec<[Operand; 3]> = smallvec![words, used];
         results.extend(matches!(guess, Guess::Near { .. }).then(|| self.temporary(VECTOR)));
-        self.push(Kind::Gather(guess), Effect::None, &results, &[base, starts, inside].map(Reg::any));
-        self.narrow_field(&inst, words.reg, bits)
+        self.push(Kind::Gather(guess), Effect::None, &results, &[base, starts, mask].map(Reg::any));
+        words.reg
+    }
+
+    /// The elements of a run that lie in one word share a gather. `is_trusted` says that the active lanes' are inside.
+    fn gather_narrow(
+        &mut self,
+        at: Value,
+        part: usize,
+        is_trusted: bool,
+        active: Option<Reg>,
+        (offsets, inside): (Reg, Option<Reg>),
+    ) -> Reg {
+        let (inst, (number, run)) = (self.body[at], self.runs.of(at));
+        let within = (inst.imm() as i32).abs_diff(run.lowest) % 4;
+        let first = inst.imm().wrapping_sub(within);
+        let is_all_read = run.highest.abs_diff(first as i32) + self.body.accessed_bytes(&inst) >= 4;
+        let is_exact = is_trusted && (is_all_read || self.space(&inst) == Some(&Space::Workgroup));
+        let key = (number, part, first, is_exact);
+        let (starts, words) = self.runs.gathered.get(&key).copied().unwrap_or_else(|| {
+            let offsets = self.part(inst.args[1], part);
+            let wanted = if first == 0 { offsets } else { self.with_splat(table::PADDD, offsets, first) };
+            let (starts, mask) = if is_exact { (wanted, active) } else { self.nearest_words(at, wanted, active) };
+            let gathered = (starts, self.gather_words(at, starts, mask));
+            self.runs.gathered.insert(key, gathered);
+            gathered
+        });
+        if is_exact {
+            let bits = self.splat(within * 8);
+            return self.narrow_field(&inst, words, bits);
+        }
+        let bytes = self.vector(table::PSUBD, &[offsets, starts]);
+        let (bits, zero) = (self.vector(table::PSLLD.with(3), &[bytes]), self.splat(0));
+        let elements = self.narrow_field(&inst, words, bits);
+        inside.filter(|_| !is_trusted).map_or(elements, |inside| self.blend_lanes(false, inside, elements, zero))
+    }
+
+    /// Moves the words that straddle an end of the region inside it. In an empty region, no lane is on.
+    fn nearest_words(&mut self, at: Value, wanted: Reg, active: Option<Reg>) -> (Reg, Option<Reg>) {
+        let descriptor = self.descriptor(self.body[self.body[at].args[0]].imm() as usize);
+        let lowest = self.out.frame.entry(Entry::LowestWord(descriptor));
+        let (lowest, length, zero) = (self.frame_vector(lowest), self.frame_vector(descriptor + LENGTH), self.splat(0));
+        let highest = self.with_splat(table::PSUBD, length, 4);
+        let lowered = self.vector(table::PMINSD, &[wanted, highest]);
+        (self.vector(table::PMAXSD, &[lowered, lowest]), Some(self.compare_integers(false, LESS, zero, length, active)))
     }
 
     /// A load from a table that fits a few registers, by permuting those.
@@ -97,16 +140,6 @@ impl Selector<'_> {
         let bits = self.vector(table::PSLLD.with(3), &[bytes]);
         let elements = self.narrow_field(&inst, words, bits);
         Some(inside.map_or(elements, |inside| self.blend_lanes(false, inside, elements, zero)))
-    }
-
-    /// The word that starts with a narrow element could run past the buffer, so this gives the offsets of the words
-    /// that end with the elements, and the bits at which those start.
-    fn words_ending_with(&mut self, offsets: Reg, element: u32, descriptor: u32) -> (Reg, Reg) {
-        let lowest = self.out.frame.entry(Entry::LowestWord(descriptor));
-        let (ending, lowest) = (self.with_splat(table::PSUBD, offsets, 4 - element), self.frame_vector(lowest));
-        let starts = self.vector(table::PMAXSD, &[ending, lowest]);
-        let bytes = self.vector(table::PSUBD, &[offsets, starts]);
-        (starts, self.vector(table::PSLLD.with(3), &[bytes]))
     }
 
     fn first_value(&self, param: Value) -> Option<Value> {

@@ -37,6 +37,8 @@ pub(super) struct Runs {
     pointers: FxHashMap<(u32, u32), Pointer>,
     /// Whole vectors, by run, anchor lane and displacement.
     pub chunks: FxHashMap<(u32, u32, i32), Reg>,
+    /// Gathered words' offsets and contents, by run, part, displacement, and whether none was moved.
+    pub gathered: FxHashMap<(u32, usize, u32, bool), (Reg, Reg)>,
     /// By region.
     pub is_written: Vec<bool>,
 }

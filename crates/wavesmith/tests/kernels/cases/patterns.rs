@@ -3,7 +3,7 @@
 use crate::harness::{Case, Each, cases, inputs};
 
 cases! {
-    clamped_and_wrapped, near_each_other, small_tables, records_with_gaps, flipped_lanes, places_from_a_counter,
+    clamped_and_wrapped, near_each_other, small_tables, narrow_neighbours, records_with_gaps, flipped_lanes, places_from_a_counter,
 }
 
 /// Contiguous in some waves and not in others, and running off both ends of the buffer.
@@ -45,6 +45,34 @@ fn near_each_other() -> Case {
         it.put_all([field(offset + 2, 0xffff), field(offset + 1399, 0xff), it.input((place / 8).wrapping_sub(2))]);
     })
     .push(&[4])
+}
+
+/// Bytes and halves that are stored and gathered a word at a time.
+fn narrow_neighbours() -> Case {
+    Each::ir(
+        "region @cells = workgroup 512
+         %local = builtin local_index \n %slot = shl %local, 3
+         %x0 = trunc i16 %x \n %y0 = trunc i16 %y \n %x1 = trunc i8 %x \n %y1 = trunc i8 %y
+         store @cells[%slot], %x0 \n store @cells[%slot + 2], %y0
+         store @cells[%slot + 4], %y1 \n store @cells[%slot + 5], %x1 \n store @cells[%slot + 6], %x1
+         store @cells[%slot + 7], %y1
+         barrier
+         %other = and %y, 504
+         %a = load i16 @cells[%other + 2] \n %a32 = sext i32 %a \n put %a32
+         %b = load i16 @cells[%other + 4] \n %b32 = zext i32 %b \n put %b32
+         %place = and %x, 2046
+         %c = load i16 @inputs[%place] \n %c32 = zext i32 %c \n put %c32
+         %d = load i16 @inputs[%place + 2] \n %d32 = zext i32 %d \n put %d32
+         %e = load i16 @inputs[%place + 4] \n %e32 = zext i32 %e \n put %e32",
+    )
+    .gives(|it| {
+        let other = it.workgroup().start + (it.y & 504) / 8;
+        let (x, y) = (it.input(other), it.input(other ^ 1));
+        let half = |at: u32| it.input(at / 4) >> (at % 4 * 8) & 0xffff;
+        let gathered = [0, 2, 4].map(|beyond| half((it.x & 2046) + beyond));
+        it.put_all([y as i16 as u32, y & 0xff | (x & 0xff) << 8].into_iter().chain(gathered));
+    })
+    .also_unchecked()
 }
 
 fn small_tables() -> Case {
