@@ -124,8 +124,13 @@ pub(crate) fn generate_x86(function: &Function, x86: &X86, trace: &mut Trace) ->
     let X86 { level, checked_bounds, buffer_slots, .. } = *x86;
     let (registers, check) = (trace.probes.registers, trace.probes.verify);
     let options = wavesmith_x86::Options { level, checked_bounds, registers, check, buffer_slots };
-    wavesmith_x86::compile(function, &options, &mut |stage| trace.finished(stage))
-        .map_err(|cause| error!(Unsupported, "{cause}"))
+    wavesmith_x86::compile(function, &options, &mut |stage| trace.finished(stage)).map_err(|cause| match cause {
+        wavesmith_x86::Error::TooLarge(bytes) => {
+            let limit = wavesmith_x86::MAX_SCRATCH_BYTES;
+            error!(TooLarge, "a workgroup needs {bytes} bytes of memory or more, and the limit is {limit}")
+        }
+        wavesmith_x86::Error::Internal(cause) => error!(Internal, "internal error in `x86`: {cause}"),
+    })
 }
 
 fn run<Context>(

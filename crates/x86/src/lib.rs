@@ -13,7 +13,6 @@ mod select;
 pub use code::{Code, Level, Stats};
 use wavesmith_ir::Function;
 use wavesmith_opt::Lanes;
-pub use wavesmith_wave::Error;
 use wavesmith_wave::{File, Graph, Pressure, Spill, allocate, check, prune, schedule};
 
 /// The most scratch memory that a thread may need.
@@ -31,14 +30,28 @@ pub struct Options {
     pub buffer_slots: u32,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    /// The scratch memory would be at least this many bytes, which is over the limit.
+    TooLarge(u64),
+    /// A fault in the compiler.
+    Internal(wavesmith_wave::Error),
+}
+
 /// Compiles a function that has been through legalisation and the lowering of workgroups and divisions.
 /// `finished` is told the name of each stage as it ends.
 pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(&'static str)) -> Result<Code, Error> {
     let lanes = Lanes::of(function);
     finished("lanes");
-    let mut selected = select::select(function, &lanes, options).map_err(|at| Error {
-        message: format!("x86 has no code for `{}` on {}", function.body[at].op.name(), function.body.ty(at).name()),
-        location: function.body.origins[at.index()].location,
+    let mut selected = select::select(function, &lanes, options).map_err(|at| {
+        Error::Internal(wavesmith_wave::Error {
+            message: format!(
+                "x86 has no code for `{}` on {}",
+                function.body[at].op.name(),
+                function.body.ty(at).name()
+            ),
+            location: function.body.origins[at.index()].location,
+        })
     })?;
     finished("select");
     let reads = prune(&mut selected.program);
@@ -48,16 +61,13 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
     let pressure = Pressure { file: op::VECTOR.file, registers: files[usize::from(op::VECTOR.file)].registers };
     schedule(&mut selected.program, &reads, pressure, op::Op::reads_memory);
     finished("schedule");
-    let allocation = allocate(&selected.program, &files)?;
+    let allocation = allocate(&selected.program, &files).map_err(Error::Internal)?;
     finished("allocate");
     if options.check {
-        check(&selected.program, &files, &allocation)?;
+        check(&selected.program, &files, &allocation).map_err(Error::Internal)?;
         finished("check");
     }
-    let code = emit::emit(function, &selected, &allocation, options).map_err(|bytes| Error {
-        message: format!("a workgroup needs {bytes} bytes of memory or more, and the limit is {MAX_SCRATCH_BYTES}"),
-        location: 0,
-    })?;
+    let code = emit::emit(function, &selected, &allocation, options).map_err(Error::TooLarge)?;
     finished("emit");
     Ok(code)
 }

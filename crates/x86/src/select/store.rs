@@ -108,7 +108,7 @@ impl Selector<'_> {
         })
     }
 
-    /// `None` if the words are too far apart, collide, or leave gaps that AVX2 is slow to skip.
+    /// `None` if the words are too far apart, collide, or leave too many gaps for AVX2's slow masked store.
     fn row_words(&self, stores: &[Value], layout: &Layout, nearest: i32) -> Option<Words> {
         let mut words = Words::new();
         for (field, &store) in stores.iter().enumerate() {
@@ -124,7 +124,7 @@ impl Selector<'_> {
                 }
             }
         }
-        let is_dense = words.iter().all(Option::is_some) && words.len().is_multiple_of(4);
+        let is_dense = 2 * stores.len() * layout.row as usize >= words.len();
         (self.has_avx512 || is_dense).then_some(words)
     }
 
