@@ -13,12 +13,13 @@ pub(super) const CODE_END: u32 = 0xbf9f_0000;
 pub(super) const LINE_WORDS: usize = 32;
 pub(super) const PREFETCHED_LINES: usize = 3;
 
-const OS_ABI_HSA: u8 = 64;
+const OS_ABI_HSA: elf::OsAbi = elf::OsAbi(64);
 const ABI_VERSION_5: u8 = 3;
 const NT_AMDGPU_METADATA: u32 = 32;
-const PAGE: usize = 0x1000;
-const SYMBOL_BYTES: usize = 24;
+const PAGE: u64 = 0x1000;
+const SYMBOL_BYTES: u64 = 24;
 const DYNAMIC_ENTRIES: usize = 6;
+const NAMES: &str = "the symbol was checked";
 
 fn extend(bytes: &mut Vec<u8>, words: &[u32]) {
     bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
@@ -49,13 +50,12 @@ struct Extent {
 
 impl Extent {
     /// Moving a part up by whole pages gives it pages of its own, without padding in the file.
-    fn new(offset: usize, size: usize, pages_up: usize) -> Extent {
-        Extent { offset: offset as u64, address: (offset + pages_up * PAGE) as u64, size: size as u64 }
+    fn new(offset: u64, size: usize, pages_up: u64) -> Extent {
+        Extent { offset, address: offset + pages_up * PAGE, size: size as u64 }
     }
 
-    fn segment(self, p_type: u32, p_flags: u32, align: usize) -> ProgramHeader {
+    fn segment(self, p_type: elf::ProgramType, p_flags: elf::ProgramFlags, p_align: u64) -> ProgramHeader {
         let Extent { offset: p_offset, address: p_vaddr, size } = self;
-        let p_align = align as u64;
         ProgramHeader { p_type, p_flags, p_offset, p_vaddr, p_paddr: p_vaddr, p_filesz: size, p_memsz: size, p_align }
     }
 }
@@ -89,17 +89,17 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
 
     writer.reserve_file_header();
     writer.reserve_program_headers(5);
-    let note = Extent::new(writer.reserve(note_bytes.len(), 4), note_bytes.len(), 0);
-    let dynsym = writer.reserve_dynsym() as u64;
-    let hash = writer.reserve_hash(1, 3) as u64;
-    let dynstr = writer.reserve_dynstr() as u64;
-    let rodata = Extent::new(writer.reserve(Descriptor::BYTES, 64), Descriptor::BYTES, 0);
-    let read_only = Extent::new(0, writer.reserved_len(), 0);
-    let text = Extent::new(writer.reserve(text_words * 4, 256), text_words * 4, 1);
+    let note = Extent::new(writer.reserve(note_bytes.len() as u64, 4), note_bytes.len(), 0);
+    let dynsym = writer.reserve_dynsym();
+    let hash = writer.reserve_hash(1, 3);
+    let dynstr = writer.reserve_dynstr().expect(NAMES);
+    let rodata = Extent::new(writer.reserve(Descriptor::BYTES as u64, 64), Descriptor::BYTES, 0);
+    let read_only = Extent::new(0, writer.reserved_len() as usize, 0);
+    let text = Extent::new(writer.reserve(text_words as u64 * 4, 256), text_words * 4, 1);
     let dynamic = Extent::new(writer.reserve_dynamic(DYNAMIC_ENTRIES), DYNAMIC_ENTRIES * 16, 2);
     writer.reserve_symtab();
-    writer.reserve_strtab();
-    writer.reserve_shstrtab();
+    writer.reserve_strtab().expect(NAMES);
+    writer.reserve_shstrtab().expect(NAMES);
     writer.reserve_section_headers();
 
     let header = FileHeader {
@@ -108,7 +108,7 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
         e_type: elf::ET_DYN,
         e_machine: elf::EM_AMDGPU,
         e_entry: 0,
-        e_flags: kernel.chip.facts().elf_flags,
+        e_flags: elf::FileFlags(kernel.chip.facts().elf_flags),
     };
     writer.write_file_header(&header).expect("a vector can grow");
     writer.write_align_program_headers();
@@ -121,24 +121,28 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
     ] {
         writer.write_program_header(&segment);
     }
-    writer.pad_until(note.offset as usize);
+    writer.pad_until(note.offset);
     writer.write(&note_bytes);
 
     let symbols = [(text_index, elf::STT_FUNC, text, code.len() * 4), (rodata_index, elf::STT_OBJECT, rodata, 64)];
-    let symbol = |index: usize, name| {
+    let symbol = |index: usize, st_name| {
         let (section, kind, extent, size) = symbols[index];
         Sym {
-            name: Some(name),
-            section: Some(section),
-            st_info: elf::STB_GLOBAL << 4 | kind,
-            st_other: elf::STV_PROTECTED,
-            st_shndx: 0,
+            st_name,
+            section: Some(section.0),
+            st_info: elf::SymbolInfo::new(elf::STB_GLOBAL, kind),
+            st_other: elf::STV_PROTECTED.into(),
+            st_shndx: elf::SHN_UNDEF,
             st_value: extent.address,
             st_size: size as u64,
         }
     };
+    let dynamic_names = dynamic_names.map(|name| writer.dynamic_string_offset(Some(name)));
+    let static_names = static_names.map(|name| writer.string_offset(Some(name)));
     writer.write_null_dynamic_symbol();
-    (0..2).for_each(|index| writer.write_dynamic_symbol(&symbol(index, dynamic_names[index])));
+    for (index, name) in dynamic_names.into_iter().enumerate() {
+        writer.write_dynamic_symbol(&symbol(index, name));
+    }
     writer.write_hash(1, 3, |index| Some(elf::hash(names[index.checked_sub(1)? as usize])));
     writer.write_dynstr();
 
@@ -147,13 +151,13 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
     loaded.resize((text.offset - rodata.offset) as usize, 0);
     extend(&mut loaded, code);
     (code.len()..text_words).for_each(|_| extend(&mut loaded, &[CODE_END]));
-    writer.pad_until(rodata.offset as usize);
+    writer.pad_until(rodata.offset);
     writer.write(&loaded);
 
     writer.write_align_dynamic();
     let entries: [_; DYNAMIC_ENTRIES] = [
         (elf::DT_SYMTAB, dynsym),
-        (elf::DT_SYMENT, SYMBOL_BYTES as u64),
+        (elf::DT_SYMENT, SYMBOL_BYTES),
         (elf::DT_STRTAB, dynstr),
         (elf::DT_STRSZ, writer.dynstr_len() as u64),
         (elf::DT_HASH, hash),
@@ -163,14 +167,18 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
         writer.write_dynamic(tag, value).expect("any value fits in a 64-bit file");
     }
     writer.write_null_symbol();
-    (0..2).for_each(|index| writer.write_symbol(&symbol(index, static_names[index])));
+    for (index, name) in static_names.into_iter().enumerate() {
+        writer.write_symbol(&symbol(index, name));
+    }
     writer.write_strtab();
     writer.write_shstrtab();
 
-    let section = |name, sh_type, flags: u32, extent: Extent, sh_addralign| SectionHeader {
-        name: Some(name),
+    let [note_name, rodata_name, text_name] =
+        [note_name, rodata_name, text_name].map(|name| writer.section_name_offset(Some(name)));
+    let section = |sh_name, sh_type, sh_flags, extent: Extent, sh_addralign| SectionHeader {
+        sh_name,
         sh_type,
-        sh_flags: (elf::SHF_ALLOC | flags).into(),
+        sh_flags,
         sh_addr: extent.address,
         sh_offset: extent.offset,
         sh_size: extent.size,
@@ -180,12 +188,12 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
         sh_entsize: 0,
     };
     writer.write_null_section_header();
-    writer.write_section_header(&section(note_name, elf::SHT_NOTE, 0, note, 4));
+    writer.write_section_header(&section(note_name, elf::SHT_NOTE, elf::SHF_ALLOC, note, 4));
     writer.write_dynsym_section_header(dynsym, 1);
     writer.write_hash_section_header(hash);
     writer.write_dynstr_section_header(dynstr);
-    writer.write_section_header(&section(rodata_name, elf::SHT_PROGBITS, 0, rodata, 64));
-    writer.write_section_header(&section(text_name, elf::SHT_PROGBITS, elf::SHF_EXECINSTR, text, 256));
+    writer.write_section_header(&section(rodata_name, elf::SHT_PROGBITS, elf::SHF_ALLOC, rodata, 64));
+    writer.write_section_header(&section(text_name, elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, text, 256));
     writer.write_dynamic_section_header(dynamic.address);
     writer.write_symtab_section_header(1);
     writer.write_strtab_section_header();

@@ -6,6 +6,7 @@ mod layout;
 mod llvm;
 mod rules;
 mod schedule;
+mod simulated;
 mod waits;
 
 use wavesmith_rdna::machine::Operand::{Sgpr, Vgpr};
