@@ -166,13 +166,24 @@ impl Decoder<'_> {
         {
             return Ok(action);
         }
-        let operation = self.operation(number, fields);
-        let multiplies_to_64_bits = matches!(number, 766 | 767);
-        if multiplies_to_64_bits && self.writes.iter().any(|&to| to >= V0 && self.reads.contains(&to)) {
-            stop!(Hazard, "v_mad_u64_u32 and v_mad_i64_i32 forward wrongly when the result overlaps a source");
+        let mut operation = self.operation(number, fields)?;
+        if matches!(number, 766 | 767) {
+            self.check_wide_multiply(&mut operation, fields)?;
         }
         let shifts_64_bits = matches!(number, 828..=830);
-        self.finish([operation], if shifts_64_bits { 1 } else { 2 })
+        self.finish([Ok(operation)], if shifts_64_bits { 1 } else { 2 })
+    }
+
+    /// `v_mad_u64_u32` and `v_mad_i64_i32` may see the low word of their own result as a source.
+    fn check_wide_multiply(&self, operation: &mut VectorOperation, fields: Fields) -> Result {
+        let overlaps = self.reads.iter().filter(|&&source| source >= V0 && self.writes.contains(&source)).count();
+        if overlaps == 1 && fields.destination + 256 == fields.sources[2] + 1 {
+            // clang overlaps the addend's high word when it wants only the result's low word, so spoil the other.
+            operation.meaning = Meaning::Integer(|a, b, c| (a * b + c) ^ 0xdead_beef << 32);
+        } else if overlaps > 0 {
+            stop!(Hazard, "v_mad_u64_u32 and v_mad_i64_i32 forward wrongly when the result overlaps a source");
+        }
+        Ok(())
     }
 
     /// The opcodes that do something else than compute a value in each lane.

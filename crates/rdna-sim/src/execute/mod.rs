@@ -44,7 +44,7 @@ impl<'a> Machine<'a> {
         wave.waits.issue(instruction, wave.address)?;
         wave.hazards.issue(instruction)?;
         match instruction.action {
-            Action::Control(control) => self.control(control, wave)?,
+            Action::Control(control) => self.control(control, wave, group)?,
             Action::Scalar(ref operation) => scalar(operation, wave),
             Action::Vector(ref operations) => vector::run(operations, wave)?,
             Action::ReadLane { to, from, lane } => {
@@ -83,10 +83,13 @@ impl<'a> Machine<'a> {
         Ok(Place::Registers(first, count))
     }
 
-    fn control(&self, control: Control, wave: &mut Wave) -> Result {
+    fn control(&mut self, control: Control, wave: &mut Wave, group: &Group) -> Result {
         match control {
             Control::Nop | Control::Hint | Control::Clause(_) | Control::WaitDependencies(_) => {}
-            Control::Wait(counter, count) => wave.waits.wait(counter, count),
+            Control::Wait(counter, count) => {
+                wave.waits.wait(counter, count);
+                self.visibility.note_wait(wave, group);
+            }
             Control::WaitLoads { vm, lgkm } => {
                 wave.waits.wait(Counter::Vm, vm);
                 wave.waits.wait(Counter::Lgkm, lgkm);

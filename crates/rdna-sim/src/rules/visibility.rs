@@ -54,6 +54,8 @@ pub enum Writer {
 
 pub struct Visibility {
     stores: FxHashMap<u64, Store>,
+    /// How many stores each wave of each workgroup has waited for.
+    completed: FxHashMap<(u64, u8), u64>,
     spans_compute_units: bool,
 }
 
@@ -67,7 +69,15 @@ fn words(range: Range<u64>) -> impl Iterator<Item = (u64, u8)> {
 
 impl Visibility {
     pub fn new(spans_compute_units: bool) -> Self {
-        Self { stores: FxHashMap::default(), spans_compute_units }
+        Self { stores: FxHashMap::default(), completed: FxHashMap::default(), spans_compute_units }
+    }
+
+    pub fn note_wait(&mut self, wave: &Wave, group: &Group) {
+        self.completed.insert((group.index, wave.index), wave.waits.stores_completed());
+    }
+
+    fn in_flight(&self, store: &Store) -> bool {
+        store.number > self.completed.get(&(store.group, store.wave)).copied().unwrap_or(0)
     }
 
     pub fn store(&mut self, range: Range<u64>, writer: Writer, wave: &Wave, group: &Group, time: u64) {
@@ -106,6 +116,9 @@ impl Visibility {
                 }
                 Reader::Cached if (across_units || after_atomic) && stale(Cache::L0) => "buffer_gl0_inv",
                 Reader::Cached if after_atomic && stale(Cache::L1) => "buffer_gl1_inv",
+                Reader::Cached if after_atomic && store.writer == Writer::Plain && self.in_flight(store) => {
+                    "vscnt(0) before the atomic that publishes it"
+                }
                 Reader::Coherent if !same_group => {
                     wave.view.synchronised = time;
                     continue;
