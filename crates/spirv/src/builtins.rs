@@ -2,12 +2,14 @@
 
 use smallvec::smallvec;
 use spirv::BuiltIn;
-use wavesmith_ir::{Builtin, Op, Ty, Value, Values};
+use wavesmith_ir::{Builtin, Op, Region, Space, Ty, Value, Values};
 
 use crate::error::{Result, require, unsupported};
 use crate::locals::CELL_BYTES;
 use crate::pointer::Pointer;
 use crate::reader::Reader;
+
+pub const BASE_GROUP_BYTES: u32 = 12;
 
 const LOCAL: [Builtin; 3] = [Builtin::LocalX, Builtin::LocalY, Builtin::LocalZ];
 const GROUP: [Builtin; 3] = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ];
@@ -39,16 +41,30 @@ impl Reader<'_> {
         if self.function.workgroup_size[axis] == 1 { self.ir.i32(0) } else { self.ir.builtin(LOCAL[axis]) }
     }
 
+    fn group_id(&mut self, axis: usize) -> Value {
+        let id = self.ir.builtin(GROUP[axis]);
+        let Some(at) = self.options.base_group_at else { return id };
+        let (regions, size) = (&mut self.function.regions, at + BASE_GROUP_BYTES);
+        let known = regions.iter().position(|region| region.space == Space::Push && region.size == size);
+        let region = known.unwrap_or_else(|| {
+            regions.push(Region { space: Space::Push, size, name: 0 });
+            regions.len() - 1
+        });
+        let (block, zero) = (self.ir.region(region), self.ir.i32(0));
+        let base = self.ir.load(Ty::I32, block, zero, at + 4 * axis as u32);
+        self.ir.add(id, base)
+    }
+
     fn builtin_component(&mut self, builtin: BuiltIn, component: usize) -> Result<Value> {
         let axis = component.min(2);
         let size = self.function.workgroup_size[axis];
         Ok(match builtin {
             BuiltIn::LocalInvocationId => self.local_id(axis),
-            BuiltIn::WorkgroupId => self.ir.builtin(GROUP[axis]),
+            BuiltIn::WorkgroupId => self.group_id(axis),
             BuiltIn::NumWorkgroups => self.ir.builtin(GROUP_COUNT[axis]),
             BuiltIn::WorkgroupSize => self.ir.i32(size),
             BuiltIn::GlobalInvocationId => {
-                let group = self.ir.builtin(GROUP[axis]);
+                let group = self.group_id(axis);
                 let (start, local) = (self.ir.op_imm(Op::Mul, group, size.into()), self.local_id(axis));
                 self.ir.add(start, local)
             }

@@ -4,6 +4,7 @@ use spirv::ExecutionMode;
 use wavesmith_ir::{Function, Space, Undominated, close_scopes};
 
 use crate::binary::{first, string};
+use crate::builtins::BASE_GROUP_BYTES;
 use crate::error::{Result, invalid, require, too_large};
 use crate::interface::{Interface, PushConstant, Scalar};
 use crate::limits;
@@ -123,6 +124,8 @@ impl Reader<'_> {
                 interface.push_constants = self.push_constants(block)?;
             }
         }
+        let base_group_end = self.options.base_group_at.map_or(0, |at| at + BASE_GROUP_BYTES);
+        interface.push_size = interface.push_size.max(base_group_end);
         Ok(interface)
     }
 

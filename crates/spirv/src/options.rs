@@ -11,11 +11,19 @@ pub struct Options {
     /// 8, 16, 32 or 64.
     pub subgroup_size: u32,
     pub float_mode: FloatMode,
+    /// The offset in the push constants of three u32 that are added to the workgroup's id.
+    pub base_group_at: Option<u32>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { entry: None, specialisations: Vec::new(), subgroup_size: 32, float_mode: FloatMode::Default }
+        Options {
+            entry: None,
+            specialisations: Vec::new(),
+            subgroup_size: 32,
+            float_mode: FloatMode::Default,
+            base_group_at: None,
+        }
     }
 }
 

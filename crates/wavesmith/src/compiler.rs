@@ -138,6 +138,13 @@ impl Program {
         Some(ir_text::print(function, &self.interface))
     }
 
+    /// The assembly, or the IR if no machine code was made.
+    #[cfg(feature = "listing")]
+    pub fn listing(&self) -> String {
+        let assembly = self.machine_code().map(|code| crate::assembly::listing(&self.interface.entry, code));
+        assembly.or_else(|| self.ir()).unwrap_or_default()
+    }
+
     /// Named figures. Without machine code, only the IR's instructions are counted.
     pub fn stats(&self) -> [(&'static str, usize); 7] {
         let stats = match &self.output {

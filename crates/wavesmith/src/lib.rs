@@ -44,6 +44,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "listing")]
+mod assembly;
 mod compiler;
 mod dispatch;
 mod error;
@@ -77,12 +79,15 @@ pub use slot::Slot;
 pub use target::Target;
 pub use value::{ScalarType, Value};
 
-/// What the command and the project's tests need beyond the API. This, like every other hidden item, changes between
+/// What the command, the driver and the project's tests need beyond the API. This, like every other hidden item, changes between
 /// releases.
 #[doc(hidden)]
 pub mod internal {
+    #[cfg(feature = "listing")]
+    pub use crate::assembly::listing;
     pub use crate::compiler::Program;
     pub use crate::dispatch::MAX_BUFFER_BYTES;
     pub use crate::pipeline::{Phase, optional_passes, stages};
     pub use crate::probes::Probes;
+    pub use crate::target::SubgroupSizes;
 }

@@ -86,8 +86,13 @@ impl Module {
                 FloatMode::Default => wavesmith_spirv::FloatMode::Default,
                 FloatMode::Fast => wavesmith_spirv::FloatMode::Fast,
             };
-            let options =
-                wavesmith_spirv::Options { entry: options.entry.clone(), specialisations, subgroup_size, float_mode };
+            let options = wavesmith_spirv::Options {
+                entry: options.entry.clone(),
+                specialisations,
+                subgroup_size,
+                float_mode,
+                base_group_at: options.base_group_at,
+            };
             let (function, interface) = wavesmith_spirv::read(words, &options, builder).map_err(Error::from_reader)?;
             Ok((function, Interface::from_reader(interface)))
         };
@@ -111,12 +116,13 @@ pub(crate) fn describe(words: &[u32]) -> Result<Vec<Interface>> {
 /// The id and the bits of each constant that `options` set.
 fn specialisations(words: &[u32], options: &Options) -> Result<Vec<(u32, u64)>> {
     if !options.specialises() {
-        return Ok(Vec::new());
+        return Ok(options.specialised_bits.clone());
     }
     // Constants belong to the module, so any entry point lists them all. If there is none, the reader says so.
     let Some(interface) = describe(words)?.pop() else { return Ok(Vec::new()) };
     let values = options.values_for(&interface.spec_constants)?;
-    Ok(values.into_iter().filter_map(|(constant, bits)| Some((constant.id?, bits))).collect())
+    let typed = values.into_iter().filter_map(|(constant, bits)| Some((constant.id?, bits)));
+    Ok(typed.chain(options.specialised_bits.iter().copied()).collect())
 }
 
 impl fmt::Debug for Module {

@@ -18,6 +18,8 @@ pub struct Options {
     pub(crate) subgroup_size: Option<u32>,
     pub(crate) entry: Option<String>,
     specialisations: Vec<(Constant, Value)>,
+    pub(crate) specialised_bits: Vec<(u32, u64)>,
+    pub(crate) base_group_at: Option<u32>,
     pub(crate) float_mode: FloatMode,
     pub(crate) bounds: Bounds,
     pub(crate) probes: Probes,
@@ -102,6 +104,18 @@ impl Options {
     #[doc(hidden)]
     pub fn probes(self, probes: Probes) -> Options {
         Options { probes, ..self }
+    }
+
+    /// Sets constants of a SPIR-V module by id to these bits, whatever their types.
+    #[doc(hidden)]
+    pub fn specialise_bits(self, specialised_bits: Vec<(u32, u64)>) -> Options {
+        Options { specialised_bits, ..self }
+    }
+
+    /// Adds the three u32 at this offset in the push constants to the workgroup's id.
+    #[doc(hidden)]
+    pub fn base_group_at(self, offset: u32) -> Options {
+        Options { base_group_at: Some(offset), ..self }
     }
 
     pub(crate) fn specialises(&self) -> bool {

@@ -32,10 +32,30 @@ const NAMES: [(Target, &str); 4] = [
     (Target::Interpreter, "interp"),
 ];
 
+/// The subgroup sizes that a target has on this processor: every power of two from `least` to `most`.
+#[derive(Clone, Copy, Debug)]
+pub struct SubgroupSizes {
+    /// The one that a kernel gets unless it asks for another.
+    pub usual: u32,
+    /// The smallest.
+    pub least: u32,
+    /// The largest.
+    pub most: u32,
+}
+
 impl Target {
     /// Whether this processor runs the target's code.
     pub fn is_available(self) -> bool {
         self.level().is_none_or(|level| missing_feature(level).is_none())
+    }
+
+    /// Fails if this processor can't run the target.
+    #[doc(hidden)]
+    pub fn offered_subgroup_sizes(self) -> Result<SubgroupSizes> {
+        self.require_available()?;
+        let usual = self.resolve(None)?.1;
+        let sizes = [8, 16, 32, 64].into_iter().filter(|&size| self.resolve(Some(size)).is_ok());
+        Ok(SubgroupSizes { usual, least: sizes.clone().fold(usual, u32::min), most: sizes.fold(usual, u32::max) })
     }
 
     pub(crate) fn require_available(self) -> Result<()> {

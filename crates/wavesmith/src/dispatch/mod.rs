@@ -90,6 +90,18 @@ impl<'a> Dispatch<'a> {
         self.note(bound)
     }
 
+    /// Binds the used binding that has this index in the interface.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must allow reads and writes from any thread whenever the dispatch runs.
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub unsafe fn bind_raw(&mut self, index: usize, start: *mut u8, bytes: usize) -> &mut Self {
+        let bound = self.set_buffer_at(index, start.expose_provenance(), bytes, Access::Write);
+        self.note(bound)
+    }
+
     /// Sets a scalar push constant by name.
     pub fn push(&mut self, name: &str, value: impl Into<Value>) -> &mut Self {
         self.push_values(name, [value])
@@ -187,6 +199,10 @@ impl<'a> Dispatch<'a> {
         let Some(index) = self.interface().find_binding(slot)?.filter(|&index| index < self.access.len()) else {
             return Ok(());
         };
+        self.set_buffer_at(index, address, bytes, access)
+    }
+
+    fn set_buffer_at(&mut self, index: usize, address: usize, bytes: usize, access: Access) -> Result<()> {
         if bytes > MAX_BUFFER_BYTES {
             let binding = &self.interface().bindings[index];
             return Err(error!(TooLarge, "the buffer for {binding} has {bytes} bytes, and must be under 2 GiB"));

@@ -25,6 +25,9 @@ pub enum Command {
     Build(Build),
     /// List a module's entry points, bindings, push constants and specialisation constants
     Info(Input),
+    /// Run a Vulkan program with Wavesmith as its GPU
+    #[cfg(target_os = "linux")]
+    Vulkan(crate::vulkan::Vulkan),
 }
 
 const RUN_HELP: &str = "\

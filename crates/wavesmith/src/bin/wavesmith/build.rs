@@ -8,7 +8,7 @@ use wavesmith::internal::Program;
 
 use crate::arguments::{Build, Emit};
 use crate::compile::{self, Loaded, Summary};
-use crate::{assembly, header, object, output};
+use crate::{header, object, output};
 
 pub fn build(arguments: &Build) -> Result<()> {
     let (program, time) = compile(arguments)?;
@@ -20,7 +20,7 @@ pub fn build(arguments: &Build) -> Result<()> {
         program.machine_code().context("the interpreter has no machine code; use --emit ir, or an x86-64 target");
     let bytes = match emit {
         Emit::Object => object::elf(&symbol, code?.0)?,
-        Emit::Asm => assembly::listing(&symbol, code?).into_bytes(),
+        Emit::Asm => wavesmith::internal::listing(&symbol, code?).into_bytes(),
         Emit::Header => code.map(|_| header::header(&symbol, &program).into_bytes())?,
         Emit::Ir => program.ir().expect("the compile stopped at the IR").into_bytes(),
     };

@@ -2,7 +2,6 @@
 
 mod arguments;
 mod array;
-mod assembly;
 mod build;
 mod compile;
 mod header;
@@ -13,6 +12,8 @@ mod object;
 mod output;
 mod picture;
 mod run;
+#[cfg(target_os = "linux")]
+mod vulkan;
 
 use std::io;
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Info(arguments) => info::info(&arguments),
+        #[cfg(target_os = "linux")]
+        Command::Vulkan(arguments) => vulkan::vulkan(&arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Whoever reads our output, such as `head`, has seen enough.

@@ -1,0 +1,122 @@
+//! A handle is the address of an object in an `Arc`. The program holds one count, or its pool does.
+
+use std::ops::Deref;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex};
+
+use ash::vk;
+
+use super::boundary::Out;
+use crate::descriptors::{PipelineLayout, Set, SetLayout};
+use crate::error::Result;
+use crate::memory::{Buffer, Memory};
+use crate::pipeline::{Pipeline, Shader};
+use crate::pool::Pool;
+use crate::recorder::Recorder;
+use crate::sync::Signal;
+
+/// Null, or a live object. Only the program's calls and [`handle`] supply one, and it is not kept past the call.
+#[repr(transparent)]
+pub struct Handle<T>(*const T);
+
+impl<T> Handle<T> {
+    pub fn get(&self) -> Option<&T> {
+        // SAFETY: a handle that is not null is live.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// Another owner of the object.
+    pub fn share(&self) -> Arc<T> {
+        assert!(!self.0.is_null(), "a Vulkan handle is null");
+        // SAFETY: a live handle points into an `Arc`.
+        unsafe {
+            Arc::increment_strong_count(self.0);
+            Arc::from_raw(self.0)
+        }
+    }
+}
+
+impl<T> Deref for Handle<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.get().expect("a Vulkan handle is null")
+    }
+}
+
+/// A handle that the program gives up, or null. It destroys the object as it goes out of scope.
+#[repr(transparent)]
+pub struct Doomed<T>(*const T);
+
+impl<T> Drop for Doomed<T> {
+    fn drop(&mut self) {
+        if !self.0.is_null() {
+            // SAFETY: it came from `create`, and the program destroys it once.
+            drop(unsafe { Arc::from_raw(self.0) });
+        }
+    }
+}
+
+pub type NewHandle<'a, T> = Out<'a, *const T>;
+
+pub fn create<T>(out: NewHandle<T>, object: T) -> Result {
+    out.write(Arc::into_raw(Arc::new(object)));
+    Ok(())
+}
+
+/// An object whose first word belongs to the loader.
+#[repr(C)]
+pub struct Dispatchable<T> {
+    loader_data: AtomicUsize,
+    object: T,
+}
+
+impl<T> Dispatchable<T> {
+    pub fn new(object: T) -> Self {
+        const LOADER_MAGIC: usize = 0x01CD_C0DE;
+        Dispatchable { loader_data: LOADER_MAGIC.into(), object }
+    }
+}
+
+impl<T> Deref for Dispatchable<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.object
+    }
+}
+
+pub type CommandBuffer = Dispatchable<Mutex<Recorder>>;
+
+/// An object that has a handle and no state.
+pub struct Inert;
+
+/// A handle's type, as it appears within Vulkan's structures.
+pub trait Names: vk::Handle {
+    type Object;
+}
+
+macro_rules! names {
+    ($($handle:ident => $object:ty,)*) => { $(impl Names for vk::$handle { type Object = $object; })* };
+}
+
+names! {
+    Buffer => Buffer,
+    CommandBuffer => CommandBuffer,
+    CommandPool => Pool<CommandBuffer>,
+    DescriptorPool => Pool<Set>,
+    DescriptorSet => Set,
+    DescriptorSetLayout => SetLayout,
+    DeviceMemory => Memory,
+    Pipeline => Pipeline,
+    PipelineLayout => PipelineLayout,
+    Semaphore => Signal,
+    ShaderModule => Shader,
+}
+
+/// # Safety
+///
+/// `raw` must be null, or live for as long as the result is used.
+pub unsafe fn handle<H: Names>(raw: H) -> Handle<H::Object> {
+    Handle(std::ptr::with_exposed_provenance(raw.as_raw() as usize))
+}

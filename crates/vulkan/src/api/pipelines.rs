@@ -1,0 +1,146 @@
+//! Shader modules, compute pipelines and their caches.
+
+use std::ffi::{CStr, c_void};
+use std::mem::MaybeUninit;
+use std::time::Instant;
+
+use ash::vk;
+
+use super::boundary::{Allocator, array, array_mut, chained, give_bytes};
+use super::device::Device;
+use super::handles::{Doomed, Handle, Inert, NewHandle, create, handle};
+use crate::error::{Result, failure};
+use crate::limits::UUID;
+use crate::pipeline::{Pipeline, Request, Shader};
+
+/// # Safety
+///
+/// `info` must be valid.
+unsafe fn specialisations(info: &vk::SpecializationInfo) -> Result<Vec<(u32, u64)>> {
+    // SAFETY: the arrays have the sizes that are given.
+    let (entries, data) =
+        unsafe { (array(info.p_map_entries, info.map_entry_count), array(info.p_data.cast::<u8>(), info.data_size)) };
+    let value = |entry: &vk::SpecializationMapEntry| {
+        let (id, bytes) =
+            (entry.constant_id, data.get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size)));
+        let bytes =
+            bytes.ok_or_else(|| failure!(ERROR_UNKNOWN, "specialisation constant {id} lies outside its data"))?;
+        Ok((id, bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+    };
+    entries.iter().map(value).collect()
+}
+
+/// One choice serves all of a kernel's buffers, so it is robust if either kind must be.
+fn is_robust(choice: Option<&vk::PipelineRobustnessCreateInfoEXT>, device: &Device) -> bool {
+    use vk::PipelineRobustnessBufferBehaviorEXT as Behaviour;
+    let kinds = choice.map_or([Behaviour::DEVICE_DEFAULT; 2], |info| [info.storage_buffers, info.uniform_buffers]);
+    kinds
+        .iter()
+        .any(|&kind| if kind == Behaviour::DEVICE_DEFAULT { device.robust } else { kind != Behaviour::DISABLED })
+}
+
+/// # Safety
+///
+/// `info` must be valid.
+unsafe fn compile(device: &Device, info: &vk::ComputePipelineCreateInfo) -> Result<Pipeline> {
+    use vk::PipelineCreateFlags as Flags;
+    if info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) {
+        return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
+    }
+    let (stage, start) = (&info.stage, Instant::now());
+    // SAFETY: the handle is live, and the name, the chains and the pointers are valid.
+    unsafe {
+        let required_size = chained::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>(stage.p_next);
+        let request = Request {
+            shader: &handle(stage.module),
+            entry: &CStr::from_ptr(stage.p_name).to_string_lossy(),
+            specialisations: stage
+                .p_specialization_info
+                .as_ref()
+                .map_or(Ok(Vec::new()), |info| specialisations(info))?,
+            subgroup_size: required_size.map(|info| info.required_subgroup_size),
+            robust: is_robust(chained(stage.p_next).or(chained(info.p_next)), device),
+            allows_base: info.flags.contains(Flags::DISPATCH_BASE),
+            keeps_listing: info.flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR),
+        };
+        let pipeline = Pipeline::compile(&request, &device.settings)?;
+        if let Some(wanted) = chained::<vk::PipelineCreationFeedbackCreateInfo>(info.p_next) {
+            let duration = start.elapsed().as_nanos() as u64;
+            let feedback = vk::PipelineCreationFeedback { flags: vk::PipelineCreationFeedbackFlags::VALID, duration };
+            array_mut(wanted.p_pipeline_creation_feedback, 1).fill(feedback);
+            array_mut(wanted.p_pipeline_stage_creation_feedbacks, wanted.pipeline_stage_creation_feedback_count)
+                .fill(feedback);
+        }
+        Ok(pipeline)
+    }
+}
+
+entry_points!(
+    fn vkCreateShaderModule(
+        device: &Device,
+        info: &vk::ShaderModuleCreateInfo,
+        _: Allocator,
+        out: NewHandle<Shader>,
+    ) -> Result {
+        // SAFETY: the code has the size that is given. Programs often embed it as bytes, so it need not be aligned.
+        let bytes = unsafe { array(info.p_code.cast::<u8>(), info.code_size) };
+        create(out, Shader::new(bytes, &device.settings)?)
+    }
+
+    fn vkDestroyShaderModule(_: &Device, _: Doomed<Shader>, _: Allocator) {}
+
+    fn vkCreateComputePipelines(
+        device: &Device,
+        _: Handle<Inert>,
+        count: u32,
+        infos: *const vk::ComputePipelineCreateInfo,
+        _: Allocator,
+        out: *mut MaybeUninit<*const Pipeline>,
+    ) -> Result {
+        // SAFETY: both arrays have the size that is given.
+        let (infos, out) = unsafe { (array(infos, count), array_mut(out, count)) };
+        out.fill(MaybeUninit::zeroed());
+        let mut outcome = Ok(());
+        for (info, place) in infos.iter().zip(out) {
+            // SAFETY: the structure is valid.
+            let Err(code) = unsafe { compile(device, info) }.and_then(|pipeline| create(place, pipeline)) else {
+                continue;
+            };
+            // An error outranks PIPELINE_COMPILE_REQUIRED, which is positive.
+            if outcome.err().is_none_or(|earlier: vk::Result| earlier.as_raw() > 0) {
+                outcome = Err(code);
+            }
+            if info.flags.contains(vk::PipelineCreateFlags::EARLY_RETURN_ON_FAILURE) {
+                break;
+            }
+        }
+        outcome
+    }
+
+    fn vkDestroyPipeline(_: &Device, _: Doomed<Pipeline>, _: Allocator) {}
+
+    fn vkCreatePipelineCache(
+        _: &Device,
+        _: &vk::PipelineCacheCreateInfo,
+        _: Allocator,
+        out: NewHandle<Inert>,
+    ) -> Result {
+        create(out, Inert)
+    }
+
+    fn vkDestroyPipelineCache(_: &Device, _: Doomed<Inert>, _: Allocator) {}
+
+    fn vkMergePipelineCaches(_: &Device, _: Handle<Inert>, _: u32, _: *const c_void) -> Result {
+        Ok(())
+    }
+
+    /// A cache is always empty, so its data is the header: its size and version, the vendor, the device and the UUID.
+    fn vkGetPipelineCacheData(_: &Device, _: Handle<Inert>, size: &mut usize, out: *mut c_void) -> Result {
+        let header = [[32, 1, 0, 0].map(u32::to_le_bytes).as_flattened(), &UUID].concat();
+        if !out.is_null() && *size < header.len() {
+            *size = 0;
+        }
+        // SAFETY: the data has the size that is given.
+        unsafe { give_bytes(&header, size, out) }
+    }
+);

@@ -1,0 +1,126 @@
+//! The structures that extend the physical device's properties. Most values appear in two: their own, and their
+//! Vulkan version's.
+
+use ash::vk::{self, TaggedStructure};
+
+use super::boundary::{HEADER_BYTES, Link};
+use crate::limits::{DESCRIPTORS, HEAP_BYTES, INVOCATIONS, UUID, text};
+use crate::settings::Settings;
+
+/// Fills a structure if it is a known one. What is not set here is zero.
+///
+/// # Safety
+///
+/// The link must be writable.
+pub unsafe fn fill(link: Link, settings: &Settings) {
+    let mut is_cleared = false;
+    macro_rules! set {
+        ($first:ident | $second:ident $members:tt) => {
+            set!($first $members);
+            set!($second $members);
+        };
+        ($structure:ident { $($member:ident: $value:expr),* $(,)? }) => {
+            if link.kind == vk::$structure::STRUCTURE_TYPE {
+                if !std::mem::replace(&mut is_cleared, true) {
+                    // SAFETY: the tag gives the type, and all of these types may be zero.
+                    unsafe { link.start.add(HEADER_BYTES).write_bytes(0, size_of::<vk::$structure>() - HEADER_BYTES) };
+                }
+                $(
+                    let value = $value;
+                    // SAFETY: the tag gives the type.
+                    unsafe { (*link.start.cast::<vk::$structure>()).$member = value };
+                )*
+            }
+        };
+    }
+
+    use vk::SubgroupFeatureFlags as Can;
+    let operations = Can::BASIC | Can::VOTE | Can::ARITHMETIC | Can::BALLOT | Can::SHUFFLE | Can::SHUFFLE_RELATIVE;
+    let operations = operations | Can::CLUSTERED | Can::QUAD | Can::ROTATE_KHR | Can::ROTATE_CLUSTERED_KHR;
+    let (sizes, compute) = (settings.subgroup_sizes, vk::ShaderStageFlags::COMPUTE);
+
+    set!(PhysicalDeviceVulkan11Properties | PhysicalDeviceIDProperties { device_uuid: UUID, driver_uuid: UUID });
+    set!(
+        PhysicalDeviceVulkan11Properties
+            | PhysicalDeviceMaintenance3Properties {
+                max_per_set_descriptors: 4 * DESCRIPTORS,
+                max_memory_allocation_size: *HEAP_BYTES,
+            }
+    );
+    set!(PhysicalDeviceVulkan11Properties {
+        subgroup_size: sizes.usual,
+        subgroup_supported_stages: compute,
+        subgroup_supported_operations: operations,
+    });
+    set!(PhysicalDeviceSubgroupProperties {
+        subgroup_size: sizes.usual,
+        supported_stages: compute,
+        supported_operations: operations,
+    });
+    set!(PhysicalDeviceMultiviewProperties | PhysicalDevicePointClippingProperties {});
+    set!(PhysicalDeviceProtectedMemoryProperties {});
+
+    // Khronos hands out driver ids and conformance versions, so both stay zero.
+    if !settings.graphics_queue {
+        set!(
+            PhysicalDeviceVulkan12Properties
+                | PhysicalDeviceDriverProperties {
+                    driver_name: text("Wavesmith"),
+                    driver_info: text(env!("CARGO_PKG_VERSION")),
+                }
+        );
+    }
+    set!(
+        PhysicalDeviceVulkan12Properties
+            | PhysicalDeviceFloatControlsProperties {
+                denorm_behavior_independence: vk::ShaderFloatControlsIndependence::ALL,
+                rounding_mode_independence: vk::ShaderFloatControlsIndependence::ALL,
+                shader_signed_zero_inf_nan_preserve_float16: vk::TRUE,
+                shader_signed_zero_inf_nan_preserve_float32: vk::TRUE,
+                shader_signed_zero_inf_nan_preserve_float64: vk::TRUE,
+                shader_denorm_preserve_float16: vk::TRUE,
+                shader_denorm_preserve_float32: vk::TRUE,
+                shader_denorm_preserve_float64: vk::TRUE,
+                shader_rounding_mode_rte_float16: vk::TRUE,
+                shader_rounding_mode_rte_float32: vk::TRUE,
+                shader_rounding_mode_rte_float64: vk::TRUE,
+            }
+    );
+    set!(
+        PhysicalDeviceVulkan12Properties
+            | PhysicalDeviceTimelineSemaphoreProperties { max_timeline_semaphore_value_difference: u64::MAX }
+    );
+    set!(PhysicalDeviceDepthStencilResolveProperties | PhysicalDeviceDescriptorIndexingProperties {});
+    set!(PhysicalDeviceSamplerFilterMinmaxProperties {});
+
+    set!(
+        PhysicalDeviceVulkan13Properties
+            | PhysicalDeviceSubgroupSizeControlProperties {
+                min_subgroup_size: sizes.least,
+                max_subgroup_size: sizes.most,
+                max_compute_workgroup_subgroups: INVOCATIONS / sizes.least,
+                required_subgroup_size_stages: compute,
+            }
+    );
+    set!(
+        PhysicalDeviceVulkan13Properties
+            | PhysicalDeviceTexelBufferAlignmentProperties {
+                storage_texel_buffer_offset_alignment_bytes: 16,
+                uniform_texel_buffer_offset_alignment_bytes: 16,
+            }
+    );
+    set!(PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties { max_buffer_size: *HEAP_BYTES });
+    set!(PhysicalDeviceInlineUniformBlockProperties | PhysicalDeviceShaderIntegerDotProductProperties {});
+
+    set!(PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: DESCRIPTORS });
+    set!(PhysicalDeviceRobustness2PropertiesEXT {
+        robust_storage_buffer_access_size_alignment: 1,
+        robust_uniform_buffer_access_size_alignment: 1,
+    });
+    set!(PhysicalDevicePipelineRobustnessPropertiesEXT {
+        default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
+        default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
+        default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
+        default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::DISABLED,
+    });
+}

@@ -1,0 +1,196 @@
+//! The extensions and features that the driver offers. Nothing is listed unless it works.
+
+use std::ffi::CStr;
+use std::mem::offset_of;
+
+use ash::vk::{self, TaggedStructure};
+
+/// Names and revisions.
+pub type Extensions = &'static [(&'static CStr, u32)];
+
+macro_rules! extensions {
+    ($($vendor:ident::$name:ident)*) => { &[$((ash::$vendor::$name::NAME, ash::$vendor::$name::SPEC_VERSION)),*] };
+}
+
+pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
+    khr::device_group_creation
+    khr::external_fence_capabilities
+    khr::external_memory_capabilities
+    khr::external_semaphore_capabilities
+    khr::get_physical_device_properties2
+};
+
+const DEVICE_EXTENSIONS: Extensions = extensions! {
+    khr::driver_properties
+    khr::_16bit_storage
+    khr::_8bit_storage
+    khr::bind_memory2
+    khr::buffer_device_address
+    khr::copy_commands2
+    khr::dedicated_allocation
+    khr::descriptor_update_template
+    khr::device_group
+    khr::get_memory_requirements2
+    khr::maintenance1
+    khr::maintenance2
+    khr::maintenance3
+    khr::maintenance4
+    khr::pipeline_executable_properties
+    khr::push_descriptor
+    khr::relaxed_block_layout
+    khr::shader_atomic_int64
+    khr::shader_float16_int8
+    khr::shader_float_controls
+    khr::shader_integer_dot_product
+    khr::shader_non_semantic_info
+    khr::shader_subgroup_extended_types
+    khr::shader_subgroup_rotate
+    khr::shader_subgroup_uniform_control_flow
+    khr::spirv_1_4
+    khr::storage_buffer_storage_class
+    khr::synchronization2
+    khr::timeline_semaphore
+    khr::uniform_buffer_standard_layout
+    khr::variable_pointers
+    khr::vulkan_memory_model
+    khr::workgroup_memory_explicit_layout
+    khr::zero_initialize_workgroup_memory
+    ext::host_query_reset
+    ext::pipeline_creation_cache_control
+    ext::pipeline_creation_feedback
+    ext::pipeline_robustness
+    ext::robustness2
+    ext::scalar_block_layout
+    ext::shader_atomic_float
+    ext::subgroup_size_control
+};
+
+/// With a graphics queue there are no driver properties, since wgpu hides a device that admits to no conformance.
+pub fn device_extensions(graphics_queue: bool) -> Extensions {
+    &DEVICE_EXTENSIONS[usize::from(graphics_queue)..]
+}
+
+/// A structure that holds only booleans, after its header if it has one.
+pub struct Booleans {
+    /// The byte offset of the last.
+    last: usize,
+    /// The byte offsets of those that are true.
+    offered: &'static [usize],
+}
+
+impl Booleans {
+    /// The byte offset and the value of each, given where they start.
+    pub fn values(&self, first: usize) -> impl Iterator<Item = (usize, bool)> {
+        (first..=self.last).step_by(size_of::<vk::Bool32>()).map(|offset| (offset, self.offered.contains(&offset)))
+    }
+}
+
+macro_rules! booleans {
+    ($structure:ident ..$last:ident { $($offered:ident)* }) => {
+        Booleans { last: offset_of!(vk::$structure, $last), offered: &[$(offset_of!(vk::$structure, $offered)),*] }
+    };
+}
+
+pub const CORE: Booleans = booleans!(PhysicalDeviceFeatures ..inherited_queries {
+    robust_buffer_access shader_float64 shader_int64 shader_int16
+    shader_uniform_buffer_array_dynamic_indexing shader_storage_buffer_array_dynamic_indexing
+});
+
+/// Each row is a structure, its last member, and the members that are true.
+macro_rules! structures {
+    ($($structure:ident ..$last:ident $offered:tt)*) => {
+        &[$((vk::$structure::STRUCTURE_TYPE, booleans!($structure ..$last $offered))),*]
+    };
+}
+
+pub fn chained(kind: vk::StructureType) -> Option<&'static Booleans> {
+    CHAINED.iter().find(|row| row.0 == kind).map(|row| &row.1)
+}
+
+const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
+    PhysicalDeviceVulkan11Features ..shader_draw_parameters {
+        storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access storage_push_constant16
+        variable_pointers_storage_buffer variable_pointers
+    }
+    PhysicalDevice16BitStorageFeatures ..storage_input_output16 {
+        storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access storage_push_constant16
+    }
+    PhysicalDeviceVariablePointersFeatures ..variable_pointers { variable_pointers_storage_buffer variable_pointers }
+    PhysicalDeviceMultiviewFeatures ..multiview_tessellation_shader {}
+    PhysicalDeviceProtectedMemoryFeatures ..protected_memory {}
+    PhysicalDeviceSamplerYcbcrConversionFeatures ..sampler_ycbcr_conversion {}
+    PhysicalDeviceShaderDrawParametersFeatures ..shader_draw_parameters {}
+
+    PhysicalDeviceVulkan12Features ..subgroup_broadcast_dynamic_id {
+        storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access storage_push_constant8
+        shader_buffer_int64_atomics shader_shared_int64_atomics shader_float16 shader_int8
+        scalar_block_layout uniform_buffer_standard_layout shader_subgroup_extended_types
+        host_query_reset timeline_semaphore buffer_device_address subgroup_broadcast_dynamic_id
+        vulkan_memory_model vulkan_memory_model_device_scope vulkan_memory_model_availability_visibility_chains
+    }
+    PhysicalDevice8BitStorageFeatures ..storage_push_constant8 {
+        storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access storage_push_constant8
+    }
+    PhysicalDeviceShaderAtomicInt64Features ..shader_shared_int64_atomics {
+        shader_buffer_int64_atomics shader_shared_int64_atomics
+    }
+    PhysicalDeviceShaderFloat16Int8Features ..shader_int8 { shader_float16 shader_int8 }
+    PhysicalDeviceScalarBlockLayoutFeatures ..scalar_block_layout { scalar_block_layout }
+    PhysicalDeviceUniformBufferStandardLayoutFeatures ..uniform_buffer_standard_layout {
+        uniform_buffer_standard_layout
+    }
+    PhysicalDeviceShaderSubgroupExtendedTypesFeatures ..shader_subgroup_extended_types {
+        shader_subgroup_extended_types
+    }
+    PhysicalDeviceHostQueryResetFeatures ..host_query_reset { host_query_reset }
+    PhysicalDeviceTimelineSemaphoreFeatures ..timeline_semaphore { timeline_semaphore }
+    PhysicalDeviceBufferDeviceAddressFeatures ..buffer_device_address_multi_device { buffer_device_address }
+    PhysicalDeviceVulkanMemoryModelFeatures ..vulkan_memory_model_availability_visibility_chains {
+        vulkan_memory_model vulkan_memory_model_device_scope vulkan_memory_model_availability_visibility_chains
+    }
+    PhysicalDeviceDescriptorIndexingFeatures ..runtime_descriptor_array {}
+    PhysicalDeviceImagelessFramebufferFeatures ..imageless_framebuffer {}
+    PhysicalDeviceSeparateDepthStencilLayoutsFeatures ..separate_depth_stencil_layouts {}
+
+    PhysicalDeviceVulkan13Features ..maintenance4 {
+        pipeline_creation_cache_control subgroup_size_control compute_full_subgroups synchronization2
+        shader_zero_initialize_workgroup_memory shader_integer_dot_product maintenance4
+    }
+    PhysicalDevicePipelineCreationCacheControlFeatures ..pipeline_creation_cache_control {
+        pipeline_creation_cache_control
+    }
+    PhysicalDeviceSubgroupSizeControlFeatures ..compute_full_subgroups { subgroup_size_control compute_full_subgroups }
+    PhysicalDeviceSynchronization2Features ..synchronization2 { synchronization2 }
+    PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures ..shader_zero_initialize_workgroup_memory {
+        shader_zero_initialize_workgroup_memory
+    }
+    PhysicalDeviceShaderIntegerDotProductFeatures ..shader_integer_dot_product { shader_integer_dot_product }
+    PhysicalDeviceMaintenance4Features ..maintenance4 { maintenance4 }
+    PhysicalDeviceDynamicRenderingFeatures ..dynamic_rendering {}
+    PhysicalDeviceImageRobustnessFeatures ..robust_image_access {}
+    PhysicalDeviceInlineUniformBlockFeatures ..descriptor_binding_inline_uniform_block_update_after_bind {}
+    PhysicalDevicePrivateDataFeatures ..private_data {}
+    PhysicalDeviceShaderDemoteToHelperInvocationFeatures ..shader_demote_to_helper_invocation {}
+    PhysicalDeviceShaderTerminateInvocationFeatures ..shader_terminate_invocation {}
+    PhysicalDeviceTextureCompressionASTCHDRFeatures ..texture_compression_astc_hdr {}
+
+    PhysicalDevicePipelineExecutablePropertiesFeaturesKHR ..pipeline_executable_info { pipeline_executable_info }
+    PhysicalDevicePipelineRobustnessFeaturesEXT ..pipeline_robustness { pipeline_robustness }
+    PhysicalDeviceRobustness2FeaturesEXT ..null_descriptor { robust_buffer_access2 null_descriptor }
+    PhysicalDeviceShaderAtomicFloatFeaturesEXT ..sparse_image_float32_atomic_add {
+        shader_buffer_float32_atomics shader_buffer_float32_atomic_add
+        shader_buffer_float64_atomics shader_buffer_float64_atomic_add
+        shader_shared_float32_atomics shader_shared_float32_atomic_add
+        shader_shared_float64_atomics shader_shared_float64_atomic_add
+    }
+    PhysicalDeviceShaderSubgroupRotateFeaturesKHR ..shader_subgroup_rotate_clustered {
+        shader_subgroup_rotate shader_subgroup_rotate_clustered
+    }
+    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR ..shader_subgroup_uniform_control_flow {
+        shader_subgroup_uniform_control_flow
+    }
+    PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR ..workgroup_memory_explicit_layout16_bit_access {
+        workgroup_memory_explicit_layout workgroup_memory_explicit_layout_scalar_block_layout
+        workgroup_memory_explicit_layout8_bit_access workgroup_memory_explicit_layout16_bit_access
+    }
+};

@@ -1,0 +1,145 @@
+//! What the physical device says of itself.
+
+use std::ffi::c_char;
+use std::fs;
+use std::sync::LazyLock;
+
+use ash::vk;
+use wavesmith::Target;
+use wavesmith::internal::MAX_BUFFER_BYTES;
+
+use crate::settings::Settings;
+
+pub const BOUND_SETS: usize = 8;
+pub const PUSH_BYTES: usize = 256;
+pub const INVOCATIONS: u32 = 1024;
+/// Of one kind, in a set or a pipeline.
+pub const DESCRIPTORS: u32 = 1024;
+/// A cache line, and the widest vector.
+pub const BUFFER_ALIGNMENT: u64 = 64;
+pub const UUID: [u8; vk::UUID_SIZE] = *b"Wavesmith driver";
+
+/// The machine's memory.
+pub static HEAP_BYTES: LazyLock<u64> = LazyLock::new(|| {
+    let text = fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let total = text.lines().find_map(|line| line.strip_prefix("MemTotal:")?.strip_suffix("kB")?.trim().parse().ok());
+    total.unwrap_or(4u64 << 20) << 10
+});
+
+/// A C string in an array, cut short if need be.
+pub fn text<const N: usize>(text: &str) -> [c_char; N] {
+    let mut array = [0; N];
+    array[..N - 1].iter_mut().zip(text.bytes()).for_each(|(place, byte)| *place = byte as c_char);
+    array
+}
+
+pub fn properties(settings: &Settings) -> vk::PhysicalDeviceProperties {
+    let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
+    let [major, minor, patch] = version.map(|part| part.parse().unwrap_or(0));
+    vk::PhysicalDeviceProperties {
+        api_version: if settings.graphics_queue { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_3 },
+        driver_version: vk::make_api_version(0, major, minor, patch),
+        device_type: vk::PhysicalDeviceType::CPU,
+        device_name: match settings.target {
+            Target::Native => text("Wavesmith"),
+            target => text(&format!("Wavesmith ({target})")),
+        },
+        pipeline_cache_uuid: UUID,
+        limits: limits(),
+        ..Default::default()
+    }
+}
+
+pub fn queue_family(settings: &Settings) -> vk::QueueFamilyProperties {
+    let graphics = if settings.graphics_queue { vk::QueueFlags::GRAPHICS } else { vk::QueueFlags::empty() };
+    vk::QueueFamilyProperties {
+        queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | graphics,
+        queue_count: 1,
+        timestamp_valid_bits: 64,
+        min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+    }
+}
+
+pub fn memory() -> vk::PhysicalDeviceMemoryProperties {
+    use vk::MemoryPropertyFlags as Is;
+    let property_flags = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT | Is::HOST_CACHED;
+    vk::PhysicalDeviceMemoryProperties::default()
+        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
+        .memory_heaps(&[vk::MemoryHeap { size: *HEAP_BYTES, flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
+}
+
+fn limits() -> vk::PhysicalDeviceLimits {
+    vk::PhysicalDeviceLimits {
+        max_uniform_buffer_range: MAX_BUFFER_BYTES as u32,
+        max_storage_buffer_range: MAX_BUFFER_BYTES as u32,
+        max_push_constants_size: PUSH_BYTES as u32,
+        max_memory_allocation_count: u32::MAX,
+        buffer_image_granularity: 1,
+        max_bound_descriptor_sets: BOUND_SETS as u32,
+        max_per_stage_descriptor_uniform_buffers: DESCRIPTORS,
+        max_per_stage_descriptor_storage_buffers: DESCRIPTORS,
+        max_per_stage_resources: 4 * DESCRIPTORS,
+        max_descriptor_set_uniform_buffers: DESCRIPTORS,
+        max_descriptor_set_uniform_buffers_dynamic: DESCRIPTORS,
+        max_descriptor_set_storage_buffers: DESCRIPTORS,
+        max_descriptor_set_storage_buffers_dynamic: DESCRIPTORS,
+        max_compute_shared_memory_size: 1 << 16,
+        max_compute_work_group_count: [i32::MAX as u32, 65535, 65535],
+        max_compute_work_group_invocations: INVOCATIONS,
+        max_compute_work_group_size: [INVOCATIONS; 3],
+        min_memory_map_alignment: 4096,
+        min_texel_buffer_offset_alignment: 16,
+        min_uniform_buffer_offset_alignment: 16,
+        min_storage_buffer_offset_alignment: 16,
+        timestamp_compute_and_graphics: vk::TRUE,
+        timestamp_period: 1.0,
+        discrete_queue_priorities: 2,
+        optimal_buffer_copy_offset_alignment: BUFFER_ALIGNMENT,
+        optimal_buffer_copy_row_pitch_alignment: BUFFER_ALIGNMENT,
+        non_coherent_atom_size: BUFFER_ALIGNMENT,
+        ..graphics_limits()
+    }
+}
+
+/// Vulkan has no way to say that there are no images or graphics, and programs compare these with their defaults even
+/// if they only compute. No format is offered, which rules their use out.
+fn graphics_limits() -> vk::PhysicalDeviceLimits {
+    let one_sample = vk::SampleCountFlags::TYPE_1;
+    vk::PhysicalDeviceLimits {
+        max_image_dimension1_d: 8192,
+        max_image_dimension2_d: 8192,
+        max_image_dimension3_d: 2048,
+        max_image_dimension_cube: 8192,
+        max_image_array_layers: 256,
+        max_texel_buffer_elements: 65536,
+        max_sampler_allocation_count: 4000,
+        max_per_stage_descriptor_samplers: 16,
+        max_per_stage_descriptor_sampled_images: 16,
+        max_per_stage_descriptor_storage_images: 8,
+        max_per_stage_descriptor_input_attachments: 4,
+        max_descriptor_set_samplers: 96,
+        max_descriptor_set_sampled_images: 96,
+        max_descriptor_set_storage_images: 48,
+        max_descriptor_set_input_attachments: 4,
+        max_vertex_input_attributes: 16,
+        max_vertex_input_bindings: 16,
+        max_vertex_input_attribute_offset: 2047,
+        max_vertex_input_binding_stride: 2048,
+        max_vertex_output_components: 128,
+        max_fragment_input_components: 128,
+        max_fragment_output_attachments: 8,
+        max_fragment_combined_output_resources: 4 * DESCRIPTORS,
+        max_color_attachments: 8,
+        max_sampler_anisotropy: 1.0,
+        max_viewports: 1,
+        max_viewport_dimensions: [8192; 2],
+        viewport_bounds_range: [-16384.0, 16383.0],
+        max_framebuffer_width: 8192,
+        max_framebuffer_height: 8192,
+        max_framebuffer_layers: 256,
+        framebuffer_color_sample_counts: one_sample,
+        sampled_image_color_sample_counts: one_sample,
+        storage_image_sample_counts: one_sample,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,150 @@
+//! Device memory, buffers, and all that touches their bytes.
+//!
+//! The program and its kernels reach the same bytes through raw pointers, so no reference to them is ever made. Vulkan
+//! leaves it to the program to keep its accesses from racing.
+
+#![allow(unsafe_code)]
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use ash::vk;
+use memmap2::{Advice, MmapOptions, MmapRaw};
+use smallvec::SmallVec;
+use wavesmith::Dispatch;
+use wavesmith::internal::MAX_BUFFER_BYTES;
+
+use crate::error::{Result, failure};
+
+/// Programs that were tested only on GPUs often read a little past their last buffer, where nothing faults.
+const SLACK_BYTES: usize = 4096;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+pub struct Memory {
+    map: MmapRaw,
+    size: u64,
+}
+
+impl Memory {
+    pub fn allocate(size: u64) -> Result<Memory> {
+        let map = MmapOptions::new().len((size as usize).saturating_add(SLACK_BYTES)).map_anon();
+        let map = map.map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+        if map.len() >= 2 * HUGE_PAGE_BYTES {
+            // Small pages work too.
+            let _ = map.advise(Advice::HugePage);
+        }
+        Ok(Memory { map: map.into(), size })
+    }
+
+    pub fn pointer(&self, offset: u64) -> *mut u8 {
+        self.map.as_mut_ptr().wrapping_add(offset as usize)
+    }
+}
+
+pub struct Buffer {
+    pub size: u64,
+    bound: OnceLock<Span>,
+}
+
+impl Buffer {
+    pub fn new(size: u64) -> Buffer {
+        Buffer { size, bound: OnceLock::new() }
+    }
+
+    pub fn bind(&self, memory: &Arc<Memory>, offset: u64) -> Result {
+        if offset.checked_add(self.size).is_none_or(|end| end > memory.size) {
+            let (size, room) = (self.size, memory.size);
+            return Err(failure!(ERROR_UNKNOWN, "a buffer of {size} bytes at {offset} overruns its memory of {room}"));
+        }
+        let span =
+            Span { memory: Arc::downgrade(memory), start: offset, len: self.size, end_of_buffer: offset + self.size };
+        self.bound.set(span).map_err(|_| failure!(ERROR_UNKNOWN, "a buffer is bound to memory twice"))
+    }
+
+    /// As much of the range as lies in the buffer, so `WHOLE_SIZE` needs no special case.
+    pub fn span(&self, offset: u64, len: u64) -> Span {
+        let mut span = self.bound.get().map_or_else(Span::default, |whole| whole.moved(offset));
+        span.len = span.len.min(len);
+        span
+    }
+
+    pub fn device_address(&self) -> u64 {
+        let open = self.bound.get().and_then(|whole| whole.open().ok());
+        open.map_or(0, |bytes| bytes.start.expose_provenance() as u64)
+    }
+}
+
+/// Part of a buffer, within its memory. It does not keep that alive, as stale descriptors would then hold on to it.
+#[derive(Clone, Default)]
+pub struct Span {
+    memory: Weak<Memory>,
+    start: u64,
+    len: u64,
+    end_of_buffer: u64,
+}
+
+/// A span whose memory stays mapped.
+struct Open {
+    _memory: Option<Arc<Memory>>,
+    start: *mut u8,
+    len: usize,
+}
+
+impl Span {
+    /// The span this many bytes further on, cut off at the buffer's end.
+    pub fn moved(&self, by: u64) -> Span {
+        let start = self.start.saturating_add(by).min(self.end_of_buffer);
+        Span { start, len: self.len.min(self.end_of_buffer - start), ..self.clone() }
+    }
+
+    fn open(&self) -> Result<Open> {
+        if self.len == 0 {
+            return Ok(Open { _memory: None, start: std::ptr::dangling_mut(), len: 0 });
+        }
+        let memory = self.memory.upgrade();
+        let memory = memory.ok_or_else(|| failure!(ERROR_DEVICE_LOST, "a command uses memory that has been freed"))?;
+        Ok(Open { start: memory.pointer(self.start), len: self.len as usize, _memory: Some(memory) })
+    }
+
+    pub fn copy_from(&self, source: &Span) -> Result {
+        let (to, from) = (self.open()?, source.open()?);
+        // SAFETY: both are mapped for at least this many bytes.
+        unsafe { to.start.copy_from(from.start, to.len.min(from.len)) };
+        Ok(())
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result {
+        let to = self.open()?;
+        // SAFETY: the span is mapped for at least this many bytes.
+        unsafe { to.start.copy_from(bytes.as_ptr(), to.len.min(bytes.len())) };
+        Ok(())
+    }
+
+    /// Fills every whole word.
+    pub fn fill(&self, word: u32) -> Result {
+        let to = self.open()?;
+        // SAFETY: each word lies in the span, which is mapped.
+        (0..to.len / 4).for_each(|index| unsafe { to.start.cast::<u32>().add(index).write_unaligned(word) });
+        Ok(())
+    }
+
+    /// The first three words; zeros if the span is shorter.
+    pub fn read_counts(&self) -> Result<[u32; 3]> {
+        let from = self.open()?;
+        // SAFETY: the span is mapped, and long enough.
+        Ok(if from.len < 12 { [0; 3] } else { unsafe { from.start.cast::<[u32; 3]>().read_unaligned() } })
+    }
+}
+
+/// Runs a dispatch with one span for each binding that its kernel uses.
+pub fn run_on(dispatch: &mut Dispatch, spans: &[Span]) -> Result {
+    let buffers = spans.iter().map(Span::open).collect::<Result<SmallVec<[Open; 16]>>>()?;
+    // SAFETY: the buffers stay mapped until the end of this function. Vulkan makes the program answer for its device
+    // addresses, and for its kernels' bounds unless it enables robust access.
+    let ran = unsafe {
+        for (index, buffer) in buffers.iter().enumerate() {
+            dispatch.bind_raw(index, buffer.start, buffer.len.min(MAX_BUFFER_BYTES));
+        }
+        dispatch.run_unchecked()
+    };
+    ran.map_err(|why| failure!(ERROR_DEVICE_LOST, "{why}"))
+}

@@ -1,0 +1,86 @@
+//! What the device offers, and how it refuses the rest.
+
+use ash::vk;
+
+use super::dispatch::ADD;
+use super::gpu::{Gpu, STORAGE, spirv};
+
+#[test]
+fn it_is_a_compute_only_cpu_that_claims_no_conformance() {
+    let gpu = Gpu::new();
+    let mut driver = vk::PhysicalDeviceVulkan12Properties::default();
+    driver.conformance_version.major = 9;
+    let mut second = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut second) };
+    assert!(second.properties.device_type == vk::PhysicalDeviceType::CPU);
+    assert!(second.properties.device_name_as_c_str().unwrap().to_bytes().starts_with(b"Wavesmith"));
+    assert_eq!(driver.conformance_version.major, 0);
+    let families = unsafe { gpu.instance.get_physical_device_queue_family_properties(gpu.physical) };
+    assert!(families[0].queue_flags == vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER);
+}
+
+#[test]
+fn a_device_takes_all_that_is_offered_and_no_more() {
+    let gpu = Gpu::new();
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+    let create = |info| unsafe {
+        gpu.instance.create_device(gpu.physical, &info, None).map(|device| device.destroy_device(None))
+    };
+    let mut offered = vk::PhysicalDeviceVulkan12Features::default().draw_indirect_count(true);
+    let mut wrong = offered;
+    unsafe {
+        gpu.instance.get_physical_device_features2(
+            gpu.physical,
+            &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut offered),
+        )
+    };
+    assert_eq!((offered.timeline_semaphore, offered.draw_indirect_count), (vk::TRUE, vk::FALSE));
+    let swapchain = [ash::khr::swapchain::NAME.as_ptr()];
+    assert_eq!(create(info.push_next(&mut offered)), Ok(()));
+    assert_eq!(create(info.push_next(&mut wrong)), Err(vk::Result::ERROR_FEATURE_NOT_PRESENT));
+    assert_eq!(create(info.enabled_extension_names(&swapchain)), Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
+}
+
+#[test]
+fn images_can_be_made_and_not_used() {
+    let gpu = Gpu::new();
+    let refused = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+    let code = spirv(
+        "@group(0) @binding(0) var image: texture_storage_2d<r32float, write>;
+        @compute @workgroup_size(1) fn main() { textureStore(image, vec2(0), vec4(1.0)); }",
+    );
+    assert_eq!(gpu.kernel_with(&code, &[vk::DescriptorType::STORAGE_IMAGE], Default::default()).err(), refused);
+    unsafe {
+        let image = gpu.device.create_image(&Default::default(), None).unwrap();
+        let recorded = gpu.try_record(vk::CommandBufferLevel::PRIMARY, |device, commands| {
+            device.cmd_clear_color_image(commands, image, vk::ImageLayout::GENERAL, &Default::default(), &[]);
+        });
+        assert_eq!(recorded.err(), refused);
+        gpu.device.destroy_image(image, None);
+        let graphics = gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[Default::default()], None);
+        assert_eq!(graphics.err().map(|(_, code)| code), refused);
+    }
+}
+
+#[test]
+fn mistakes_give_error_codes() {
+    let gpu = Gpu::new();
+    assert_eq!(gpu.kernel_with(&spirv(ADD)[..30], &[], Default::default()).err(), Some(vk::Result::ERROR_UNKNOWN));
+    let (kernel, buffer) = (gpu.kernel(ADD, &[STORAGE]), gpu.buffer(&[0]));
+    unsafe {
+        let lacks_a_binding = gpu.try_record(vk::CommandBufferLevel::PRIMARY, |device, commands| {
+            gpu.bind(commands, kernel, gpu.set(kernel, &[buffer.whole()]), &[]);
+            device.cmd_dispatch(commands, 1, 1, 1);
+        });
+        assert_eq!(lacks_a_binding.err(), Some(vk::Result::ERROR_UNKNOWN));
+        let too_much = gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(u64::MAX), None);
+        assert_eq!(too_much.err(), Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
+        // This one panics inside the driver.
+        assert_eq!(gpu.device.set_event(vk::Event::null()), Err(vk::Result::ERROR_UNKNOWN));
+
+        let commands = gpu.record(|device, commands| device.cmd_fill_buffer(commands, buffer.handle, 0, 4, 1));
+        gpu.device.free_memory(buffer.memory, None);
+        assert_eq!(gpu.submit(commands, vk::Fence::null()), Err(vk::Result::ERROR_DEVICE_LOST));
+    }
+}

@@ -1,0 +1,77 @@
+//! Runs programs under `wavesmith vulkan`, as installed away from the build directory.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use super::gpu::THROUGH_LOADER;
+
+fn built(name: &str) -> PathBuf {
+    let path = env::current_exe().unwrap().with_file_name("..").join(name);
+    assert!(path.exists(), "run `cargo build --workspace --all-targets` first, for {name}");
+    path
+}
+
+struct Installed(TempDir);
+
+impl Installed {
+    /// Links, because a file that another thread has just written may be too busy to run.
+    fn new(files: &[&str]) -> Installed {
+        let folder = TempDir::new_in(built(".")).unwrap();
+        files.iter().for_each(|name| fs::hard_link(built(name), folder.path().join(name)).unwrap());
+        Installed(folder)
+    }
+
+    fn with_driver() -> Installed {
+        Installed::new(&["wavesmith", "libwavesmith_vulkan.so"])
+    }
+
+    fn vulkan(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(self.0.path().join("wavesmith"));
+        command.arg("vulkan").args(arguments).env("XDG_CACHE_HOME", self.0.path());
+        command
+    }
+}
+
+fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{command:?} failed:\n{out}{errors}");
+    out
+}
+
+#[test]
+#[ignore = "needs the Vulkan loader, and `cargo build`"]
+fn the_other_tests_pass_through_the_loader_on_each_target() {
+    let installed = Installed::with_driver();
+    for target in ["native", "interp"] {
+        let (mut command, saved) = (installed.vulkan(&["--"]), installed.0.path().join(target));
+        command.arg(env::current_exe().unwrap()).args(["tests::device", "tests::dispatch", "tests::sync"]);
+        command.env(THROUGH_LOADER, "1").env("WAVESMITH_TARGET", target).env("WAVESMITH_SAVE_MODULES", &saved);
+        output_of(&mut command);
+        assert!(fs::read_dir(saved).unwrap().count() >= 3);
+    }
+}
+
+#[test]
+#[ignore = "needs vulkaninfo, and `cargo build`"]
+fn each_manifest_gives_its_own_kind_of_queue() {
+    let installed = Installed::with_driver();
+    for (arguments, graphics) in [(&["--manifest"][..], false), (&["--manifest", "--graphics-queue"], true)] {
+        let manifest = output_of(&mut installed.vulkan(arguments));
+        let shown = output_of(Command::new("vulkaninfo").env("VK_DRIVER_FILES", manifest.trim_end()));
+        assert!(shown.contains("Wavesmith"));
+        assert_eq!((shown.contains("QUEUE_GRAPHICS"), shown.contains("conformanceVersion")), (graphics, !graphics));
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo build`"]
+fn the_exit_status_is_the_programs_and_a_missing_driver_is_explained() {
+    assert_eq!(Installed::with_driver().vulkan(&["--", "sh", "-c", "exit 7"]).status().unwrap().code(), Some(7));
+    let output = Installed::new(&["wavesmith"]).vulkan(&["--manifest"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cargo build --release"));
+}

@@ -1,0 +1,11 @@
+//! Uses the driver as a program would: directly, and in `loader` through the real loader.
+
+// Every Vulkan call is unsafe, for the one reason that its arguments must be valid.
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
+
+mod device;
+mod dispatch;
+mod gpu;
+mod leaks;
+mod loader;
+mod sync;
