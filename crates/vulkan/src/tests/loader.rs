@@ -75,3 +75,11 @@ fn the_exit_status_is_the_programs_and_a_missing_driver_is_explained() {
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8(output.stderr).unwrap().contains("cargo build --release"));
 }
+
+#[test]
+#[ignore = "needs the Vulkan loader, and `cargo build`"]
+fn a_wgpu_program_runs_with_a_graphics_queue() {
+    let installed = Installed::with_driver();
+    let shown = output_of(installed.vulkan(&["--graphics-queue", "--"]).arg(built("examples/with_wgpu")));
+    assert_eq!(shown, "Wavesmith: 333833500\n");
+}
