@@ -24,6 +24,8 @@ pub struct Builder {
     /// Stops two shifts from becoming a `Rotl`, except by whole bytes. Legalisation sets it for the passes that follow
     /// if the target can't rotate, so it lasts until it is cleared for the next function.
     pub keeps_shifts: bool,
+    /// The target has `Exp2`, `Log2`, `SinTurns` and `CosTurns`, which approximate maths may then use.
+    pub has_estimates: bool,
 }
 
 impl Builder {

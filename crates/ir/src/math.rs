@@ -3,6 +3,7 @@
 //! The elementary functions compute in f32, whatever the argument's type. Every fused multiply-add is explicit and no
 //! step carries a liberty, so each target gives the same bits. Of the builder's [`Flags`], `NO_NAN` and `NO_INFINITY`
 //! drop the handling of those values, and `APPROXIMATE` lets an exponential give 0 in place of a denormal.
+//! With that flag, a target that has estimates of its own uses those for exponentials, logarithms, sines and cosines.
 //!
 //! Each polynomial is a minimax fit, rounded to f32 one coefficient at a time with the rest fitted again.
 //! `docs/accuracy.md` gives the errors.
@@ -78,6 +79,14 @@ macro_rules! operations {
 }
 
 impl Single<'_> {
+    /// The target's own estimate of a function of `x * scale`, if it has one that will do.
+    fn estimate(&mut self, op: Op, x: Value, scale: f32) -> Option<Value> {
+        (self.b.has_estimates && self.flags.has(Flags::APPROXIMATE)).then(|| {
+            let scaled = self.mul(x, scale);
+            self.b.op(op, &[scaled])
+        })
+    }
+
     operations! {
         add(x, y) FAdd;
         sub(x, y) FSub;

@@ -131,6 +131,13 @@ operations! {
     Sqrt "sqrt" 1 Pure;
     /// `1 / sqrt(a)`, rounded after each step.
     Rsqrt "rsqrt" 1 Pure;
+    /// `Exp2` to `CosTurns` are a GPU's estimates on f32, which may flush denormals. Only maths for such a target
+    /// makes them.
+    Exp2 "exp2" 1 Pure;
+    Log2 "log2" 1 Pure;
+    /// The sine of `2 * pi * a`.
+    SinTurns "sin_turns" 1 Pure;
+    CosTurns "cos_turns" 1 Pure;
     Floor "floor" 1 Pure;
     Ceil "ceil" 1 Pure;
     RoundZero "roundzero" 1 Pure;
@@ -206,6 +213,11 @@ operations! {
 impl Op {
     pub const fn is_comparison(self) -> bool {
         self as u8 >= Op::Eq as u8 && self as u8 <= Op::FLe as u8
+    }
+
+    /// Whether only some targets have it, and they round it as they please.
+    pub const fn is_estimate(self) -> bool {
+        matches!(self, Op::Exp2 | Op::Log2 | Op::SinTurns | Op::CosTurns)
     }
 
     /// Whether the first two operands are a base and an offset.

@@ -4,6 +4,7 @@
 //! is itself uniform, and `licm` can hoist it.
 
 mod constant;
+mod estimated;
 #[cfg(test)]
 mod tests;
 mod variable;
@@ -20,6 +21,8 @@ enum Divisor {
     Constant(u32),
     Uniform,
     Varying,
+    /// Not a constant, on a target that can only estimate reciprocals.
+    Estimated,
 }
 
 /// An integer division, with what is known of its operands.
@@ -39,8 +42,18 @@ enum Plan {
     Reciprocal,
 }
 
+/// For a target that divides floats, and uniform integers too.
 pub fn divide(function: &mut Function, builder: &mut Builder) -> bool {
-    let plans = plan(function);
+    replace(function, builder, false)
+}
+
+/// For a target that has only an estimate of the reciprocal, within one ulp. Leaves no integer division.
+pub fn divide_by_estimates(function: &mut Function, builder: &mut Builder) -> bool {
+    replace(function, builder, true)
+}
+
+fn replace(function: &mut Function, builder: &mut Builder, estimates: bool) -> bool {
+    let plans = plan(function, estimates);
     if plans.is_empty() {
         return false;
     }
@@ -50,7 +63,7 @@ pub fn divide(function: &mut Function, builder: &mut Builder) -> bool {
         let inst = rewriter.mapped(at);
         let result = match plans[position].1 {
             Plan::Integer(division) => integer(rewriter.new, &inst, division),
-            Plan::Reciprocal => by_reciprocal(rewriter.new, &inst),
+            Plan::Reciprocal => by_reciprocal(rewriter.new, &inst, estimates),
         };
         rewriter.set(at, result);
     });
@@ -67,19 +80,20 @@ fn is_candidate(inst: &Inst) -> bool {
 }
 
 /// The divisions to replace, in order.
-fn plan(function: &Function) -> Vec<(Value, Plan)> {
+fn plan(function: &Function, estimates: bool) -> Vec<(Value, Plan)> {
     let (facts, lanes) = (LazyCell::new(|| Facts::of(function)), LazyCell::new(|| Lanes::of(function)));
     let body = &function.body;
     let plan = |(at, inst): (Value, &Inst)| {
         let [x, y, ..] = inst.args;
         let divisor = match body.constant(y) {
             Some(bits) => Divisor::Constant(bits as u32),
+            None if estimates => Divisor::Estimated,
             None if !lanes.is_uniform(y) => Divisor::Varying,
             None if lanes.is_uniform(x) => return None,
             None => Divisor::Uniform,
         };
         if inst.op == Op::FDiv {
-            return matches!(divisor, Divisor::Uniform).then_some((at, Plan::Reciprocal));
+            return matches!(divisor, Divisor::Uniform | Divisor::Estimated).then_some((at, Plan::Reciprocal));
         }
         Some((at, Plan::Integer(Division::new(inst.op, divisor, facts.operand(at, 0), facts.operand(at, 1)))))
     };
@@ -105,6 +119,7 @@ fn integer(b: &mut Builder, inst: &Inst, division: Division) -> Value {
         }
         Divisor::Constant(divisor) if division.signed => constant::signed(b, x, divisor as i32),
         Divisor::Constant(divisor) => constant::unsigned(b, x, divisor, division.limit),
+        Divisor::Estimated => return estimated::divide(b, x, y, division.signed, is_remainder),
         Divisor::Uniform => variable::by_uniform(legal, x, y, division),
         Divisor::Varying => variable::by_varying(legal, x, y, division),
     };
@@ -124,8 +139,12 @@ fn integer(b: &mut Builder, inst: &Inst, division: Division) -> Value {
 
 /// Vulkan asks for 2.5 ulps where the divisor's magnitude is from 2^-126 to 2^126. There the reciprocal is normal, and
 /// the two roundings lose at most 1.5.
-fn by_reciprocal(b: &mut Builder, inst: &Inst) -> Value {
+fn by_reciprocal(b: &mut Builder, inst: &Inst, estimates: bool) -> Value {
     let one = b.float(Ty::F32, 1.0);
-    let reciprocal = b.push(Inst::new(Op::FDiv, Ty::F32, &[one, inst.args[1]]));
+    let flags = if estimates { inst.flags } else { Flags::NONE };
+    let reciprocal = b.push(Inst::new(Op::FDiv, Ty::F32, &[one, inst.args[1]]).with_flags(flags));
+    if inst.args[0] == one {
+        return reciprocal;
+    }
     b.fmul(inst.args[0], reciprocal)
 }

@@ -30,6 +30,8 @@ pub struct FusePolicy {
 impl FusePolicy {
     pub const X86: FusePolicy =
         FusePolicy { fused: &[Ty::F32, Ty::F64], unfused: &[], absorbed: &[], sharing: Sharing::AllUsers };
+    pub const RDNA: FusePolicy =
+        FusePolicy { fused: &[Ty::F16, Ty::F32, Ty::F64], absorbed: &[(Ty::F16, Ty::F32)], ..FusePolicy::X86 };
 }
 
 /// When a product with several users is fused.

@@ -5,7 +5,7 @@
 //! - An i8, an i16 or the bits of an f16 are carried in an i32, and loaded and stored with a [`Width`].
 //! - An i64 is only a constant, a `Pair`, a `Bitcast` f64, or the base or value of an access. All else uses its halves.
 //! - f64 converts only to and from f32 and i32, and crosses lanes by halves.
-//! - `Popcount`, `Ctz` and `BitReverse` are gone, and so is whatever [`Native`] does not list.
+//! - Whatever [`Native`] does not list is gone.
 //!
 //! Forms of a value that turn out not to be needed are left for `dead`.
 
@@ -23,7 +23,7 @@ use wavesmith_ir::{Body, Builder, Class, Function, Inst, LoopHint, Op, Rewriter,
 use crate::{Facts, expand_scans};
 use narrow::Form;
 
-/// The optional i32 operations that the target has.
+/// The optional operations that the target has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Native {
     /// `Rotl` by any amount. Rotation by a constant number of whole bytes always stays.
@@ -32,6 +32,26 @@ pub struct Native {
     pub leading_zeros: bool,
     /// `UToF` and `FToU`.
     pub unsigned_conversions: bool,
+    /// `Popcount`, `Ctz` and `BitReverse`.
+    pub bit_functions: bool,
+    /// Reductions and scans, which are then left on all types of 32 and 64 bits.
+    pub scans: bool,
+    /// Atomic arithmetic on f64.
+    pub double_atomics: bool,
+}
+
+impl Native {
+    pub const X86_V3: Native =
+        Native { rotate: false, leading_zeros: false, unsigned_conversions: false, ..Native::X86_V4 };
+    pub const X86_V4: Native = Native { bit_functions: false, scans: false, double_atomics: true, ..Native::RDNA };
+    pub const RDNA: Native = Native {
+        rotate: true,
+        leading_zeros: true,
+        unsigned_conversions: true,
+        bit_functions: true,
+        scans: true,
+        double_atomics: false,
+    };
 }
 
 /// Builds legal code.
@@ -64,7 +84,9 @@ pub fn legalise(function: &mut Function, builder: &mut Builder, native: &Native)
     if !body.insts.iter().any(|inst| is_carried(inst.ty) || is_missing(body, inst, native)) {
         return false;
     }
-    expand_scans(function, builder);
+    if !native.scans {
+        expand_scans(function, builder);
+    }
     if !native.unsigned_conversions {
         convert_as_signed(function);
     }
@@ -85,6 +107,7 @@ pub fn legalise(function: &mut Function, builder: &mut Builder, native: &Native)
         }
         let mut legal = Legal { b: rewriter.new, native: *native };
         let result = match inst.op {
+            Op::Atomic if is_missing(old, inst, native) => legal.double_atomic(inst, operands),
             Op::Atomic | Op::CompareExchange if is_narrow(inst.ty) => legal.narrow_atomic(inst, operands, regions),
             op if op.is_access() => legal.access(inst, operands, forms[at]),
             _ => legal.operation(inst, operands),
@@ -104,11 +127,13 @@ fn is_carried(ty: Ty) -> bool {
 #[inline]
 fn is_missing(body: &Body, inst: &Inst, native: &Native) -> bool {
     match inst.op {
-        Op::Popcount | Op::Ctz | Op::BitReverse => true,
+        Op::Popcount | Op::Ctz | Op::BitReverse => !native.bit_functions,
+        Op::Atomic => !native.double_atomics && inst.ty == Ty::F64 && inst.atomic_op().combiner().is_some(),
         Op::Clz => !native.leading_zeros,
         Op::Rotl => !native.rotate && body.constant(inst.args[1]).is_none_or(|amount| amount % 8 != 0),
         Op::UToF | Op::FToU => !native.unsigned_conversions,
-        Op::Shuffle | Op::ReadFirst | Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => inst.ty == Ty::F64,
+        Op::Shuffle | Op::ReadFirst => inst.ty == Ty::F64,
+        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => inst.ty == Ty::F64 && !native.scans,
         _ => false,
     }
 }
@@ -229,6 +254,7 @@ impl Legal<'_> {
             Op::Bitcast if is_narrow(ty) => return Carried { ty, form: x.form.of_bits(), ..x },
             Op::Bitcast | Op::Pair | Op::Low | Op::High => self.rebuild(inst, ty, operands),
             Op::Shuffle | Op::ReadFirst => self.cross_lanes(inst, operands),
+            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => return self.scan(inst, x),
             Op::Zext | Op::Sext | Op::Trunc => return self.resize(ty, x, op == Op::Sext),
             Op::SToF | Op::UToF => return self.int_to_float(ty, x, op == Op::SToF),
             Op::FToS | Op::FToU => return self.float_to_int(ty, x, op == Op::FToS),
@@ -267,6 +293,22 @@ impl Legal<'_> {
         });
         let bits = self.pair(moved);
         self.b.bitcast(inst.ty, bits)
+    }
+
+    /// A narrow integer goes to the top of a word, where it wraps and compares as it should.
+    fn scan(&mut self, inst: &Inst, x: Carried) -> Carried {
+        let across = |b: &mut Builder, value| {
+            b.push(Inst { ty: b.ty(value), args: [value, Value(0), Value(0), inst.args[3]], ..*inst })
+        };
+        if x.ty == Ty::F16 {
+            let float = self.float(x);
+            let combined = across(self.b, float);
+            return self.rounded_half(combined);
+        }
+        let spare = if is_narrow(x.ty) && inst.combiner() != Op::Mul { 32 - x.ty.bits() } else { 0 };
+        let raised = self.b.op_imm(Op::Shl, x.value, spare.into());
+        let combined = across(self.b, raised);
+        Carried::new(x.ty, self.b.op_imm(Op::LShr, combined, spare.into()))
     }
 
     fn resize(&mut self, ty: Ty, x: Carried, signed: bool) -> Carried {

@@ -27,7 +27,7 @@ mod writes;
 pub use atomics::combine_atomics;
 pub use branches::{BranchPolicy, branches};
 pub use dead::dead;
-pub use divide::divide;
+pub use divide::{divide, divide_by_estimates};
 pub use facts::{Facts, Float, Int};
 pub use fuse::{FusePolicy, Sharing, fuse};
 pub use lanes::{Lanes, Shape};

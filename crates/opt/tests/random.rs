@@ -17,10 +17,8 @@ const MEMORY: Pass = ("memory", memory);
 const DIVIDE: Pass = ("divide", divide);
 const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::X86 }));
 const SCANS: Pass = ("scans", expand_scans);
-const LEGALISE: Pass =
-    ("legalise", |f, b| legalise(f, b, &Native { rotate: true, leading_zeros: true, unsigned_conversions: true }));
-const LEGALISE_ALL: Pass =
-    ("legalise", |f, b| legalise(f, b, &Native { rotate: false, leading_zeros: false, unsigned_conversions: false }));
+const LEGALISE: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V4));
+const LEGALISE_ALL: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V3));
 const WORKGROUPS: Pass =
     ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 16, max_parts: 1 }) > 0);
 const WIDE_WORKGROUPS: Pass =

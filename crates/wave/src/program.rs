@@ -82,6 +82,11 @@ pub enum Constraint {
     Reuse,
     /// A result that shares no register with any input. One that nothing reads is a temporary.
     EarlyClobber,
+    /// Starts a tuple, at a multiple of this number.
+    Aligned(u8),
+    /// In the registers right after those of the operand before it, which is of the same file and also an input, or
+    /// also a result. The first operand's constraint is the whole tuple's. A tuple may be tied to the start of another.
+    Follows,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

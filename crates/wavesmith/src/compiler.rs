@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wavesmith_ir::{Builder, Function, Op};
+use wavesmith_rdna::{Layout, machine};
 use wavesmith_x86::Code;
 
 use crate::error::{Result, error};
@@ -67,17 +68,35 @@ impl fmt::Debug for Compiler {
 
 fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut Trace) -> Result<Program> {
     let (target, subgroup_size) = options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;
+    builder.has_estimates = target.chip().is_some();
     let (mut function, interface) = module.read(options, subgroup_size, builder)?;
     trace.finished_ir(&function, true)?;
     let checked_bounds = options.bounds == Bounds::Checked;
     pipeline::optimise(&mut function, builder, &Portable { checked_bounds }, trace)?;
 
     let stop_after = options.probes.stop_after;
-    let output = match target.level().filter(|_| stop_after != Some(Phase::Optimise)) {
-        None => Output::Ir(function),
-        Some(level) => {
+    let buffer_slots = interface.used_bindings().len() as u32;
+    let output = match (target.level(), target.chip()) {
+        _ if stop_after == Some(Phase::Optimise) => Output::Ir(function),
+        (None, None) => Output::Ir(function),
+        (None, Some(chip)) => {
+            let rdna = wavesmith_rdna::Options {
+                chip,
+                symbol: options.symbol.as_ref().unwrap_or(&interface.entry).clone(),
+                layout: Layout { buffers: buffer_slots, push_bytes: interface.push_size },
+                checked_bounds,
+                registers: options.probes.registers,
+                check: options.probes.verify,
+                machine: machine::Options { listing: options.listing, ..Default::default() },
+            };
+            pipeline::lower_rdna(&mut function, builder, &rdna, trace)?;
+            match stop_after {
+                Some(_) => Output::Ir(function),
+                None => Output::Rdna(pipeline::generate_rdna(&function, &rdna, trace)?),
+            }
+        }
+        (Some(level), _) => {
             let group_cost = group_cost(&function);
-            let buffer_slots = interface.used_bindings().len() as u32;
             let x86 = X86 { level, checked_bounds, buffer_slots, groups_per_wave: 1.into() };
             pipeline::lower_x86(&mut function, builder, &x86, trace)?;
             match stop_after {
@@ -114,6 +133,7 @@ pub struct Program {
 pub(crate) enum Output {
     Ir(Function),
     X86 { code: Code, group_cost: Option<u64>, groups_per_wave: u32 },
+    Rdna(wavesmith_rdna::Code),
 }
 
 impl Program {
@@ -125,6 +145,11 @@ impl Program {
     /// The machine code and then its constants, with the length of the first part.
     pub fn machine_code(&self) -> Option<(&[u8], usize)> {
         self.code().map(|code| (&code.bytes[..], code.text_bytes))
+    }
+
+    /// The result for an AMD target.
+    pub fn code_object(&self) -> Option<&wavesmith_rdna::Code> {
+        if let Output::Rdna(code) = &self.output { Some(code) } else { None }
     }
 
     /// The memory that each calling thread must supply.
@@ -146,12 +171,26 @@ impl Program {
     }
 
     /// Named figures. Without machine code, only the IR's instructions are counted.
-    pub fn stats(&self) -> [(&'static str, usize); 7] {
+    pub fn stats(&self) -> Vec<(&'static str, usize)> {
         let stats = match &self.output {
             Output::X86 { code, .. } => code.stats,
             Output::Ir(function) => wavesmith_x86::Stats { instructions: function.body.len() as u32, ..<_>::default() },
+            Output::Rdna(code) => {
+                let stats = code.output.stats;
+                let figures = [
+                    ("instructions", stats.instructions),
+                    ("code_bytes", stats.code_bytes),
+                    ("vector_registers", stats.vgprs),
+                    ("scalar_registers", stats.sgprs),
+                    ("vector_spills", code.vector_spills),
+                    ("scalar_spills", code.scalar_spills),
+                    ("scratch_bytes", code.scratch_bytes),
+                    ("waves_per_simd", stats.waves_per_simd),
+                ];
+                return figures.map(|(name, figure)| (name, figure as usize)).into();
+            }
         };
-        [
+        vec![
             ("instructions", stats.instructions as usize),
             ("code_bytes", self.code().map_or(0, |code| code.bytes.len())),
             ("vector_registers", stats.vector_registers as usize),

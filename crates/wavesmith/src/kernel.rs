@@ -5,7 +5,7 @@ use std::fmt;
 use wavesmith_ir::Function;
 
 use crate::compiler::{Output, Program};
-use crate::dispatch::Native;
+use crate::dispatch::{Native, Simulated};
 use crate::error::Result;
 use crate::{Bounds, Dispatch, Interface, Target};
 
@@ -22,6 +22,7 @@ pub(crate) enum Engine {
     Interpreter(Function),
     /// Code that this processor runs.
     Native(Native),
+    Simulated(Simulated),
 }
 
 impl Kernel {
@@ -29,6 +30,7 @@ impl Kernel {
         let Program { interface, target, subgroup_size, bounds, output } = program;
         let engine = match output {
             Output::Ir(function) => Engine::Interpreter(function),
+            Output::Rdna(code) => Engine::Simulated(Simulated::load(&code)?),
             Output::X86 { code, group_cost, groups_per_wave } => {
                 target.require_available()?;
                 Engine::Native(Native::load(&code, group_cost, groups_per_wave)?)

@@ -23,6 +23,9 @@ pub struct Options {
     pub(crate) float_mode: FloatMode,
     pub(crate) bounds: Bounds,
     pub(crate) probes: Probes,
+    /// A code object's symbol, if not the entry point's name.
+    pub(crate) symbol: Option<String>,
+    pub(crate) listing: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +119,12 @@ impl Options {
     #[doc(hidden)]
     pub fn base_group_at(self, offset: u32) -> Options {
         Options { base_group_at: Some(offset), ..self }
+    }
+
+    /// Names the kernel in an AMD code object, and says whether to keep its listing.
+    #[doc(hidden)]
+    pub fn code_object(self, symbol: &str, listing: bool) -> Options {
+        Options { symbol: Some(symbol.into()), listing, ..self }
     }
 
     pub(crate) fn specialises(&self) -> bool {

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use wavesmith_ir::{Builder, Function};
 use wavesmith_opt::{self as opt, BranchPolicy, FusePolicy};
+use wavesmith_rdna::Options as Rdna;
 use wavesmith_x86::{Code, Level};
 
 use crate::error::{Result, error};
@@ -38,6 +39,19 @@ const LOWER_X86: &[Pass<X86>] = &[
     optional("dead",     |f, b, _| opt::dead(f, b)),
 ];
 
+/// The passes that fit the IR to AMD's GPUs.
+#[rustfmt::skip]
+const LOWER_RDNA: &[Pass<Rdna>] = &[
+    optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::RDNA)),
+    required("legalise", |f, b, _| opt::legalise(f, b, &opt::Native::RDNA)),
+    optional("atomics",  |f, b, _| opt::combine_atomics(f, b)),
+    required("divide",   |f, b, _| opt::divide_by_estimates(f, b)),
+    optional("simplify", |f, b, _| opt::simplify(f, b)),
+    optional("rebalance", |f, b, _| opt::rebalance(f, b)),
+    optional("licm",     |f, b, c| opt::licm(f, b, &opt::LicmPolicy { vector_registers: 64, checked_bounds: c.checked_bounds })),
+    optional("dead",     |f, b, _| opt::dead(f, b)),
+];
+
 /// What the passes for every target may depend on.
 pub(crate) struct Portable {
     pub checked_bounds: bool,
@@ -54,8 +68,7 @@ pub(crate) struct X86 {
 
 impl X86 {
     fn native(&self) -> opt::Native {
-        let avx512 = self.level == Level::V4;
-        opt::Native { rotate: avx512, leading_zeros: avx512, unsigned_conversions: avx512 }
+        if self.level == Level::V4 { opt::Native::X86_V4 } else { opt::Native::X86_V3 }
     }
 
     /// How many 32-bit values of this many lanes fit in registers.
@@ -133,6 +146,16 @@ pub(crate) fn generate_x86(function: &Function, x86: &X86, trace: &mut Trace) ->
     })
 }
 
+pub(crate) fn lower_rdna(function: &mut Function, builder: &mut Builder, rdna: &Rdna, trace: &mut Trace) -> Result<()> {
+    run(LOWER_RDNA, function, builder, rdna, trace)
+}
+
+pub(crate) fn generate_rdna(function: &Function, rdna: &Rdna, trace: &mut Trace) -> Result<wavesmith_rdna::Code> {
+    trace.running = "rdna";
+    wavesmith_rdna::compile(function, rdna, &mut |stage| trace.finished(stage))
+        .map_err(|cause| error!(Unsupported, "{cause}"))
+}
+
 fn run<Context>(
     passes: &[Pass<Context>],
     function: &mut Function,
@@ -163,7 +186,8 @@ pub fn optional_passes() -> Vec<&'static str> {
 fn pass_names(wanted: fn(bool) -> bool) -> Vec<&'static str> {
     let portable = OPTIMISE.iter().map(|pass| (pass.name, pass.optional));
     let mut names = Vec::new();
-    for (name, optional) in portable.chain(LOWER_X86.iter().map(|pass| (pass.name, pass.optional))) {
+    let x86 = LOWER_X86.iter().map(|pass| (pass.name, pass.optional));
+    for (name, optional) in portable.chain(x86).chain(LOWER_RDNA.iter().map(|pass| (pass.name, pass.optional))) {
         if wanted(optional) && !names.contains(&name) {
             names.push(name);
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use wavesmith_rdna::machine::Chip;
 use wavesmith_x86::Level;
 
 use crate::Error;
@@ -23,13 +24,26 @@ pub enum Target {
     X86_64V4,
     /// `interp`: the interpreter, which is slow and uses one thread. Its subgroups have 32 lanes, or 8, 16 or 64.
     Interpreter,
+    /// `gfx1100`: an AMD RDNA3 GPU, with subgroups of 32, or 64. No AMD GPU has run our code: the command writes a
+    /// code object, and a dispatch runs that in a simulator, which is slow and uses one thread.
+    Gfx1100,
+    /// `gfx1101`: like `gfx1100`.
+    Gfx1101,
+    /// `gfx1102`: like `gfx1100`, with fewer vector registers.
+    Gfx1102,
+    /// `gfx1103`: like `gfx1102`.
+    Gfx1103,
 }
 
-const NAMES: [(Target, &str); 4] = [
+const NAMES: [(Target, &str); 8] = [
     (Target::Native, "native"),
     (Target::X86_64V3, "x86-64-v3"),
     (Target::X86_64V4, "x86-64-v4"),
     (Target::Interpreter, "interp"),
+    (Target::Gfx1100, "gfx1100"),
+    (Target::Gfx1101, "gfx1101"),
+    (Target::Gfx1102, "gfx1102"),
+    (Target::Gfx1103, "gfx1103"),
 ];
 
 /// The subgroup sizes that a target has on this processor: every power of two from `least` to `most`.
@@ -71,7 +85,17 @@ impl Target {
         match self {
             Target::X86_64V3 => Some(Level::V3),
             Target::X86_64V4 => Some(Level::V4),
-            Target::Native | Target::Interpreter => None,
+            _ => None,
+        }
+    }
+
+    pub(crate) fn chip(self) -> Option<Chip> {
+        match self {
+            Target::Gfx1100 => Some(Chip::Gfx1100),
+            Target::Gfx1101 => Some(Chip::Gfx1101),
+            Target::Gfx1102 => Some(Chip::Gfx1102),
+            Target::Gfx1103 => Some(Chip::Gfx1103),
+            _ => None,
         }
     }
 
@@ -81,6 +105,7 @@ impl Target {
             Target::X86_64V3 => &[8],
             Target::X86_64V4 => &[16],
             Target::Native | Target::Interpreter => &[32, 8, 16, 64],
+            Target::Gfx1100 | Target::Gfx1101 | Target::Gfx1102 | Target::Gfx1103 => &[32, 64],
         }
     }
 

@@ -1,4 +1,4 @@
-//! Random kernels must give the interpreter's bits on every x86 level, with whole and with cut register files.
+//! Random kernels must give the interpreter's bits on every target, with whole and with cut register files.
 
 use libtest_mimic::{Arguments, Trial};
 use wavesmith::internal::Probes;
@@ -21,7 +21,8 @@ fn run(compiler: &mut Compiler, options: &Options, kernel: &Kernel) -> Result<Bu
 
 fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
-    for (target, lanes) in [(Target::X86_64V3, 8), (Target::X86_64V4, 16)] {
+    for (target, lanes) in [(Target::X86_64V3, 8), (Target::X86_64V4, 16), (Target::Gfx1100, 32), (Target::Gfx1100, 64)]
+    {
         let probes = Probes { verify: true, ..Probes::default() };
         for (name, probes) in [
             ("plain", probes.clone()),
@@ -30,7 +31,7 @@ fn main() -> std::process::ExitCode {
         ] {
             let options = Options::new().target(target).float_mode(FloatMode::Strict).probes(probes);
             let first = trials.len() as u64 * KERNELS_PER_TRIAL;
-            let trial = Trial::test(format!("{target}::{name}"), move || {
+            let trial = Trial::test(format!("{target}-{lanes}::{name}"), move || {
                 let mut compiler = Compiler::new();
                 check(first..first + KERNELS_PER_TRIAL, lanes, |kernel| {
                     run(&mut compiler, &options, kernel).map_err(|error| error.to_string())

@@ -47,6 +47,9 @@ impl Single<'_> {
     }
 
     fn exponential(&mut self, base: Base, x: Value) -> Value {
+        if let Some(estimate) = self.estimate(Op::Exp2, x, if base == Base::E { LOG2_E } else { 1.0 }) {
+            return estimate;
+        }
         let (coefficients, unit) = if base == Base::E { (EXP, LN_2) } else { (EXP2, 1.0) };
         if self.flags.has(Flags::APPROXIMATE) {
             // 2^128 is no f32, so this takes 2 * base^r times 2^(n - 1). 2^-127 is a denormal, with other bits.
@@ -97,6 +100,9 @@ impl Single<'_> {
     }
 
     fn logarithm(&mut self, base: Base, x: Value) -> Value {
+        if let Some(estimate) = self.estimate(Op::Log2, x, 1.0) {
+            return self.mul(estimate, if base == Base::E { LN_2 } else { 1.0 });
+        }
         let is_small = self.less(x, f32::MIN_POSITIVE);
         let raised = self.mul(x, (1 << 23) as f32);
         let normal = self.select(is_small, raised, x);

@@ -50,6 +50,9 @@ impl Single<'_> {
 
 pub fn sin(b: &mut Builder, x: Value) -> Value {
     in_f32(b, [x], |s, [x]| {
+        if let Some(estimate) = s.estimate(Op::SinTurns, x, FRAC_1_PI / 2.0) {
+            return estimate;
+        }
         let (half_turns, r) = s.reduce(x, 1.0, 2);
         let reduced = s.odd_polynomial(r, &SIN);
         s.finish_wave(x, half_turns, reduced)
@@ -59,6 +62,9 @@ pub fn sin(b: &mut Builder, x: Value) -> Value {
 /// Shares its reduction with [`sin`] of the same value.
 pub fn cos(b: &mut Builder, x: Value) -> Value {
     in_f32(b, [x], |s, [x]| {
+        if let Some(estimate) = s.estimate(Op::CosTurns, x, FRAC_1_PI / 2.0) {
+            return estimate;
+        }
         let (half_turns, r) = s.reduce(x, 1.0, 2);
         let square = s.mul(r, r);
         let reduced = s.polynomial(square, &COS);

@@ -97,6 +97,8 @@ impl Float {
             Op::FMin | Op::FMax => chosen,
             Op::Sqrt => root_nan | a & (ZERO | INFINITE),
             Op::Rsqrt => root_nan | ZERO | INFINITE,
+            Op::Exp2 => a & NAN | ZERO | INFINITE,
+            Op::Log2 | Op::SinTurns | Op::CosTurns => NAN | Float::NUMBER.0,
             Op::Floor | Op::Ceil | Op::RoundZero | Op::RoundEven => a | ZERO,
             Op::FConvert => a | when(inst.ty < from, ZERO | INFINITE),
             _ => Float::ANY.0,

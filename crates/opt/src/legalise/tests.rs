@@ -4,7 +4,7 @@ use wavesmith_ir::{AtomicOp, Builtin, Flags, Region, Space, float_bits, float_va
 use super::*;
 
 const NUMBERS: [Ty; 7] = [Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::F16, Ty::F32, Ty::F64];
-const ALL_NATIVE: Native = Native { rotate: true, leading_zeros: true, unsigned_conversions: true };
+const ALL_NATIVE: Native = Native::X86_V4;
 const CASES: u32 = 512;
 
 struct Random(u64);

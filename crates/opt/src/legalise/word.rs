@@ -27,6 +27,7 @@ impl Legal<'_> {
     /// `Popcount`, `Clz`, `Ctz` or `BitReverse`.
     pub(crate) fn bit_function(&mut self, op: Op, x: Value) -> Value {
         match op {
+            Op::Popcount | Op::Ctz | Op::BitReverse if self.native.bit_functions => self.b.op(op, &[x]),
             Op::Popcount => self.popcount(x),
             Op::Clz if self.native.leading_zeros => self.b.op(op, &[x]),
             Op::Clz => self.leading_zeros(x),

@@ -21,6 +21,11 @@ const SYMBOL_BYTES: u64 = 24;
 const DYNAMIC_ENTRIES: usize = 6;
 const NAMES: &str = "the symbol was checked";
 
+/// The length of code with its padding.
+pub(super) fn text_words(code_words: usize) -> usize {
+    code_words.next_multiple_of(LINE_WORDS) + PREFETCHED_LINES * LINE_WORDS
+}
+
 fn extend(bytes: &mut Vec<u8>, words: &[u32]) {
     bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
 }
@@ -62,7 +67,8 @@ impl Extent {
 
 pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, metadata: &Value) -> Vec<u8> {
     let note_bytes = note(metadata);
-    let text_words = code.len().next_multiple_of(LINE_WORDS) + PREFETCHED_LINES * LINE_WORDS;
+    let text_words = text_words(code.len());
+    let text_bytes = text_words * 4 + kernel.data.len();
     let descriptor_name = [&kernel.symbol, ".kd"].concat();
     let names = [kernel.symbol.as_bytes(), descriptor_name.as_bytes()];
     let mut file = Vec::new();
@@ -95,7 +101,7 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
     let dynstr = writer.reserve_dynstr().expect(NAMES);
     let rodata = Extent::new(writer.reserve(Descriptor::BYTES as u64, 64), Descriptor::BYTES, 0);
     let read_only = Extent::new(0, writer.reserved_len() as usize, 0);
-    let text = Extent::new(writer.reserve(text_words as u64 * 4, 256), text_words * 4, 1);
+    let text = Extent::new(writer.reserve(text_bytes as u64, 256), text_bytes, 1);
     let dynamic = Extent::new(writer.reserve_dynamic(DYNAMIC_ENTRIES), DYNAMIC_ENTRIES * 16, 2);
     writer.reserve_symtab();
     writer.reserve_strtab().expect(NAMES);
@@ -151,6 +157,7 @@ pub(super) fn write(kernel: &Kernel, code: &[u32], descriptor: &Descriptor, meta
     loaded.resize((text.offset - rodata.offset) as usize, 0);
     extend(&mut loaded, code);
     (code.len()..text_words).for_each(|_| extend(&mut loaded, &[CODE_END]));
+    loaded.extend_from_slice(&kernel.data);
     writer.pad_until(rodata.offset);
     writer.write(&loaded);
 

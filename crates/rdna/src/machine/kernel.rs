@@ -60,6 +60,8 @@ pub struct Kernel {
     pub ids: Ids,
     pub arguments: Vec<Argument>,
     pub argument_bytes: u32,
+    /// What [`data_address`](super::data_address) points to.
+    pub data: Vec<u8>,
 }
 
 impl Kernel {

@@ -30,6 +30,9 @@ pub(super) fn listing(kernel: &Kernel, blocks: &[Block], descriptor: &Descriptor
         writeln!(f, "\t.size {symbol}, .-.L0")?;
         writeln!(f, "\t.balignl {}, {CODE_END:#x}", LINE_WORDS * 4)?;
         writeln!(f, "\t.fill {}, 4, {CODE_END:#x}", PREFETCHED_LINES * LINE_WORDS)?;
+        for line in kernel.data.chunks(16) {
+            writeln!(f, "\t.byte {}", Vec::from_iter(line.iter().map(u8::to_string)).join(", "))?;
+        }
 
         writeln!(f, "\n\t.rodata\n\t.p2align 6\n\t.amdhsa_kernel {symbol}")?;
         for (name, value, ..) in descriptor.settings {

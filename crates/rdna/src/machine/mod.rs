@@ -2,6 +2,7 @@
 
 mod check;
 mod chip;
+mod data;
 mod descriptor;
 mod dual;
 mod elf;
@@ -24,6 +25,7 @@ mod traffic;
 mod waits;
 
 pub use chip::{Chip, Generation, Wave};
+pub use data::data_address;
 pub use inst::{Access, Block, Condition, Dpp, Exit, Inst, Modifiers, Shuffle};
 pub use kernel::{Argument, ArgumentKind, Ids, Kernel};
 pub use op::{Flags, Format, Type, Unit};
@@ -114,7 +116,10 @@ pub fn finish(blocks: Vec<Block>, kernel: &Kernel, options: &Options) -> Result<
     hazards::fix_hazards(&mut blocks, wave, options.omit);
     hints::add_hints(&mut blocks, wave);
 
-    let code = layout::lay_out(&mut blocks)?;
+    let mut code = layout::lay_out(&mut blocks)?;
+    if !kernel.data.is_empty() {
+        data::link(&mut blocks, &mut code.words);
+    }
     let code_bytes = code.words.len() as u32 * 4;
     let descriptor = descriptor::Descriptor::new(kernel, registers, code_bytes);
     let metadata = metadata::describe(kernel, registers);

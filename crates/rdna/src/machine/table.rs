@@ -63,6 +63,7 @@ operations! {
     SClsI32 "s_cls_i32" Sop1 12 [B32] [B32];
     SSextI32I8 "s_sext_i32_i8" Sop1 14 [B32] [B32];
     SSextI32I16 "s_sext_i32_i16" Sop1 15 [B32] [B32];
+    SGetpcB64 "s_getpc_b64" Sop1 71 [B64] [];
     SMovB64 "s_mov_b64" Sop1 1 [B64] [B64];
     SBrevB64 "s_brev_b64" Sop1 5 [B64] [B64];
     SCtzI32B64 "s_ctz_i32_b64" Sop1 9 [B32] [B64];

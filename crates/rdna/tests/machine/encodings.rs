@@ -164,6 +164,7 @@ fn descriptors_and_metadata_match_for_every_chip() {
     for (index, chip) in Chip::ALL.into_iter().enumerate() {
         for wave in [Wave::W32, Wave::W64] {
             let kernel = Kernel {
+                data: Vec::new(),
                 symbol: ["main", "v0", "größe", "a b"][index].into(),
                 chip,
                 wave,

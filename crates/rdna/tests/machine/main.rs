@@ -22,6 +22,7 @@ fn kernel(wave: Wave) -> Kernel {
         scratch_bytes: 0,
         ids: Ids::default(),
         arguments: Vec::new(),
+        data: Vec::new(),
         argument_bytes: 0,
     }
 }

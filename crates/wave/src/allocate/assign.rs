@@ -23,7 +23,8 @@ impl<O, const W: usize> Walk<'_, O, W> {
     #[inline(never)]
     pub fn choose_free(&self, value: u32, avoid: Set<W>) -> Option<u8> {
         let (free, class) = (self.free - avoid, self.class(value));
-        self.hinted(value, &free).or_else(|| (free - self.around.wanted).find(class)).or_else(|| free.find(class))
+        let hinted = self.hinted(value, &free).or_else(|| self.place_in_tuple(value, free));
+        hinted.or_else(|| (free - self.around.wanted - self.reserved).find(class)).or_else(|| free.find(class))
     }
 
     /// Finds a single register outside `avoid`, by eviction if none is free.
@@ -172,7 +173,8 @@ impl<O, const W: usize> Walk<'_, O, W> {
         } else if must_reuse {
             self.hinted(value, &dying).or_else(|| first_dying(dying))
         } else {
-            self.hinted(value, &self.free).or_else(|| first_dying(dying - self.around.wanted))
+            let hinted = self.hinted(value, &self.free).or_else(|| self.place_in_tuple(value, self.free));
+            hinted.or_else(|| first_dying(dying - self.around.wanted))
         };
         choice.unwrap_or_else(|| self.take(value, written))
     }

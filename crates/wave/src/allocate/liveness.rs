@@ -41,6 +41,8 @@ pub struct Life {
     pub phi: u32,
     /// The phi at the end of the chain of last uses that starts here. Its register suits the whole chain.
     pub goal: u32,
+    /// Its first use in a tuple, as an index into the operands.
+    pub tuple: u32,
 }
 
 /// What is known of a block. The arrays are indexed by [`Graph`].
@@ -71,7 +73,7 @@ pub struct Loop {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Touched {
     pub files: u8,
-    /// Those in which an operand is fixed, wide or aligned.
+    /// Those in which an operand is fixed, wide, aligned or in a tuple.
     pub awkward: u8,
 }
 
@@ -89,7 +91,8 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new<O>(program: &Program<O>, files: &[File]) -> Result<Liveness, Error> {
-        let unseen = Life { start: NONE, end: 0, block: 0, first_use: 0, end_use: 0, phi: NONE, goal: NONE };
+        let unseen =
+            Life { start: NONE, end: 0, block: 0, first_use: 0, end_use: 0, phi: NONE, goal: NONE, tuple: NONE };
         let mut liveness = Liveness {
             lives: vec![unseen; program.regs.len()],
             uses: Vec::new(),
@@ -170,7 +173,11 @@ impl Liveness {
                 for (index, operand) in operands.iter().enumerate() {
                     let (class, life) = (program.class(operand.reg), &mut self.lives[operand.reg.index()]);
                     touched.files |= 1 << class.file;
-                    if class.width | class.align > 1 || matches!(operand.constraint, Constraint::Fixed(_)) {
+                    let is_placed = matches!(
+                        operand.constraint,
+                        Constraint::Fixed(_) | Constraint::Aligned(_) | Constraint::Follows
+                    );
+                    if class.width | class.align > 1 || is_placed {
                         touched.awkward |= 1 << class.file;
                     }
                     if index < inst.results as usize {
@@ -248,7 +255,11 @@ impl Liveness {
             position -= 1;
             let result = program.results(inst).first();
             let goal = result.map_or(NONE, |result| self.lives[result.reg.index()].goal);
-            for input in program.inputs(inst) {
+            for (index, input) in (inst.input_range().start as u32..).zip(program.inputs(inst)) {
+                if input.constraint == Constraint::Follows {
+                    self.lives[input.reg.index()].tuple = index;
+                    self.lives[program.operands[index as usize - 1].reg.index()].tuple = index - 1;
+                }
                 let kind = if input.constraint == Constraint::Memory { UseKind::Memory } else { UseKind::Register };
                 let is_last = self.add_use(input.reg, Use { position, block: number, kind });
                 if is_last && goal != NONE && program.class(Reg(goal)) == program.class(input.reg) {

@@ -14,6 +14,7 @@ mod pressure;
 mod set;
 mod slots;
 mod spill;
+mod tuples;
 mod walk;
 
 use liveness::{Liveness, MAX_FILES};

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::liveness::NONE;
 use super::set::{MAX_REGISTERS, Set};
 use super::spill::DEAD;
+use super::tuples::{tuple_around, tuple_class};
 use super::walk::{Walk, in_register};
 use crate::{Class, Constraint, Effect, Inst, Reg};
 
@@ -27,6 +28,10 @@ struct Claim {
     is_read: bool,
     /// The operands, as indices into the program's, whose location it is.
     operands: SmallVec<[usize; 2]>,
+    /// Claims with the same number are placed together, each at its distance from the start of `span`.
+    tuple: usize,
+    span: Class,
+    distance: u8,
     register: u8,
 }
 
@@ -41,7 +46,10 @@ impl<O, const W: usize> Walk<'_, O, W> {
     #[cold]
     pub fn pack(&mut self, inst: &Inst<O>) -> Option<()> {
         let mut claims = self.claims(inst);
-        claims.sort_by_key(|claim| (claim.fixed.is_none(), !claim.class.align, !claim.class.width, !claim.is_read));
+        claims.sort_by_key(|claim| {
+            let is_lone_result = !claim.is_read && claim.tuple == claim.operands[0] && claim.span == claim.class;
+            (claim.fixed.is_none(), !claim.span.align, !claim.span.width, is_lone_result, claim.tuple)
+        });
         for claim in claims.iter().filter(|claim| claim.input != NONE) {
             if let Some(register) = self.values[claim.input as usize].register {
                 self.next_uses[register as usize] = self.next_use(claim.input);
@@ -53,7 +61,11 @@ impl<O, const W: usize> Walk<'_, O, W> {
         }
         let cheapest = |claim: &Claim, first: u8| self.cost(claim, first, &covers);
         // Where thrift leaves only fragments, start again and pack from the bottom.
-        if !search(&mut claims, self.all, self.all, &cheapest, &mut { BUDGET })
+        // The registers that nothing has used yet are all alike, so a few of them will do.
+        let needed: u32 = claims.iter().map(|claim| u32::from(claim.span.align) + u32::from(claim.class.width)).sum();
+        let near = self.all & Set::below(self.used.bound() + needed);
+        let near = if claims[..].first().is_some_and(|claim| claim.fixed.is_some()) { self.all } else { near };
+        if !search(&mut claims, near, near, &cheapest, &mut { BUDGET })
             && !search(&mut claims, self.all, self.all, &|_, _| 0, &mut { BUDGET })
         {
             return None;
@@ -72,23 +84,51 @@ impl<O, const W: usize> Walk<'_, O, W> {
     fn claims(&mut self, inst: &Inst<O>) -> Claims {
         let program = self.program;
         let claim = |index: usize, input, result, is_read| {
-            let (operand, operands) = (program.operands[index], SmallVec::from_slice(&[index]));
-            let (class, fixed) = (program.class(operand.reg), fixed(operand.constraint));
-            Claim { class, fixed, input, result, is_read, operands, register: 0 }
+            let (class, tuple) = (program.class(program.operands[index].reg), tuple_around(program, index));
+            let (fixed, operands) = (fixed(program.operands[tuple.start].constraint), SmallVec::from_slice(&[index]));
+            let (span, distance) =
+                (tuple_class(program, tuple.clone()), tuple_class(program, tuple.start..index).width);
+            Claim { class, fixed, input, result, is_read, operands, tuple: tuple.start, span, distance, register: 0 }
         };
+        let is_in_tuple = |index: usize| tuple_around(program, index).len() > 1;
         let mut claims = Claims::new();
         for (index, result) in inst.result_range().zip(program.results(inst)).filter(|(_, at)| self.is_ours(at.reg)) {
-            claims.push(match result.constraint {
+            claims.push(match program.operands[tuple_around(program, index).start].constraint {
+                Constraint::Tied(number)
+                    if is_in_tuple(index) || is_in_tuple(inst.input_range().start + number as usize) =>
+                {
+                    let tuple = inst.input_range().start + number as usize;
+                    let span = tuple_class(program, tuple_around(program, tuple));
+                    Claim { tuple, span, ..claim(index, NONE, result.reg.0, false) }
+                }
                 Constraint::Tied(number) => {
                     let input = inst.input_range().start + number as usize;
                     let mut tied = claim(input, program.operands[input].reg.0, result.reg.0, true);
                     let (both, class) = (&mut tied.class, program.class(result.reg));
                     (both.width, both.align) = (both.width.max(class.width), both.align.max(class.align));
+                    tied.span = tied.class;
                     tied.operands.push(index);
                     tied
                 }
                 constraint => claim(index, NONE, result.reg.0, constraint == Constraint::EarlyClobber),
             });
+        }
+        for (index, input) in inst.input_range().zip(program.inputs(inst)) {
+            if !self.is_ours(input.reg) || !is_in_tuple(index) {
+                continue;
+            }
+            // A tuple that is read twice is placed once.
+            let tuple = tuple_around(program, index);
+            let is_tied = claims.iter().any(|claim| claim.tuple == tuple.start);
+            let is_twin = |other: &&mut Claim| {
+                other.input == input.reg.0
+                    && other.operands[0] - other.tuple == index - tuple.start
+                    && program.operands[tuple_around(program, other.tuple)] == program.operands[tuple.clone()]
+            };
+            match claims.iter_mut().filter(|other| !is_tied && other.result == NONE).find(is_twin) {
+                Some(twin) => twin.operands.push(index),
+                None => claims.push(claim(index, input.reg.0, NONE, true)),
+            }
         }
         for is_fixed in [true, false] {
             for (index, input) in inst.input_range().zip(program.inputs(inst)) {
@@ -206,25 +246,36 @@ fn search<const W: usize>(
     cost: &dyn Fn(&Claim, u8) -> u32,
     budget: &mut u32,
 ) -> bool {
-    let Some((claim, rest)) = claims.split_first_mut() else { return true };
-    let open = match (claim.is_read, claim.result != NONE) {
+    let Some(&Claim { tuple, span, fixed, .. }) = claims.first() else { return true };
+    let (together, rest) = claims.split_at_mut(claims.iter().take_while(|claim| claim.tuple == tuple).count());
+    let open = |claim: &Claim| match (claim.is_read, claim.result != NONE) {
         (true, true) => readable & writable,
         (true, false) => readable,
         (false, _) => writable,
     };
-    let mut tried = Set::EMPTY;
+    let mut untried = open(&together[0]);
     while *budget > 0 {
         *budget -= 1;
-        let allowed = |&first: &u8| claim.fixed.is_none_or(|fixed| fixed == first) && open.fits(first, claim.class);
-        let Some(first) = (open - tried).iter().filter(allowed).min_by_key(|&first| cost(claim, first)) else { break };
-        tried.insert(first);
-        claim.register = first;
+        let fits = |claim: &Claim, first: u8| {
+            first.checked_add(claim.distance).is_some_and(|place| open(claim).fits(place, claim.class))
+        };
+        let allowed = |&first: &u8| {
+            fixed.is_none_or(|fixed| fixed == first)
+                && first.is_multiple_of(span.align)
+                && together.iter().all(|claim| fits(claim, first))
+        };
+        let total = |&first: &u8| together.iter().map(|claim| cost(claim, first + claim.distance)).sum::<u32>();
+        let Some(first) = untried.iter().filter(allowed).min_by_key(total) else { break };
+        untried.remove(first);
         let (mut readable, mut writable) = (readable, writable);
-        if claim.is_read {
-            readable.remove_run(first, claim.class.width);
-        }
-        if claim.result != NONE {
-            writable.remove_run(first, claim.class.width);
+        for claim in together.iter_mut() {
+            claim.register = first + claim.distance;
+            if claim.is_read {
+                readable.remove_run(claim.register, claim.class.width);
+            }
+            if claim.result != NONE {
+                writable.remove_run(claim.register, claim.class.width);
+            }
         }
         if search(rest, readable, writable, cost, budget) {
             return true;

@@ -73,6 +73,8 @@ pub struct Walk<'a, O, const W: usize> {
     pub all: Set<W>,
     pub free: Set<W>,
     pub used: Set<W>,
+    /// Free registers that are meant for the missing values of tuples.
+    pub reserved: Set<W>,
     /// The first register of each value.
     pub firsts: Set<W>,
     /// The value that starts at each of `firsts`, and when it is next wanted.
@@ -136,6 +138,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             all: Set::EMPTY,
             free: Set::EMPTY,
             used: Set::EMPTY,
+            reserved: Set::EMPTY,
             firsts: Set::EMPTY,
             owners: [0; MAX_REGISTERS],
             next_uses: [0; MAX_REGISTERS],
@@ -176,6 +179,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         let span = &self.liveness.spans[number as usize];
         (self.block, self.position, self.before) = (number, span.start, self.first_gap(block));
         self.close_loops(span.start);
+        self.reserved = Set::EMPTY;
         self.enter(block);
         let bit = 1 << self.file;
         let touched = &self.liveness.touched[span.start as usize + 1..span.end as usize];
@@ -187,7 +191,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             if touched.awkward & bit == 0 && u32::from(inst.results) + u32::from(inst.inputs) <= self.capacity {
                 self.assign(inst);
             } else {
-                self.pack(inst).ok_or(inst)?;
+                self.fit(inst).or_else(|| self.pack(inst)).ok_or(inst)?;
             }
             debug_assert!(inst.effect != Effect::ClobberAll || self.firsts.len() <= u32::from(inst.results));
         }
@@ -283,6 +287,10 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         let next_use = self.next_use(value);
         self.occupy(value, register, true, next_use);
         self.values[value as usize].home = Some(register);
+        self.reserved.remove(register);
+        if self.liveness.lives[value as usize].tuple != NONE {
+            self.reserve_beside(value, register);
+        }
         if let Some(phi) = self.values.get_mut(self.liveness.lives[value as usize].phi as usize) {
             phi.hint.get_or_insert(register);
         }

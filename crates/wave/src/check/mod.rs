@@ -155,6 +155,13 @@ impl<O> Checker<'_, O> {
                 Constraint::Memory if !is_result => true,
                 Constraint::Fixed(register) => location == Location::Register(register.into()),
                 Constraint::Tied(input) => location == locations[inst.input_range().start + input as usize],
+                Constraint::Aligned(align) => {
+                    matches!(location, Location::Register(first) if first.is_multiple_of(align.into()))
+                }
+                Constraint::Follows => {
+                    let width = u32::from(self.program.class(operands[index - 1].reg).width);
+                    matches!(locations[index - 1], Location::Register(first) if location == Location::Register(first + width))
+                }
                 _ => true,
             };
             let name = place(self.files, class, location);

@@ -137,6 +137,15 @@ impl Generator<'_> {
         Some(class)
     }
 
+    /// Now and then, a few single registers in a row, which together are like a value of a wide class.
+    fn tuple(&mut self, left: &mut [u32], is_linear: bool, make: fn(&mut Self, Class) -> Reg) -> Vec<Operand> {
+        let Some(whole) = self.random.one_in(4).then(|| self.class(left, is_linear)).flatten() else {
+            return Vec::new();
+        };
+        let constraint = |part| if part == 0 { Constraint::Aligned(whole.align) } else { Constraint::Follows };
+        (0..whole.width).map(|part| make(self, Class::single(whole.file)).with(constraint(part))).collect()
+    }
+
     fn instruction(&mut self, is_linear: bool) {
         self.fuel = self.fuel.saturating_sub(1);
         let mut left = self.target.budgets.clone();
@@ -157,7 +166,9 @@ impl Generator<'_> {
                 inputs.push(reg.with(constraint(self, class, &[Constraint::Any, Constraint::Memory])));
             }
         }
-        for (number, input) in (0..).zip(&inputs) {
+        let loose = inputs.len();
+        inputs.extend(self.tuple(&mut left, is_linear, Self::value));
+        for (number, input) in (0..).zip(&inputs[..loose]) {
             if self.random.one_in(6) {
                 results.push(self.program.add_reg(self.program.class(input.reg)).with(Constraint::Tied(number)));
             }
@@ -172,6 +183,7 @@ impl Generator<'_> {
                 results.push(self.program.add_reg(class).with(constraint(self, class, &usual)));
             }
         }
+        results.extend(self.tuple(&mut left, is_linear, |generator, class| generator.program.add_reg(class)));
         let effect = match self.random.below(120) {
             0 if !is_linear => Effect::ClobberAll,
             0..80 => Effect::Keep,

@@ -6,6 +6,7 @@ mod interpreted;
 mod native;
 mod pool;
 mod processor;
+mod simulated;
 
 use std::fmt;
 
@@ -18,6 +19,7 @@ use crate::{Binding, Bounds, Error, Interface, Kernel, Slot, Value};
 use arguments::Arguments;
 pub(crate) use native::Native;
 pub(crate) use processor::missing_feature;
+pub(crate) use simulated::Simulated;
 
 /// The most that one binding holds.
 pub const MAX_BUFFER_BYTES: usize = i32::MAX as usize;
@@ -178,6 +180,7 @@ impl<'a> Dispatch<'a> {
         unsafe {
             match &self.kernel.engine {
                 Engine::Native(native) => native.run(self.arguments.words(), self.groups, total, self.threads),
+                Engine::Simulated(simulated) => simulated.run(self.interface(), &self.arguments, self.groups),
                 Engine::Interpreter(function) => interpreted::run(function, &self.arguments, self.groups),
             }
         }

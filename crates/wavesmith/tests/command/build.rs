@@ -39,6 +39,20 @@ fn the_header_is_what_the_manual_shows() {
 }
 
 #[test]
+fn a_code_object_comes_with_its_arguments_and_runs_in_the_simulator() {
+    let folder = Folder::new();
+    let report = folder.json("wavesmith build saxpy.wgsl --target gfx1102 --wave 64 --json");
+    assert!(folder.read("saxpy.hsaco").starts_with(b"\x7fELF\x02\x01\x01\x40"));
+    assert_eq!(report["stats"]["waves_per_simd"], 16);
+    let place = |argument: &serde_json::Value| format!("{} {}", argument["kind"].as_str().unwrap(), argument["offset"]);
+    let places = Vec::from_iter(report["arguments"].as_array().unwrap().iter().map(place));
+    assert_eq!(places, ["address 0", "address 8", "length 16", "length 20", "push 24", "groups 32"]);
+    assert!(folder.ok("wavesmith build saxpy.wgsl --target gfx1100 --emit asm").contains("s_endpgm"));
+    let run = "wavesmith run saxpy.wgsl --target gfx1100 --bind x=f32:1 --bind y=f32:2 --push a=3 --print y";
+    assert_eq!(folder.ok(run), "5.0\n");
+}
+
+#[test]
 fn emitted_ir_runs() {
     let folder = Folder::new();
     folder.ok("wavesmith build saxpy.wgsl --target interp -o saxpy.ir");

@@ -131,10 +131,10 @@ pub struct Compile {
 #[derive(Args)]
 #[command(next_help_heading = "Compiling")]
 pub struct Choices {
-    /// native, x86-64-v3 (AVX2), x86-64-v4 (AVX-512) or interp
+    /// native, x86-64-v3 (AVX2), x86-64-v4 (AVX-512), interp, or gfx1100 to gfx1103 (AMD RDNA3, which `run` simulates)
     #[arg(long, default_value = "native")]
     pub target: Target,
-    /// The subgroup size: 8 on x86-64-v3, 16 on x86-64-v4; 32 in the interpreter, which also takes 8, 16 and 64
+    /// The subgroup size: 8 on x86-64-v3, 16 on x86-64-v4, 32 or 64 on AMD; 32 in the interpreter, which also takes 8, 16 and 64
     #[arg(long, value_name = "LANES", value_parser = wave)]
     pub wave: Option<u32>,
     /// The entry point, if the module has several

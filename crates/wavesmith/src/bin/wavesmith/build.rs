@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use wavesmith::Compiler;
 use wavesmith::internal::Program;
 
@@ -11,14 +11,24 @@ use crate::compile::{self, Loaded, Summary};
 use crate::{header, object, output};
 
 pub fn build(arguments: &Build) -> Result<()> {
-    let (program, time) = compile(arguments)?;
+    let symbol = arguments.symbol.clone().unwrap_or_else(|| compile::default_symbol(&arguments.compile.input));
+    let (program, time) = compile(arguments, &symbol)?;
     compile::warn(&arguments.compile, program.target, &program.interface);
 
-    let symbol = arguments.symbol.clone().unwrap_or_else(|| compile::default_symbol(&arguments.compile.input));
-    let emit = arguments.emit.unwrap_or(if program.machine_code().is_some() { Emit::Object } else { Emit::Ir });
+    let for_gpu = program.code_object().map(|code| &code.output);
+    let emit = arguments.emit.unwrap_or(if program.machine_code().is_some() || for_gpu.is_some() {
+        Emit::Object
+    } else {
+        Emit::Ir
+    });
     let code =
         program.machine_code().context("the interpreter has no machine code; use --emit ir, or an x86-64 target");
     let bytes = match emit {
+        Emit::Object if let Some(output) = for_gpu => output.object.clone(),
+        Emit::Asm if let Some(output) = for_gpu => output.listing.clone().expect("it was asked for").into_bytes(),
+        Emit::Header if for_gpu.is_some() => {
+            bail!("only x86-64 code has a C header; --json lists the kernel's arguments")
+        }
         Emit::Object => object::elf(&symbol, code?.0)?,
         Emit::Asm => wavesmith::internal::listing(&symbol, code?).into_bytes(),
         Emit::Header => code.map(|_| header::header(&symbol, &program).into_bytes())?,
@@ -27,7 +37,7 @@ pub fn build(arguments: &Build) -> Result<()> {
 
     // The JSON object has standard output to itself, so text then goes to a file too.
     let extension = match emit {
-        Emit::Object => Some("o"),
+        Emit::Object => Some(if for_gpu.is_some() { "hsaco" } else { "o" }),
         _ if !arguments.json => None,
         Emit::Asm => Some("s"),
         Emit::Header => Some("h"),
@@ -38,7 +48,11 @@ pub fn build(arguments: &Build) -> Result<()> {
         None => output::print(|to| Ok(to.write_all(&bytes)?))?,
     }
     if arguments.json {
-        output::print(|to| Ok(writeln!(to, "{}", Summary::new(&program).json(&symbol, time))?))?;
+        let mut report = Summary::new(&program).json(&symbol, time);
+        if let Some(layout) = compile::kernel_arguments(&program) {
+            report["arguments"] = layout;
+        }
+        output::print(|to| Ok(writeln!(to, "{report}")?))?;
     } else if arguments.repeat > 1 {
         eprintln!("the best compile took {:.1} us", compile::microseconds(time));
     }
@@ -46,9 +60,10 @@ pub fn build(arguments: &Build) -> Result<()> {
 }
 
 /// The fastest of the compiles, whose log is the one printed.
-fn compile(arguments: &Build) -> Result<(Program, Duration)> {
+fn compile(arguments: &Build, symbol: &str) -> Result<(Program, Duration)> {
     let loaded = Loaded::read(&arguments.compile.input)?;
     let options = compile::options(&arguments.compile, arguments.emit == Some(Emit::Ir));
+    let options = options.code_object(symbol, arguments.emit == Some(Emit::Asm));
     let mut compiler = Compiler::new();
     let mut once = || {
         let began = Instant::now();

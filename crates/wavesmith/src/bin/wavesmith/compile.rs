@@ -88,7 +88,7 @@ pub struct Summary {
     target: Target,
     workgroup_size: [u32; 3],
     subgroup_size: u32,
-    stats: [(&'static str, usize); 7],
+    stats: Vec<(&'static str, usize)>,
 }
 
 impl Summary {
@@ -104,9 +104,26 @@ impl Summary {
             "target": self.target.to_string(),
             "workgroup_size": self.workgroup_size,
             "subgroup_size": self.subgroup_size,
-            "stats": serde_json::Value::from_iter(self.stats),
+            "stats": serde_json::Value::from_iter(self.stats.iter().copied()),
         })
     }
+}
+
+/// The kernarg layout, for an AMD target.
+pub fn kernel_arguments(program: &Program) -> Option<serde_json::Value> {
+    let layout = program.code_object()?.layout;
+    let buffers = |kind: &'static str, size: u32| {
+        (0..).zip(program.interface.used_bindings()).map(move |(slot, buffer)| {
+            let offset = if size == 8 { layout.address(slot) } else { layout.length(slot) };
+            json!({"kind": kind, "offset": offset, "size": size, "set": buffer.set, "binding": buffer.binding, "element": buffer.element})
+        })
+    };
+    let others = [("push", layout.push(), layout.push_bytes), ("groups", layout.groups(), 12)];
+    let others = others
+        .iter()
+        .filter(|other| other.2 > 0)
+        .map(|(kind, offset, size)| json!({"kind": kind, "offset": offset, "size": size}));
+    Some(buffers("address", 8).chain(buffers("length", 4)).chain(others).collect())
 }
 
 pub fn microseconds(time: Duration) -> f64 {

@@ -15,7 +15,7 @@ const TYPES: [Ty; 8] = [Ty::Bool, Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::F16, Ty
 const RESULTS: u32 = 3;
 
 pub fn tests() -> Vec<Test> {
-    let is_plain = |op: &&Op| op.class() == Class::Pure && !matches!(op, Op::Builtin | Op::Length);
+    let is_plain = |op: &&Op| op.class() == Class::Pure && !op.is_estimate() && !matches!(op, Op::Builtin | Op::Length);
     let pure = Op::ALL.iter().filter(is_plain).map(|&op| Test::generated(op.name(), move || pure(op)));
     let across = [Op::Ballot, Op::Shuffle, Op::ReadFirst, Op::Reduce, Op::InclusiveScan, Op::ExclusiveScan];
     let across = across.map(|op| Test::generated(op.name(), move || across_lanes(op)));

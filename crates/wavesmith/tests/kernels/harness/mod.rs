@@ -48,7 +48,7 @@ impl Test {
         let case = make();
         let suits = match (case.refusal, case.slow) {
             (Some(_), _) => |on: &Configuration| on.name == "interp-32",
-            (None, true) => |on: &Configuration| on.target != Target::Interpreter || on.lanes == 8,
+            (None, true) => |on: &Configuration| on.lanes <= 16 && on.name != "interp-16" || on.name == "gfx1100-32",
             (None, false) => |_: &Configuration| true,
         };
         Test { name: name.into(), cases: Arc::new(move || vec![make()]), tool: case.source.tool(), suits }
@@ -84,6 +84,10 @@ const CONFIGURATIONS: &[Configuration] = &[
     on("x86-64-v4", Target::X86_64V4, 16, |_| {}),
     on("spilling-v3", Target::X86_64V3, 8, |probes| probes.registers = Some(HANDFUL)),
     on("spilling-v4", Target::X86_64V4, 16, |probes| probes.registers = Some(HANDFUL)),
+    on("gfx1100-32", Target::Gfx1100, 32, |_| {}),
+    on("gfx1100-64", Target::Gfx1100, 64, |_| {}),
+    on("spilling-gfx-32", Target::Gfx1100, 32, |probes| probes.registers = Some(HANDFUL)),
+    on("spilling-gfx-64", Target::Gfx1103, 64, |probes| probes.registers = Some(HANDFUL)),
 ];
 
 impl Configuration {

@@ -1,0 +1,217 @@
+//! Turns an allocated program into instructions on physical registers.
+
+use wavesmith_wave::{Allocation, Graph, Location, Move, Program};
+
+use crate::exec::find_unseen;
+use crate::machine::{Block, Condition, Exit, Flags, Inst, Op as Code, Operand, Type, Wave, data_address};
+use crate::op::{Kind, Op, SCALAR, Slot, VECTOR, WHOLE};
+
+struct Emitter<'a> {
+    program: &'a Program<Op>,
+    allocation: &'a Allocation,
+    wave: Wave,
+    /// Where in scratch the spill slots start.
+    slots_start: u32,
+    insts: Vec<Inst>,
+    /// The comparison whose result `scc` holds, while its inputs are unchanged.
+    last_test: Option<(Code, [Operand; 2])>,
+}
+
+pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_start: u32) -> Vec<Block> {
+    let mut emitter = Emitter { program, allocation, wave, slots_start, insts: Vec::new(), last_test: None };
+    let unseen = find_unseen(program, allocation);
+    let blocks = program.blocks.iter().zip(&allocation.moves).zip(unseen).map(|((block, moves), unseen)| {
+        emitter.insts.reserve(block.insts.len() + moves.len());
+        emitter.last_test = None;
+        let mut moves = moves.iter().peekable();
+        for (index, inst) in block.insts.iter().enumerate() {
+            while let Some(step) = moves.next_if(|step| step.before as usize == index) {
+                emitter.copy(step);
+            }
+            if !unseen[index] {
+                emitter.instruction(inst);
+            }
+        }
+        moves.for_each(|step| emitter.copy(step));
+        let on_scc = block.insts.last().is_some_and(|inst| inst.op.kind == Kind::Branch);
+        let exit = match block.successors[Graph::Linear as usize][..] {
+            [] => Exit::End,
+            [next] => Exit::Jump(next.0),
+            [taken, other, ..] => {
+                Exit::Branch(if on_scc { Condition::SccSet } else { Condition::ExecNonzero }, taken.0, other.0)
+            }
+        };
+        Block { insts: std::mem::take(&mut emitter.insts), exit }
+    });
+    blocks.collect()
+}
+
+impl Emitter<'_> {
+    fn register(&self, file: u8, number: u32) -> Operand {
+        match file {
+            _ if file == SCALAR.file => Operand::Sgpr(number as u8),
+            _ if file == WHOLE.file => {
+                Operand::Vgpr((self.allocation.usage[VECTOR.file as usize].registers + number) as u8)
+            }
+            _ => Operand::Vgpr(number as u8),
+        }
+    }
+
+    fn operand(&self, index: usize) -> Operand {
+        let Location::Register(number) = self.allocation.locations[index] else {
+            unreachable!("no operand allows memory")
+        };
+        self.register(self.program.class(self.program.operands[index].reg).file, number)
+    }
+
+    fn constant(&self, ty: Type, bits: u32) -> Operand {
+        Operand::Constant(match ty {
+            Type::F64 => u64::from(bits) << 32,
+            Type::B64 => bits as i32 as u64,
+            _ => bits.into(),
+        })
+    }
+
+    fn push(&mut self, code: Code, results: &[Operand], inputs: &[Operand]) {
+        self.insts.push(Inst::new(code, results, inputs));
+    }
+
+    fn for_masks(&self, narrow: Code, wide: Code) -> Code {
+        if self.wave == Wave::W32 { narrow } else { wide }
+    }
+
+    fn instruction(&mut self, inst: &wavesmith_wave::Inst<Op>) {
+        let (op, types) = (&inst.op, inst.op.code.inputs());
+        let (mut results, mut inputs, mut next) = ([Operand::None; 2], [Operand::None; 4], inst.first as usize);
+        for (result, &count) in results.iter_mut().zip(&op.results).filter(|(_, count)| **count > 0) {
+            (*result, next) = (self.operand(next), next + count as usize);
+        }
+        next = inst.input_range().start;
+        let is_wide_choice =
+            op.kind == Kind::Choose && self.program.class(self.program.results(inst)[0].reg).width == 2;
+        for (index, (input, &slot)) in inputs.iter_mut().zip(&op.slots).enumerate() {
+            *input = match slot {
+                Slot::None => Operand::None,
+                Slot::Exec => Operand::EXEC,
+                Slot::Constant(bits) => self.constant(
+                    types.get(index).copied().unwrap_or(if is_wide_choice { Type::B64 } else { Type::B32 }),
+                    bits,
+                ),
+                Slot::Operands(count) => {
+                    next += count as usize;
+                    self.operand(next - count as usize)
+                }
+            };
+        }
+        let copy_mask = self.for_masks(Code::SMovB32, Code::SMovB64);
+        let whole = || {
+            let mut inst = Inst::new(op.code, &results[..op.code.results().len()], &inputs[..types.len()]);
+            (inst.modifiers, inst.dpp, inst.access, inst.offset) = (op.modifiers, op.dpp, op.access, op.offset);
+            inst
+        };
+        let last_test = self.last_test.take();
+        match op.kind {
+            Kind::Nothing => {}
+            Kind::Plain => {
+                self.insts.push(whole());
+                let is_harmless =
+                    !op.code.has(Flags::WRITES_SCC) && matches!(results, [Operand::Vgpr(_), Operand::None]);
+                self.last_test = last_test.filter(|_| is_harmless);
+            }
+            Kind::BranchOnAny if op.slots[0] == Slot::None => {}
+            Kind::Activate | Kind::BranchOnAny => self.push(copy_mask, &[Operand::EXEC], &inputs[..1]),
+            Kind::Branch | Kind::Choose => {
+                let test = (op.code, [inputs[0], inputs[1]]);
+                if last_test != Some(test) {
+                    self.push(op.code, &[], &test.1);
+                }
+                if op.kind == Kind::Choose {
+                    self.push(
+                        if is_wide_choice { Code::SCselectB64 } else { Code::SCselectB32 },
+                        &results[..1],
+                        &inputs[2..],
+                    );
+                    let pair = |operand: Operand| {
+                        if let Operand::Sgpr(number) = operand {
+                            Some(number & !u8::from(self.wave == Wave::W64))
+                        } else {
+                            None
+                        }
+                    };
+                    self.last_test = Some(test).filter(|_| !test.1.map(pair).contains(&pair(results[0])));
+                }
+            }
+            Kind::DataAddress => {
+                let Operand::Sgpr(first) = results[0] else { unreachable!("an address is scalar") };
+                self.insts.extend(data_address(first));
+            }
+            Kind::ReadsVcc => {
+                self.push(copy_mask, &[Operand::VCC], &[self.operand(next)]);
+                self.insts.push(whole());
+            }
+            Kind::Guarded => {
+                let narrow = self.for_masks(Code::SAndSaveexecB32, Code::SAndSaveexecB64);
+                self.push(narrow, &[Operand::VCC], &[self.operand(next)]);
+                self.insts.push(whole());
+                self.push(copy_mask, &[Operand::EXEC], &[Operand::VCC]);
+            }
+        }
+    }
+
+    fn copy(&mut self, step: &Move) {
+        let (file, is_scalar) = (step.class.file, step.class.file == SCALAR.file);
+        self.last_test = None;
+        if let (Location::Constant(bits), Location::Register(to), 2) = (step.from, step.to, step.class.width) {
+            return self.push(Code::SMovB64, &[self.register(file, to)], &[self.constant(Type::B64, bits)]);
+        }
+        let code = if is_scalar { Code::SMovB32 } else { Code::VMovB32 };
+        for part in 0..u32::from(step.class.width) {
+            let register = |number: u32| self.register(file, number + part);
+            match (step.from, step.to) {
+                (Location::Register(from), Location::Register(to)) => {
+                    self.copy_register(code, register(to), register(from))
+                }
+                (Location::Constant(bits), Location::Register(to)) => {
+                    self.push(code, &[register(to)], &[Operand::Constant(bits.into())])
+                }
+                (Location::Register(from), Location::Slot(slot)) => self.spill(register(from), slot + part, true),
+                (Location::Slot(slot), Location::Register(to)) => self.spill(register(to), slot + part, false),
+                _ => unreachable!("one end of a move is a register"),
+            }
+        }
+    }
+
+    /// Joins a scalar move to the one before it where they move the halves of a pair.
+    fn copy_register(&mut self, code: Code, to: Operand, from: Operand) {
+        if let (Operand::Sgpr(to), Operand::Sgpr(from)) = (to, from)
+            && to % 2 == from % 2
+            && self.insts.last() == Some(&Inst::new(code, &[Operand::Sgpr(to ^ 1)], &[Operand::Sgpr(from ^ 1)]))
+        {
+            self.insts.pop();
+            return self.push(Code::SMovB64, &[Operand::Sgpr(to & !1)], &[Operand::Sgpr(from & !1)]);
+        }
+        self.push(code, &[to], &[from]);
+    }
+
+    fn spill(&mut self, register: Operand, slot: u32, is_store: bool) {
+        if let Operand::Sgpr(_) = register {
+            let (first, lanes) = (self.allocation.usage[SCALAR.file as usize].first_host, self.wave.lanes());
+            let (host, lane) = (Operand::Vgpr((first + slot / lanes) as u8), Operand::Constant((slot % lanes).into()));
+            return match is_store {
+                true => self.push(Code::VWritelaneB32, &[host], &[register, lane]),
+                false => self.push(Code::VReadlaneB32, &[register], &[host, lane]),
+            };
+        }
+        let offset = self.slots_start + 4 * slot;
+        let immediate = offset & *Code::ScratchLoadB32.offsets().end() as u32;
+        let base = if immediate == offset { Operand::None } else { Operand::VCC };
+        if immediate != offset {
+            self.push(Code::SMovB32, &[base], &[Operand::Constant((offset - immediate).into())]);
+        }
+        let inst = match is_store {
+            true => Inst::new(Code::ScratchStoreB32, &[], &[Operand::None, base, register]),
+            false => Inst::new(Code::ScratchLoadB32, &[register], &[Operand::None, base]),
+        };
+        self.insts.push(inst.with_offset(immediate as i32));
+    }
+}

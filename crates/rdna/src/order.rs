@@ -1,0 +1,111 @@
+//! Moves loads up within their blocks, before registers are assigned, as far as registers are to spare.
+//!
+//! A load takes along the arithmetic that makes its address. Loads of one kind keep their order, and so gather.
+
+use smallvec::SmallVec;
+use wavesmith_wave::{Effect, Inst, Program, Reg};
+
+use crate::machine::{Access, Flags, Unit};
+use crate::op::{Kind, Op, VECTOR};
+
+/// How far a load of memory may move, and one of LDS.
+const REACH: [usize; 2] = [96, 24];
+const COMPANIONS: usize = 8;
+/// Registers that are left for what the estimate of pressure misses: constants, and gaps between tuples.
+const MARGIN: i32 = 12;
+
+pub fn load_early(program: &mut Program<Op>, registers: u32) {
+    let (mut pressure, mut start) = (pressure(program), 0);
+    for number in 0..program.blocks.len() {
+        let mut insts = std::mem::take(&mut program.blocks[number].insts);
+        for index in (1..insts.len()).filter(|_| registers as i32 > MARGIN) {
+            let (load, unit) = (&insts[index], insts[index].op.code.unit());
+            if load.op.code.has(Flags::LOADS) && load.effect == Effect::None && unit != Unit::ScalarMemory {
+                let first = index.saturating_sub(REACH[usize::from(unit == Unit::Lds)]);
+                let pressure = &mut pressure[start + first..=start + index];
+                raise_last(program, &mut insts[first..=index], pressure, registers as i32 - MARGIN);
+            }
+        }
+        start += insts.len() + 1;
+        program.blocks[number].insts = insts;
+    }
+}
+
+/// The vector values that are live after each instruction and at each block's end, by intervals in block order.
+fn pressure(program: &Program<Op>) -> Vec<i32> {
+    let mut starts = Vec::with_capacity(program.blocks.len() + 1);
+    starts.push(0);
+    program.blocks.iter().for_each(|block| starts.push(starts[starts.len() - 1] + block.insts.len() as u32 + 1));
+    let (mut intervals, mut loops) = (vec![(u32::MAX, 0); program.regs.len()], Vec::<(u32, u32)>::new());
+    for (number, block) in program.blocks.iter().enumerate() {
+        loops.retain(|&(_, end)| end >= starts[number]);
+        loops.extend(block.latch.map(|latch| (starts[number], starts[latch.index() + 1] - 1)));
+        for phi in block.phis.iter().filter(|phi| program.class(phi.result) == VECTOR) {
+            intervals[phi.result.index()].0 = starts[number];
+            for (input, from) in phi.inputs.iter().zip(&block.predecessors[1]).filter(|pair| *pair.0 != Reg::UNDEFINED)
+            {
+                let end = &mut intervals[input.index()].1;
+                *end = (starts[from.index() + 1] - 1).max(*end);
+            }
+        }
+        for (inst, position) in block.insts.iter().zip(starts[number]..) {
+            for input in program.inputs(inst) {
+                let (start, end) = &mut intervals[input.reg.index()];
+                *end = loops.iter().find(|around| around.0 > *start).map_or(position, |around| around.1).max(*end);
+            }
+            program.results(inst).iter().for_each(|result| intervals[result.reg.index()].0 = position);
+        }
+    }
+    let mut pressure = vec![0; starts[program.blocks.len()] as usize];
+    for (&(start, end), _) in
+        intervals.iter().zip(&program.regs).filter(|((start, end), reg)| start < end && reg.class == VECTOR)
+    {
+        pressure[start as usize] += 1;
+        pressure[end as usize] -= 1;
+    }
+    (1..pressure.len()).for_each(|position| pressure[position] += pressure[position - 1]);
+    pressure
+}
+
+fn may_cross(load: &Op, other: &Inst<Op>) -> bool {
+    let same_memory = (load.code.unit() == Unit::Lds) == (other.op.code.unit() == Unit::Lds);
+    let orders = other.op.code.has(Flags::ORDERS) || other.op.access.contains(Access::VOLATILE);
+    let is_free =
+        load.access.contains(Access::INVARIANT) || !(orders || same_memory && other.op.code.has(Flags::STORES));
+    is_free
+        && other.op.kind != Kind::Activate
+        && !(other.op.code.unit() == load.code.unit() && other.op.code.has(Flags::LOADS))
+}
+
+fn raise_last(program: &Program<Op>, insts: &mut [Inst<Op>], pressure: &mut [i32], limit: i32) {
+    let last = insts.len() - 1;
+    let load = insts[last];
+    let mut wanted: SmallVec<[Reg; 24]> = program.inputs(&load).iter().map(|input| input.reg).collect();
+    // The instructions that move, latest first; and how many did, and to where, at the last place that was worth it.
+    let mut group = SmallVec::<[usize; COMPANIONS + 1]>::from_slice(&[last]);
+    let (mut count, mut top) = (1, last);
+    for (index, other) in insts[..last].iter().enumerate().rev() {
+        if !may_cross(&load.op, other) || pressure[index] + i32::from(load.results) + i32::from(group.len() > 1) > limit
+        {
+            break;
+        }
+        if !program.results(other).iter().any(|result| wanted.contains(&result.reg)) {
+            (count, top) = (group.len(), index);
+        } else if matches!(other.op.code.unit(), Unit::Scalar | Unit::Vector) && group.len() <= COMPANIONS {
+            wanted.extend(program.inputs(other).iter().map(|input| input.reg));
+            group.push(index);
+        } else if matches!(other.op.code.unit(), Unit::Lds | Unit::VectorMemory) {
+            // Moving up to the load that gives the address would only wait for it sooner.
+            return;
+        } else {
+            break;
+        }
+    }
+    let before = pressure[top.saturating_sub(1)];
+    for (place, &index) in (top..).zip(group[..count].iter().rev()) {
+        insts[place..=index].rotate_right(1);
+        pressure[place..=index].rotate_right(1);
+        pressure[place] = before;
+    }
+    pressure[top..last].iter_mut().for_each(|live| *live += i32::from(load.results) + i32::from(count > 1));
+}

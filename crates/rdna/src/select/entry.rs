@@ -1,0 +1,193 @@
+//! What a wave starts with: its ids, and the arguments that it loads.
+
+use smallvec::SmallVec;
+use wavesmith_ir::{Builtin, Op as Ir, Space};
+use wavesmith_wave::{BlockId, Constraint, Effect, Reg};
+
+use super::build::{Draft, Word, tuple, valu};
+use super::{Selector, opcodes};
+use crate::machine::{Access, Ids, Op as Code, Wave};
+use crate::op::{Kind, PAIR, QUAD, SCALAR, Slot, VECTOR};
+
+/// A descriptor's last word: raw bytes, checked against the length.
+const RAW_BUFFER: u32 = 0x3101_6fac;
+
+pub struct Entry {
+    pub ids: Ids,
+    /// Instructions go to the first block.
+    pub is_growing: bool,
+    /// The lanes that have an invocation.
+    pub launched: Word,
+    pub kernarg: Reg,
+    local_ids: Reg,
+    group_ids: [Reg; 3],
+    /// For each word of the arguments, the register that starts there.
+    words: Vec<Option<Reg>>,
+    /// For each buffer, a descriptor with its exact length, and one with its whole words.
+    descriptors: Vec<[Option<Reg>; 2]>,
+}
+
+impl Default for Entry {
+    fn default() -> Entry {
+        Entry {
+            ids: Ids::default(),
+            is_growing: false,
+            launched: Word::ONES,
+            kernarg: Reg::UNDEFINED,
+            local_ids: Reg::UNDEFINED,
+            group_ids: [Reg::UNDEFINED; 3],
+            words: Vec::new(),
+            descriptors: Vec::new(),
+        }
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn at_entry<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+        self.entry.is_growing = true;
+        let result = emit(self);
+        self.entry.is_growing = false;
+        result
+    }
+
+    pub(super) fn begin(&mut self) {
+        let (entry, layout) = (&mut self.entry, self.options.layout);
+        entry.words = vec![None; layout.bytes() as usize / 4];
+        entry.descriptors = vec![[None; 2]; layout.buffers as usize];
+        for inst in self.body.insts.iter().filter(|inst| inst.op == Ir::Builtin) {
+            let axis = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ].iter().position(|&id| id == inst.builtin());
+            axis.into_iter().for_each(|axis| entry.ids.workgroup[axis] = true);
+        }
+        entry.ids.last_local_axis = self.function.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u8;
+        (entry.kernarg, entry.local_ids) = (self.program.add_reg(PAIR), self.program.add_reg(VECTOR));
+        let mut results = vec![entry.kernarg.with(Constraint::Fixed(0)), entry.local_ids.with(Constraint::Fixed(0))];
+        for axis in (0..3).filter(|&axis| entry.ids.workgroup[axis]) {
+            let place = entry.ids.workgroup_sgpr(self.options.chip, self.wave, axis);
+            entry.group_ids[axis] = self.program.add_reg(SCALAR);
+            results.push(entry.group_ids[axis].with(Constraint::Fixed(place)));
+        }
+        self.at_entry(|selector| selector.push(&Draft::new(Kind::Nothing, Code::SNop), Effect::Keep, &results));
+        if !self.function.invocations().is_multiple_of(self.wave.lanes()) {
+            let mut draft = Draft::new(Kind::Plain, self.for_masks(Code::SMovB32, Code::SMovB64));
+            draft.slot(Slot::Exec);
+            self.active =
+                Word::Reg(self.at_entry(|selector| selector.compute(draft, selector.mask_class, Constraint::Any)));
+            self.entry.launched = self.active;
+        }
+        self.program.location = 0;
+    }
+
+    /// The register for the argument at an offset: a pair for an address, else a word.
+    pub(super) fn argument_at(&mut self, offset: u32) -> Reg {
+        let class = if offset < self.options.layout.length(0) { PAIR } else { SCALAR };
+        *self.entry.words[offset as usize / 4].get_or_insert_with(|| self.program.add_reg(class))
+    }
+
+    pub(super) fn length(&mut self, region: usize) -> Word {
+        match &self.function.regions[region] {
+            wavesmith_ir::Region { space: Space::Buffer { slot, .. }, .. } => {
+                Word::Reg(self.argument_at(self.options.layout.length(*slot)))
+            }
+            fixed => Word::Const(fixed.size),
+        }
+    }
+
+    /// With `whole_words`, a word that the buffer's end cuts lies outside, however the hardware rounds.
+    pub(super) fn descriptor(&mut self, slot: u32, whole_words: bool) -> Reg {
+        if let Some(descriptor) = self.entry.descriptors[slot as usize][usize::from(whole_words)] {
+            return descriptor;
+        }
+        let layout = self.options.layout;
+        let descriptor = self.at_entry(|selector| {
+            let [address, mut length] = [layout.address(slot), layout.length(slot)].map(|at| selector.argument_at(at));
+            if whole_words {
+                length = selector.simple(Code::SAndB32, SCALAR, &[Word::Reg(length), Word::Const(!3)]);
+            }
+            let format = selector.constant_reg(SCALAR, RAW_BUFFER);
+            selector.gather(QUAD, &[address, length, format])
+        });
+        self.entry.descriptors[slot as usize][usize::from(whole_words)] = Some(descriptor);
+        descriptor
+    }
+
+    /// Loads the arguments that are read, with as few instructions as cover them.
+    pub(super) fn load_arguments(&mut self, reads: &[u32]) {
+        let mut words = std::mem::take(&mut self.entry.words);
+        words.iter_mut().for_each(|word| *word = word.filter(|reg| reads[reg.index()] > 0));
+        let (addresses, most) =
+            (self.options.layout.length(0) as usize / 4, if self.options.registers.is_some() { 4 } else { 16 });
+        let is_read = |index: usize| words[index].is_some() || index < addresses && words[index & !1].is_some();
+        let before = self.program[BlockId(0)].insts.len();
+        let mut next = 0;
+        while let Some(first) = (next..words.len()).find(|&index| is_read(index)) {
+            // A wider load must be more than a third full, and gain something from its second half.
+            let count = |range: std::ops::Range<usize>| range.filter(|&index| is_read(index)).count();
+            let pays = |&size: &usize| {
+                size <= most
+                    && first + size <= words.len()
+                    && count(first + size / 2..first + size) > 0
+                    && 3 * count(first..first + size) > size
+            };
+            let size = [16, 8, 4, 2].into_iter().find(pays).unwrap_or(1);
+            let mut regs = SmallVec::<[Reg; 16]>::new();
+            next = first;
+            while next < first + size {
+                let reg = words[next].unwrap_or_else(|| self.program.add_reg(SCALAR));
+                next += usize::from(self.program.class(reg).width);
+                regs.push(reg);
+            }
+            let mut draft = Draft::new(Kind::Plain, opcodes::scalar_load(false, size as u32));
+            draft.regs(&[self.entry.kernarg]);
+            (draft.op.results[0], draft.op.offset, draft.op.access) =
+                (regs.len() as u8, 4 * first as i32, Access::INVARIANT);
+            let results: SmallVec<[_; 16]> = tuple(&regs, Constraint::Aligned(size.min(4) as u8)).collect();
+            self.at_entry(|selector| selector.push(&draft, Effect::None, &results));
+        }
+        self.program[BlockId(0)].insts[1..].rotate_left(before - 1);
+        // The rest of the first block joins the second, so that the two are scheduled together.
+        let first = self.program[BlockId(0)].insts.split_off(1);
+        self.program[BlockId(1)].insts.splice(0..0, first);
+    }
+
+    fn local_id(&mut self, axis: usize) -> Word {
+        let ids = Word::Reg(self.entry.local_ids);
+        match self.function.workgroup_size[axis] {
+            1 => Word::ZERO,
+            size if size == self.function.invocations() && axis == 0 => ids,
+            _ => self.extract(ids, 10 * axis as u32, 10, false),
+        }
+    }
+
+    fn local_index(&mut self) -> Word {
+        (0..3).rev().fold(Word::ZERO, |index, axis| match (self.function.workgroup_size[axis], self.local_id(axis)) {
+            (1, _) => index,
+            (_, id) if index == Word::ZERO => id,
+            (size, id) => valu!(self, Code::VMadU32U24, index, size, id),
+        })
+    }
+
+    /// The number of a mask's lanes below each lane.
+    pub(super) fn lanes_below(&mut self, [low, high]: [Word; 2]) -> Word {
+        let count = valu!(self, Code::VMbcntLoU32B32, low, 0);
+        if self.wave == Wave::W64 { valu!(self, Code::VMbcntHiU32B32, high, count) } else { count }
+    }
+
+    pub(super) fn builtin(&mut self, builtin: Builtin) -> Word {
+        let counts = self.options.layout.groups();
+        match builtin {
+            Builtin::LocalX => self.local_id(0),
+            Builtin::LocalY => self.local_id(1),
+            Builtin::LocalZ => self.local_id(2),
+            Builtin::GroupX => Word::Reg(self.entry.group_ids[0]),
+            Builtin::GroupY => Word::Reg(self.entry.group_ids[1]),
+            Builtin::GroupZ => Word::Reg(self.entry.group_ids[2]),
+            Builtin::GroupCountX => Word::Reg(self.argument_at(counts)),
+            Builtin::GroupCountY => Word::Reg(self.argument_at(counts + 4)),
+            Builtin::GroupCountZ => Word::Reg(self.argument_at(counts + 8)),
+            Builtin::LocalIndex => self.local_index(),
+            Builtin::Subgroup => valu!(self, Code::VLshrrevB32, self.wave.lanes().ilog2(), self.local_index()),
+            Builtin::Lane => self.lanes_below([Word::ONES; 2]),
+            Builtin::GroupEndX => self.unsupported(),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! f16 arithmetic. Legalisation spells it as f32 arithmetic between conversions, which is put back together here.
+
+use wavesmith_ir::{Body, Flags, Op as Ir, Ty, Value, ValueMap, float_bits, float_value};
+
+use super::build::{Arg, Word, valu};
+use super::{Selector, opcodes};
+use crate::machine::Op as Code;
+
+/// Finds the values whose high halves matter. A 16-bit instruction leaves that half as it was, and clearing it costs.
+pub fn wide_uses(body: &Body) -> ValueMap<bool> {
+    if body.insts.iter().all(|inst| inst.op != Ir::FloatToHalf) {
+        return ValueMap::default();
+    }
+    let (mut is_wide, mut pending) = (ValueMap::new(body, false), Vec::new());
+    let constant = |value: Value| body.constant(value).map(|bits| bits as u32);
+    // The operands whose high halves go to the result's, and nowhere else.
+    let passed = |at: Value| match body[at].op {
+        _ if body.ty(at) != Ty::I32 => 0..0,
+        Ir::And if constant(body[at].args[1]).is_some_and(|mask| mask <= 0xffff) => 0..0,
+        Ir::And | Ir::Or | Ir::Xor => 0..2,
+        Ir::Select => 1..3,
+        Ir::Shuffle | Ir::ReadFirst => 0..1,
+        _ => 0..0,
+    };
+    for (at, inst) in body.iter() {
+        let narrow = match inst.op {
+            Ir::HalfToFloat => 0..1,
+            Ir::Store if body.accessed_bytes(inst) <= 2 => 2..3,
+            Ir::Shl if constant(inst.args[1]).is_some_and(|amount| amount % 32 >= 16) => 0..1,
+            Ir::And if passed(at).is_empty() => 0..1,
+            _ => passed(at),
+        };
+        pending
+            .extend(inst.operands().iter().enumerate().filter(|(index, _)| !narrow.contains(index)).map(|pair| pair.1));
+        while let Some(value) = pending.pop() {
+            if std::mem::replace(&mut is_wide[value], true) {
+                continue;
+            } else if body[value].op == Ir::Param {
+                pending.extend(body.incoming(value));
+            } else {
+                pending.extend(&body[value].args[passed(value)]);
+            }
+        }
+    }
+    is_wide
+}
+
+impl Selector<'_> {
+    /// A word that holds the low 8 or 16 bits of an i32, and the multiple of that width at which they start.
+    pub(super) fn field(&self, mut value: Value, bits: u32) -> (Word, u32) {
+        let constant = |value: Value| self.constant(self.body[value].args[1]);
+        let low = (1 << bits) - 1;
+        if self.body[value].op == Ir::And && constant(value).is_some_and(|mask| mask & low == low) {
+            value = self.body[value].args[0];
+        }
+        let inst = &self.body[value];
+        let (word, position) = match inst.op {
+            Ir::LShr | Ir::AShr if let Some(amount) = constant(value) => (self.word(inst.args[0]), amount),
+            Ir::Load if (bits / 8..4).contains(&self.body.accessed_bytes(inst)) => {
+                (self.words[value][1], self.position(value))
+            }
+            Ir::FloatToHalf => (self.words[value][1], 0),
+            _ => (self.word(value), 0),
+        };
+        if position.is_multiple_of(bits) && position < 32 { (word, position) } else { (self.word(value), 0) }
+    }
+
+    /// The f16 in the low bits of an i32.
+    pub(super) fn half_bits(&self, value: Value) -> Arg {
+        let (word, position) = self.field(value, 16);
+        Arg { high: position == 16, half: true, ..word.into() }
+    }
+
+    /// An f32 as the f16 that it equals.
+    pub(super) fn half_arg(&self, value: Value) -> Option<Arg> {
+        let (core, Arg { neg, abs, .. }) = self.peel(value);
+        let inst = &self.body[core];
+        let arg = match inst.op {
+            Ir::HalfToFloat => self.half_bits(inst.args[0]),
+            Ir::Const => {
+                let number = float_value(Ty::F32, inst.bits());
+                let bits = float_bits(Ty::F16, number);
+                (float_value(Ty::F16, bits) == number).then_some(bits as u32)?.into()
+            }
+            _ => return None,
+        };
+        Some(Arg { neg, abs, ..arg })
+    }
+
+    pub(super) fn rounded_half(&mut self, at: Value) -> [Word; 2] {
+        let source = self.body[at].args[0];
+        let raw = self.half_operation(source).unwrap_or_else(|| valu!(self, Code::VCvtF16F32, self.float_arg(source)));
+        [if self.wide_uses[at] { valu!(self, Code::VAndB32, 0xffff, raw) } else { raw }, raw]
+    }
+
+    /// An f32 operation on f16 operands, rounded to f16. Rounding twice would change only a multiply-add.
+    fn half_operation(&mut self, value: Value) -> Option<Word> {
+        let inst = &self.body[value];
+        let suits = match inst.op {
+            Ir::Fma => inst.flags.has(Flags::CONTRACT | Flags::APPROXIMATE),
+            Ir::FMin | Ir::FMax => inst.flags.has(Flags::NO_NAN),
+            _ => true,
+        };
+        let code = opcodes::float(inst.op, Ty::F16).filter(|_| suits && self.is_near(value))?;
+        let mut args = [Arg::from(0); 3];
+        for (arg, &operand) in args.iter_mut().zip(inst.operands()) {
+            *arg = self.half_arg(operand)?;
+        }
+        Some(self.vector(code, &args[..inst.op.arity()])[0])
+    }
+
+    /// `low | high << 16` as one permutation, where `low` has only 16 bits.
+    pub(super) fn packed_halves(&mut self, low: Value, shifted: Value) -> Option<Word> {
+        let inst = &self.body[shifted];
+        let is_raised = inst.op == Ir::Shl && self.constant(inst.args[1]) == Some(16);
+        let is_masked = || {
+            let inst = &self.body[low];
+            inst.op == Ir::FloatToHalf || inst.op == Ir::And && self.constant(inst.args[1]) == Some(0xffff)
+        };
+        (is_raised && is_masked()).then(|| self.pack(self.field(low, 16), self.field(inst.args[0], 16)))
+    }
+
+    /// A word made of two 16-bit fields.
+    pub(super) fn pack(&mut self, low: (Word, u32), high: (Word, u32)) -> Word {
+        match (low, high) {
+            ((Word::Const(low), 0), (Word::Const(high), 0)) => Word::Const(low & 0xffff | high << 16),
+            ((low, 0), (high, 16)) if low == high => low,
+            _ => {
+                let selector = 0x0504_0100 + 0x0101 * (low.1 / 8) + 0x0101_0000 * (high.1 / 8);
+                valu!(self, Code::VPermB32, high.0, low.0, selector)
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Loads, stores, atomics, and what orders them.
+
+use smallvec::SmallVec;
+use wavesmith_ir::{Flags, Inst, Op as Ir, Scope, Ty, Value};
+use wavesmith_wave::{Constraint, Effect, Operand, Reg};
+
+use super::address::{Address, Family};
+use super::build::{Draft, Word, tuple, valu};
+use super::{Selector, opcodes, word_count};
+use crate::machine::{Access, Op as Code};
+use crate::op::{Kind, SCALAR, VECTOR};
+
+type Words = SmallVec<[Word; 8]>;
+
+impl Selector<'_> {
+    fn access_flags(&self, at: Value) -> Access {
+        let inst = &self.body[at];
+        match self.family(at) {
+            _ if self.is_constant_memory(at) => Access::INVARIANT,
+            _ if !inst.flags.has(Flags::VOLATILE) => Access::empty(),
+            Family::Global | Family::Buffer if inst.op == Ir::Load => Access::VOLATILE | Access::GLC,
+            _ => Access::VOLATILE,
+        }
+    }
+
+    /// Emits an access that gives this many words, which are zero in the lanes that a guard keeps out.
+    fn access(&mut self, at: Value, mut draft: Draft, guard: Option<Word>, words: usize, first: Constraint) -> Words {
+        let class = if matches!(first, Constraint::Aligned(_)) { SCALAR } else { VECTOR };
+        let regs: SmallVec<[Reg; 8]> = (0..words).map(|_| self.program.add_reg(class)).collect();
+        let results: SmallVec<[Operand; 8]> = tuple(&regs, first).collect();
+        (draft.op.results[0], draft.op.access) = (words as u8, self.access_flags(at));
+        draft.inputs.extend(guard.map(|mask| self.reg(self.mask_class, mask).any()));
+        self.push(&draft, if self.body[at].has_effect() { Effect::Keep } else { Effect::None }, &results);
+        let guarded =
+            |reg| guard.map_or(Word::Reg(reg), |mask| valu!(self, Code::VCndmaskB32, 0, Word::Reg(reg), mask));
+        regs.into_iter().map(guarded).collect()
+    }
+
+    pub(super) fn load(&mut self, at: Value) {
+        let inst = &self.body[at];
+        if let Some(offset) = self.push_word(at) {
+            let words: Words =
+                (0..word_count(inst.ty) as u32).map(|word| Word::Reg(self.argument_at(offset + 4 * word))).collect();
+            return self.define_loaded(at, &words, false);
+        }
+        let Some(run) = self.run_at(at) else { return };
+        let (first, count, is_alone) = (run.members[0], run.bytes.div_ceil(4), run.members.len() == 1);
+        let words = if self.is_scalar_load(at) {
+            let draft = self.scalar_address(first, count);
+            self.access(at, draft, None, count as usize, Constraint::Aligned(count.min(4) as u8))
+        } else {
+            let address = self.address(first, run.second);
+            let code = match run.second {
+                Some(_) => Code::DsLoad2addrB32,
+                None => opcodes::load(address.family, run.bytes, is_alone && inst.width().is_signed()),
+            };
+            self.access(at, address.draft(code), address.guard, count as usize, Constraint::Any)
+        };
+        let mut position = 0;
+        for member in run.members {
+            self.define_loaded(member, &words[position / 4..], is_alone);
+            position += self.body.accessed_bytes(&self.body[member]) as usize;
+        }
+    }
+
+    /// Gives a load its value from the words that start with it.
+    fn define_loaded(&mut self, load: Value, words: &[Word], is_extended: bool) {
+        let inst = &self.body[load];
+        self.words[load] = match self.body.accessed_bytes(inst) {
+            _ if inst.ty == Ty::Bool => [self.compare(Code::VCmpNeU32, [0.into(), words[0].into()]); 2],
+            8 => [words[0], words[1]],
+            bytes if bytes == 4 || is_extended => [words[0]; 2],
+            bytes => [self.extract(words[0], self.position(load), 8 * bytes, inst.width().is_signed()), words[0]],
+        };
+        if inst.ty == Ty::I32 && inst.aux == 0 && self.lanes.is_uniform(load) {
+            self.in_scalar(words[0]);
+        }
+    }
+
+    pub(super) fn store(&mut self, at: Value) {
+        let Some(run) = self.run_at(at) else { return };
+        let (mut words, mut low_half) = (Words::new(), None);
+        for &member in &run.members {
+            let (value, bytes) = (self.body[member].args[2], self.body.accessed_bytes(&self.body[member]));
+            match self.body.ty(value) {
+                Ty::Bool => words.push(valu!(self, Code::VCndmaskB32, 0, 1, self.word(value))),
+                ty if bytes >= 4 => words.extend_from_slice(&self.words[value][..word_count(ty)]),
+                _ if run.members.len() == 1 => words.push(match self.field(value, 8 * bytes) {
+                    (word, 0) => word,
+                    _ => self.word(value),
+                }),
+                _ => match low_half.take() {
+                    Some(low) => words.push(self.pack(low, self.field(value, 16))),
+                    None => low_half = Some(self.field(value, 16)),
+                },
+            }
+        }
+        let data: SmallVec<[Reg; 4]> = words.into_iter().map(|word| self.in_vector(word)).collect();
+        let address = self.address(run.members[0], run.second);
+        let code = if run.second.is_some() { Code::DsStore2addrB32 } else { opcodes::store(address.family, run.bytes) };
+        let mut draft = address.draft(code);
+        data.chunks(if run.second.is_some() { 1 } else { 4 }).for_each(|data| draft.regs(data));
+        self.access(at, draft, address.guard, 0, Constraint::Any);
+    }
+
+    pub(super) fn atomic(&mut self, at: Value) -> [Word; 2] {
+        let (inst, is_used) = (&self.body[at], self.uses[at] > 0);
+        let (count, op) = (word_count(inst.ty), (inst.op == Ir::Atomic).then(|| inst.atomic_op()));
+        let Some(code) = opcodes::atomic(self.family(at), op, count == 2, is_used) else {
+            return [self.unsupported(); 2];
+        };
+        let mut data = SmallVec::<[Reg; 4]>::new();
+        for &value in &inst.operands()[2..] {
+            data.extend((0..count).map(|part| self.in_vector(self.words[value][part])));
+        }
+        let address @ Address { family, guard, .. } = self.address(at, None);
+        let mut draft = address.draft(code);
+        let first = if family == Family::Buffer { Constraint::Tied(draft.inputs.len() as u8) } else { Constraint::Any };
+        data.chunks(if family == Family::Lds { count } else { 4 }).for_each(|data| draft.regs(data));
+        let has_result = if family == Family::Lds { !code.results().is_empty() } else { is_used };
+        let words = self.access(at, draft, guard, if has_result { count } else { 0 }, first);
+        [0, 1].map(|part| words.get(part).copied().unwrap_or(Word::ZERO))
+    }
+
+    /// Follows the memory model of LLVM's AMDGPUUsage for workgroups that span two compute units, each with a cache.
+    pub(super) fn synchronise(&mut self, inst: &Inst) {
+        let scope = if inst.op == Ir::Barrier { Scope::Workgroup } else { Scope::ALL[inst.aux as usize] };
+        let is_device = scope == Scope::Device;
+        // One wave sees its own accesses in order.
+        if !is_device && (scope == Scope::Subgroup || self.function.subgroups() == 1) {
+            return;
+        }
+        let steps = [
+            (Code::WaitLds, self.places.lds_bytes > 0),
+            (Code::WaitMemory, is_device || self.places.writes_global),
+            (Code::SBarrier, inst.op == Ir::Barrier),
+            (Code::BufferGl1Inv, is_device),
+            (Code::BufferGl0Inv, is_device || self.places.rereads_global),
+        ];
+        for (code, _) in steps.into_iter().filter(|&(_, is_needed)| is_needed) {
+            self.push(&Draft::new(Kind::Plain, code), Effect::Keep, &[]);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Instruction selection.
+//!
+//! Every number is one or two 32-bit words, each a constant or a register. An integer operation whose operands are
+//! all in scalar registers stays there; everything else is computed in vector registers, uniform or not. A boolean is
+//! a lane mask, which is right in the lanes that were active where it was made. Each instruction gets its plain form at
+//! once; a user that finds a better one leaves the plain form to be pruned.
+
+mod address;
+mod boolean;
+mod build;
+mod control;
+mod entry;
+mod exact;
+mod float;
+mod half;
+mod integer;
+mod memory;
+mod opcodes;
+mod runs;
+mod subgroup;
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{Body, Function, Op as Ir, Ty, Value, ValueMap};
+use wavesmith_opt::{Facts, Lanes};
+use wavesmith_wave::{Class, Graph, Program, Reg, prune};
+
+use crate::Options;
+use crate::machine::{Ids, Wave};
+use crate::op::{Op, PAIR, SCALAR, VECTOR};
+use build::{Scopes, Word};
+
+pub struct Selected {
+    pub program: Program<Op>,
+    pub ids: Ids,
+    pub lds_bytes: u32,
+    pub private_bytes: u32,
+    pub tables: Vec<u8>,
+}
+
+struct Selector<'a> {
+    function: &'a Function,
+    body: &'a Body,
+    lanes: &'a Lanes,
+    facts: Facts,
+    uses: ValueMap<u32>,
+    options: &'a Options,
+    wave: Wave,
+    mask_class: Class,
+    /// Where vector results go.
+    vector_class: Class,
+    program: Program<Op>,
+    /// A narrow load or a rounded f16 has, as its second word, the register in which its bits first appeared.
+    words: ValueMap<[Word; 2]>,
+    /// The i32 values of which some user reads more than the low 16 bits. Empty if no value is an f16.
+    wide_uses: ValueMap<bool>,
+    /// The values whose instruction has absorbed an operand.
+    fused: ValueMap<bool>,
+    /// The lanes that run the current block.
+    active: Word,
+    /// For each mask register, a mask that it is known to lie within.
+    within: Vec<Option<Word>>,
+    scopes: Scopes,
+    constants: FxHashMap<(Class, u32), Reg>,
+    entry: entry::Entry,
+    places: address::Places,
+    runs: runs::Runs,
+    /// Whether the next vector instruction clamps its result.
+    clamps: bool,
+    at: Value,
+    unsupported: Option<Value>,
+}
+
+/// Fails with an instruction that an earlier pass should have removed.
+pub fn select(function: &Function, lanes: &Lanes, options: &Options, wave: Wave) -> Result<Selected, Value> {
+    let body = &function.body;
+    let mut program = Program::default();
+    program.operands.reserve(body.len() * 4);
+    program.regs.reserve(body.len() * 2);
+    // The first block is for what the kernel starts with, and grows as the others ask for more.
+    let (first, second) = (program.last_block(), program.add_block(0, true));
+    program.add_edge(Graph::Linear, first, second);
+    program.add_edge(Graph::Logical, first, second);
+    let mut selector = Selector {
+        function,
+        body,
+        lanes,
+        facts: Facts::of(function),
+        uses: body.use_counts(),
+        options,
+        wave,
+        mask_class: if wave == Wave::W64 { PAIR } else { SCALAR },
+        vector_class: VECTOR,
+        program,
+        words: ValueMap(body.insts.iter().map(constant_words).collect()),
+        wide_uses: half::wide_uses(body),
+        fused: ValueMap::new(body, false),
+        active: Word::ONES,
+        within: Vec::new(),
+        scopes: Scopes::default(),
+        constants: FxHashMap::default(),
+        entry: entry::Entry::default(),
+        places: address::Places::new(function),
+        runs: runs::Runs::default(),
+        clamps: false,
+        at: Value(0),
+        unsupported: None,
+    };
+    selector.begin();
+    selector.runs = selector.find_runs();
+    wavesmith_wave::lower(body, &lanes.flow, &mut selector);
+    if let Some(at) = selector.unsupported {
+        return Err(at);
+    }
+    crate::exec::drop_repeats(&mut selector.program);
+    let reads = prune(&mut selector.program);
+    selector.load_arguments(&reads);
+    let Selector { program, entry, places, .. } = selector;
+    let address::Places { lds_bytes, private_bytes, tables, .. } = places;
+    Ok(Selected { program, ids: entry.ids, lds_bytes, private_bytes, tables })
+}
+
+fn constant_words(inst: &wavesmith_ir::Inst) -> [Word; 2] {
+    let bits = if inst.ty == Ty::Bool { inst.bits().wrapping_neg() } else { inst.bits() };
+    [Word::Const(bits as u32), Word::Const((bits >> 32) as u32)]
+}
+
+fn word_count(ty: Ty) -> usize {
+    if ty.bits() == 64 { 2 } else { 1 }
+}
+
+impl Selector<'_> {
+    /// Notes that the current instruction can't be selected, and gives a word to go on with.
+    fn unsupported(&mut self) -> Word {
+        self.unsupported.get_or_insert(self.at);
+        Word::ZERO
+    }
+
+    #[inline]
+    fn word(&self, value: Value) -> Word {
+        self.words[value][0]
+    }
+
+    fn instruction(&mut self, at: Value) {
+        let inst = &self.body[at];
+        let [x, y, ..] = inst.args;
+        self.words[at] = match inst.op {
+            _ if matches!(inst.ty, Ty::I8 | Ty::I16 | Ty::F16) => [self.unsupported(); 2],
+            Ir::Load => return self.load(at),
+            Ir::Store => return self.store(at),
+            Ir::Barrier | Ir::Fence => return self.synchronise(inst),
+            Ir::Atomic | Ir::CompareExchange => self.atomic(at),
+            Ir::Builtin => [self.builtin(inst.builtin()); 2],
+            Ir::Length => [self.length(self.body[x].imm() as usize); 2],
+            Ir::Copy | Ir::Bitcast | Ir::Low => self.words[x],
+            Ir::High => [self.words[x][1]; 2],
+            Ir::Pair => [self.word(x), self.word(y)],
+            Ir::Select => self.choice(at),
+            Ir::FloatToHalf => self.rounded_half(at),
+            op if op.is_subgroup() => self.subgroup(at),
+            op if op.is_comparison() => [self.comparison(at, true); 2],
+            _ if inst.ty == Ty::Bool => [self.logic(at); 2],
+            _ if inst.ty.is_float() => self.float(at),
+            _ if inst.ty == Ty::I32 => [self.integer(at); 2],
+            _ => [self.unsupported(); 2],
+        };
+        // Where a chain of uniform integers starts, it moves to the scalar unit.
+        let starts_chain = || {
+            matches!(inst.op, Ir::FToS | Ir::FToU | Ir::Builtin | Ir::Reduce)
+                || inst.operands().iter().any(|&operand| !self.lanes.is_uniform(operand))
+        };
+        if inst.ty == Ty::I32 && self.lanes.is_uniform(at) && starts_chain() {
+            self.in_scalar(self.word(at));
+        }
+    }
+
+    /// The operands of `value` if it is an `op` on the vector unit that would go away if its one user absorbed it.
+    fn absorbable(&self, value: Value, op: Ir) -> Option<[Value; 2]> {
+        let inst = &self.body[value];
+        let suits = inst.op == op && self.uses[value] == 1 && self.is_near(value) && self.is_vector(self.word(value));
+        suits.then_some([inst.args[0], inst.args[1]])
+    }
+
+    /// Whether a value is made in the current loop, so that making it again moves no work into one.
+    fn is_near(&self, value: Value) -> bool {
+        value >= self.scopes.loop_start()
+    }
+
+    fn constant(&self, value: Value) -> Option<u32> {
+        self.body.constant(value).map(|bits| bits as u32)
+    }
+}

@@ -1,0 +1,108 @@
+//! The instructions that selection picks. The test kernels of the `wavesmith` crate check what they compute.
+
+use wavesmith_ir::Function;
+use wavesmith_rdna::machine::{self, Chip};
+use wavesmith_rdna::{Layout, Options, compile};
+
+fn try_listing(body: &str, checked_bounds: bool) -> Result<String, String> {
+    let text = format!(
+        "workgroup 64
+        region @in = buffer 0
+        region @out = buffer 1
+        region @shared = workgroup 4096
+        region @own = private 64
+        %me = builtin local_x
+        %group = builtin group_x
+        %at = shl %me, 4
+        {body}"
+    );
+    let function: Function = text.parse().unwrap();
+    let options = Options {
+        chip: Chip::Gfx1100,
+        symbol: "main".into(),
+        layout: Layout { buffers: 2, push_bytes: 0 },
+        checked_bounds,
+        registers: None,
+        check: true,
+        machine: machine::Options { listing: true, ..Default::default() },
+    };
+    compile(&function, &options, &mut |_| {}).map(|code| code.output.listing.unwrap()).map_err(|error| error.message)
+}
+
+/// Each word must be in the listing, or must not if it starts with `!`.
+#[track_caller]
+fn expect(body: &str, checked_bounds: bool, words: &str) {
+    let listing = try_listing(body, checked_bounds).unwrap();
+    for word in words.split(' ') {
+        assert_eq!(listing.contains(word.trim_start_matches('!')), !word.starts_with('!'), "{word}\n{listing}");
+    }
+}
+
+#[test]
+fn neighbours_share_an_access_and_need_no_moves() {
+    let loads = (0..4).map(|n| format!("%x{n} = load f32 @in[%at + {}]\n%y{n} = fmul %x{n}, 3.0\n", 4 * n));
+    let stores = (0..4).map(|n| format!("store @out[%at + {}], %y{n}\n", 4 * n));
+    let body = String::from_iter(loads.chain(stores));
+    expect(&body, false, "global_load_b128 global_store_b128 !mov_b32");
+    expect(&body, true, "buffer_load_b128 buffer_store_b128 !global_load");
+}
+
+#[test]
+fn only_memory_that_is_never_written_is_read_by_the_scalar_unit() {
+    let body = |from| format!("%place = shl %group, 2\n%x = load i32 @{from}[%place]\nstore @out[%at], %x");
+    expect(&body("in"), true, "s_buffer_load_b32");
+    expect(&body("out"), true, "buffer_load_b32 !s_buffer_load");
+}
+
+#[test]
+fn an_offset_that_may_wrap_takes_no_immediate_until_an_access_anchors_it() {
+    let body = "%i = load i32 @in[%at]
+        %x = load i32 @in[%i + 64]
+        %y = load i32 @in[%i + 96]
+        %z = xor %x, %y
+        store @out[%at], %z";
+    expect(body, true, "!offset:64 !offset:32 !offset:96");
+    expect(body, false, "!offset:64 offset:32");
+}
+
+#[test]
+fn short_factors_take_the_fast_multiplier() {
+    expect("%x = mul %me, 1000\nstore @out[%at], %x", false, "v_mul_u32_u24");
+    expect("%x = mul %me, %group\nstore @out[%at], %x", false, "v_mul_lo_u32");
+}
+
+#[test]
+fn signs_and_widenings_are_free() {
+    let body = "%bits = load u16 i32 @in[%at]
+        %x = half_to_float f32 %bits
+        %y = load f32 @in[%at + 8]
+        %negated = fneg %y
+        %z = fma %x, %negated, %y
+        store @out[%at], %z";
+    expect(body, false, "v_fma_mix_f32 !v_cvt !v_xor");
+}
+
+#[test]
+fn an_array_is_guarded_unless_the_index_is_proved() {
+    expect("store @shared[%at], %me", true, "ds_store_b32 !saveexec");
+    expect("store @own[%at], %me", true, "scratch_store_b32 saveexec");
+}
+
+#[test]
+fn a_barrier_leaves_the_cache_alone_unless_the_kernel_reads_what_it_writes() {
+    let body =
+        |from| format!("store @out[%at], %me\nbarrier\n%x = load i32 @{from}[%at + 16]\nstore @out[%at + 4], %x");
+    expect(&body("in"), false, "s_barrier !buffer_gl0_inv");
+    expect(&body("out"), false, "s_waitcnt_vscnt s_barrier buffer_gl0_inv");
+}
+
+#[test]
+fn straight_code_never_sets_the_mask() {
+    expect("%sum = reduce add %at cluster 32\nstore @out[%at], %sum", false, "row_mirror v_permlanex16_b32 !exec_lo");
+}
+
+#[test]
+fn an_operation_that_lowering_should_have_removed_is_named() {
+    let error = try_listing("%x = udiv %me, %group\nstore @out[%at], %x", true).unwrap_err();
+    assert_eq!(error, "gfx1100 has no code for `udiv` on i32");
+}
