@@ -36,7 +36,8 @@ pub(super) fn link(blocks: &mut [Block], code: &mut [u32]) {
         }
         before.extend(branches(block.exit, index).map(|_| 0));
     }
-    if let Some(inst) = blocks.iter_mut().flat_map(|block| &mut block.insts).find(|inst| is_unlinked(inst)) {
+    let insts = blocks.iter_mut().flat_map(|block| &mut block.insts);
+    if let Some(inst) = insts.skip_while(|inst| inst.op != Op::SGetpcB64).find(|inst| is_unlinked(inst)) {
         inst.literal = distance;
     }
 }

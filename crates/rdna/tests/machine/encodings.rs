@@ -3,12 +3,12 @@
 use wavesmith_generate::Random;
 use wavesmith_rdna::machine::*;
 
-use crate::{block, build, kernel, llvm};
+use crate::{block, build, kernel};
 
 fn check(blocks: Vec<Block>, kernel: &Kernel) -> String {
     let output = build(blocks, kernel).unwrap();
     let listing = output.listing.unwrap();
-    llvm::check(&output.object, &listing, kernel.chip.name(), kernel.wave.lanes());
+    wavesmith_llvm_check::check(&output.object, &listing, kernel.chip.name(), kernel.wave.lanes());
     listing
 }
 

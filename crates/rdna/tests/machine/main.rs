@@ -3,7 +3,6 @@
 mod encodings;
 mod hazards;
 mod layout;
-mod llvm;
 mod rules;
 mod schedule;
 mod simulated;

@@ -13,6 +13,14 @@ pub(super) fn execute(case: &Case, on: &Configuration, compiler: &mut Compiler) 
             // The last of these lines says what was running when the trial failed.
             eprintln!("{producer}, {float:?}, {bounds:?} {}", case.label);
             let common = (case.options)(Options::new().subgroup_size(on.lanes).float_mode(float).bounds(bounds));
+            if on.assembles {
+                let options = common.target(on.target).probes(on.probes()).code_object("main", true);
+                let program = compiler.build(&module, &options).unwrap_or_else(|error| panic!("{error}"));
+                let output = &program.code_object().expect("the target is AMD's").output;
+                let listing = output.listing.as_ref().expect("it was asked for");
+                wavesmith_llvm_check::check(&output.object, listing, &on.target.to_string(), on.lanes);
+                continue;
+            }
             let compiled = compiler.compile(&module, &common.clone().target(on.target).probes(on.probes()));
             if let Some(word) = case.refusal {
                 let error = compiled.expect_err("the kernel must be refused");

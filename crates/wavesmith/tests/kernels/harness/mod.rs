@@ -66,10 +66,12 @@ struct Configuration {
     target: Target,
     lanes: u32,
     adjust: fn(&mut Probes),
+    /// The code is compared with what LLVM makes of its listing, instead of being run.
+    assembles: bool,
 }
 
 const fn on(name: &'static str, target: Target, lanes: u32, adjust: fn(&mut Probes)) -> Configuration {
-    Configuration { name, target, lanes, adjust }
+    Configuration { name, target, lanes, adjust, assembles: false }
 }
 
 /// In the order of the pipeline, so that the first to fail points at the stage.
@@ -88,6 +90,8 @@ const CONFIGURATIONS: &[Configuration] = &[
     on("gfx1100-64", Target::Gfx1100, 64, |_| {}),
     on("spilling-gfx-32", Target::Gfx1100, 32, |probes| probes.registers = Some(HANDFUL)),
     on("spilling-gfx-64", Target::Gfx1103, 64, |probes| probes.registers = Some(HANDFUL)),
+    Configuration { assembles: true, ..on("llvm-32", Target::Gfx1100, 32, |_| {}) },
+    Configuration { assembles: true, ..on("llvm-64", Target::Gfx1103, 64, |probes| probes.registers = Some(HANDFUL)) },
 ];
 
 impl Configuration {
@@ -122,7 +126,7 @@ fn trial(name: String, tool: Option<&str>, configuration: &Configuration) -> Tri
         return Trial::ignorable_test(name, move || Ok(Completion::ignored_with(format!("needs {target}"))));
     }
     let trial = Trial::test(name.clone(), move || run_in_child(&name));
-    match tool {
+    match configuration.assembles.then_some("LLVM 22").or(tool) {
         Some(tool) => trial.with_kind(format!("needs {tool}")).with_ignored_flag(true),
         None => trial,
     }
