@@ -53,6 +53,7 @@ fn encode_single(inst: &Inst, code: &mut Vec<u32>) {
     let [a, b, c, d] = inst.inputs;
     let offset = inst.offset as u32;
     match inst.op.format() {
+        Format::Sop1 if inst.op.inputs().is_empty() => code.push(0x17d << 23 | result << 16 | number << 8),
         Format::Sop1 => code.push(0x17d << 23 | result << 16 | number << 8 | a.byte()),
         Format::Sop2 => code.push(2 << 30 | number << 23 | result << 16 | b.byte() << 8 | a.byte()),
         Format::Sopc => code.push(0x17e << 23 | number << 16 | b.byte() << 8 | a.byte()),

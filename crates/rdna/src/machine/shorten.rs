@@ -4,11 +4,27 @@ use super::inst::Form;
 use super::{Field, Format, Inst, Modifiers, Op, Type};
 
 pub(super) fn shorten(inst: &mut Inst) {
+    if inst.modifiers.neg | inst.modifiers.abs != 0 {
+        fold_sign(inst);
+    }
     match inst.op.format() {
         Format::Vop1 | Format::Vop2 | Format::Vopc => choose_vector_form(inst),
         Format::Vop3 if matches!(inst.op, Op::VFmaF32 | Op::VFmaF16) => shorten_fma(inst),
         Format::Sop1 | Format::Sop2 | Format::Sopc if inst.has_literal() => use_immediate(inst),
         _ => {}
+    }
+}
+
+/// Applies modifiers to an f64 literal that is infinite or NaN, since the assembler has no way to write them on one.
+fn fold_sign(inst: &mut Inst) {
+    let mut uses = (0..inst.op.inputs().len()).filter(|&index| inst.inputs[index] == Field::LITERAL);
+    let (Some(index), None) = (uses.next(), uses.next()) else { return };
+    if inst.op.inputs()[index] == Type::F64 && !f64::from_bits(u64::from(inst.literal) << 32).is_finite() {
+        let Modifiers { neg, abs, .. } = &mut inst.modifiers;
+        let sign = |bits: u8| u32::from(bits >> index & 1) << 31;
+        inst.literal = inst.literal & !sign(*abs) ^ sign(*neg);
+        *neg &= !(1 << index);
+        *abs &= !(1 << index);
     }
 }
 

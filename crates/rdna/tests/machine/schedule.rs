@@ -59,3 +59,12 @@ fn the_shortest_encoding_keeps_the_meaning() {
         assert_eq!(straight(&[Inst::new(op, results, inputs)], Wave::W32), [expected]);
     }
 }
+
+#[test]
+fn an_infinite_literal_takes_its_modifiers() {
+    let add = Inst::new(Op::VAddF64, &[Vgpr(0)], &[Vgpr(2), Constant(f64::NEG_INFINITY.to_bits())]);
+    for (neg, abs, literal) in [(2, 0, "0x7ff00000"), (0, 2, "0x7ff00000"), (2, 2, "0xfff00000")] {
+        let inst = add.with_modifiers(Modifiers { neg, abs, ..Modifiers::default() });
+        assert_eq!(straight(&[inst], Wave::W32), [format!("v_add_f64 v[0:1], v[2:3], {literal}")]);
+    }
+}
