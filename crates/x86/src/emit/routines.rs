@@ -41,40 +41,87 @@ impl Routines {
     }
 }
 
+/// The bytes that remain.
+const LEFT: u8 = RCX;
+const VALUE: u8 = RDX;
+const ARGUMENT: u8 = RBX;
+const BASE: u8 = RSI;
+const IN_FRAME: u8 = RDI;
+const REGION_BYTES: u8 = R8;
+const END: u8 = R9;
+
 fn write_loop(asm: &mut Assembler, routine: Routine, element: Bits) {
-    let (left, value, argument, base, in_frame, length, end) = (RCX, RDX, RBX, RSI, RDI, R8, R9);
     let step = element.bytes() as i32;
-    for (position, reg) in [base, left, argument].into_iter().enumerate() {
+    for (position, reg) in [BASE, LEFT, ARGUMENT].into_iter().enumerate() {
         asm.mov(Bits::B32, reg, Mem::at(RSP, 8 * (SAVED.len() + 1 + position) as i32));
     }
-    asm.mov(Bits::B32, length, Mem::at(R15, LENGTH as i32).indexed(base, 1));
-    asm.mov(Bits::B64, base, Mem::at(R15, 0).indexed(base, 1));
+    asm.mov(Bits::B32, REGION_BYTES, Mem::at(R15, LENGTH as i32).indexed(BASE, 1));
+    asm.mov(Bits::B64, BASE, Mem::at(R15, 0).indexed(BASE, 1));
     let start =
-        if routine == Routine::Load { Mem::at(R15, 0).indexed(argument, 1) } else { Mem::at(R15, LANE_VALUES as i32) };
-    asm.lea(Bits::B64, in_frame, start);
+        if routine == Routine::Load { Mem::at(R15, 0).indexed(ARGUMENT, 1) } else { Mem::at(R15, LANE_VALUES as i32) };
+    asm.lea(Bits::B64, IN_FRAME, start);
 
-    let (next, skip) = (asm.here(), asm.label());
+    let (next, skip, done) = (asm.here(), asm.label(), asm.label());
     if routine == Routine::Load {
-        asm.mov_immediate(value, 0);
+        // Tiled kernels lean on robust access, and read whole rows outside their buffers.
+        for bytes in [64, 8] {
+            load_block(asm, bytes, next, done);
+        }
+        asm.mov_immediate(VALUE, 0);
     } else {
-        asm.shift(Shift::Shr, Bits::B32, argument, 1);
+        asm.shift(Shift::Shr, Bits::B32, ARGUMENT, 1);
         asm.jump_if(Condition::BELOW.negated(), skip);
     }
-    asm.lea(Bits::B64, end, Mem::at(RAX, step));
-    asm.alu(Alu::Cmp, Bits::B64, length, end);
+    asm.lea(Bits::B64, END, Mem::at(RAX, step));
+    asm.alu(Alu::Cmp, Bits::B64, REGION_BYTES, END);
     asm.jump_if(Condition::BELOW, skip);
-    let in_region = Mem::at(base, 0).indexed(RAX, 1);
+    let in_region = Mem::at(BASE, 0).indexed(RAX, 1);
     if routine == Routine::Load {
-        asm.mov(element, value, in_region);
+        asm.mov(element, VALUE, in_region);
         asm.bind(skip);
-        asm.store(element, Mem::at(in_frame, 0), value);
+        asm.store(element, Mem::at(IN_FRAME, 0), VALUE);
     } else {
-        asm.mov(element, value, Mem::at(in_frame, 0));
-        asm.store(element, in_region, value);
+        asm.mov(element, VALUE, Mem::at(IN_FRAME, 0));
+        asm.store(element, in_region, VALUE);
         asm.bind(skip);
     }
-    asm.alu_immediate(Alu::Add, Bits::B32, RAX, step);
-    asm.alu_immediate(Alu::Add, Bits::B64, in_frame, step);
-    asm.alu_immediate(Alu::Sub, Bits::B32, left, step);
+    advance(asm, step, next);
+    asm.bind(done);
+}
+
+/// Takes this many bytes at once if they are all inside the region or all outside it, and otherwise falls through.
+fn load_block(asm: &mut Assembler, bytes: i32, next: Label, done: Label) {
+    let (crosses_end, taken, declined) = (asm.label(), asm.label(), asm.label());
+    asm.alu_immediate(Alu::Cmp, Bits::B32, LEFT, bytes);
+    asm.jump_if(Condition::BELOW, declined);
+    asm.mov(Bits::B32, END, RAX);
+    asm.alu_immediate(Alu::Add, Bits::B32, END, bytes);
+    // A carry: the offsets wrap back into the region.
+    asm.jump_if(Condition::BELOW, declined);
+    asm.alu(Alu::Cmp, Bits::B32, REGION_BYTES, END);
+    asm.jump_if(Condition::BELOW, crosses_end);
+    for word in (0..bytes).step_by(8) {
+        asm.mov(Bits::B64, VALUE, Mem::at(BASE, word).indexed(RAX, 1));
+        asm.store(Bits::B64, Mem::at(IN_FRAME, word), VALUE);
+    }
+    asm.jump(taken);
+
+    asm.bind(crosses_end);
+    asm.alu(Alu::Cmp, Bits::B32, RAX, REGION_BYTES);
+    asm.jump_if(Condition::BELOW, declined);
+    asm.mov_immediate(VALUE, 0);
+    (0..bytes).step_by(8).for_each(|word| asm.store(Bits::B64, Mem::at(IN_FRAME, word), VALUE));
+
+    asm.bind(taken);
+    advance(asm, bytes, next);
+    asm.jump(done);
+    asm.bind(declined);
+}
+
+/// Goes on at `next` unless the run is finished.
+fn advance(asm: &mut Assembler, bytes: i32, next: Label) {
+    asm.alu_immediate(Alu::Add, Bits::B32, RAX, bytes);
+    asm.alu_immediate(Alu::Add, Bits::B64, IN_FRAME, bytes);
+    asm.alu_immediate(Alu::Sub, Bits::B32, LEFT, bytes);
     asm.jump_if(Condition::NOT_EQUAL, next);
 }
