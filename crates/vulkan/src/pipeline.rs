@@ -65,6 +65,7 @@ impl Request<'_> {
             .subgroup_size(self.subgroup_size.unwrap_or(settings.subgroup_sizes.usual))
             .bounds(if self.robust { Bounds::Checked } else { Bounds::Unchecked })
             .specialise_bits(self.specialisations.clone())
+            .code_object("kernel", self.keeps_listing)
             .probes(Probes { disabled: settings.disabled_passes.clone(), ..Probes::default() });
         if self.allows_base {
             options = options.base_group_at(PUSH_BYTES as u32);
@@ -91,7 +92,7 @@ impl Pipeline {
         let (start, options) = (Instant::now(), request.options(settings));
         let program = COMPILER.with_borrow_mut(|compiler| compiler.build(&request.shader.module, &options));
         let program = program.map_err(refused)?;
-        let (statistics, listing) = (program.stats().to_vec(), request.keeps_listing.then(|| program.listing()));
+        let (statistics, listing) = (program.stats(), request.keeps_listing.then(|| program.listing()));
         let kernel = program.load().map_err(refused)?;
         let label = settings.log.then(|| request.label(&kernel));
         if let Some(label) = &label {

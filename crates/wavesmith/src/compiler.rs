@@ -163,11 +163,11 @@ impl Program {
         Some(ir_text::print(function, &self.interface))
     }
 
-    /// The assembly, or the IR if no machine code was made.
+    /// The assembly, or the IR if no machine code was made. A code object has it only if the options asked.
     #[cfg(feature = "listing")]
     pub fn listing(&self) -> String {
         let assembly = self.machine_code().map(|code| crate::assembly::listing(&self.interface.entry, code));
-        assembly.or_else(|| self.ir()).unwrap_or_default()
+        assembly.or_else(|| self.code_object()?.output.listing.clone()).or_else(|| self.ir()).unwrap_or_default()
     }
 
     /// Named figures. Without machine code, only the IR's instructions are counted.

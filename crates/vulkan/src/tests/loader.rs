@@ -46,7 +46,7 @@ fn output_of(command: &mut Command) -> String {
 #[ignore = "needs the Vulkan loader, and `cargo build`"]
 fn the_other_tests_pass_through_the_loader_on_each_target() {
     let installed = Installed::with_driver();
-    for target in ["native", "interp"] {
+    for target in ["native", "interp", "gfx1100"] {
         let (mut command, saved) = (installed.vulkan(&["--"]), installed.0.path().join(target));
         command.arg(env::current_exe().unwrap()).args(["tests::device", "tests::dispatch", "tests::sync"]);
         command.env(THROUGH_LOADER, "1").env("WAVESMITH_TARGET", target).env("WAVESMITH_SAVE_MODULES", &saved);
