@@ -39,6 +39,6 @@ pub use promote::{promote, promote_indexed};
 pub use rebalance::rebalance;
 pub use scans::expand_scans;
 pub use simplify::simplify;
-pub use unroll::unroll;
+pub use unroll::{UnrollPolicy, unroll, unroll_for};
 pub use workgroups::{WorkgroupPolicy, lower_workgroups};
 pub use writes::{Memory, Writes};

@@ -49,6 +49,7 @@ pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_st
 impl Emitter<'_> {
     fn register(&self, file: u8, number: u32) -> Operand {
         match file {
+            _ if file == SCALAR.file && Operand::Sgpr(number as u8) == Operand::VCC => Operand::VCC_HI,
             _ if file == SCALAR.file => Operand::Sgpr(number as u8),
             _ if file == WHOLE.file => {
                 Operand::Vgpr((self.allocation.usage[VECTOR.file as usize].registers + number) as u8)
@@ -86,7 +87,7 @@ impl Emitter<'_> {
         for (result, &count) in results.iter_mut().zip(&op.results).filter(|(_, count)| **count > 0) {
             (*result, next) = (self.operand(next), next + count as usize);
         }
-        next = inst.input_range().start;
+        next = inst.input_range().start + usize::from(op.has_suggestion);
         let is_wide_choice =
             op.kind == Kind::Choose && self.program.class(self.program.results(inst)[0].reg).width == 2;
         for (index, (input, &slot)) in inputs.iter_mut().zip(&op.slots).enumerate() {

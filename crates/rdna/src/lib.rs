@@ -16,7 +16,7 @@ use op::{Op, SCALAR, VECTOR, WHOLE};
 use wavesmith_ir::Function;
 use wavesmith_opt::Lanes;
 pub use wavesmith_wave::Error;
-use wavesmith_wave::{Allocation, File, Graph, Program, Spill, allocate, check};
+use wavesmith_wave::{Allocation, Class, File, Graph, Location, Move, Program, Spill, allocate, check};
 
 /// Enough for any reduction or scan, so that these registers are never spilled.
 const WHOLE_REGISTERS: u32 = 12;
@@ -41,6 +41,7 @@ pub struct Options {
 pub struct Code {
     pub output: Output,
     pub layout: Layout,
+    /// The stores of registers to spill slots that the code has.
     pub vector_spills: u32,
     pub scalar_spills: u32,
     /// For each lane.
@@ -81,7 +82,7 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
         check(&selected.program, &files, &allocation)?;
         finished("check");
     }
-    let [vector, scalar, whole] = [VECTOR, SCALAR, WHOLE].map(|class| allocation.usage[class.file as usize]);
+    let [vector, whole] = [VECTOR, WHOLE].map(|class| allocation.usage[class.file as usize]);
     assert_eq!(whole.slots, 0, "a register for all lanes was spilled");
     let slots_start = selected.private_bytes.min(1 << 31).next_multiple_of(4);
     let blocks = emit::emit(&selected.program, &allocation, wave, slots_start);
@@ -100,11 +101,15 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
     };
     let output = machine::finish(blocks, &kernel, &options.machine).map_err(error)?;
     finished("finish");
+    let stored = |class: Class| {
+        let is_store = |step: &&Move| step.class.file == class.file && matches!(step.to, Location::Slot(_));
+        allocation.moves.iter().flatten().filter(is_store).map(|step| u32::from(step.class.width)).sum()
+    };
     Ok(Code {
         output,
         layout,
-        vector_spills: vector.spills,
-        scalar_spills: scalar.spills,
+        vector_spills: stored(VECTOR),
+        scalar_spills: stored(SCALAR),
         scratch_bytes: kernel.scratch_bytes,
     })
 }
@@ -133,7 +138,9 @@ impl Budget<'_> {
 
     /// In the order of the classes in [`op`].
     fn files(&self, vector: u32) -> [File; 3] {
-        let scalar = self.cut(self.options.chip.generation().sgprs, LEAST_SCALAR_REGISTERS);
+        // In wave32 the high half of `vcc` is free for any use.
+        let scalar =
+            self.cut(self.options.chip.generation().sgprs + u32::from(self.wave == Wave::W32), LEAST_SCALAR_REGISTERS);
         let lanes = Spill::Lanes { host: VECTOR.file, lanes: self.wave.lanes() };
         [
             File { name: "vector", registers: vector, graph: Graph::Logical, spill: Spill::Memory },

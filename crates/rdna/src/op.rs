@@ -50,6 +50,8 @@ pub struct Op {
     pub code: Code,
     /// How many of the results make up each of the hardware's.
     pub results: [u8; 2],
+    /// The first input is in no slot: it only suggests its register for the result.
+    pub has_suggestion: bool,
     pub slots: [Slot; 4],
     pub modifiers: Modifiers,
     pub dpp: Option<Dpp>,
@@ -61,6 +63,16 @@ impl Op {
     #[inline]
     pub fn new(kind: Kind, code: Code) -> Op {
         let (slots, modifiers) = ([Slot::None; 4], Modifiers::plain(code));
-        Op { kind, code, results: [0; 2], slots, modifiers, dpp: None, access: Access::empty(), offset: 0 }
+        Op {
+            kind,
+            code,
+            results: [0; 2],
+            has_suggestion: false,
+            slots,
+            modifiers,
+            dpp: None,
+            access: Access::empty(),
+            offset: 0,
+        }
     }
 }

@@ -97,6 +97,25 @@ fn a_barrier_leaves_the_cache_alone_unless_the_kernel_reads_what_it_writes() {
 }
 
 #[test]
+fn values_that_a_crowded_loop_spills_stay_in_one_slot() {
+    let each = |line: &dyn Fn(u32) -> String, between| Vec::from_iter((1..=300).map(line)).join(between);
+    let body = format!(
+        "%first0 = copy %me\n{}\nblock ^done\nloop %i = 0, {}\n%last = ule %me, %i\nbreak ^done {} if %last
+        %next0 = add %i, 1\n{}\ncontinue %next0, {}\nend {}\n%sum0 = copy %me\n{}\nstore @out[%at], %sum300",
+        each(&|n| format!("%first{n} = mul %first{}, %me", n - 1), "\n"),
+        each(&|n| format!("%now{n} = %first{n}"), ", "),
+        each(&|n| format!("%now{n}"), ", "),
+        each(&|n| format!("%next{n} = mul %now{n}, %next{}", n - 1), "\n"),
+        each(&|n| format!("%next{n}"), ", "),
+        each(&|n| format!("%final{n}"), ", "),
+        each(&|n| format!("%sum{n} = mul %final{n}, %sum{}", n - 1), "\n"),
+    );
+    // About 50 don't fit, and each is stored before the loop and inside it.
+    let stores = try_listing(&body, false).unwrap().matches("scratch_store").count();
+    assert!((88..=110).contains(&stores), "{stores}");
+}
+
+#[test]
 fn straight_code_never_sets_the_mask() {
     expect("%sum = reduce add %at cluster 32\nstore @out[%at], %sum", false, "row_mirror v_permlanex16_b32 !exec_lo");
 }

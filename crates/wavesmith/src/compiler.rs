@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wavesmith_ir::{Builder, Function, Op};
+use wavesmith_opt::UnrollPolicy;
 use wavesmith_rdna::{Layout, machine};
 use wavesmith_x86::Code;
 
@@ -72,7 +73,8 @@ fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut 
     let (mut function, interface) = module.read(options, subgroup_size, builder)?;
     trace.finished_ir(&function, true)?;
     let checked_bounds = options.bounds == Bounds::Checked;
-    pipeline::optimise(&mut function, builder, &Portable { checked_bounds }, trace)?;
+    let unrolling = if target.chip().is_some() { UnrollPolicy::GPU } else { UnrollPolicy::CPU };
+    pipeline::optimise(&mut function, builder, &Portable { unrolling, checked_bounds }, trace)?;
 
     let stop_after = options.probes.stop_after;
     let buffer_slots = interface.used_bindings().len() as u32;

@@ -15,7 +15,7 @@ use crate::probes::Trace;
 const OPTIMISE: &[Pass<Portable>] = &[
     optional("promote",  |f, b, _| opt::promote(f, b)),
     optional("branches", |f, b, c| opt::branches(f, b, &BranchPolicy { checked_bounds: c.checked_bounds })),
-    optional("unroll",   |f, b, _| opt::unroll(f, b)),
+    optional("unroll",   |f, b, c| opt::unroll_for(f, b, &c.unrolling)),
     optional("promote",  |f, b, _| opt::promote_indexed(f, b)),
     optional("memory",   |f, b, _| opt::memory(f, b)),
     optional("simplify", |f, b, _| opt::simplify(f, b)),
@@ -44,6 +44,7 @@ const LOWER_X86: &[Pass<X86>] = &[
 const LOWER_RDNA: &[Pass<Rdna>] = &[
     optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::RDNA)),
     required("legalise", |f, b, _| opt::legalise(f, b, &opt::Native::RDNA)),
+    optional("pack",     |f, b, c| opt::pack_stores(f, b, c.checked_bounds)),
     optional("atomics",  |f, b, _| opt::combine_atomics(f, b)),
     required("divide",   |f, b, _| opt::divide_by_estimates(f, b)),
     optional("simplify", |f, b, _| opt::simplify(f, b)),
@@ -54,6 +55,7 @@ const LOWER_RDNA: &[Pass<Rdna>] = &[
 
 /// What the passes for every target may depend on.
 pub(crate) struct Portable {
+    pub unrolling: opt::UnrollPolicy,
     pub checked_bounds: bool,
 }
 

@@ -10,12 +10,18 @@ mod strided;
 use wavesmith_ir::{Builder, Class, Function, LoopHint, Op, Rewriter, Value};
 
 use crate::trips::trip_count;
+pub use plan::UnrollPolicy;
 use plan::{Plan, Verdict};
 
 /// Unrolls the loops that ask for it, that index private arrays, or that are small. It finds the exits that stand
 /// directly in a loop, so [`branches`](crate::branches) should run first.
 pub fn unroll(function: &mut Function, builder: &mut Builder) -> bool {
-    let Some(plan) = Plan::new(function) else { return false };
+    unroll_for(function, builder, &UnrollPolicy::CPU)
+}
+
+/// [`unroll`], with a target's own limits.
+pub fn unroll_for(function: &mut Function, builder: &mut Builder, policy: &UnrollPolicy) -> bool {
+    let Some(plan) = Plan::new(function, policy) else { return false };
     let mut rewriter = Rewriter::new(&function.body, builder);
     let old = rewriter.old;
     // The loops being copied, each with the number of back edges that it has yet to take.

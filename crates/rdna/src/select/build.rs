@@ -305,7 +305,14 @@ impl Selector<'_> {
 
     /// Emits vector arithmetic. Gives the first result's two words, and then the second result.
     pub(super) fn vector(&mut self, code: Code, args: &[Arg]) -> [Word; 3] {
-        let draft = self.vector_draft(code, args);
+        let mut draft = self.vector_draft(code, args);
+        // A multiply-add that overwrites its addend has a short form, which can also issue in pairs.
+        if let (Code::VFmaF32 | Code::VFmaF16, [_, _, addend]) = (code, args)
+            && self.is_vector(addend.words[0])
+        {
+            draft.inputs.insert(0, self.in_vector(addend.words[0]).any());
+            draft.op.has_suggestion = true;
+        }
         self.finish_vector(draft)
     }
 

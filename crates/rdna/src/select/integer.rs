@@ -171,9 +171,7 @@ impl Selector<'_> {
     /// An instruction with three inputs, unless one of them would have to be copied for it.
     fn three(&mut self, code: Code, [x, y]: [Value; 2], z: Word) -> Option<Word> {
         let words = [self.word(x), self.word(y), z];
-        let is_literal = |word: &&Word| matches!(word, Word::Const(bits) if !(-16..=64).contains(&(*bits as i32)));
-        (words.iter().filter(is_literal).count() < 2 && words.iter().any(|&word| self.is_vector(word)))
-            .then(|| self.vector(code, &words.map(Into::into))[0])
+        words.iter().any(|&word| self.is_vector(word)).then(|| self.vector(code, &words.map(Into::into))[0])
     }
 
     /// One instruction for this operation and one of its operands.

@@ -142,7 +142,7 @@ impl<O, const W: usize> Walk<'_, O, W> {
     }
 
     /// Sets or clears the `source` of each value that `from` leaves in a register.
-    fn note_sources(&mut self, from: BlockId, are_set: bool) {
+    pub fn note_sources(&mut self, from: BlockId, are_set: bool) {
         for held in &self.held[self.exit(from)] {
             let state = &mut self.values[held.value as usize];
             (state.source, state.is_dirty_at_source) = (are_set.then_some(held.register), are_set && held.is_dirty);

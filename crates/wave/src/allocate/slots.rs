@@ -35,6 +35,12 @@ impl<O, const W: usize> Walk<'_, O, W> {
         // For each width, slots that were vacant when they were listed.
         let mut vacant = Vec::<Vec<u32>>::new();
         let mut total = 0;
+        let phis = self.program.blocks.iter().flat_map(|block| &block.phis);
+        let phis = phis.filter(|phi| {
+            phi.inputs.len() == 1 && self.is_ours(phi.result) && self.values[phi.result.index()].is_spilled_phi
+        });
+        let mut sole_inputs: Vec<(u32, u32)> = phis.map(|phi| (phi.inputs[0].0, phi.result.0)).collect();
+        sole_inputs.sort_unstable();
         // Until the end, a value's `slot` is an index into `slots`; for a phi that is yet to come, a suggestion.
         for value in order.drain(..).map(|key| key as u32) {
             let (life, width) = (&lives[value as usize], self.class(value).width);
@@ -68,6 +74,13 @@ impl<O, const W: usize> Walk<'_, O, W> {
                 self.values.get_mut(life.phi as usize).filter(|phi| phi.is_spilled_phi && phi.slot == NONE)
             {
                 (phi.slot, until) = (number, until.max(lives[life.phi as usize].start));
+            }
+            // A loop's phi may also be the only input of one at the loop's exit.
+            let exits = &sole_inputs[sole_inputs.partition_point(|&(input, _)| input < value)..];
+            for &(_, phi) in exits.iter().take_while(|&&(input, _)| input == value) {
+                if self.values[phi as usize].slot == NONE {
+                    (self.values[phi as usize].slot, until) = (number, until.max(lives[phi as usize].start));
+                }
             }
             let slot = &mut slots[number as usize];
             if std::mem::take(&mut slot.is_vacant) {

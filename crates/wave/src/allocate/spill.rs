@@ -7,7 +7,7 @@ use super::liveness::UseKind;
 use super::pressure::LOG_TRIPS;
 use super::set::Set;
 use super::walk::{Open, Walk, in_register};
-use crate::{Block, Constraint, Inst, Location, Move, Reg};
+use crate::{Block, Constraint, Graph, Inst, Location, Move, Reg};
 
 /// Added to the position of a next use that is outside the loop, or that wants the value in a slot.
 const FAR: u32 = 1 << 30;
@@ -212,16 +212,19 @@ impl<O, const W: usize> Walk<'_, O, W> {
         if peak <= self.capacity {
             return;
         }
+        let before = header.predecessors[self.graph as usize][0];
+        self.note_sources(before, true);
         for phi in header.phis.iter().filter(|phi| self.is_ours(phi.result)) {
             let uses = self.liveness.uses_of(&self.liveness.lives[phi.result.index()]);
             let Some(first) = uses.first() else { continue };
             let end = self.liveness.innermost(self.block).end;
             let count = uses.iter().take(255).take_while(|at| at.position <= end).count() as u32;
-            let is_loaded = self.values.get(phi.inputs[0].index()).is_some_and(|input| input.register.is_some());
+            let is_loaded = self.values.get(phi.inputs[0].index()).is_some_and(|input| input.source.is_some());
             let earliness = (1u32 << 22).saturating_sub(first.position - self.position);
             let rank = count << 24 | u32::from(is_loaded) << 23 | earliness;
             ranking.push(u64::from(rank) << 32 | u64::from(phi.result.0));
         }
+        self.note_sources(before, false);
         ranking.sort_unstable();
         let mut excess = peak + SLACK - self.capacity;
         for phi in ranking.drain(..).map(|key| key as u32) {
@@ -253,8 +256,10 @@ impl<O, const W: usize> Walk<'_, O, W> {
 
     /// Whether a value that only some predecessors have in a register should be loaded by the others.
     pub fn is_worth_keeping(&self, value: u32, next_use: u32, predecessors: usize) -> bool {
+        // Making a logical constant on an edge would also mean setting that edge's lanes.
+        let is_better_remade = self.graph == Graph::Logical && self.program.constant(Reg(value)).is_some();
         self.values[value as usize].resident & self.around.bit() != 0
-            || predecessors == 2 && next_use <= self.position + SOON
+            || predecessors == 2 && next_use <= self.position + SOON && !is_better_remade
     }
 }
 
