@@ -70,15 +70,16 @@ fn pair_first(insts: &mut [Inst]) {
     }
 }
 
-/// The banks that an operation reads through each of the three ports, four bits for each.
-fn banks(inst: &Inst) -> u32 {
-    let bank = |field: Field, banks: u16| if field.is_vector() { 1 << (field.0 % banks) } else { 0 };
+/// The parities of the registers that an operation reads through each of the three ports, two bits for each. Differing
+/// banks would satisfy the encoding, but gfx11 can lose the interlock on two sources of one parity (LLVM's #220348).
+fn parities(inst: &Inst) -> u32 {
+    let parity = |field: Field| if field.is_vector() { 1 << (field.0 % 2) } else { 0 };
     let addend = match inst.op {
         Op::VFmacF32 => inst.results[0],
         Op::VFmamkF32 => inst.inputs[2],
         _ => Field::NULL,
     };
-    bank(inst.inputs[0], 4) | bank(inst.second_vector(), 4) << 4 | bank(addend, 2) << 8
+    parity(inst.inputs[0]) | parity(inst.second_vector()) << 2 | parity(addend) << 4
 }
 
 fn combine(first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
@@ -103,7 +104,7 @@ fn combine(first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
     }
     let swapped = |inst: &Inst| inst.swapped().filter(|_| inst.inputs[0].is_vector());
     let fit = |x: Inst, y: Inst| {
-        (banks(&x) & banks(&y) == 0).then_some([Inst { form: Form::DualX, ..x }, Inst { form: Form::DualY, ..y }])
+        (parities(&x) & parities(&y) == 0).then_some([Inst { form: Form::DualX, ..x }, Inst { form: Form::DualY, ..y }])
     };
     fit(*x, *y).or_else(|| fit(*x, swapped(y)?)).or_else(|| fit(swapped(x)?, *y))
 }

@@ -33,6 +33,8 @@ fn only_independent_operations_are_paired() {
         ["v_dual_add_f32 v4, v0, v1 :: v_dual_mul_f32 v5, v1, v0", "v_not_b32 v40, v0"]
     );
     assert_eq!(names(&[first, vector(Op::VMulF32, 5, &[2, 4])]), "v_add_f32 v_mul_f32");
+    // The banks differ, but not the parities.
+    assert_eq!(names(&[first, vector(Op::VMulF32, 5, &[2, 6])]), "v_add_f32 v_mul_f32");
     assert_eq!(names(&[first, vector(Op::VFmaF32, 4, &[2, 3, 4])]), "v_add_f32 v_fmac_f32");
     for between in [read(5), vector(Op::VNotB32, 2, &[0]), vector(Op::VNotB32, 5, &[0])] {
         assert_eq!(names(&[first, between, vector(Op::VMulF32, 5, &[2, 3])]), "v_add_f32 v_not_b32 v_mul_f32");
