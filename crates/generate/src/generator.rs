@@ -5,10 +5,10 @@
 
 use wavesmith_ir::{Builder, Builtin, Function, Op, Ty, Value};
 
-use crate::Kernel;
 use crate::control::Target;
 use crate::memory::Layout;
 use crate::random::Random;
+use crate::{Kernel, Kind};
 
 const WORKGROUPS: &[[u32; 3]] = &[
     [1, 1, 1],
@@ -33,6 +33,7 @@ const DISPATCHES: &[[u32; 3]] = &[[1, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2
 
 /// What one kernel may use. Leaving features out at random makes those that remain meet more often.
 pub struct Features {
+    pub kind: Kind,
     pub types: Vec<Ty>,
     pub barriers: bool,
     pub subgroups: bool,
@@ -40,6 +41,9 @@ pub struct Features {
     pub arrays: bool,
     /// Some invocations may finish while others still have barriers to pass.
     pub early_return: bool,
+    /// One in this many results inside expressions goes into the checksum. That shows more faults, but leaves fewer
+    /// values with a single use for patterns to match.
+    pub watch_odds: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +60,7 @@ pub struct Generator<'a> {
     pub function: Function,
     pub features: Features,
     pub layout: Layout,
+    pub wild_regions: Vec<usize>,
     pub slots: Vec<Slot>,
     /// The open blocks that a statement may break out of.
     pub targets: Vec<Target>,
@@ -70,17 +75,24 @@ pub struct Generator<'a> {
 }
 
 /// The kernel for a seed without the `skipped` statements, and the statements that it has.
-pub fn generate(seed: u64, subgroup_size: u32, skipped: &[u64]) -> (Kernel, Vec<u64>) {
+pub fn generate(kind: Kind, seed: u64, subgroup_size: u32, skipped: &[u64]) -> (Kernel, Vec<u64>) {
     let mut random = Random(seed);
     let mut types = vec![Ty::Bool, Ty::I32, Ty::I32, Ty::F32];
     types.extend([Ty::I8, Ty::I16, Ty::I64, Ty::F16, Ty::F64].into_iter().filter(|_| random.one_in(4)));
+    if kind == Kind::Portable {
+        types.retain(|ty| !ty.is_float());
+        types.push(random.pick(&[Ty::I8, Ty::I16, Ty::I64]));
+    }
+    let barriers = random.one_in(2);
     let features = Features {
+        kind,
         types,
-        barriers: random.one_in(2),
+        barriers,
         subgroups: random.one_in(2),
         atomics: random.one_in(3),
         arrays: random.one_in(2),
-        early_return: random.one_in(4),
+        early_return: random.one_in(4) && !(barriers && kind == Kind::Portable),
+        watch_odds: random.pick(&[1, 1, 2, 4, u32::MAX]),
     };
     let mut generator = Generator {
         b: Builder::default(),
@@ -89,6 +101,7 @@ pub fn generate(seed: u64, subgroup_size: u32, skipped: &[u64]) -> (Kernel, Vec<
         random,
         features,
         layout: Layout::default(),
+        wild_regions: Vec::new(),
         slots: Vec::new(),
         targets: Vec::new(),
         counters: Vec::new(),
@@ -98,11 +111,14 @@ pub fn generate(seed: u64, subgroup_size: u32, skipped: &[u64]) -> (Kernel, Vec<
         statements: Vec::new(),
     };
     generator.declare_slots();
-    let (buffers, push) = generator.declare_memory();
+    let (mut buffers, push) = generator.declare_memory();
+    if kind == Kind::Wild {
+        generator.declare_wild_regions(&mut buffers);
+    }
     generator.body();
     let Generator { mut b, mut function, groups, statements, .. } = generator;
     b.finish(&mut function.body);
-    (Kernel { seed, function, groups, push, buffers }, statements)
+    (Kernel { kind, seed, function, groups, push, buffers }, statements)
 }
 
 impl Generator<'_> {
@@ -164,6 +180,7 @@ impl Generator<'_> {
             12..15 => self.store_private(),
             15..17 if features.barriers => self.use_workgroup_memory(),
             17 if features.atomics => self.atomic(),
+            20..24 if features.kind == Kind::Wild => self.wild_access(),
             18 => self.store_for_group(),
             19 => {
                 let (slot, value) = (self.uniform_slot(), self.uniform_value(2));

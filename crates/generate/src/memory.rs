@@ -169,7 +169,7 @@ impl Generator<'_> {
     }
 
     /// An index that is mostly, but not always, below `length`.
-    fn index(&mut self, length: u32, depth: u32) -> Value {
+    pub fn index(&mut self, length: u32, depth: u32) -> Value {
         let (choice, counter) = (self.random.below(10), self.random.bits() as usize);
         let index = match choice {
             0 => return self.value(Ty::I32, depth),

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::generator::generate;
-use crate::{Buffers, Kernel};
+use crate::{Buffers, Kernel, Kind, WILD_SLOT};
 
 /// Checks that `run` gives what the interpreter gives, for the kernel of each seed.
 ///
@@ -12,9 +12,20 @@ use crate::{Buffers, Kernel};
 /// If it doesn't, or fails or panics itself. The message has the kernel, less every statement that the fault can do
 /// without.
 #[track_caller]
-pub fn check(seeds: Range<u64>, subgroup_size: u32, mut run: impl FnMut(&Kernel) -> Result<Buffers, String>) {
-    for seed in seeds_from_environment().unwrap_or(seeds) {
-        let (mut kernel, mut statements) = generate(seed, subgroup_size, &[]);
+pub fn check(seeds: Range<u64>, subgroup_size: u32, run: impl FnMut(&Kernel) -> Result<Buffers, String>) {
+    check_kind(Kind::Defined, seeds, subgroup_size, run);
+}
+
+/// [`check`], for any kind of kernel.
+#[track_caller]
+pub fn check_kind(
+    kind: Kind,
+    usual: Range<u64>,
+    subgroup_size: u32,
+    mut run: impl FnMut(&Kernel) -> Result<Buffers, String>,
+) {
+    for seed in seeds(usual) {
+        let (mut kernel, mut statements) = generate(kind, seed, subgroup_size, &[]);
         let Some(mut problem) = fault(&kernel, &mut run) else { continue };
         let mut skipped = Vec::new();
         loop {
@@ -22,7 +33,7 @@ pub fn check(seeds: Range<u64>, subgroup_size: u32, mut run: impl FnMut(&Kernel)
             let mut next = 0;
             while let Some(&statement) = statements.get(next) {
                 skipped.push(statement);
-                let (smaller, left) = generate(seed, subgroup_size, &skipped);
+                let (smaller, left) = generate(kind, seed, subgroup_size, &skipped);
                 match fault(&smaller, &mut run) {
                     Some(still) => (kernel, statements, problem) = (smaller, left, still),
                     None => (_, next) = (skipped.pop(), next + 1),
@@ -36,10 +47,11 @@ pub fn check(seeds: Range<u64>, subgroup_size: u32, mut run: impl FnMut(&Kernel)
     }
 }
 
-fn seeds_from_environment() -> Option<Range<u64>> {
-    let text = std::env::var("WAVESMITH_SEEDS").ok()?;
+/// The seeds that `WAVESMITH_SEEDS` asks for, or else the usual ones.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("WAVESMITH_SEEDS") else { return usual };
     let range = text.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
-    Some(range.expect("WAVESMITH_SEEDS is a range such as 0..1000"))
+    range.expect("WAVESMITH_SEEDS is a range such as 0..1000")
 }
 
 fn fault(kernel: &Kernel, run: &mut impl FnMut(&Kernel) -> Result<Buffers, String>) -> Option<String> {
@@ -58,7 +70,8 @@ fn first_difference(expected: &Buffers, found: &Buffers) -> Option<String> {
     if !expected.iter().map(Vec::len).eq(found.iter().map(Vec::len)) {
         return Some("the buffers changed in number or length".into());
     }
-    let (slot, (expected, found)) = expected.iter().zip(found).enumerate().find(|(_, (a, b))| a != b)?;
+    let (slot, (expected, found)) =
+        expected.iter().zip(found).take(WILD_SLOT).enumerate().find(|(_, (a, b))| a != b)?;
     let (word, (expected, found)) = expected.chunks(4).zip(found.chunks(4)).enumerate().find(|(_, (a, b))| a != b)?;
     Some(format!("buffer {slot} at byte {} holds {found:02x?}, not {expected:02x?}", word * 4))
 }

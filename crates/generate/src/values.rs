@@ -30,6 +30,9 @@ impl Generator<'_> {
         let mut value = self.leaf(ty);
         if depth > 0 && !self.random.one_in(6) {
             self.optional(|this| value = this.operation(ty, depth - 1));
+            if self.random.one_in(self.features.watch_odds) {
+                self.optional(|this| this.observe(value));
+            }
         }
         value
     }
