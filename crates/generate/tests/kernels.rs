@@ -1,8 +1,10 @@
 //! The generator must reach every operation, and notice and reduce a fault.
 
+use std::io::Write;
 use std::panic::catch_unwind;
+use std::process::{Command, Stdio};
 
-use wavesmith_generate::{Kernel, check};
+use wavesmith_generate::{Kernel, Kind, Random, check};
 use wavesmith_ir::Op;
 
 #[test]
@@ -34,4 +36,48 @@ fn a_planted_fault_is_found_and_reduced() {
     });
     let message = failure.unwrap_err().downcast::<String>().unwrap();
     assert!(message.contains("smin") && message.lines().count() < 150, "{message}");
+}
+
+#[test]
+fn many_kernels_show_a_change_to_one_operation() {
+    let swaps = [
+        (Op::Add, Op::Sub),
+        (Op::Xor, Op::Or),
+        (Op::FAdd, Op::FSub),
+        (Op::FMul, Op::FDiv),
+        (Op::UMin, Op::UMax),
+        (Op::ULt, Op::Ne),
+    ];
+    let (mut planted, mut shown) = (0, 0);
+    for seed in 0..60 {
+        let (kernel, mut random) = (Kernel::new(seed, 8), Random(seed));
+        let (from, to) = random.pick(&swaps);
+        let mut function = kernel.function.clone();
+        let mut places: Vec<_> = function.body.insts.iter_mut().filter(|inst| inst.op == from).collect();
+        if !places.is_empty() {
+            let place = random.below(places.len() as u32) as usize;
+            places[place].op = to;
+            planted += 1;
+            shown += u32::from(kernel.interpret(&function) != kernel.interpret(&kernel.function));
+        }
+    }
+    println!("{shown} of {planted}");
+    assert!(3 * shown > planted, "{shown} of {planted}");
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn the_spirv_is_valid() {
+    for seed in 0..40 {
+        let words = Kernel::of_kind([Kind::Defined, Kind::Portable][seed as usize % 2], seed, 8).spirv();
+        let arguments = ["--target-env", "vulkan1.3", "-"];
+        let mut validator = Command::new("spirv-val").args(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        validator
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(&Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))
+            .unwrap();
+        assert!(validator.wait().unwrap().success(), "seed {seed}");
+    }
 }

@@ -7,12 +7,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Body, Builder, Class, Op, Origin, Rewriter, Value, ValueMap};
 
-/// A use that its definition does not dominate.
+/// The most arguments that all of a function's branches may pass. They can grow as values times breaks.
+pub const MAX_ARGUMENTS: usize = 1 << 20;
+
+/// Why scopes can't be closed, and the use that shows it.
 #[derive(Clone, Copy, Debug)]
-pub struct Undominated(pub Origin);
+pub enum ScopeError {
+    /// The definition does not dominate the use.
+    Undominated(Origin),
+    /// It would take more than [`MAX_ARGUMENTS`].
+    TooManyArguments(Origin),
+}
 
 /// Gives every value that outlives its construct a parameter on each block that it leaves.
-pub fn close_scopes(body: &mut Body, builder: &mut Builder) -> Result<(), Undominated> {
+pub fn close_scopes(body: &mut Body, builder: &mut Builder) -> Result<(), ScopeError> {
     let passed = values_passed(body)?;
     if passed.is_empty() {
         return Ok(());
@@ -41,7 +49,7 @@ pub fn close_scopes(body: &mut Body, builder: &mut Builder) -> Result<(), Undomi
 }
 
 /// For each block, the values from inside it that it must pass on.
-fn values_passed(body: &Body) -> Result<BTreeMap<Value, BTreeSet<Value>>, Undominated> {
+fn values_passed(body: &Body) -> Result<BTreeMap<Value, BTreeSet<Value>>, ScopeError> {
     let mut enclosing = ValueMap::new(body, Value::NONE);
     let mut current = Value::NONE;
     let is_closed_at = |construct: Value, user: Value| construct != Value::NONE && body[construct].partner() < user;
@@ -57,15 +65,21 @@ fn values_passed(body: &Body) -> Result<BTreeMap<Value, BTreeSet<Value>>, Undomi
         }
     }
     let mut passed = BTreeMap::<Value, BTreeSet<Value>>::new();
+    let mut arguments = body.lists.len();
     while let Some((value, user)) = pending.pop() {
         let closed =
             std::iter::successors(Some(value), |&inner| Some(enclosing[inner]).filter(|&c| is_closed_at(c, user)));
         let outermost = closed.last().unwrap_or(value);
         if user < value || outermost != value && body[outermost].op != Op::Block {
-            return Err(Undominated(body.origins[user.index()]));
+            return Err(ScopeError::Undominated(body.origins[user.index()]));
         }
         if outermost != value && passed.entry(outermost).or_default().insert(value) {
+            let before = pending.len();
             pending.extend(body.breaks(outermost).map(|branch| (value, branch)));
+            arguments += pending.len() - before;
+            if arguments > MAX_ARGUMENTS {
+                return Err(ScopeError::TooManyArguments(body.origins[user.index()]));
+            }
         }
     }
     Ok(passed)

@@ -39,7 +39,7 @@ mod verify;
 
 pub use body::{Body, Inst, Origin, Value, ValueMap};
 pub use builder::Builder;
-pub use close::{Undominated, close_scopes};
+pub use close::{MAX_ARGUMENTS, ScopeError, close_scopes};
 pub use control::{Label, Values};
 pub use eval::{atomic_update, eval, float_bits, float_value, reduction_identity};
 pub use flow::Flow;

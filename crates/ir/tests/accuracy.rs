@@ -184,12 +184,21 @@ fn pow_loses_bits_only_as_its_result_leaves_one() {
 
 #[test]
 fn halves_are_within_one_step() {
-    for &(name, expansion, reference, ..) in FUNCTIONS {
-        for bits in (0..0x1_0000).step_by(397) {
+    let step = std::env::var("SAMPLES").map_or(397, |count| (0x1_0000 / count.parse::<usize>().unwrap()).max(1));
+    for functions in FUNCTIONS.chunk_by(|a, b| a.0 == b.0) {
+        let ((name, expansion, reference, ..), mut worst) = (functions[0], 0.0f64);
+        for bits in (0..0x1_0000).step_by(step) {
             let x = float_value(Ty::F16, bits);
             let (actual, exact) = (fold(Ty::F16, Flags::NONE, [x as f32], |b, [x]| expansion(b, x)), reference(x));
-            let steps = float_bits(Ty::F16, actual).abs_diff(float_bits(Ty::F16, exact));
-            assert!(steps <= 1 || actual.is_nan() && exact.is_nan(), "{name}({x})");
+            if exact.is_nan() || actual.is_infinite() {
+                let rounded = float_value(Ty::F16, float_bits(Ty::F16, exact));
+                assert!(actual == rounded || actual.is_nan() && exact.is_nan(), "{name}({x})");
+                continue;
+            }
+            let error = (actual - exact).abs() / (exact.abs().log2().floor().max(-14.0) - 10.0).exp2();
+            assert!(error <= 1.5, "{name}({x}) is {error} ulps out");
+            worst = worst.max(error);
         }
+        println!("f16 {name}: {worst:.3} ulps");
     }
 }

@@ -1,7 +1,7 @@
 //! An entry point: its execution modes, its code and its interface.
 
 use spirv::ExecutionMode;
-use wavesmith_ir::{Function, Space, Undominated, close_scopes};
+use wavesmith_ir::{Function, ScopeError, Space, close_scopes};
 
 use crate::binary::{first, string};
 use crate::builtins::BASE_GROUP_BYTES;
@@ -9,7 +9,7 @@ use crate::error::{Result, invalid, require, too_large};
 use crate::interface::{Interface, PushConstant, Scalar};
 use crate::limits;
 use crate::module::EntryPoint;
-use crate::reader::{Reader, Sort};
+use crate::reader::{Reader, Sort, too_many_arguments};
 use crate::storage::Contents;
 use crate::types::{Kind, Layout, MatrixLayout, TypeId};
 
@@ -55,8 +55,11 @@ impl Reader<'_> {
         self.build_entry(function)?;
         self.ir.finish(&mut self.function.body);
         self.at = 0;
-        close_scopes(&mut self.function.body, self.ir).map_err(|Undominated(origin)| {
-            self.locate(invalid!("a value is used where its definition does not dominate"), origin.location)
+        close_scopes(&mut self.function.body, self.ir).map_err(|error| match error {
+            ScopeError::Undominated(origin) => {
+                self.locate(invalid!("a value is used where its definition does not dominate"), origin.location)
+            }
+            ScopeError::TooManyArguments(origin) => self.locate(too_many_arguments(), origin.location),
         })?;
 
         let mut interface = self.interface(entry)?;

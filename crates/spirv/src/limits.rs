@@ -8,6 +8,8 @@ pub const SPARSE_IDS: usize = 1 << 20;
 pub const WORK: u64 = 1 << 24;
 /// The IR instructions of a kernel, with all calls inlined.
 pub const INSTRUCTIONS: usize = 1 << 20;
+/// The values that all branches together pass on.
+pub const ARGUMENTS: usize = wavesmith_ir::MAX_ARGUMENTS;
 /// Constructs and calls inside one another.
 pub const NESTING: usize = 2048;
 /// The invocations of a workgroup.

@@ -113,6 +113,9 @@ impl<'a> Reader<'a> {
         if self.work > limits::WORK || self.ir.body().len() > limits::INSTRUCTIONS {
             return Err(too_large!("the kernel is too large once its calls are inlined and its values are split"));
         }
+        if self.ir.body().lists.len() > limits::ARGUMENTS {
+            return Err(too_many_arguments());
+        }
         Ok(())
     }
 
@@ -313,4 +316,8 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+pub(crate) fn too_many_arguments() -> crate::Error {
+    too_large!("the kernel's branches pass on more than {} values in all", limits::ARGUMENTS)
 }

@@ -1,7 +1,7 @@
 //! GLSL, which an outside compiler turns into SPIR-V.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::{fs, io};
 
@@ -62,13 +62,20 @@ impl Glsl {
         let path = Path::new(if dashed { "." } else { "" }).join(path);
         let folder = tempfile::tempdir().map_err(|why| error!(System, "can't make a temporary folder: {why}"))?;
         let spirv = folder.path().join("kernel.spv");
+        let copy = copy_without_mark(&path, folder.path())
+            .map_err(|why| error!(System, "can't read {}: {why}", path.display()))?;
+        let input = copy.as_ref().unwrap_or(&path);
         for (program, arguments) in COMPILERS {
             let mut command = Command::new(program);
-            command.args(arguments).args(&self.arguments).arg("-o").arg(&spirv).arg(&path).stdin(Stdio::null());
+            command.args(arguments);
+            if copy.is_some() {
+                command.args(Glsl::new().include_dir(Path::new(".").join(&path).with_file_name("")).arguments);
+            }
+            command.args(&self.arguments).arg("-o").arg(&spirv).arg(input).stdin(Stdio::null());
             match command.output() {
                 Err(why) if why.kind() == io::ErrorKind::NotFound => {}
                 Err(why) => return Err(error!(System, "can't run {program}: {why}")),
-                Ok(output) if !output.status.success() => return Err(rejection(program, &output)),
+                Ok(output) if !output.status.success() => return Err(rejection(program, &output, input, &path)),
                 Ok(_) => {
                     let bytes = fs::read(&spirv).map_err(|why| error!(System, "{program} wrote no module: {why}"))?;
                     return Module::from_spirv(&bytes);
@@ -79,12 +86,25 @@ impl Glsl {
     }
 }
 
+/// Neither program takes a byte-order mark, so a file that starts with one is copied into `folder` without it.
+fn copy_without_mark(path: &Path, folder: &Path) -> io::Result<Option<PathBuf>> {
+    // A pipe can be read only once.
+    let bytes = if path.is_file() { fs::read(path)? } else { Vec::new() };
+    let (Some(text), Some(name)) = (bytes.strip_prefix("\u{feff}".as_bytes()), path.file_name()) else {
+        return Ok(None);
+    };
+    let copy = folder.join(name);
+    fs::write(&copy, text).map(|()| Some(copy))
+}
+
 /// The first error with its source line, or the start of what the program said if no error has a place.
-fn rejection(program: &str, output: &Output) -> Error {
+/// `input`, which the program read, stands for `original`.
+fn rejection(program: &str, output: &Output, input: &Path, original: &Path) -> Error {
     let said = String::from_utf8_lossy(&output.stderr) + String::from_utf8_lossy(&output.stdout);
     // An error in the program's own built-in declarations has a place, but no file.
     let located = said.lines().filter_map(placed_error).find_map(|(file, line, message)| {
-        let location = Location::in_source(file, &String::from_utf8_lossy(&fs::read(file).ok()?), line, None);
+        let name = if Path::new(file) == input { original.to_string_lossy() } else { file.into() };
+        let location = Location::in_source(&name, &String::from_utf8_lossy(&fs::read(file).ok()?), line, None);
         Some(error!(InvalidKernel, "{message}").at(Some(location)))
     });
     let opening = || Vec::from_iter(said.trim().lines().take(4)).join("\n");

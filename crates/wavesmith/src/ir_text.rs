@@ -13,6 +13,7 @@
 use std::fmt::Write;
 
 use wavesmith_ir::{Builtin, Function, Op, Space};
+use wavesmith_spirv::limits;
 
 use crate::error::{Result, error};
 use crate::slot::Key;
@@ -69,6 +70,7 @@ impl IrText {
             let stated = function.subgroup_size;
             return Err(error!(InvalidArgument, "{} is for subgroups of {stated}, not {subgroup_size}", self.name));
         }
+        check_limits(&function)?;
         let mut interface = infer_interface(&function)?;
         let mut bindings = 0;
         for (line, text) in (1..).zip(self.text.lines()) {
@@ -117,6 +119,23 @@ fn apply(words: &[&str], interface: &mut Interface, bindings: &mut usize) -> Opt
         _ => return None,
     }
     Some(())
+}
+
+/// Holds IR to what the passes can expect from the SPIR-V reader.
+fn check_limits(function: &Function) -> Result<()> {
+    let bytes_in = |space| {
+        function.regions.iter().filter(|region| region.space == space).map(|region| u64::from(region.size)).sum()
+    };
+    let sizes = [
+        (function.invocations().into(), limits::INVOCATIONS, "invocations in a workgroup"),
+        (bytes_in(Space::Workgroup), limits::WORKGROUP_BYTES, "bytes of workgroup memory"),
+        (bytes_in(Space::Private), limits::PRIVATE_BYTES, "bytes of private memory"),
+        (function.body.len() as u64, limits::INSTRUCTIONS as u64, "instructions"),
+    ];
+    match sizes.into_iter().find(|&(size, limit, _)| size > limit) {
+        Some((_, limit, what)) => Err(error!(TooLarge, "the kernel has more than {limit} {what}")),
+        None => Ok(()),
+    }
 }
 
 fn infer_interface(function: &Function) -> Result<Interface> {

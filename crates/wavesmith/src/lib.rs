@@ -64,6 +64,8 @@ mod value;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 #[cfg(feature = "wgsl")]
+mod wgsl_depth;
+#[cfg(feature = "wgsl")]
 mod wgsl_mend;
 
 pub use compiler::Compiler;

@@ -1,6 +1,7 @@
 //! WGSL, which naga turns into SPIR-V.
 
 use std::error::Error as _;
+use std::mem::ManuallyDrop;
 use std::{panic, thread};
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
@@ -8,6 +9,7 @@ use naga::back::{PipelineConstants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{ModuleInfo, ValidationError, ValidationFlags, Validator};
 use naga::{AddressSpace, Expression, Literal, ScalarKind, ShaderStage, Span, WithSpan};
+use wavesmith_spirv::limits::NESTING;
 
 use crate::error::{Result, error, listed};
 use crate::{Error, Interface, Location, Options, PushConstant, ScalarType, SpecConstant, Value, module};
@@ -33,7 +35,7 @@ impl Text {
     fn new(name: &str, text: &str) -> Text {
         let operators = |statement: &str| statement.bytes().filter(|byte| b"+-*/%&|^~!<>.[(".contains(byte)).count();
         let longest_chain = text.split(';').map(operators).max().unwrap_or(0);
-        let branches = text.matches("else").count();
+        let branches = text.matches("else").count().min(NESTING);
         // The frames are those of an unoptimised build.
         let stack_kib = longest_chain.saturating_mul(8).saturating_add(branches.saturating_mul(64));
         let text = text.trim_start_matches('\u{feff}').to_owned();
@@ -76,9 +78,24 @@ impl Text {
     }
 }
 
+impl Drop for Wgsl {
+    /// Dropping recurses too. If there is no stack to be had, the module leaks.
+    fn drop(&mut self) {
+        let module = ManuallyDrop::new(std::mem::take(&mut self.module));
+        let _ = self.source.with_stack(move || {
+            drop(ManuallyDrop::into_inner(module));
+            Ok(())
+        });
+    }
+}
+
 impl Wgsl {
     pub(crate) fn parse(name: &str, text: &str) -> Result<Wgsl> {
         let source = Text::new(name, text);
+        if let Some(at) = crate::wgsl_depth::first_past(&source.text, NESTING) {
+            let error = error!(TooLarge, "blocks and `else` branches are nested more than {NESTING} deep");
+            return Err(error.at(source.locate(Span::from(at..at + 1))));
+        }
         let (module, info) = source.with_stack(|| {
             let module = naga::front::wgsl::parse_str(&source.text).map_err(|error| source.parse_error(&error))?;
             let info = Validator::new(ValidationFlags::all(), spv::supported_capabilities())

@@ -112,7 +112,13 @@ impl Writer<'_> {
             is_undefined = self.op(Spv::LogicalOr, Ty::Bool, &[is_zero, overflows]);
         }
         let divisor = self.op(Spv::Select, ty, &[is_undefined, one, b]);
-        let result = self.op(core(op).expect("a division"), ty, &[a, divisor]);
+        let mut result =
+            self.op(core(if op == Op::SRem { Op::SDiv } else { op }).expect("a division"), ty, &[a, divisor]);
+        // Vulkan leaves `OpSRem` open for negative operands.
+        if op == Op::SRem {
+            let whole = self.op(Spv::IMul, ty, &[result, divisor]);
+            result = self.op(Spv::ISub, ty, &[a, whole]);
+        }
         self.op(Spv::Select, ty, &[is_zero, if matches!(op, Op::UDiv | Op::SDiv) { ones } else { a }, result])
     }
 

@@ -8,6 +8,9 @@ use super::tokens::{Result, Tokens};
 use super::{attribute_name, immediate_name, implied_immediate, implied_type, literal};
 use crate::{Builder, Class, Flags, Function, Inst, Label, Location, LoopHint, Op, Region, Space, Ty, Value, Values};
 
+/// A break costs time for each construct that it leaves. This is room for all that the SPIR-V reader makes.
+const MAX_NESTING: usize = 4096;
+
 /// Why some text is not a valid function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseError {
@@ -226,6 +229,9 @@ impl<'a> Parser<'a> {
                 return Ok(());
             }
             _ => return self.end(tokens),
+        }
+        if self.open.len() == MAX_NESTING {
+            return Err(format!("constructs are nested more than {MAX_NESTING} deep"));
         }
         self.open.push(opened);
         Ok(())

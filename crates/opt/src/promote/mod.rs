@@ -30,7 +30,7 @@ pub fn promote_indexed(function: &mut Function, builder: &mut Builder) -> bool {
 
 fn promote_cells(function: &mut Function, builder: &mut Builder, allow_indexed: bool) -> bool {
     let Some(cells) = Cells::choose(function, allow_indexed) else { return false };
-    let reaching = Reaching::find(&function.body, &cells);
+    let Some(reaching) = Reaching::find(&function.body, &cells) else { return false };
     let mut promoter = Promoter {
         values: vec![Value::NONE; reaching.definitions()],
         cells: &cells,

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavesmith_ir::{Body, Op, Value};
+use wavesmith_ir::{Body, MAX_ARGUMENTS, Op, Value};
 
 use super::cells::Cells;
 use crate::nest::Nest;
@@ -44,7 +44,8 @@ pub struct Reaching {
 }
 
 impl Reaching {
-    pub fn find(body: &Body, cells: &Cells) -> Reaching {
+    /// `None` if the branches would have too much to pass on.
+    pub fn find(body: &Body, cells: &Cells) -> Option<Reaching> {
         let mut search = Search::new(body, cells);
         let mut reads = vec![Definition::UNWRITTEN; cells.touches as usize];
         for access in cells.accesses.iter().filter(|access| access.indexed || body[access.at].op == Op::Load) {
@@ -62,12 +63,15 @@ impl Reaching {
             } else {
                 body.breaks(construct).for_each(&mut add);
             }
+            if body.lists.len() + incoming.len() > MAX_ARGUMENTS {
+                return None;
+            }
             incoming[first..].reverse();
             edge_counts.push((incoming.len() - first) as u32);
         }
         let mut params = search.params;
         params.sort_unstable_by_key(|param| (param.construct, param.cell));
-        Reaching { reads, params, incoming, edge_counts }
+        Some(Reaching { reads, params, incoming, edge_counts })
     }
 
     pub fn definitions(&self) -> usize {

@@ -2,6 +2,7 @@
 
 mod binding;
 mod compiling;
+mod limits;
 mod probes;
 mod threads;
 

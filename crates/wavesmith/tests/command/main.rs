@@ -3,6 +3,7 @@
 mod build;
 mod files;
 mod glsl;
+mod ordinary;
 mod run;
 
 use std::fs;

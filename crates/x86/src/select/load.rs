@@ -118,10 +118,11 @@ impl Selector<'_> {
             return self.define_scalar(at, &[low, high]);
         }
         self.define_scalar(at, &[loaded]);
-        // Reading again is cheaper than moving between files, but a racing thread could make the two differ.
-        let is_racy = |selector: &Self| match selector.body.region_of(&inst) {
-            Some(region) => selector.runs.is_written[region] && selector.space(&inst) != Some(&Space::Workgroup),
-            None => true,
+        // Reading again is cheaper than moving between files, but a racing thread could make the two differ. That
+        // includes a buffer that the caller has aliased without saying so, if a dropped check could rest on the value.
+        let is_racy = |selector: &Self| match (selector.body.region_of(&inst), selector.space(&inst)) {
+            (Some(region), Some(Space::Buffer { .. })) => selector.runs.is_written[region] || selector.may_prove(at),
+            (region, _) => region.is_none(),
         };
         match bits {
             _ if inst.op.is_access() && (inst.has_effect() || is_racy(self)) => {}

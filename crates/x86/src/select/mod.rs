@@ -50,6 +50,7 @@ struct Selector<'a> {
     lanes: &'a Lanes,
     facts: OnceCell<Facts>,
     use_counts: OnceCell<ValueMap<u32>>,
+    proving: OnceCell<ValueMap<bool>>,
     options: &'a Options,
     has_avx512: bool,
     /// The number of lanes in a part, and of parts in the wave.
@@ -83,6 +84,7 @@ pub fn select(function: &Function, lanes: &Lanes, options: &Options) -> Result<S
         lanes,
         facts: OnceCell::new(),
         use_counts: OnceCell::new(),
+        proving: OnceCell::new(),
         options,
         has_avx512: options.level == Level::V4,
         width,

@@ -4,7 +4,7 @@
 //! read. One comparison gives a pointer to all that the run covers, which every lane may then read, active or not.
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{Class, Flags, Inst, Op as Ir, Space, Value};
+use wavesmith_ir::{Class, Flags, Inst, Op as Ir, Space, Value, ValueMap};
 use wavesmith_wave::{Constraint, Reg};
 
 use super::Selector;
@@ -70,6 +70,33 @@ impl<'a> Selector<'a> {
         (self.body[access].displacement() as i32).unsigned_abs() < SMALL_DISPLACEMENT
             && self.stays_in_storage(access)
             && self.layout(access).is_some_and(|layout| layout.is_compact())
+    }
+
+    /// Whether a proof that an access stays in workgroup memory may rest on a value.
+    pub(super) fn may_prove(&self, value: Value) -> bool {
+        self.options.checked_bounds && self.proving.get_or_init(|| self.find_proving())[value]
+    }
+
+    /// Marks what flows into those accesses' offsets, or into the comparisons that may guard them.
+    fn find_proving(&self) -> ValueMap<bool> {
+        let (body, mut marks) = (self.body, ValueMap::new(self.body, false));
+        let accesses =
+            body.insts.iter().filter(|inst| inst.op.is_access() && self.space(inst) == Some(&Space::Workgroup));
+        let mut pending: Vec<Value> = accesses.map(|inst| inst.args[1]).collect();
+        if !pending.is_empty() {
+            pending.extend(
+                body.values().filter(|&value| body[value].op.is_comparison() && body.ty(body[value].args[0]).is_int()),
+            );
+        }
+        while let Some(value) = pending.pop() {
+            match body[value].op {
+                _ if std::mem::replace(&mut marks[value], true) => {}
+                Ir::Param => pending.extend(body.incoming(value)),
+                op if !op.is_access() => pending.extend(body[value].operands()),
+                _ => {}
+            }
+        }
+        marks
     }
 
     pub(super) fn find_runs(&self) -> Runs {
