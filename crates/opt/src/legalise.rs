@@ -18,7 +18,9 @@ mod wide;
 mod wide_float;
 mod word;
 
-use wavesmith_ir::{Body, Builder, Class, Function, Inst, LoopHint, Op, Rewriter, Ty, Value, ValueMap, Values, Width};
+use wavesmith_ir::{
+    AtomicOp, Body, Builder, Class, Function, Inst, LoopHint, Op, Rewriter, Ty, Value, ValueMap, Values, Width,
+};
 
 use crate::{Facts, expand_scans};
 use narrow::Form;
@@ -36,21 +38,21 @@ pub struct Native {
     pub bit_functions: bool,
     /// Reductions and scans, which are then left on all types of 32 and 64 bits.
     pub scans: bool,
-    /// Atomic arithmetic on f64.
-    pub double_atomics: bool,
+    /// Atomic arithmetic on f64, and atomic `FMin` and `FMax` on f32 that drop a NaN.
+    pub float_atomics: bool,
 }
 
 impl Native {
     pub const X86_V3: Native =
         Native { rotate: false, leading_zeros: false, unsigned_conversions: false, ..Native::X86_V4 };
-    pub const X86_V4: Native = Native { bit_functions: false, scans: false, double_atomics: true, ..Native::RDNA };
+    pub const X86_V4: Native = Native { bit_functions: false, scans: false, float_atomics: true, ..Native::RDNA };
     pub const RDNA: Native = Native {
         rotate: true,
         leading_zeros: true,
         unsigned_conversions: true,
         bit_functions: true,
         scans: true,
-        double_atomics: false,
+        float_atomics: false,
     };
 }
 
@@ -107,7 +109,7 @@ pub fn legalise(function: &mut Function, builder: &mut Builder, native: &Native)
         }
         let mut legal = Legal { b: rewriter.new, native: *native };
         let result = match inst.op {
-            Op::Atomic if is_missing(old, inst, native) => legal.double_atomic(inst, operands),
+            Op::Atomic if is_missing(old, inst, native) => legal.float_atomic(inst, operands),
             Op::Atomic | Op::CompareExchange if is_narrow(inst.ty) => legal.narrow_atomic(inst, operands, regions),
             op if op.is_access() => legal.access(inst, operands, forms[at]),
             _ => legal.operation(inst, operands),
@@ -128,7 +130,10 @@ fn is_carried(ty: Ty) -> bool {
 fn is_missing(body: &Body, inst: &Inst, native: &Native) -> bool {
     match inst.op {
         Op::Popcount | Op::Ctz | Op::BitReverse => !native.bit_functions,
-        Op::Atomic => !native.double_atomics && inst.ty == Ty::F64 && inst.atomic_op().combiner().is_some(),
+        Op::Atomic => match (inst.atomic_op(), inst.ty) {
+            (AtomicOp::FAdd, Ty::F64) | (AtomicOp::FMin | AtomicOp::FMax, Ty::F32 | Ty::F64) => !native.float_atomics,
+            _ => false,
+        },
         Op::Clz => !native.leading_zeros,
         Op::Rotl => !native.rotate && body.constant(inst.args[1]).is_none_or(|amount| amount % 8 != 0),
         Op::UToF | Op::FToU => !native.unsigned_conversions,

@@ -44,26 +44,27 @@ impl Legal<'_> {
         Carried::new(ty, self.b.end_block()[0])
     }
 
-    pub(super) fn double_atomic(&mut self, inst: &Inst, [base, offset, operand, _]: [Carried; 4]) -> Carried {
+    pub(super) fn float_atomic(&mut self, inst: &Inst, [base, offset, operand, _]: [Carried; 4]) -> Carried {
         self.b.float_flags = Flags::NONE;
         let (base, offset) = (base.value, self.b.op_imm(Op::Add, offset.value, inst.displacement().into()));
-        let first = self.b.push(Inst::new(Op::Load, Ty::I64, &[base, offset]).with_flags(Flags::VOLATILE));
-        let first = self.halves(first);
+        let (ty, bits, count) = (inst.ty, inst.ty.as_int(), inst.ty.bytes() as usize / 4);
+        let words = |legal: &mut Self, value| if count == 2 { legal.halves(value) } else { legal.widen(value) };
+        let first = self.b.push(Inst::new(Op::Load, bits, &[base, offset]).with_flags(Flags::VOLATILE));
+        let first = words(self, first);
 
         let done = self.b.begin_block();
-        let params = self.b.begin_loop(LoopHint::DontUnroll, &first);
-        let halves = [params[0], params[1]];
-        let expected = self.pair(halves);
-        let old = self.b.bitcast(Ty::F64, expected);
+        let params = self.b.begin_loop(LoopHint::DontUnroll, &first[..count]);
+        let expected = if count == 2 { self.pair([params[0], params[1]]) } else { params[0] };
+        let old = self.b.bitcast(ty, expected);
         let new = self.b.op(inst.atomic_op().combiner().expect("an exchange is native"), &[old, operand.value]);
-        let new = self.b.bitcast(Ty::I64, new);
-        let exchange = Inst::new(Op::CompareExchange, Ty::I64, &[base, offset, new, expected]);
+        let new = self.b.bitcast(bits, new);
+        let exchange = Inst::new(Op::CompareExchange, bits, &[base, offset, new, expected]);
         let found = self.b.push(exchange.with_flags(inst.flags));
-        let found = self.halves(found);
-        let succeeded = self.compare(Op::Eq, found, halves);
+        let (found, expected) = (words(self, found), words(self, expected));
+        let succeeded = self.compare(Op::Eq, found, expected);
         self.b.break_if(succeeded, done, &[old]);
-        self.b.end_loop(&found);
-        Carried::new(Ty::F64, self.b.end_block()[0])
+        self.b.end_loop(&found[..count]);
+        Carried::new(ty, self.b.end_block()[0])
     }
 
     fn word_around(&mut self, base: Value, offset: Value, ty: Ty, regions: &mut [Region]) -> Place {

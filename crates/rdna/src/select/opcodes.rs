@@ -164,9 +164,8 @@ pub fn atomic(family: Family, op: Option<AtomicOp>, is_wide: bool, is_used: bool
         (Some(SMax), false) => [GlobalAtomicMaxI32, BufferAtomicMaxI32, DsMaxRtnI32, DsMaxI32],
         (Some(SMax), true) => [GlobalAtomicMaxI64, BufferAtomicMaxI64, DsMaxRtnI64, DsMaxI64],
         (Some(FAdd), false) => [GlobalAtomicAddF32, BufferAtomicAddF32, DsAddRtnF32, DsAddF32],
-        (Some(FMin), false) => [GlobalAtomicMinF32, BufferAtomicMinF32, DsMinRtnF32, DsMinF32],
-        (Some(FMax), false) => [GlobalAtomicMaxF32, BufferAtomicMaxF32, DsMaxRtnF32, DsMaxF32],
-        (Some(FAdd | FMin | FMax), true) => return None,
+        // The hardware's minimum and maximum may keep a NaN, which the IR drops.
+        (Some(FAdd), true) | (Some(FMin | FMax), _) => return None,
     };
     Some(codes[family as usize + usize::from(family == Family::Lds && !is_used)])
 }

@@ -87,5 +87,13 @@ fn main() -> std::process::ExitCode {
             Ok(())
         }));
     }
+    trials.push(Trial::test("gfx1100::an_atomic_maximum_drops_a_nan", || {
+        let module = Module::from_ir("maximum", "region @data = buffer 0\n%old = atomic fmax @data[0], 2.0");
+        let kernel = Compiler::new().compile(&module, &Options::new().target(Target::Gfx1100))?;
+        let mut data = [f32::NAN];
+        kernel.dispatch([1; 3]).bind_mut(0, &mut data).run()?;
+        assert_eq!(data, [2.0]);
+        Ok(())
+    }));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
