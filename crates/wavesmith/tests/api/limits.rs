@@ -89,7 +89,7 @@ fn a_race_through_an_undeclared_alias_stays_inside_workgroup_memory() {
                     continue;
                 }
                 let index = indices[round >> 20];
-                if index < 32 { cells[index + (me * me & 63)] += 1; }
+                if index < 32 { cells[max(index, me * me & 63)] += 1; }
             }
             if group.x % 2 == 1 { atomicMax(&same[1], cells[1023 - me] + 1); }
         }";
