@@ -87,7 +87,14 @@ fn booleans_merge_from_every_kind_of_argument() {
             store @out[%at], %word"
         );
         let function = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
-        let kernel = Kernel { seed: 0, function, groups: [2, 1, 1], push: Vec::new(), buffers: vec![vec![0; 256]] };
+        let kernel = Kernel {
+            kind: wavesmith_generate::Kind::Defined,
+            seed: 0,
+            function,
+            groups: [2, 1, 1],
+            push: Vec::new(),
+            buffers: vec![vec![0; 256]],
+        };
         let expected = kernel.interpret(&kernel.function).unwrap();
         assert_eq!(compile_and_run(&kernel, &files(8, 6)), Ok(expected), "{text}");
     }
