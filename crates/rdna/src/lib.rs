@@ -11,11 +11,11 @@ mod order;
 mod select;
 
 pub use arguments::Layout;
+pub use machine::Error;
 use machine::{Chip, Kernel, Output, Wave};
 use op::{Op, SCALAR, VECTOR, WHOLE};
 use wavesmith_ir::Function;
 use wavesmith_opt::Lanes;
-pub use wavesmith_wave::Error;
 use wavesmith_wave::{Allocation, Class, File, Graph, Location, Move, Program, Spill, allocate, check};
 
 /// Enough for any reduction or scan, so that these registers are never spilled.
@@ -48,10 +48,6 @@ pub struct Code {
     pub scratch_bytes: u32,
 }
 
-fn error(message: impl ToString) -> Error {
-    Error { message: message.to_string(), location: 0 }
-}
-
 /// Compiles a function that has been through legalisation and the lowering of divisions.
 /// `finished` is told the name of each stage as it ends.
 pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(&'static str)) -> Result<Code, Error> {
@@ -59,18 +55,13 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
     let wave = match function.subgroup_size {
         32 => Wave::W32,
         64 => Wave::W64,
-        lanes => return Err(error(format_args!("{} has no subgroups of {lanes} lanes", chip.name()))),
+        lanes => return Err(Error::Unfit(format!("{} has no subgroups of {lanes} lanes", chip.name()))),
     };
     let lanes = Lanes::of(function);
     finished("lanes");
-    let mut selected = select::select(function, &lanes, options, wave).map_err(|at| Error {
-        message: format!(
-            "{} has no code for `{}` on {}",
-            chip.name(),
-            function.body[at].op.name(),
-            function.body.ty(at).name()
-        ),
-        location: function.body.origins[at.index()].location,
+    let mut selected = select::select(function, &lanes, options, wave).map_err(|at| {
+        let (op, ty) = (function.body[at].op.name(), function.body.ty(at).name());
+        Error::Internal(format!("{} has no code for `{op}` on {ty}", chip.name()))
     })?;
     finished("select");
     let budget = Budget { options, wave, lds_bytes: selected.lds_bytes, invocations: function.invocations() };
@@ -99,7 +90,7 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
         argument_bytes: layout.bytes(),
         data: selected.tables,
     };
-    let output = machine::finish(blocks, &kernel, &options.machine).map_err(error)?;
+    let output = machine::finish(blocks, &kernel, &options.machine)?;
     finished("finish");
     let stored = |class: Class| {
         let is_store = |step: &&Move| step.class.file == class.file && matches!(step.to, Location::Slot(_));

@@ -26,7 +26,9 @@ fn try_listing(body: &str, checked_bounds: bool) -> Result<String, String> {
         check: true,
         machine: machine::Options { listing: true, ..Default::default() },
     };
-    compile(&function, &options, &mut |_| {}).map(|code| code.output.listing.unwrap()).map_err(|error| error.message)
+    compile(&function, &options, &mut |_| {})
+        .map(|code| code.output.listing.unwrap())
+        .map_err(|error| error.to_string())
 }
 
 /// Each word must be in the listing, or must not if it starts with `!`.

@@ -154,8 +154,10 @@ pub(crate) fn lower_rdna(function: &mut Function, builder: &mut Builder, rdna: &
 
 pub(crate) fn generate_rdna(function: &Function, rdna: &Rdna, trace: &mut Trace) -> Result<wavesmith_rdna::Code> {
     trace.running = "rdna";
-    wavesmith_rdna::compile(function, rdna, &mut |stage| trace.finished(stage))
-        .map_err(|cause| error!(Unsupported, "{cause}"))
+    wavesmith_rdna::compile(function, rdna, &mut |stage| trace.finished(stage)).map_err(|cause| match cause {
+        wavesmith_rdna::Error::Unfit(cause) => error!(Unsupported, "{cause}"),
+        wavesmith_rdna::Error::Internal(cause) => error!(Internal, "internal error in `rdna`: {cause}"),
+    })
 }
 
 fn run<Context>(

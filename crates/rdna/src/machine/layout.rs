@@ -34,7 +34,7 @@ pub(super) fn lay_out(blocks: &mut Vec<Block>) -> Result<Code, Error> {
         return Ok(code);
     }
     *blocks = add_islands(split(std::mem::take(blocks)));
-    assemble(blocks).ok_or_else(|| Error("too many branches reach further than 128 KiB".into()))
+    assemble(blocks).ok_or_else(|| Error::Unfit("too many branches reach further than 128 KiB".into()))
 }
 
 /// Fails if a branch cannot reach its target.

@@ -79,13 +79,24 @@ pub struct Output {
     pub stats: Stats,
 }
 
-/// An instruction that has no encoding, or a kernel that does not fit the chip.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
+pub enum Error {
+    /// The kernel does not fit the chip or a code object.
+    Unfit(String),
+    /// A fault in the compiler, such as an instruction that has no encoding.
+    Internal(String),
+}
+
+impl From<wavesmith_wave::Error> for Error {
+    fn from(cause: wavesmith_wave::Error) -> Error {
+        Error::Internal(cause.message)
+    }
+}
 
 impl std::fmt::Display for Error {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
+        let (Error::Unfit(message) | Error::Internal(message)) = self;
+        formatter.write_str(message)
     }
 }
 
@@ -98,7 +109,7 @@ pub fn finish(blocks: Vec<Block>, kernel: &Kernel, options: &Options) -> Result<
     let mut registers = check::Registers { sgprs: kernel.initial_sgprs(), vgprs: 1 };
     for inst in blocks.iter_mut().flat_map(|block| &mut block.insts) {
         check::check(inst, wave, &mut registers).map_err(|fault| {
-            Error(format!("`{}` cannot be encoded: {fault}", print::issue(std::slice::from_ref(inst), wave)))
+            Error::Internal(format!("`{}` cannot be encoded: {fault}", print::issue(std::slice::from_ref(inst), wave)))
         })?;
         shorten::shorten(inst);
     }
