@@ -12,6 +12,9 @@
 //!
 //! Only operands are ever negated: negating a result would turn the +0 of an exact cancellation into -0.
 
+mod refusals;
+
+pub use refusals::{Refusal, Unfused, unfused};
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Builder, Flags, Function, Inst, Op, Rewriter, Ty, Value, ValueMap};
 
@@ -88,15 +91,7 @@ pub fn fuse(function: &mut Function, builder: &mut Builder, policy: &FusePolicy)
     if sums.is_empty() {
         return false;
     }
-    let mut planner =
-        Planner { body, policy, uses: body.use_counts(), fusable_uses: ValueMap::new(body, 0), plans: Vec::new() };
-    sums.iter().for_each(|&(root, in_loop)| planner.count_fusable_uses(root, in_loop));
-    for (root, in_loop) in sums {
-        if let Some(plan) = planner.direct(root, in_loop).or_else(|| planner.nested(root, in_loop)) {
-            planner.plans.push((root, plan));
-        }
-    }
-    let plans = planner.plans;
+    let plans = Planner::run(body, policy, &sums).plans;
     if plans.is_empty() {
         return false;
     }
@@ -127,7 +122,19 @@ fn sums(body: &Body) -> Vec<(Value, Value)> {
     sums
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn run(body: &'a Body, policy: &'a FusePolicy, sums: &[(Value, Value)]) -> Self {
+        let mut planner =
+            Planner { body, policy, uses: body.use_counts(), fusable_uses: ValueMap::new(body, 0), plans: Vec::new() };
+        sums.iter().for_each(|&(root, in_loop)| planner.count_fusable_uses(root, in_loop));
+        for &(root, in_loop) in sums {
+            if let Some(plan) = planner.direct(root, in_loop).or_else(|| planner.nested(root, in_loop)) {
+                planner.plans.push((root, plan));
+            }
+        }
+        planner
+    }
+
     fn term(&self, mut core: Value, mut negated: bool, wide: Ty) -> Term {
         let mut chain = SmallVec::new();
         loop {

@@ -29,7 +29,7 @@ pub use branches::{BranchPolicy, branches};
 pub use dead::dead;
 pub use divide::{divide, divide_by_estimates};
 pub use facts::{Facts, Float, Int};
-pub use fuse::{FusePolicy, Sharing, fuse};
+pub use fuse::{FusePolicy, Refusal, Sharing, Unfused, fuse, unfused};
 pub use lanes::{Lanes, Shape};
 pub use legalise::{Native, legalise};
 pub use licm::{LicmPolicy, licm};

@@ -15,10 +15,13 @@ struct Emitter<'a> {
     insts: Vec<Inst>,
     /// The comparison whose result `scc` holds, while its inputs are unchanged.
     last_test: Option<(Code, [Operand; 2])>,
+    /// If instructions are tagged, where the code of each of the block's steps starts.
+    starts: Option<Vec<usize>>,
 }
 
-pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_start: u32) -> Vec<Block> {
-    let mut emitter = Emitter { program, allocation, wave, slots_start, insts: Vec::new(), last_test: None };
+pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_start: u32, tags: bool) -> Vec<Block> {
+    let (starts, mut steps) = (tags.then(Vec::new), 0..);
+    let mut emitter = Emitter { program, allocation, wave, slots_start, insts: Vec::new(), last_test: None, starts };
     let unseen = find_unseen(program, allocation);
     let blocks = program.blocks.iter().zip(&allocation.moves).zip(unseen).map(|((block, moves), unseen)| {
         emitter.insts.reserve(block.insts.len() + moves.len());
@@ -28,11 +31,13 @@ pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_st
             while let Some(step) = moves.next_if(|step| step.before as usize == index) {
                 emitter.copy(step);
             }
+            emitter.begin_step();
             if !unseen[index] {
                 emitter.instruction(inst);
             }
         }
         moves.for_each(|step| emitter.copy(step));
+        emitter.tag(&mut steps);
         let on_scc = block.insts.last().is_some_and(|inst| inst.op.kind == Kind::Branch);
         let exit = match block.successors[Graph::Linear as usize][..] {
             [] => Exit::End,
@@ -46,16 +51,32 @@ pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_st
     blocks.collect()
 }
 
+pub fn register(allocation: &Allocation, file: u8, number: u32) -> Operand {
+    match file {
+        _ if file == SCALAR.file && Operand::Sgpr(number as u8) == Operand::VCC => Operand::VCC_HI,
+        _ if file == SCALAR.file => Operand::Sgpr(number as u8),
+        _ if file == WHOLE.file => Operand::Vgpr((allocation.usage[VECTOR.file as usize].registers + number) as u8),
+        _ => Operand::Vgpr(number as u8),
+    }
+}
+
 impl Emitter<'_> {
-    fn register(&self, file: u8, number: u32) -> Operand {
-        match file {
-            _ if file == SCALAR.file && Operand::Sgpr(number as u8) == Operand::VCC => Operand::VCC_HI,
-            _ if file == SCALAR.file => Operand::Sgpr(number as u8),
-            _ if file == WHOLE.file => {
-                Operand::Vgpr((self.allocation.usage[VECTOR.file as usize].registers + number) as u8)
-            }
-            _ => Operand::Vgpr(number as u8),
+    fn begin_step(&mut self) {
+        self.starts.iter_mut().for_each(|starts| starts.push(self.insts.len()));
+    }
+
+    /// Waits for the block's end, since instructions are compared until then.
+    fn tag(&mut self, steps: &mut impl Iterator<Item = u32>) {
+        let Some(starts) = &mut self.starts else { return };
+        starts.push(self.insts.len());
+        for (bounds, step) in starts.windows(2).zip(steps) {
+            self.insts[bounds[0]..bounds[1]].iter_mut().for_each(|inst| inst.tag = crate::record::tag(step));
         }
+        starts.clear();
+    }
+
+    fn register(&self, file: u8, number: u32) -> Operand {
+        register(self.allocation, file, number)
     }
 
     fn operand(&self, index: usize) -> Operand {
@@ -160,6 +181,7 @@ impl Emitter<'_> {
     }
 
     fn copy(&mut self, step: &Move) {
+        self.begin_step();
         let (file, is_scalar) = (step.class.file, step.class.file == SCALAR.file);
         self.last_test = None;
         if let (Location::Constant(bits), Location::Register(to), 2) = (step.from, step.to, step.class.width) {

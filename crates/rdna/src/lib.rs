@@ -8,14 +8,17 @@ mod exec;
 pub mod machine;
 mod op;
 mod order;
+mod record;
 mod select;
 
 pub use arguments::Layout;
 pub use machine::Error;
 use machine::{Chip, Kernel, Output, Wave};
 use op::{Op, SCALAR, VECTOR, WHOLE};
+pub use record::{Limit, Occupancy, Record};
 use wavesmith_ir::Function;
 use wavesmith_opt::Lanes;
+use wavesmith_wave::survey::Allocated;
 use wavesmith_wave::{Allocation, Class, File, Graph, Location, Move, Program, Spill, allocate, check};
 
 /// Enough for any reduction or scan, so that these registers are never spilled.
@@ -50,7 +53,12 @@ pub struct Code {
 
 /// Compiles a function that has been through legalisation and the lowering of divisions.
 /// `finished` is told the name of each stage as it ends.
-pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(&'static str)) -> Result<Code, Error> {
+pub fn compile(
+    function: &Function,
+    options: &Options,
+    mut record: Option<&mut Record>,
+    finished: &mut dyn FnMut(&'static str),
+) -> Result<Code, Error> {
     let Options { chip, layout, .. } = *options;
     let wave = match function.subgroup_size {
         32 => Wave::W32,
@@ -59,7 +67,7 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
     };
     let lanes = Lanes::of(function);
     finished("lanes");
-    let mut selected = select::select(function, &lanes, options, wave).map_err(|at| {
+    let mut selected = select::select(function, &lanes, options, wave, record.as_deref_mut()).map_err(|at| {
         let (op, ty) = (function.body[at].op.name(), function.body.ty(at).name());
         Error::Internal(format!("{} has no code for `{op}` on {ty}", chip.name()))
     })?;
@@ -76,7 +84,7 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
     let [vector, whole] = [VECTOR, WHOLE].map(|class| allocation.usage[class.file as usize]);
     assert_eq!(whole.slots, 0, "a register for all lanes was spilled");
     let slots_start = selected.private_bytes.min(1 << 31).next_multiple_of(4);
-    let blocks = emit::emit(&selected.program, &allocation, wave, slots_start);
+    let blocks = emit::emit(&selected.program, &allocation, wave, slots_start, record.is_some());
     finished("emit");
     let kernel = Kernel {
         symbol: options.symbol.clone(),
@@ -90,8 +98,13 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
         argument_bytes: layout.bytes(),
         data: selected.tables,
     };
-    let output = machine::finish(blocks, &kernel, &options.machine)?;
+    let listing = options.machine.listing || record.is_some();
+    let output = machine::finish(blocks, &kernel, &machine::Options { listing, ..options.machine })?;
     finished("finish");
+    if let Some(record) = record {
+        let allocated = Allocated { program: &selected.program, files: &files, allocation: &allocation };
+        record.complete(&function.body, &allocated, &kernel, &output);
+    }
     let stored = |class: Class| {
         let is_store = |step: &&Move| step.class.file == class.file && matches!(step.to, Location::Slot(_));
         allocation.moves.iter().flatten().filter(is_store).map(|step| u32::from(step.class.width)).sum()

@@ -26,7 +26,7 @@ fn try_listing(body: &str, checked_bounds: bool) -> Result<String, String> {
         check: true,
         machine: machine::Options { listing: true, ..Default::default() },
     };
-    compile(&function, &options, &mut |_| {})
+    compile(&function, &options, None, &mut |_| {})
         .map(|code| code.output.listing.unwrap())
         .map_err(|error| error.to_string())
 }

@@ -2,25 +2,27 @@
 
 use std::fmt;
 
+use wavesmith_ir::Value;
+
 use crate::File;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub message: String,
-    /// The source location of the instruction at fault, as in [`Inst::location`](crate::Inst), or 0.
-    pub location: u32,
+    /// The IR instruction at fault, or `NONE`.
+    pub source: Value,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(message: fmt::Arguments<'_>) -> Error {
-        Error { message: message.to_string(), location: 0 }
+        Error { message: message.to_string(), source: Value::NONE }
     }
 
     #[cold]
-    pub(crate) fn too_few_registers(file: &File, location: u32) -> Error {
+    pub(crate) fn too_few_registers(file: &File, source: Value) -> Error {
         let message = format!("an instruction needs more than the {} {} registers", file.registers, file.name);
-        Error { message, location }
+        Error { message, source }
     }
 }
 

@@ -11,6 +11,7 @@ mod lower;
 mod program;
 mod prune;
 mod schedule;
+pub mod survey;
 
 pub use allocate::allocate;
 pub use allocation::{Allocation, File, Location, Move, Spill, Usage};

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
+use wavesmith_ir::Value;
 
 /// A virtual register, which is written once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -130,8 +131,8 @@ pub struct Inst<O> {
     pub results: u8,
     pub inputs: u8,
     pub effect: Effect,
-    /// The source location, as in [`wavesmith_ir::Origin`].
-    pub location: u32,
+    /// The IR instruction that it was selected for, or `NONE`.
+    pub source: Value,
 }
 
 impl<O> Inst<O> {
@@ -185,12 +186,12 @@ pub struct Program<O> {
     pub operands: Vec<Operand>,
     pub regs: Vec<RegInfo>,
     /// Given to each new instruction.
-    pub location: u32,
+    pub source: Value,
 }
 
 impl<O> Default for Program<O> {
     fn default() -> Self {
-        let mut program = Program { blocks: Vec::new(), operands: Vec::new(), regs: Vec::new(), location: 0 };
+        let mut program = Program { blocks: Vec::new(), operands: Vec::new(), regs: Vec::new(), source: Value::NONE };
         program.add_block(0, true);
         program
     }
@@ -245,10 +246,10 @@ impl<O> Program<O> {
     /// Appends an instruction to `block`.
     #[inline]
     pub fn push(&mut self, block: BlockId, op: O, effect: Effect, results: &[Operand], inputs: &[Operand]) {
-        let (first, location) = (self.operands.len() as u32, self.location);
+        let (first, source) = (self.operands.len() as u32, self.source);
         self.operands.extend_from_slice(results);
         self.operands.extend_from_slice(inputs);
-        let inst = Inst { op, first, results: results.len() as u8, inputs: inputs.len() as u8, effect, location };
+        let inst = Inst { op, first, results: results.len() as u8, inputs: inputs.len() as u8, effect, source };
         self[block].insts.push(inst);
     }
 

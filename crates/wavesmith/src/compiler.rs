@@ -11,6 +11,7 @@ use wavesmith_x86::Code;
 use crate::error::{Result, error};
 use crate::pipeline::{self, Phase, Portable, X86};
 use crate::probes::Trace;
+use crate::record::Record;
 use crate::{Bounds, Interface, Kernel, Module, Options, Target, ir_text};
 
 /// Compiles kernels, keeping its working memory from one to the next.
@@ -40,11 +41,26 @@ impl Compiler {
     /// Compiles for a target that this processor need not run.
     #[doc(hidden)]
     pub fn build(&mut self, module: &Module, options: &Options) -> Result<Program> {
+        self.build_with(module, options, None)
+    }
+
+    /// Builds the same program, and records how.
+    #[doc(hidden)]
+    pub fn explain(&mut self, module: &Module, options: &Options) -> Result<(Program, Record)> {
+        let mut record = Record::default();
+        match self.build_with(module, options, Some(&mut record)) {
+            Ok(program) => Ok((program, record)),
+            // Only an ordinary compile's errors have their places in the source.
+            Err(error) => Err(Compiler::new().build(module, options).err().unwrap_or(error)),
+        }
+    }
+
+    fn build_with(&mut self, module: &Module, options: &Options, record: Option<&mut Record>) -> Result<Program> {
         options.probes.check_names()?;
         // An earlier compile may have failed halfway.
         self.builder.reset();
         self.builder.keeps_shifts = false;
-        let mut trace = Trace::new(&options.probes, &mut self.log);
+        let mut trace = Trace::new(&options.probes, &mut self.log, record);
         let built = catch_unwind(AssertUnwindSafe(|| build(module, options, &mut self.builder, &mut trace)));
         trace.log_total();
         built.unwrap_or_else(|panic| {
@@ -70,8 +86,8 @@ impl fmt::Debug for Compiler {
 fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut Trace) -> Result<Program> {
     let (target, subgroup_size) = options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;
     builder.has_estimates = target.chip().is_some();
-    let (mut function, interface) = module.read(options, subgroup_size, builder)?;
-    trace.finished_ir(&function, true)?;
+    let (mut function, interface) = module.read(options, subgroup_size, builder, trace.record.as_deref_mut())?;
+    trace.finished_ir(&mut function, true)?;
     let checked_bounds = options.bounds == Bounds::Checked;
     let unrolling = if target.chip().is_some() { UnrollPolicy::GPU } else { UnrollPolicy::CPU };
     pipeline::optimise(&mut function, builder, &Portable { unrolling, checked_bounds }, trace)?;

@@ -58,6 +58,7 @@ mod module;
 mod options;
 mod pipeline;
 mod probes;
+mod record;
 mod slot;
 mod target;
 mod value;
@@ -91,5 +92,6 @@ pub mod internal {
     pub use crate::dispatch::MAX_BUFFER_BYTES;
     pub use crate::pipeline::{Phase, optional_passes, stages};
     pub use crate::probes::Probes;
+    pub use crate::record::{Record, Stage, spirv_instructions};
     pub use crate::target::SubgroupSizes;
 }

@@ -6,6 +6,7 @@ use wavesmith_ir::{Builder, Function};
 
 use crate::error::Result;
 use crate::ir_text::IrText;
+use crate::record::Record;
 use crate::{Error, FloatMode, Interface, Options};
 
 /// A SPIR-V or WGSL module with one or more compute entry points.
@@ -79,6 +80,7 @@ impl Module {
         options: &Options,
         subgroup_size: u32,
         builder: &mut Builder,
+        mut record: Option<&mut Record>,
     ) -> Result<(Function, Interface)> {
         let mut read = |words: &[u32], specialisations| {
             let float_mode = match options.float_mode {
@@ -93,7 +95,11 @@ impl Module {
                 float_mode,
                 base_group_at: options.base_group_at,
             };
-            let (function, interface) = wavesmith_spirv::read(words, &options, builder).map_err(Error::from_reader)?;
+            let read = match &mut record {
+                Some(record) => record.read(words, &options, builder),
+                None => wavesmith_spirv::read(words, &options, builder),
+            };
+            let (function, interface) = read.map_err(Error::from_reader)?;
             Ok((function, Interface::from_reader(interface)))
         };
         match &self.0 {

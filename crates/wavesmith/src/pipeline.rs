@@ -139,13 +139,16 @@ pub(crate) fn generate_x86(function: &Function, x86: &X86, trace: &mut Trace) ->
     let X86 { level, checked_bounds, buffer_slots, .. } = *x86;
     let (registers, check) = (trace.probes.registers, trace.probes.verify);
     let options = wavesmith_x86::Options { level, checked_bounds, registers, check, buffer_slots };
-    wavesmith_x86::compile(function, &options, &mut |stage| trace.finished(stage)).map_err(|cause| match cause {
-        wavesmith_x86::Error::TooLarge(bytes) => {
-            let limit = wavesmith_x86::MAX_SCRATCH_BYTES;
-            error!(TooLarge, "a workgroup needs {bytes} bytes of memory or more, and the limit is {limit}")
-        }
-        wavesmith_x86::Error::Internal(cause) => error!(Internal, "internal error in `x86`: {cause}"),
-    })
+    let record = trace.record.take().map(|record| record.x86.insert(Default::default()));
+    wavesmith_x86::compile(function, &options, record, &mut |stage| trace.finished(stage)).map_err(
+        |cause| match cause {
+            wavesmith_x86::Error::TooLarge(bytes) => {
+                let limit = wavesmith_x86::MAX_SCRATCH_BYTES;
+                error!(TooLarge, "a workgroup needs {bytes} bytes of memory or more, and the limit is {limit}")
+            }
+            wavesmith_x86::Error::Internal(cause) => error!(Internal, "internal error in `x86`: {cause}"),
+        },
+    )
 }
 
 pub(crate) fn lower_rdna(function: &mut Function, builder: &mut Builder, rdna: &Rdna, trace: &mut Trace) -> Result<()> {
@@ -154,7 +157,8 @@ pub(crate) fn lower_rdna(function: &mut Function, builder: &mut Builder, rdna: &
 
 pub(crate) fn generate_rdna(function: &Function, rdna: &Rdna, trace: &mut Trace) -> Result<wavesmith_rdna::Code> {
     trace.running = "rdna";
-    wavesmith_rdna::compile(function, rdna, &mut |stage| trace.finished(stage)).map_err(|cause| match cause {
+    let record = trace.record.take().map(|record| record.rdna.insert(Default::default()));
+    wavesmith_rdna::compile(function, rdna, record, &mut |stage| trace.finished(stage)).map_err(|cause| match cause {
         wavesmith_rdna::Error::Unfit(cause) => error!(Unsupported, "{cause}"),
         wavesmith_rdna::Error::Internal(cause) => error!(Internal, "internal error in `rdna`: {cause}"),
     })

@@ -7,6 +7,7 @@ use wavesmith_ir::Function;
 
 use crate::error::{Result, error, listed};
 use crate::pipeline::{Phase, optional_passes, stages};
+use crate::record::Record;
 
 /// Stands for every pass in a list of names.
 const ALL: &str = "all";
@@ -52,6 +53,7 @@ fn includes(names: &[String], stage: &str) -> bool {
 pub(crate) struct Trace<'a> {
     pub probes: &'a Probes,
     log: &'a mut String,
+    pub record: Option<&'a mut Record>,
     /// The stage to blame for a panic.
     pub running: &'static str,
     /// When the running stage began, if stages are timed.
@@ -60,8 +62,15 @@ pub(crate) struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    pub fn new(probes: &'a Probes, log: &'a mut String) -> Self {
-        Trace { probes, log, running: "read", began: probes.time_passes.then(Instant::now), total: Duration::ZERO }
+    pub fn new(probes: &'a Probes, log: &'a mut String, record: Option<&'a mut Record>) -> Self {
+        Trace {
+            probes,
+            log,
+            record,
+            running: "read",
+            began: probes.time_passes.then(Instant::now),
+            total: Duration::ZERO,
+        }
     }
 
     /// Notes the end of a stage of the back end.
@@ -71,7 +80,7 @@ impl<'a> Trace<'a> {
     }
 
     /// Notes the end of the running stage, which left `function`.
-    pub fn finished_ir(&mut self, function: &Function, changed: bool) -> Result<()> {
+    pub fn finished_ir(&mut self, function: &mut Function, changed: bool) -> Result<()> {
         let stage = self.running;
         self.log_time(stage, changed.then_some(function.body.len()));
         if includes(&self.probes.dump_after, stage) {
@@ -82,6 +91,9 @@ impl<'a> Trace<'a> {
         }
         if self.probes.verify {
             wavesmith_ir::verify(function).map_err(|why| error!(Internal, "`{stage}` left invalid IR: {why}"))?;
+        }
+        if let Some(record) = &mut self.record {
+            record.add_stage(stage, function);
         }
         self.restart_clock();
         Ok(())

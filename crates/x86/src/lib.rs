@@ -8,9 +8,11 @@ mod encode;
 mod fold;
 mod frame;
 mod op;
+mod record;
 mod select;
 
 pub use code::{Code, Level, Stats};
+pub use record::{Access, Obstacle, Part, Record};
 use wavesmith_ir::Function;
 use wavesmith_opt::Lanes;
 use wavesmith_wave::{File, Graph, Pressure, Spill, allocate, check, prune, schedule};
@@ -40,17 +42,22 @@ pub enum Error {
 
 /// Compiles a function that has been through legalisation and the lowering of workgroups and divisions.
 /// `finished` is told the name of each stage as it ends.
-pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(&'static str)) -> Result<Code, Error> {
+pub fn compile(
+    function: &Function,
+    options: &Options,
+    mut record: Option<&mut Record>,
+    finished: &mut dyn FnMut(&'static str),
+) -> Result<Code, Error> {
     let lanes = Lanes::of(function);
     finished("lanes");
-    let mut selected = select::select(function, &lanes, options).map_err(|at| {
+    let mut selected = select::select(function, &lanes, options, record.as_deref_mut()).map_err(|at| {
         Error::Internal(wavesmith_wave::Error {
             message: format!(
                 "x86 has no code for `{}` on {}",
                 function.body[at].op.name(),
                 function.body.ty(at).name()
             ),
-            location: function.body.origins[at.index()].location,
+            source: at,
         })
     })?;
     finished("select");
@@ -67,7 +74,8 @@ pub fn compile(function: &Function, options: &Options, finished: &mut dyn FnMut(
         check(&selected.program, &files, &allocation).map_err(Error::Internal)?;
         finished("check");
     }
-    let code = emit::emit(function, &selected, &allocation, options).map_err(Error::TooLarge)?;
+    record.iter_mut().for_each(|record| record.survey(&function.body, &selected, &files, &allocation));
+    let code = emit::emit(function, &selected, &allocation, options, record).map_err(Error::TooLarge)?;
     finished("emit");
     Ok(code)
 }

@@ -98,6 +98,8 @@ pub struct Inst {
     pub(super) inputs: [Field; 4],
     pub(super) literal: u32,
     pub(super) form: Form,
+    /// The caller's mark, or 0. It goes wherever the instruction does.
+    pub tag: u16,
 }
 
 const _: () = assert!(size_of::<Inst>() <= 36);
@@ -146,6 +148,7 @@ impl Inst {
             inputs: [Field::NULL; 4],
             literal: 0,
             form: Form::Shortest,
+            tag: 0,
         }
     }
 

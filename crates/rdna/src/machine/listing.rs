@@ -7,7 +7,19 @@ use super::elf::{CODE_END, LINE_WORDS, PREFETCHED_LINES};
 use super::encode::issues;
 use super::layout::branches;
 use super::metadata::{TRIPLE, Value};
-use super::{Block, Kernel, print};
+use super::{Block, Inst, Kernel, Wave, print};
+
+/// The labels and the instructions, each with what it is the text of. A block's exit is the text of nothing.
+pub fn code_lines(blocks: &[Block], wave: Wave) -> impl Iterator<Item = (String, &[Inst])> {
+    blocks.iter().enumerate().flat_map(move |(index, block)| {
+        let insts = issues(&block.insts).map(move |issue| (format!("\t{}", print::issue(issue, wave)), issue));
+        let exit = branches(block.exit, index).map(|(op, target)| match target {
+            Some(target) => format!("\t{} .L{target}", op.name()),
+            None => format!("\t{}", op.name()),
+        });
+        [(format!(".L{index}:"), &[][..])].into_iter().chain(insts).chain(exit.map(|text| (text, &[][..])))
+    })
+}
 
 pub(super) fn listing(kernel: &Kernel, blocks: &[Block], descriptor: &Descriptor, metadata: &Value) -> impl Display {
     from_fn(move |f| {
@@ -15,18 +27,7 @@ pub(super) fn listing(kernel: &Kernel, blocks: &[Block], descriptor: &Descriptor
         writeln!(f, "\t.amdgcn_target \"{TRIPLE}{}\"\n\t.amdhsa_code_object_version 5", kernel.chip.name())?;
         writeln!(f, "\t.text\n\t.globl {symbol}\n\t.protected {symbol}\n\t.type {symbol},@function")?;
         writeln!(f, "\t.p2align 8\n{symbol}:")?;
-        for (index, block) in blocks.iter().enumerate() {
-            writeln!(f, ".L{index}:")?;
-            for issue in issues(&block.insts) {
-                writeln!(f, "\t{}", print::issue(issue, kernel.wave))?;
-            }
-            for (op, target) in branches(block.exit, index) {
-                match target {
-                    Some(target) => writeln!(f, "\t{} .L{target}", op.name())?,
-                    None => writeln!(f, "\t{}", op.name())?,
-                }
-            }
-        }
+        code_lines(blocks, kernel.wave).try_for_each(|(line, _)| writeln!(f, "{line}"))?;
         writeln!(f, "\t.size {symbol}, .-.L0")?;
         writeln!(f, "\t.balignl {}, {CODE_END:#x}", LINE_WORDS * 4)?;
         writeln!(f, "\t.fill {}, 4, {CODE_END:#x}", PREFETCHED_LINES * LINE_WORDS)?;

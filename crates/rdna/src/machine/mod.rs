@@ -28,6 +28,7 @@ pub use chip::{Chip, Generation, Wave};
 pub use data::data_address;
 pub use inst::{Access, Block, Condition, Dpp, Exit, Inst, Modifiers, Shuffle};
 pub use kernel::{Argument, ArgumentKind, Ids, Kernel};
+pub use listing::code_lines;
 pub use op::{Flags, Format, Type, Unit};
 pub use operand::{Field, Operand};
 pub use table::Op;
@@ -76,6 +77,8 @@ pub struct Output {
     pub object: Vec<u8>,
     /// Source from which `llvm-mc` makes the same code, descriptor and metadata.
     pub listing: Option<String>,
+    /// The code as it was encoded. Kept only with the listing.
+    pub blocks: Vec<Block>,
     pub stats: Stats,
 }
 
@@ -138,6 +141,7 @@ pub fn finish(blocks: Vec<Block>, kernel: &Kernel, options: &Options) -> Result<
     Ok(Output {
         object: elf::write(kernel, &code.words, &descriptor, &metadata),
         listing: options.listing.then(|| listing::listing(kernel, &blocks, &descriptor, &metadata).to_string()),
+        blocks: if options.listing { blocks } else { Vec::new() },
         stats: Stats { instructions: code.instructions, code_bytes, sgprs, vgprs, waves_per_simd },
     })
 }

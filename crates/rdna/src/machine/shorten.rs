@@ -113,7 +113,7 @@ fn use_immediate(inst: &mut Inst) {
         Op::SCmpLeU32 if unsigned => Op::SCmpkLeU32,
         _ => return,
     };
-    *inst = Inst { results: inst.results, ..Inst::immediate(op, value & 0xffff) };
+    *inst = Inst { results: inst.results, tag: inst.tag, ..Inst::immediate(op, value & 0xffff) };
     if !op.inputs().is_empty() {
         inst.inputs[0] = register;
     }

@@ -74,7 +74,6 @@ impl Selector<'_> {
                 Word::Reg(self.at_entry(|selector| selector.compute(draft, selector.mask_class, Constraint::Any)));
             self.entry.launched = self.active;
         }
-        self.program.location = 0;
     }
 
     /// The register for the argument at an offset: a pair for an address, else a word.

@@ -24,9 +24,9 @@ use wavesmith_ir::{Body, Function, Op as Ir, Ty, Value, ValueMap};
 use wavesmith_opt::{Facts, Lanes};
 use wavesmith_wave::{Class, Graph, Program, Reg, prune};
 
-use crate::Options;
 use crate::machine::{Ids, Wave};
 use crate::op::{Op, PAIR, SCALAR, VECTOR};
+use crate::{Options, Record};
 use build::{Scopes, Word};
 
 pub struct Selected {
@@ -71,7 +71,13 @@ struct Selector<'a> {
 }
 
 /// Fails with an instruction that an earlier pass should have removed.
-pub fn select(function: &Function, lanes: &Lanes, options: &Options, wave: Wave) -> Result<Selected, Value> {
+pub fn select(
+    function: &Function,
+    lanes: &Lanes,
+    options: &Options,
+    wave: Wave,
+    record: Option<&mut Record>,
+) -> Result<Selected, Value> {
     let body = &function.body;
     let mut program = Program::default();
     program.operands.reserve(body.len() * 4);
@@ -111,6 +117,7 @@ pub fn select(function: &Function, lanes: &Lanes, options: &Options, wave: Wave)
     if let Some(at) = selector.unsupported {
         return Err(at);
     }
+    record.into_iter().for_each(|record| record.holders = selector.holders());
     crate::exec::drop_repeats(&mut selector.program);
     let reads = prune(&mut selector.program);
     selector.load_arguments(&reads);
@@ -133,6 +140,14 @@ impl Selector<'_> {
     fn unsupported(&mut self) -> Word {
         self.unsupported.get_or_insert(self.at);
         Word::ZERO
+    }
+
+    /// The registers that stand for each value.
+    fn holders(&self) -> Vec<(Value, Reg)> {
+        let results = self.body.iter().filter(|(_, inst)| inst.ty != Ty::Void);
+        let words =
+            results.flat_map(|(at, inst)| self.words[at][..word_count(inst.ty)].iter().map(move |&word| (at, word)));
+        words.filter_map(|(at, word)| if let Word::Reg(reg) = word { Some((at, reg)) } else { None }).collect()
     }
 
     #[inline]

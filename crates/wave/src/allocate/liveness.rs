@@ -206,7 +206,7 @@ impl Liveness {
                     return Err(Error::new(format_args!("%{number} is read but never written")));
                 }
                 if u32::from(info.class.width) > file.registers {
-                    return Err(Error::too_few_registers(file, 0));
+                    return Err(Error::too_few_registers(file, wavesmith_ir::Value::NONE));
                 }
                 self.files |= 1 << info.class.file;
             }

@@ -54,7 +54,10 @@ fn walk_files<O, const W: usize>(mut walk: Walk<'_, O, W>, files: &[File]) -> Re
         waiting &= !(1 << number);
         let (file, usage) = (&files[number], &walk.allocation.usage);
         let set_aside: u32 = guests(files, number).map(|(guest, lanes)| usage[guest].slots.div_ceil(lanes)).sum();
-        let capacity = file.registers.checked_sub(set_aside).ok_or_else(|| Error::too_few_registers(file, 0))?;
+        let capacity = file
+            .registers
+            .checked_sub(set_aside)
+            .ok_or_else(|| Error::too_few_registers(file, wavesmith_ir::Value::NONE))?;
         if walk.liveness.files >> number & 1 != 0 {
             walk.run(number as u8, file, capacity)?;
         }

@@ -166,12 +166,12 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         self.held.clear();
         for (index, block) in self.program.blocks.iter().enumerate() {
             if self.graph == Graph::Linear || block.is_logical {
-                self.visit(index as u32, block).map_err(|inst| Error::too_few_registers(file, inst.location))?;
+                self.visit(index as u32, block).map_err(|inst| Error::too_few_registers(file, inst.source))?;
             }
         }
         self.close_loops(self.liveness.loops[0].end);
         self.release_all();
-        self.finish().ok_or_else(|| Error::too_few_registers(file, 0))
+        self.finish().ok_or_else(|| Error::too_few_registers(file, wavesmith_ir::Value::NONE))
     }
 
     /// Fails with an instruction whose operands don't fit.

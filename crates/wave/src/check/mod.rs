@@ -13,6 +13,8 @@ mod flow;
 use std::fmt::{self, Display, Formatter};
 
 use crate::dump::place;
+use wavesmith_ir::Value;
+
 use crate::{
     Allocation, Block, BlockId, Class, Constraint, Effect, Error, File, Graph, Inst, Location, Move, Program, Spill,
 };
@@ -62,8 +64,8 @@ fn overlap((a, a_width): (u32, u32), (b, b_width): (u32, u32)) -> bool {
 
 impl<O> Checker<'_, O> {
     fn error(&self, site: Site, fault: &str) -> Error {
-        let location = self.program[site.block].insts.get(site.index as usize).map_or(0, |inst| inst.location);
-        Error { message: format!("{site} {fault}"), location }
+        let source = self.program[site.block].insts.get(site.index as usize).map_or(Value::NONE, |inst| inst.source);
+        Error { message: format!("{site} {fault}"), source }
     }
 
     /// The first and the number of the registers of `host` that each guest's slots take.

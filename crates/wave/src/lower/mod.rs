@@ -81,7 +81,7 @@ pub fn lower<S: Select>(body: &Body, flow: &Flow, target: &mut S) {
         if inst.op.class() == Class::Floating || inst.op == Op::Param {
             continue;
         }
-        lowering.target.program().location = body.origins[at.index()].location;
+        lowering.target.program().source = at;
         match inst.op {
             Op::Block => lowering.begin_block(at),
             Op::If => lowering.begin_if(at),

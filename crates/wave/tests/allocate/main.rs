@@ -49,13 +49,13 @@ fn random_programs_on_rdna() {
 
 #[test]
 fn a_file_that_is_too_small_is_an_error() {
-    let mut program = Program { location: 7, ..Program::default() };
+    let mut program = Program { source: wavesmith_ir::Value(7), ..Program::default() };
     let inputs = [0, 1].map(|number| program.add_constant(Class::single(0), number).any());
     let result = program.add_reg(Class::single(0)).with(Constraint::EarlyClobber);
     program.push(BlockId(0), (), Effect::Keep, &[result], &inputs);
     checked(&program, &[linear("general", 3)], "three registers");
     let error = allocate(&program, &[linear("general", 2)]).unwrap_err();
-    assert_eq!((&*error.message, error.location), ("an instruction needs more than the 2 general registers", 7));
+    assert_eq!((&*error.message, error.source.0), ("an instruction needs more than the 2 general registers", 7));
     assert!(allocate(&program, &[linear("general", 0)]).is_err());
 }
 

@@ -18,6 +18,7 @@ use wavesmith_wave::{Allocation, BlockId, Class, Inst, Location, Operand};
 use crate::encode::table::Encoding;
 use crate::encode::{Assembler, Fields, Label, Mem, R14, R15, Rm};
 use crate::op::{Base, Constant, GENERAL, Kind, MASK, Op};
+use crate::record::{Mark, Part, Record};
 use crate::select::Selected;
 use crate::{Code, Level, Options, Stats};
 
@@ -52,10 +53,17 @@ struct Emitter<'a> {
     /// What goes after the blocks, out of the way.
     slow_paths: Vec<access::SlowPath>,
     routines: routines::Routines,
+    record: Option<&'a mut Record>,
 }
 
 /// Fails with the scratch size if that is too large.
-pub fn emit(function: &Function, selected: &Selected, allocation: &Allocation, options: &Options) -> Result<Code, u64> {
+pub fn emit(
+    function: &Function,
+    selected: &Selected,
+    allocation: &Allocation,
+    options: &Options,
+    record: Option<&mut Record>,
+) -> Result<Code, u64> {
     let frames = entry::Frames::new(function, selected, allocation)?;
     let instructions: usize = selected.program.blocks.iter().map(|block| block.insts.len()).sum();
     let mut emitter = Emitter {
@@ -69,13 +77,18 @@ pub fn emit(function: &Function, selected: &Selected, allocation: &Allocation, o
         frames,
         slow_paths: Vec::new(),
         routines: routines::Routines::default(),
+        record,
     };
+    emitter.mark(Mark::Other(Part::Prologue));
     emitter.prologue();
     emitter.blocks();
     let instructions = emitter.asm.instructions;
-    for path in std::mem::take(&mut emitter.slow_paths) {
-        emitter.slow_path(&path);
+    emitter.mark(Mark::Other(Part::Routines));
+    for (index, path) in std::mem::take(&mut emitter.slow_paths).iter().enumerate() {
+        emitter.mark(Mark::SlowPath(index));
+        emitter.slow_path(path);
     }
+    emitter.mark(Mark::Other(Part::Routines));
     emitter.routines.write(&mut emitter.asm);
     let usage = |class: Class| allocation.usage.get(usize::from(class.file)).copied().unwrap_or_default();
     let (general, vector, mask) = (usage(GENERAL), usage(crate::op::VECTOR), usage(MASK));
@@ -96,6 +109,13 @@ pub fn emit(function: &Function, selected: &Selected, allocation: &Allocation, o
 }
 
 impl Emitter<'_> {
+    #[inline]
+    fn mark(&mut self, mark: Mark) {
+        if let Some(record) = &mut self.record {
+            record.mark(self.asm.position(), self.slow_paths.len(), mark);
+        }
+    }
+
     fn blocks(&mut self) {
         let program = &self.selected.program;
         let layout = layout::Layout::new(program, self.allocation);
@@ -107,14 +127,20 @@ impl Emitter<'_> {
                 self.asm.align(32);
             }
             self.asm.bind(labels[id.index()]);
+            self.mark(Mark::Block(id));
             let mut moves = self.allocation.moves[id.index()].iter().peekable();
             for (index, inst) in block.insts.iter().enumerate() {
                 while let Some(step) = moves.next_if(|step| step.before as usize <= index) {
+                    self.mark(Mark::Step);
                     self.transfer(step);
                 }
+                self.mark(Mark::Step);
                 self.instruction(inst);
             }
-            moves.for_each(|step| self.transfer(step));
+            for step in moves {
+                self.mark(Mark::Step);
+                self.transfer(step);
+            }
             let mut last = id;
             // A jump back to a header that only branches is that branch.
             if let [only] = block.successors[0][..]
@@ -136,6 +162,7 @@ impl Emitter<'_> {
                 }
                 (&[only], _) => only,
                 _ => {
+                    self.mark(Mark::Other(Part::Epilogue));
                     self.epilogue();
                     continue;
                 }

@@ -8,6 +8,7 @@ use super::Selector;
 use super::build::Pointer;
 use super::forms::halves;
 use super::mask::LESS;
+use crate::Access;
 use crate::encode::{Bits, table};
 use crate::frame::{LANE_BASES, LANE_EXPECTED, LANE_OFFSETS, LANE_VALUES};
 use crate::op::{Action, Base, GENERAL, Kind, VECTOR};
@@ -57,6 +58,7 @@ impl Selector<'_> {
         if inst.op != Ir::Store && inst.ty.bits() < 32 {
             return self.define_vector(at, |selector, _, _| selector.unsupported());
         }
+        self.record_access(at, Access::EachLane);
         let mut results = SmallVec::<[Reg; 16]>::new();
         for part in 0..self.parts {
             let active = self.active_in(active, part);

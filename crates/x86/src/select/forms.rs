@@ -93,7 +93,7 @@ pub(super) fn halves(ty: Ty) -> usize {
 
 impl Selector<'_> {
     /// The value, and its half, of which this is another name.
-    fn resolve(&self, mut value: Value, mut half: usize) -> (Value, usize) {
+    pub(super) fn resolve(&self, mut value: Value, mut half: usize) -> (Value, usize) {
         loop {
             let inst = &self.body[value];
             (value, half) = match inst.op {
@@ -118,6 +118,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn define_scalar(&mut self, value: Value, regs: &[Reg]) {
+        self.record_regs(value, regs);
         self.forms.scalars[value] = self.forms.add(regs, Value::NONE);
     }
 
@@ -137,6 +138,7 @@ impl Selector<'_> {
                 regs.push(reg);
             }
         }
+        self.record_regs(value, &regs);
         self.forms.vectors[value] = self.forms.add(&regs, Value::NONE);
     }
 
@@ -148,6 +150,7 @@ impl Selector<'_> {
         let outer = std::mem::replace(&mut self.detour, detour);
         let regs = derive(self);
         self.detour = outer;
+        self.record_regs(value, &regs);
         self.forms.add(&regs, until)
     }
 

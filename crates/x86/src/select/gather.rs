@@ -7,6 +7,7 @@ use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg, Regs};
 use super::Selector;
 use super::build::{Modifiers, Pointer};
 use super::mask::LESS;
+use crate::Access;
 use crate::encode::table;
 use crate::frame::{Entry, LENGTH};
 use crate::op::{Constant, Guess, Kind, VECTOR};
@@ -25,6 +26,7 @@ impl Selector<'_> {
         let active = self.active_in(active, part).filter(|_| !is_shared);
         let (offsets, inside) = self.lanes_inside(at, active, part, is_shared);
         if let Some(elements) = self.look_up(at, offsets, inside.filter(|_| is_shared || !self.stays_in_storage(at))) {
+            self.record_access(at, |_| Access::Table);
             return elements;
         }
         if self.body.accessed_bytes(&inst) < 4 {
@@ -46,6 +48,7 @@ impl Selector<'_> {
             Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => Guess::Near { limit: self.limit(&inst, limit).1 },
             _ => Guess::None,
         };
+        self.record_access(at, |why| Access::Gather { why, tries_load: guess != Guess::None });
         let base = self.constant(Constant::FrameAddress(descriptor));
         let (words, used) = (self.temporary(VECTOR), self.new_reg(self.mask_class()).with(Constraint::Tied(2)));
         let mut results: SmallVec<[Operand; 3]> = smallvec![words, used];

@@ -7,6 +7,7 @@ use wavesmith_wave::{Constraint, Mask, Reg};
 use super::Selector;
 use super::build::{Modifiers, Pointer, Twin};
 use super::layout::Layout;
+use crate::Access;
 use crate::encode::{Bits, Shift, Size, table};
 use crate::frame::Entry;
 use crate::op::{Constant, GENERAL, Kind, MAX_LANES};
@@ -22,6 +23,16 @@ enum Method {
     /// Every so many bytes, a power of two.
     Deinterleave(u32),
     Pick,
+}
+
+impl From<Method> for Access {
+    fn from(method: Method) -> Access {
+        match method {
+            Method::Broadcast => Access::Broadcast,
+            Method::Contiguous => Access::Contiguous,
+            _ => Access::Permuted,
+        }
+    }
 }
 
 /// One load of a run. Places are in bytes from the start of the run's window.
@@ -63,6 +74,7 @@ impl Selector<'_> {
             }
             _ => {
                 let plan = self.plan(at, active);
+                plan.inspect(|plan| self.record_access(at, |_| plan.method.into()));
                 let mut words = [Reg::UNDEFINED; 2];
                 self.define_vector(at, |selector, part, half| {
                     if let Some(plan) = plan.filter(|plan| {

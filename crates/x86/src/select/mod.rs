@@ -16,6 +16,7 @@ mod layout;
 mod load;
 mod mask;
 mod permute;
+mod record;
 mod runs;
 mod scalar;
 mod store;
@@ -31,7 +32,7 @@ use wavesmith_wave::{BlockId, Effect, Mask, Program, Reg};
 use crate::encode::Size;
 use crate::frame::{Entry, Frame, LENGTH};
 use crate::op::{Check, Constant, GENERAL, Kind, Op};
-use crate::{Level, Options};
+use crate::{Level, Options, Record};
 
 /// A program, and the tables to which its operations refer.
 pub struct Selected {
@@ -69,10 +70,16 @@ struct Selector<'a> {
     /// Stores that wait for their neighbours.
     pending_stores: Vec<Value>,
     unsupported: Option<Value>,
+    record: Option<&'a mut Record>,
 }
 
 /// Fails with an instruction that an earlier pass should have removed.
-pub fn select(function: &Function, lanes: &Lanes, options: &Options) -> Result<Selected, Value> {
+pub fn select(
+    function: &Function,
+    lanes: &Lanes,
+    options: &Options,
+    record: Option<&mut Record>,
+) -> Result<Selected, Value> {
     let width = function.subgroup_size.min(options.level.lanes());
     let body = &function.body;
     let mut program = Program::default();
@@ -106,9 +113,11 @@ pub fn select(function: &Function, lanes: &Lanes, options: &Options) -> Result<S
         twins: FxHashMap::default(),
         pending_stores: Vec::new(),
         unsupported: None,
+        record,
     };
     selector.runs = selector.find_runs();
     wavesmith_wave::lower(body, &lanes.flow, &mut selector);
+    selector.record_aliases();
     selector.unsupported.map_or(Ok(selector.out), Err)
 }
 

@@ -6,6 +6,7 @@ use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
 use super::layout::Layout;
+use crate::Access;
 use crate::encode::{Alu, Bits, Size, table};
 use crate::op::{Constant, GENERAL, Kind, Masking};
 
@@ -42,6 +43,7 @@ impl Selector<'_> {
                 }
             }
             Some(layout) if layout.stride == Some(element as i32) && layout.row == self.width => {
+                self.record_access(at, |_| Access::Contiguous);
                 (0..self.parts).for_each(|part| self.store_elements(at, &layout, active, part));
             }
             _ => self.scatter(at, active),
@@ -134,6 +136,8 @@ impl Selector<'_> {
         let Some(words) = self.row_words(stores, layout, nearest) else {
             return stores.iter().for_each(|&store| self.scatter(store, active));
         };
+        let access = if layout.stride == Some(4) { Access::Contiguous } else { Access::Permuted };
+        stores.iter().for_each(|&store| self.record_access(store, |_| access));
         let (width, row) = (self.width, layout.row);
         let record = layout.stride.map_or(1, |stride| stride as u32 / 4).max(1);
         let is_interleaved = record.is_power_of_two()
@@ -230,6 +234,7 @@ impl Selector<'_> {
         else {
             return self.each_lane(at, active);
         };
+        self.record_access(at, Access::Scatter);
         let descriptor = self.descriptor(region);
         for part in 0..self.parts {
             let (offsets, inside) = self.lanes_inside(at, self.active_in(active, part), part, false);

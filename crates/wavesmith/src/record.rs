@@ -1,0 +1,98 @@
+//! All that one compile did, from which the command makes its report.
+//!
+//! Passes copy each instruction's location to whatever they make of it. So a recorded compile gives every instruction
+//! a location of its own before each pass, and afterwards knows where each one came from.
+
+use spirv::Op as Spv;
+use wavesmith_ir::{Builder, Function, Location, Value};
+use wavesmith_spirv::{Error, Interface, Options, Source};
+
+const HEADER_WORDS: usize = 5;
+/// Tells the lines that are added from the module's own.
+const ADDED_COLUMN: u32 = u32::MAX;
+
+/// What [`Compiler::explain`](crate::Compiler::explain) gives.
+#[derive(Default)]
+pub struct Record {
+    /// The module that was read. Empty if the kernel was IR.
+    pub spirv: Vec<u32>,
+    /// The files whose text is in the module.
+    pub sources: Vec<Source>,
+    /// From `read` to the last pass.
+    pub stages: Vec<Stage>,
+    /// For each instruction of the first stage, the number of the SPIR-V instruction that it was made for.
+    pub spirv_origins: Vec<Option<u32>>,
+    /// What the x86 back end did with the last stage.
+    pub x86: Option<wavesmith_x86::Record>,
+    /// What the AMD back end did with the last stage.
+    pub rdna: Option<wavesmith_rdna::Record>,
+}
+
+/// The IR after a pass.
+pub struct Stage {
+    /// The pass.
+    pub name: &'static str,
+    /// Its locations mean nothing.
+    pub function: Function,
+    /// For each instruction, the one in the stage before that it was made from, or `NONE`.
+    pub parents: Vec<Value>,
+}
+
+impl Record {
+    /// Reads a module as if each of its instructions were a line of source.
+    pub(crate) fn read(
+        &mut self,
+        words: &[u32],
+        options: &Options,
+        builder: &mut Builder,
+    ) -> Result<(Function, Interface), Error> {
+        self.spirv = words.to_vec();
+        let (function, interface) = wavesmith_spirv::read(&with_numbered_lines(words), options, builder)?;
+        let places = function.body.origins.iter().map(|origin| function.debug.locations[origin.location as usize]);
+        self.spirv_origins = places.map(|place| (place.column == ADDED_COLUMN).then_some(place.line)).collect();
+        self.sources.clone_from(&interface.sources);
+        Ok((function, interface))
+    }
+
+    #[cold]
+    pub(crate) fn add_stage(&mut self, name: &'static str, function: &mut Function) {
+        let Function { body, debug, .. } = function;
+        let parent = |location: u32| if self.stages.is_empty() { Value::NONE } else { Value(location.wrapping_sub(1)) };
+        let parents = body.origins.iter().map(|origin| parent(origin.location)).collect();
+        body.origins.iter_mut().zip(1..).for_each(|(origin, location)| origin.location = location);
+        debug.locations = Vec::new();
+        self.stages.push(Stage { name, function: function.clone(), parents });
+        function.debug.locations = vec![Location::default(); function.body.len() + 1];
+    }
+}
+
+/// A module's instructions, each with its opcode and all its words, as far as they are whole.
+pub fn spirv_instructions(words: &[u32]) -> impl Iterator<Item = (Option<Spv>, &[u32])> {
+    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let head = *rest.first().filter(|&&head| head >> 16 > 0)?;
+        Some((Spv::from_u32(head & 0xffff), rest.split_off(..(head >> 16) as usize)?))
+    })
+}
+
+/// Puts an `OpLine` before each instruction of a block where one may stand.
+fn with_numbered_lines(words: &[u32]) -> Vec<u32> {
+    let mut numbered = Vec::from_iter(words.iter().copied().take(HEADER_WORDS));
+    let (mut copied, mut is_in_block, mut follows_merge) = (numbered.len(), false, false);
+    for ((op, inst), number) in spirv_instructions(words).zip(0..) {
+        match op {
+            Some(Spv::Label) => is_in_block = true,
+            Some(Spv::FunctionEnd) => is_in_block = false,
+            Some(Spv::Phi | Spv::Line | Spv::NoLine) => {}
+            _ if is_in_block && !follows_merge => {
+                numbered.extend([4 << 16 | Spv::Line as u32, 0, number, ADDED_COLUMN])
+            }
+            _ => {}
+        }
+        follows_merge = matches!(op, Some(Spv::LoopMerge | Spv::SelectionMerge));
+        numbered.extend(inst);
+        copied += inst.len();
+    }
+    numbered.extend(&words[copied..]);
+    numbered
+}

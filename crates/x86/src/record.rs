@@ -1,0 +1,107 @@
+//! What a compile decided, for reports.
+
+use wavesmith_ir::{Body, Value};
+use wavesmith_wave::survey::{Allocated, Survey, survey};
+use wavesmith_wave::{Allocation, BlockId, Class, File, Reg};
+
+use crate::emit::GENERAL_REGISTERS;
+use crate::op::{GENERAL, VECTOR};
+use crate::select::Selected;
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    /// How each load, store and atomic that varies from lane to lane is made.
+    pub accesses: Vec<(Value, Access)>,
+    pub survey: Survey,
+    /// The offset at which each part of the code starts, in order.
+    pub parts: Vec<(u32, Part)>,
+    pub(crate) holders: Vec<(Value, Reg)>,
+    next_step: u32,
+    /// The step that each slow path belongs to.
+    slow_paths: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// One element for each row of lanes.
+    Broadcast,
+    Contiguous,
+    /// Whole vectors, rearranged in registers.
+    Permuted,
+    /// A permutation of a table that is held in registers.
+    Table,
+    /// With `tries_load`, it first tests whether plain loads will do.
+    Gather {
+        why: Obstacle,
+        tries_load: bool,
+    },
+    Scatter(Obstacle),
+    EachLane(Obstacle),
+}
+
+/// What rules out whole vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Obstacle {
+    /// The lanes' offsets are far apart, or not known to be near.
+    Scattered,
+    /// They are at known distances, but leave too many gaps or collide.
+    Sparse,
+    DeviceAddress,
+    Atomic,
+    /// A 64-bit load that must not be split.
+    Indivisible,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Prologue,
+    /// A step of the survey, and any jumps after it.
+    Step(u32),
+    Epilogue,
+    /// What a step does when its bounds check or its guess fails.
+    SlowPath(u32),
+    /// What slow paths share.
+    Routines,
+}
+
+impl Record {
+    pub(crate) fn survey(&mut self, body: &Body, selected: &Selected, files: &[File], allocation: &Allocation) {
+        let name = |class: Class, number: u32| match class {
+            GENERAL => match GENERAL_REGISTERS[number as usize] {
+                low @ ..8 => ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"][low as usize].to_owned(),
+                high => format!("r{high}"),
+            },
+            VECTOR => format!("{}mm{number}", ["x", "y", "z"][selected.size.bytes().ilog2() as usize - 4]),
+            _ => format!("k{}", number + 1),
+        };
+        let allocated = Allocated { program: &selected.program, files, allocation };
+        self.survey = survey(body, &allocated, &self.holders, name);
+    }
+
+    /// Notes what is written from `offset` on, when `slow_paths` of them have been asked for.
+    #[cold]
+    pub(crate) fn mark(&mut self, offset: u32, slow_paths: usize, mark: Mark) {
+        if self.slow_paths.len() < slow_paths {
+            self.slow_paths.resize(slow_paths, self.next_step - 1);
+        }
+        let part = match mark {
+            Mark::Block(block) => return self.next_step = self.survey.block_starts[block.index()],
+            Mark::Step => {
+                self.next_step += 1;
+                Part::Step(self.next_step - 1)
+            }
+            Mark::SlowPath(index) => Part::SlowPath(self.slow_paths[index]),
+            Mark::Other(part) => part,
+        };
+        self.parts.push((offset, part));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Mark {
+    Block(BlockId),
+    /// The block's next step.
+    Step,
+    SlowPath(usize),
+    Other(Part),
+}
