@@ -6,14 +6,14 @@ use std::sync::Arc;
 use ash::vk;
 
 use crate::error::Result;
-use crate::memory::Span;
+use crate::memory::{Resource, Span};
 use crate::pipeline::Pipeline;
 use crate::queries::QueryPool;
 use crate::sync::{FOR_EVER, Monitor, Signal};
 
 #[derive(Clone)]
 pub enum Command {
-    Dispatch { pipeline: Arc<Pipeline>, groups: Groups, buffers: Box<[Span]>, push: Box<[u8]> },
+    Dispatch { pipeline: Arc<Pipeline>, groups: Groups, buffers: Box<[Resource]>, push: Box<[u8]> },
     Copy { from: Span, to: Span },
     Fill { to: Span, word: u32 },
     Update { to: Span, bytes: Box<[u8]> },

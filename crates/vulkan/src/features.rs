@@ -39,6 +39,7 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::push_descriptor
     khr::relaxed_block_layout
     khr::shader_atomic_int64
+    khr::shader_expect_assume
     khr::shader_float16_int8
     khr::shader_float_controls
     khr::shader_integer_dot_product
@@ -56,12 +57,15 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::workgroup_memory_explicit_layout
     khr::zero_initialize_workgroup_memory
     ext::host_query_reset
+    ext::inline_uniform_block
     ext::pipeline_creation_cache_control
     ext::pipeline_creation_feedback
     ext::pipeline_robustness
+    ext::private_data
     ext::robustness2
     ext::scalar_block_layout
     ext::shader_atomic_float
+    ext::shader_atomic_float2
     ext::subgroup_size_control
 };
 
@@ -72,6 +76,7 @@ pub fn device_extensions(graphics_queue: bool) -> Extensions {
 
 /// A structure that holds only booleans, after its header if it has one.
 pub struct Booleans {
+    pub structure: &'static str,
     /// The byte offset of the last.
     last: usize,
     /// The byte offsets of those that are true.
@@ -87,7 +92,11 @@ impl Booleans {
 
 macro_rules! booleans {
     ($structure:ident ..$last:ident { $($offered:ident)* }) => {
-        Booleans { last: offset_of!(vk::$structure, $last), offered: &[$(offset_of!(vk::$structure, $offered)),*] }
+        Booleans {
+            structure: stringify!($structure),
+            last: offset_of!(vk::$structure, $last),
+            offered: &[$(offset_of!(vk::$structure, $offered)),*],
+        }
     };
 }
 
@@ -124,6 +133,7 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
     PhysicalDeviceVulkan12Features ..subgroup_broadcast_dynamic_id {
         storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access storage_push_constant8
         shader_buffer_int64_atomics shader_shared_int64_atomics shader_float16 shader_int8
+        shader_uniform_buffer_array_non_uniform_indexing shader_storage_buffer_array_non_uniform_indexing
         scalar_block_layout uniform_buffer_standard_layout shader_subgroup_extended_types
         host_query_reset timeline_semaphore buffer_device_address subgroup_broadcast_dynamic_id
         vulkan_memory_model vulkan_memory_model_device_scope vulkan_memory_model_availability_visibility_chains
@@ -148,13 +158,16 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
     PhysicalDeviceVulkanMemoryModelFeatures ..vulkan_memory_model_availability_visibility_chains {
         vulkan_memory_model vulkan_memory_model_device_scope vulkan_memory_model_availability_visibility_chains
     }
-    PhysicalDeviceDescriptorIndexingFeatures ..runtime_descriptor_array {}
+    PhysicalDeviceDescriptorIndexingFeatures ..runtime_descriptor_array {
+        shader_uniform_buffer_array_non_uniform_indexing shader_storage_buffer_array_non_uniform_indexing
+    }
     PhysicalDeviceImagelessFramebufferFeatures ..imageless_framebuffer {}
     PhysicalDeviceSeparateDepthStencilLayoutsFeatures ..separate_depth_stencil_layouts {}
 
     PhysicalDeviceVulkan13Features ..maintenance4 {
         pipeline_creation_cache_control subgroup_size_control compute_full_subgroups synchronization2
         shader_zero_initialize_workgroup_memory shader_integer_dot_product maintenance4
+        inline_uniform_block private_data
     }
     PhysicalDevicePipelineCreationCacheControlFeatures ..pipeline_creation_cache_control {
         pipeline_creation_cache_control
@@ -168,8 +181,10 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
     PhysicalDeviceMaintenance4Features ..maintenance4 { maintenance4 }
     PhysicalDeviceDynamicRenderingFeatures ..dynamic_rendering {}
     PhysicalDeviceImageRobustnessFeatures ..robust_image_access {}
-    PhysicalDeviceInlineUniformBlockFeatures ..descriptor_binding_inline_uniform_block_update_after_bind {}
-    PhysicalDevicePrivateDataFeatures ..private_data {}
+    PhysicalDeviceInlineUniformBlockFeatures ..descriptor_binding_inline_uniform_block_update_after_bind {
+        inline_uniform_block
+    }
+    PhysicalDevicePrivateDataFeatures ..private_data { private_data }
     PhysicalDeviceShaderDemoteToHelperInvocationFeatures ..shader_demote_to_helper_invocation {}
     PhysicalDeviceShaderTerminateInvocationFeatures ..shader_terminate_invocation {}
     PhysicalDeviceTextureCompressionASTCHDRFeatures ..texture_compression_astc_hdr {}
@@ -183,6 +198,11 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
         shader_shared_float32_atomics shader_shared_float32_atomic_add
         shader_shared_float64_atomics shader_shared_float64_atomic_add
     }
+    PhysicalDeviceShaderAtomicFloat2FeaturesEXT ..sparse_image_float32_atomic_min_max {
+        shader_buffer_float32_atomic_min_max shader_buffer_float64_atomic_min_max
+        shader_shared_float32_atomic_min_max shader_shared_float64_atomic_min_max
+    }
+    PhysicalDeviceShaderExpectAssumeFeaturesKHR ..shader_expect_assume { shader_expect_assume }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR ..shader_subgroup_rotate_clustered {
         shader_subgroup_rotate shader_subgroup_rotate_clustered
     }

@@ -14,6 +14,7 @@ mod limits;
 mod memory;
 mod pipeline;
 mod pool;
+mod private_data;
 mod queries;
 mod queue;
 mod recorder;

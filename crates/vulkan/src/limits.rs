@@ -15,6 +15,8 @@ pub const PUSH_BYTES: usize = 256;
 pub const INVOCATIONS: u32 = 1024;
 /// Of one kind, in a set or a pipeline.
 pub const DESCRIPTORS: u32 = 1024;
+pub const INLINE_BLOCKS: u32 = 32;
+pub const INLINE_BLOCK_BYTES: u32 = 4096;
 /// A cache line, and the widest vector.
 pub const BUFFER_ALIGNMENT: u64 = 64;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"Wavesmith driver";
@@ -68,7 +70,7 @@ pub fn memory() -> vk::PhysicalDeviceMemoryProperties {
         .memory_heaps(&[vk::MemoryHeap { size: *HEAP_BYTES, flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
 }
 
-fn limits() -> vk::PhysicalDeviceLimits {
+pub fn limits() -> vk::PhysicalDeviceLimits {
     vk::PhysicalDeviceLimits {
         max_uniform_buffer_range: MAX_BUFFER_BYTES as u32,
         max_storage_buffer_range: MAX_BUFFER_BYTES as u32,

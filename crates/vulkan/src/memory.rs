@@ -135,11 +135,39 @@ impl Span {
     }
 }
 
-/// Runs a dispatch with one span for each binding that its kernel uses.
-pub fn run_on(dispatch: &mut Dispatch, spans: &[Span]) -> Result {
-    let buffers = spans.iter().map(Span::open).collect::<Result<SmallVec<[Open; 16]>>>()?;
-    // SAFETY: the buffers stay mapped until the end of this function. Vulkan makes the program answer for its device
-    // addresses, and for its kernels' bounds unless it enables robust access.
+/// What a dispatch has for one binding.
+#[derive(Clone)]
+pub enum Resource {
+    Buffer(Span),
+    /// A copy of an inline uniform block, aligned as a buffer would be. No kernel may write it.
+    Block {
+        rows: Box<[u128]>,
+        len: usize,
+    },
+}
+
+impl Resource {
+    pub fn block(bytes: &[u8]) -> Resource {
+        let row = |part: &[u8]| u128::from_ne_bytes(std::array::from_fn(|at| part.get(at).copied().unwrap_or(0)));
+        Resource::Block { rows: bytes.chunks(size_of::<u128>()).map(row).collect(), len: bytes.len() }
+    }
+
+    fn open(&self) -> Result<Open> {
+        match self {
+            Resource::Buffer(span) => span.open(),
+            Resource::Block { rows, len } => {
+                Ok(Open { _memory: None, start: rows.as_ptr().cast_mut().cast(), len: *len })
+            }
+        }
+    }
+}
+
+/// Runs a dispatch with one resource for each binding that its kernel uses.
+pub fn run_on(dispatch: &mut Dispatch, resources: &[Resource]) -> Result {
+    let buffers = resources.iter().map(Resource::open).collect::<Result<SmallVec<[Open; 16]>>>()?;
+    // SAFETY: the buffers stay mapped until the end of this function, and the recorder gives no block to a binding that
+    // is written. Vulkan makes the program answer for its device addresses, and for its kernels' bounds unless it
+    // enables robust access.
     let ran = unsafe {
         for (index, buffer) in buffers.iter().enumerate() {
             dispatch.bind_raw(index, buffer.start, buffer.len.min(MAX_BUFFER_BYTES));

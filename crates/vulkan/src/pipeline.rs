@@ -10,7 +10,7 @@ use wavesmith::{Binding, Bounds, Compiler, ErrorKind, Kernel, Module, Options};
 
 use crate::error::{Result, failure, say};
 use crate::limits::PUSH_BYTES;
-use crate::memory::{self, Span};
+use crate::memory::{self, Resource};
 use crate::settings::Settings;
 
 pub struct Shader {
@@ -122,7 +122,7 @@ impl Pipeline {
         block.into()
     }
 
-    pub fn dispatch(&self, groups @ [x, y, z]: [u32; 3], buffers: &[Span], push: &[u8]) -> Result {
+    pub fn dispatch(&self, groups @ [x, y, z]: [u32; 3], buffers: &[Resource], push: &[u8]) -> Result {
         let logged = self.label.as_ref().map(|label| (label, Instant::now()));
         let ran = memory::run_on(self.kernel.dispatch(groups).threads(self.threads).push_bytes(push), buffers);
         if let Some((label, start)) = logged {

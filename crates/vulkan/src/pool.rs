@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use crate::error::lock;
+use crate::private_data;
 
 /// Its members, by address.
 pub struct Pool<T>(Mutex<FxHashMap<usize, Arc<T>>>);
@@ -23,14 +24,21 @@ impl<T> Pool<T> {
     }
 
     pub fn remove(&self, address: *const T) {
+        private_data::forget(address.addr());
         lock(&self.0).remove(&address.addr());
     }
 
     pub fn clear(&self) {
-        lock(&self.0).clear();
+        lock(&self.0).drain().for_each(|(address, _member)| private_data::forget(address));
     }
 
     pub fn for_each(&self, visit: impl Fn(&T)) {
         lock(&self.0).values().for_each(|member| visit(member));
+    }
+}
+
+impl<T> Drop for Pool<T> {
+    fn drop(&mut self) {
+        self.clear();
     }
 }

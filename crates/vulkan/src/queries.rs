@@ -5,14 +5,19 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use ash::vk::QueryResultFlags as Flags;
+use ash::vk::{self, QueryResultFlags as Flags};
+
+use crate::error::Result;
 
 /// Each query's time in nanoseconds, or 0 until it is available.
 pub struct QueryPool(Vec<AtomicU64>);
 
 impl QueryPool {
-    pub fn new(count: u32) -> QueryPool {
-        QueryPool((0..count).map(|_| AtomicU64::new(0)).collect())
+    pub fn new(count: u32) -> Result<QueryPool> {
+        let mut queries = Vec::new();
+        queries.try_reserve_exact(count as usize).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        queries.resize_with(count as usize, AtomicU64::default);
+        Ok(QueryPool(queries))
     }
 
     fn queries(&self, range: Range<u32>) -> impl Iterator<Item = &AtomicU64> {

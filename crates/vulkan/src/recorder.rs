@@ -9,7 +9,7 @@ use crate::commands::{Command, Groups};
 use crate::descriptors::{Set, SetLayout};
 use crate::error::{Result, failure};
 use crate::limits::{BOUND_SETS, PUSH_BYTES};
-use crate::memory::Span;
+use crate::memory::Resource;
 use crate::pipeline::Pipeline;
 
 #[derive(Default)]
@@ -87,10 +87,14 @@ impl Recorder {
         Ok(Command::Dispatch { push: pipeline.push_block(&self.push, base), pipeline, groups, buffers })
     }
 
-    fn buffer(&self, binding: &wavesmith::Binding) -> Result<Span> {
+    fn buffer(&self, binding: &wavesmith::Binding) -> Result<Resource> {
         let bound = self.sets.get(binding.set as usize).and_then(Option::as_ref);
-        let span =
-            bound.and_then(|bound| bound.set.resolve((binding.binding, binding.element), &bound.dynamic_offsets));
-        span.ok_or_else(|| failure!(ERROR_UNKNOWN, "a dispatch uses buffer {binding}, which no bound set has"))
+        match bound.and_then(|bound| bound.set.resolve((binding.binding, binding.element), &bound.dynamic_offsets)) {
+            None => Err(failure!(ERROR_UNKNOWN, "a dispatch uses buffer {binding}, which no bound set has")),
+            Some(Resource::Block { .. }) if binding.written => {
+                Err(failure!(ERROR_UNKNOWN, "a dispatch writes buffer {binding}, which is an inline uniform block"))
+            }
+            Some(resource) => Ok(resource),
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ash::vk::{self, TaggedStructure};
 
+use super::float_mode::StandardFloats;
 use crate::error::Result;
 
 pub type Allocator = *const c_void;
@@ -65,6 +66,7 @@ macro_rules! plain_outcomes {
 plain_outcomes!(() = (), u64 = 0, vk::PFN_vkVoidFunction = None);
 
 pub fn guarded<T: Outcome>(body: impl FnOnce() -> T) -> T::Abi {
+    let _floats = StandardFloats::enter();
     catch_unwind(AssertUnwindSafe(body)).map_or(T::AFTER_PANIC, T::into_abi)
 }
 

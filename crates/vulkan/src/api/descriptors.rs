@@ -4,28 +4,36 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::boundary::{Allocator, array, array_mut};
+use super::boundary::{Allocator, array, array_mut, chained, chained_mut};
 use super::device::Device;
 use super::handles::{Doomed, Handle, NewHandle, create, handle};
-use crate::descriptors::{PipelineLayout, Set, SetLayout, is_buffer};
+use crate::descriptors::{MOST_IN_A_SET, PipelineLayout, Row, Set, SetLayout};
 use crate::error::{Result, failure};
 use crate::memory::Span;
 use crate::pool::Pool;
 
-/// The entries that are for buffers.
-pub struct Template(Vec<vk::DescriptorUpdateTemplateEntry>);
+pub struct Template {
+    entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+    /// It counts only when descriptors are pushed.
+    pub bind_point: vk::PipelineBindPoint,
+}
 
 impl Template {
     /// # Safety
     ///
-    /// `data` must hold a valid buffer description wherever an entry says.
+    /// `data` must hold a valid buffer description, or a block's bytes, wherever an entry says.
     pub unsafe fn apply(&self, set: &Set, data: *const u8) {
-        for entry in &self.0 {
-            let offsets = (0..entry.descriptor_count as usize).map(|index| entry.offset + index * entry.stride);
+        for entry in &self.entries {
+            let (start, count) = ((entry.dst_binding, entry.dst_array_element), entry.descriptor_count as usize);
             // SAFETY: the caller vouches for it.
-            let spans =
-                offsets.map(|at| unsafe { span(&data.add(at).cast::<vk::DescriptorBufferInfo>().read_unaligned()) });
-            set.write((entry.dst_binding, entry.dst_array_element), spans);
+            unsafe {
+                let info = |index| data.add(entry.offset + index * entry.stride).cast::<vk::DescriptorBufferInfo>();
+                match Row::of(entry.descriptor_type) {
+                    Some(Row::Spans) => set.write_spans(start, (0..count).map(|at| span(&info(at).read_unaligned()))),
+                    Some(Row::Bytes) => set.write_bytes(start, array(data.add(entry.offset), count)),
+                    None => {}
+                }
+            }
         }
     }
 }
@@ -42,15 +50,19 @@ unsafe fn span(info: &vk::DescriptorBufferInfo) -> Span {
 ///
 /// `write` must be valid but for its set.
 pub unsafe fn apply_write(set: &Set, write: &vk::WriteDescriptorSet) {
-    if is_buffer(write.descriptor_type) {
-        // SAFETY: the array has the size that is given, and the handles are null or live.
-        let spans = unsafe { array(write.p_buffer_info, write.descriptor_count).iter().map(|info| span(info)) };
-        set.write((write.dst_binding, write.dst_array_element), spans);
+    let (start, count) = ((write.dst_binding, write.dst_array_element), write.descriptor_count);
+    // SAFETY: the chain is valid, the arrays have the sizes that are given, and the handles are null or live.
+    unsafe {
+        match Row::of(write.descriptor_type) {
+            Some(Row::Spans) => set.write_spans(start, array(write.p_buffer_info, count).iter().map(|info| span(info))),
+            Some(Row::Bytes) => {
+                if let Some(block) = chained::<vk::WriteDescriptorSetInlineUniformBlock>(write.p_next) {
+                    set.write_bytes(start, array(block.p_data.cast(), block.data_size));
+                }
+            }
+            None => {}
+        }
     }
-}
-
-fn is_supported(binding: &vk::DescriptorSetLayoutBinding) -> bool {
-    binding.descriptor_type != vk::DescriptorType::INLINE_UNIFORM_BLOCK && binding.descriptor_count <= 1 << 20
 }
 
 entry_points!(
@@ -61,15 +73,10 @@ entry_points!(
         out: NewHandle<SetLayout>,
     ) -> Result {
         // SAFETY: the array has the size that is given.
-        let bindings = unsafe { array(info.p_bindings, info.binding_count) };
-        if let Some(binding) = bindings.iter().find(|binding| !is_supported(binding)) {
-            let number = binding.binding;
-            return Err(failure!(
-                ERROR_FEATURE_NOT_PRESENT,
-                "binding {number} is an inline uniform block, or too long an array"
-            ));
-        }
-        create(out, SetLayout::new(bindings))
+        let layout = SetLayout::new(unsafe { array(info.p_bindings, info.binding_count) });
+        let too_large =
+            || failure!(ERROR_OUT_OF_HOST_MEMORY, "a set has over {MOST_IN_A_SET} buffers and inline bytes");
+        create(out, layout.ok_or_else(too_large)?)
     }
 
     fn vkDestroyDescriptorSetLayout(_: &Device, _: Doomed<SetLayout>, _: Allocator) {}
@@ -79,8 +86,13 @@ entry_points!(
         info: &vk::DescriptorSetLayoutCreateInfo,
         out: &mut vk::DescriptorSetLayoutSupport,
     ) {
-        // SAFETY: the array has the size that is given.
-        out.supported = unsafe { array(info.p_bindings, info.binding_count) }.iter().all(is_supported).into();
+        // SAFETY: the array has the size that is given, and the chain is there to be filled.
+        unsafe {
+            out.supported = SetLayout::new(array(info.p_bindings, info.binding_count)).is_some().into();
+            if let Some(variable) = chained_mut::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>(out.p_next) {
+                variable.max_variable_descriptor_count = 0;
+            }
+        }
     }
 
     fn vkCreatePipelineLayout(
@@ -141,9 +153,9 @@ entry_points!(
         unsafe {
             array(writes, write_count).iter().for_each(|write| apply_write(&handle(write.dst_set), write));
             for copy in array(copies, copy_count) {
-                let spans =
-                    handle(copy.src_set).read((copy.src_binding, copy.src_array_element), copy.descriptor_count);
-                handle(copy.dst_set).write((copy.dst_binding, copy.dst_array_element), spans);
+                let (from, to) =
+                    ((copy.src_binding, copy.src_array_element), (copy.dst_binding, copy.dst_array_element));
+                handle(copy.dst_set).copy(to, &handle(copy.src_set), from, copy.descriptor_count);
             }
         }
     }
@@ -156,7 +168,7 @@ entry_points!(
     ) -> Result {
         // SAFETY: the array has the size that is given.
         let entries = unsafe { array(info.p_descriptor_update_entries, info.descriptor_update_entry_count) };
-        create(out, Template(entries.iter().copied().filter(|entry| is_buffer(entry.descriptor_type)).collect()))
+        create(out, Template { entries: entries.to_vec(), bind_point: info.pipeline_bind_point })
     }
 
     fn vkDestroyDescriptorUpdateTemplate(_: &Device, _: Doomed<Template>, _: Allocator) {}

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::boundary::{Allocator, Out, array, chained};
-use super::handles::{Dispatchable, Doomed, Handle, handle};
+use super::handles::{Dispatchable, Doomed, Handle, NewHandle, create, handle};
 use crate::error::{Result, lock};
+use crate::private_data::Slot;
 use crate::queue::{Queue, Submission};
 use crate::settings::Settings;
 use crate::sync::{Monitor, Signal};
@@ -15,14 +16,20 @@ pub type Device = Dispatchable<DeviceState>;
 
 pub struct DeviceState {
     pub settings: Settings,
-    /// Whether pipelines check bounds unless they say otherwise.
-    pub robust: bool,
+    pub robustness: Robustness,
     queue: Dispatchable<Queue>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Robustness {
+    /// Whether pipelines check bounds unless they say otherwise.
+    pub buffers: bool,
+    pub null_descriptors: bool,
+}
+
 impl DeviceState {
-    pub fn new(settings: Settings, robust: bool) -> DeviceState {
-        DeviceState { settings, robust, queue: Dispatchable::new(Queue::default()) }
+    pub fn new(settings: Settings, robustness: Robustness) -> DeviceState {
+        DeviceState { settings, robustness, queue: Dispatchable::new(Queue::default()) }
     }
 
     pub fn monitor(&self) -> &Monitor {
@@ -137,5 +144,25 @@ entry_points!(
 
     fn vkDeviceWaitIdle(device: &Device) -> Result {
         device.queue.wait_until_idle()
+    }
+
+    fn vkCreatePrivateDataSlot(
+        _: &Device,
+        _: &vk::PrivateDataSlotCreateInfo,
+        _: Allocator,
+        out: NewHandle<Slot>,
+    ) -> Result {
+        create(out, Slot::new())
+    }
+
+    fn vkDestroyPrivateDataSlot(_: &Device, _: Doomed<Slot>, _: Allocator) {}
+
+    fn vkSetPrivateData(_: &Device, _: vk::ObjectType, object: u64, slot: Handle<Slot>, value: u64) -> Result {
+        slot.set(object, value);
+        Ok(())
+    }
+
+    fn vkGetPrivateData(_: &Device, _: vk::ObjectType, object: u64, slot: Handle<Slot>, out: Out<u64>) {
+        out.write(slot.value(object));
     }
 );

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::memory::{Buffer, Memory};
 use crate::pipeline::{Pipeline, Shader};
 use crate::pool::Pool;
+use crate::private_data;
 use crate::recorder::Recorder;
 use crate::sync::Signal;
 
@@ -51,6 +52,7 @@ pub struct Doomed<T>(*const T);
 impl<T> Drop for Doomed<T> {
     fn drop(&mut self) {
         if !self.0.is_null() {
+            private_data::forget(self.0.addr());
             // SAFETY: it came from `create`, and the program destroys it once.
             drop(unsafe { Arc::from_raw(self.0) });
         }

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use ash::vk;
 
 use super::boundary::{Allocator, HEADER_BYTES, Out, array, chained, chained_mut, enumerate, links};
-use super::device::{Device, DeviceState};
+use super::device::{Device, DeviceState, Robustness};
 use super::handles::{Dispatchable, Doomed, NewHandle, create};
 use super::properties;
 use crate::error::{Result, failure};
@@ -65,20 +65,19 @@ unsafe fn report_features(booleans: &Booleans, start: *mut u8, first: usize) {
 unsafe fn require_features(booleans: &Booleans, start: *const u8, first: usize) -> Result {
     // SAFETY: the structure has a boolean there.
     let is_wanted = |offset| unsafe { start.add(offset).cast::<vk::Bool32>().read() } != vk::FALSE;
-    let is_missing = booleans.values(first).any(|(offset, offered)| !offered && is_wanted(offset));
-    if is_missing {
-        Err(failure!(ERROR_FEATURE_NOT_PRESENT, "a device feature is enabled that is not offered"))
-    } else {
-        Ok(())
-    }
+    let missing = booleans.values(first).position(|(offset, offered)| !offered && is_wanted(offset));
+    missing.map_or(Ok(()), |index| {
+        let (number, structure) = (index + 1, booleans.structure);
+        Err(failure!(ERROR_FEATURE_NOT_PRESENT, "feature number {number} of Vk{structure} is enabled, but not offered"))
+    })
 }
 
-/// Checks the features that a device is made with, and tells whether they call for checked bounds.
+/// Checks the features that a device is made with, and gives those that call for checked bounds.
 ///
 /// # Safety
 ///
 /// `info` must be valid.
-unsafe fn accept_features(info: &vk::DeviceCreateInfo) -> Result<bool> {
+unsafe fn accept_features(info: &vk::DeviceCreateInfo) -> Result<Robustness> {
     // SAFETY: the pointer and the chain are valid, and a link's tag gives its type.
     unsafe {
         let second = chained::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|second| &second.features);
@@ -88,7 +87,10 @@ unsafe fn accept_features(info: &vk::DeviceCreateInfo) -> Result<bool> {
             features::chained(link.kind).map_or(Ok(()), |known| require_features(known, link.start, HEADER_BYTES))?;
         }
         let more = chained::<vk::PhysicalDeviceRobustness2FeaturesEXT>(info.p_next).copied().unwrap_or_default();
-        Ok(core.robust_buffer_access | more.robust_buffer_access2 | more.null_descriptor != vk::FALSE)
+        Ok(Robustness {
+            buffers: core.robust_buffer_access | more.robust_buffer_access2 != vk::FALSE,
+            null_descriptors: more.null_descriptor != vk::FALSE,
+        })
     }
 }
 
@@ -105,6 +107,16 @@ entry_points!(
     ) -> Result {
         // SAFETY: the array has the size that is given.
         unsafe { list_extensions(features::INSTANCE_EXTENSIONS, count, out) }
+    }
+
+    fn vkEnumerateInstanceLayerProperties(count: Out<u32>, _: *mut c_void) -> Result {
+        count.write(0);
+        Ok(())
+    }
+
+    fn vkEnumerateDeviceLayerProperties(_: &PhysicalDevice, count: Out<u32>, _: *mut c_void) -> Result {
+        count.write(0);
+        Ok(())
     }
 
     fn vkCreateInstance(info: &vk::InstanceCreateInfo, _: Allocator, out: NewHandle<Instance>) -> Result {
@@ -295,10 +307,10 @@ entry_points!(
     ) -> Result {
         let offered = features::device_extensions(device.graphics_queue);
         // SAFETY: the structure is valid.
-        let robust = unsafe {
+        let robustness = unsafe {
             require_extensions(offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
             accept_features(info)?
         };
-        create(out, Dispatchable::new(DeviceState::new(Settings::clone(device), robust)))
+        create(out, Dispatchable::new(DeviceState::new(Settings::clone(device), robustness)))
     }
 );

@@ -12,6 +12,7 @@ mod boundary;
 mod descriptors;
 mod device;
 mod executables;
+pub mod float_mode;
 mod graphics;
 mod handles;
 mod instance;
@@ -25,7 +26,9 @@ use std::ffi::{CStr, c_char};
 
 use ash::vk;
 
-const TABLES: [fn(&str) -> vk::PFN_vkVoidFunction; 11] = [
+type Table = fn(&str) -> vk::PFN_vkVoidFunction;
+
+const TABLES: [Table; 11] = [
     entry_point,
     descriptors::entry_point,
     device::entry_point,
@@ -39,10 +42,14 @@ const TABLES: [fn(&str) -> vk::PFN_vkVoidFunction; 11] = [
     sync::entry_point,
 ];
 
-/// A function of an extension that became core is found under both names.
 fn find(name: &CStr) -> vk::PFN_vkVoidFunction {
-    let name = name.to_str().ok()?;
-    let exactly = |name| TABLES.iter().find_map(|table| table(name));
+    find_in(&TABLES, name)
+}
+
+/// A function of an extension that became core is found under both names.
+fn find_in(tables: &[Table], name: &CStr) -> vk::PFN_vkVoidFunction {
+    let name = name.to_str().ok().filter(|name| name.starts_with("vk"))?;
+    let exactly = |name| tables.iter().find_map(|table| table(name));
     exactly(name).or_else(|| exactly(name.strip_suffix("KHR").or(name.strip_suffix("EXT"))?))
 }
 
@@ -55,7 +62,7 @@ entry_points!(
     fn vkGetDeviceProcAddr(_: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
         // SAFETY: the name is a C string.
         let name = unsafe { CStr::from_ptr(name) };
-        find(name).filter(|_| name.to_str().is_ok_and(|name| instance::entry_point(name).is_none()))
+        find(name).filter(|_| find_in(&[instance::entry_point], name).is_none() && name != c"vkGetInstanceProcAddr")
     }
 );
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use ash::vk;
 
 use super::boundary::{Allocator, array, array_mut, chained, give_bytes};
-use super::device::Device;
+use super::device::{Device, Robustness};
 use super::handles::{Doomed, Handle, Inert, NewHandle, create, handle};
 use crate::error::{Result, failure};
 use crate::limits::UUID;
@@ -30,13 +30,28 @@ unsafe fn specialisations(info: &vk::SpecializationInfo) -> Result<Vec<(u32, u64
     entries.iter().map(value).collect()
 }
 
-/// One choice serves all of a kernel's buffers, so it is robust if either kind must be.
+/// One choice serves all of a kernel's buffers, so it is robust if either kind must be. A null descriptor is an
+/// empty buffer, and must work even in a pipeline that turns robustness off.
 fn is_robust(choice: Option<&vk::PipelineRobustnessCreateInfoEXT>, device: &Device) -> bool {
     use vk::PipelineRobustnessBufferBehaviorEXT as Behaviour;
     let kinds = choice.map_or([Behaviour::DEVICE_DEFAULT; 2], |info| [info.storage_buffers, info.uniform_buffers]);
-    kinds
-        .iter()
-        .any(|&kind| if kind == Behaviour::DEVICE_DEFAULT { device.robust } else { kind != Behaviour::DISABLED })
+    let Robustness { buffers, null_descriptors } = device.robustness;
+    let is_checked = |kind| if kind == Behaviour::DEVICE_DEFAULT { buffers } else { kind != Behaviour::DISABLED };
+    null_descriptors || kinds.into_iter().any(is_checked)
+}
+
+/// # Safety
+///
+/// `info` must be valid.
+unsafe fn give_feedback(info: &vk::ComputePipelineCreateInfo, feedback: vk::PipelineCreationFeedback) {
+    // SAFETY: the chain is valid, and the arrays have the sizes that are given.
+    unsafe {
+        if let Some(wanted) = chained::<vk::PipelineCreationFeedbackCreateInfo>(info.p_next) {
+            array_mut(wanted.p_pipeline_creation_feedback, 1).fill(feedback);
+            array_mut(wanted.p_pipeline_stage_creation_feedbacks, wanted.pipeline_stage_creation_feedback_count)
+                .fill(feedback);
+        }
+    }
 }
 
 /// # Safety
@@ -64,13 +79,8 @@ unsafe fn compile(device: &Device, info: &vk::ComputePipelineCreateInfo) -> Resu
             keeps_listing: info.flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR),
         };
         let pipeline = Pipeline::compile(&request, &device.settings)?;
-        if let Some(wanted) = chained::<vk::PipelineCreationFeedbackCreateInfo>(info.p_next) {
-            let duration = start.elapsed().as_nanos() as u64;
-            let feedback = vk::PipelineCreationFeedback { flags: vk::PipelineCreationFeedbackFlags::VALID, duration };
-            array_mut(wanted.p_pipeline_creation_feedback, 1).fill(feedback);
-            array_mut(wanted.p_pipeline_stage_creation_feedbacks, wanted.pipeline_stage_creation_feedback_count)
-                .fill(feedback);
-        }
+        let (flags, duration) = (vk::PipelineCreationFeedbackFlags::VALID, start.elapsed().as_nanos() as u64);
+        give_feedback(info, vk::PipelineCreationFeedback { flags, duration });
         Ok(pipeline)
     }
 }
@@ -100,6 +110,8 @@ entry_points!(
         // SAFETY: both arrays have the size that is given.
         let (infos, out) = unsafe { (array(infos, count), array_mut(out, count)) };
         out.fill(MaybeUninit::zeroed());
+        // SAFETY: the structures are valid.
+        infos.iter().for_each(|info| unsafe { give_feedback(info, Default::default()) });
         let mut outcome = Ok(());
         for (info, place) in infos.iter().zip(out) {
             // SAFETY: the structure is valid.

@@ -4,7 +4,7 @@
 use ash::vk::{self, TaggedStructure};
 
 use super::boundary::{HEADER_BYTES, Link};
-use crate::limits::{DESCRIPTORS, HEAP_BYTES, INVOCATIONS, UUID, text};
+use crate::limits::{DESCRIPTORS, HEAP_BYTES, INLINE_BLOCK_BYTES, INLINE_BLOCKS, INVOCATIONS, UUID, limits, text};
 use crate::settings::Settings;
 
 /// Fills a structure if it is a known one. What is not set here is zero.
@@ -81,17 +81,44 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
                 shader_denorm_preserve_float16: vk::TRUE,
                 shader_denorm_preserve_float32: vk::TRUE,
                 shader_denorm_preserve_float64: vk::TRUE,
+                shader_denorm_flush_to_zero_float16: vk::TRUE,
+                shader_denorm_flush_to_zero_float32: vk::TRUE,
+                shader_denorm_flush_to_zero_float64: vk::TRUE,
                 shader_rounding_mode_rte_float16: vk::TRUE,
                 shader_rounding_mode_rte_float32: vk::TRUE,
                 shader_rounding_mode_rte_float64: vk::TRUE,
+                shader_rounding_mode_rtz_float16: vk::TRUE,
+                shader_rounding_mode_rtz_float32: vk::TRUE,
+                shader_rounding_mode_rtz_float64: vk::TRUE,
             }
     );
     set!(
         PhysicalDeviceVulkan12Properties
             | PhysicalDeviceTimelineSemaphoreProperties { max_timeline_semaphore_value_difference: u64::MAX }
     );
-    set!(PhysicalDeviceDepthStencilResolveProperties | PhysicalDeviceDescriptorIndexingProperties {});
-    set!(PhysicalDeviceSamplerFilterMinmaxProperties {});
+    // Vulkan would allow zeros, but the validation layers hold every pipeline layout to these.
+    let limits = limits();
+    set!(
+        PhysicalDeviceVulkan12Properties
+            | PhysicalDeviceDescriptorIndexingProperties {
+                max_per_stage_descriptor_update_after_bind_samplers: limits.max_per_stage_descriptor_samplers,
+                max_per_stage_descriptor_update_after_bind_uniform_buffers: DESCRIPTORS,
+                max_per_stage_descriptor_update_after_bind_storage_buffers: DESCRIPTORS,
+                max_per_stage_descriptor_update_after_bind_sampled_images: limits
+                    .max_per_stage_descriptor_sampled_images,
+                max_per_stage_descriptor_update_after_bind_storage_images: limits
+                    .max_per_stage_descriptor_storage_images,
+                max_per_stage_update_after_bind_resources: limits.max_per_stage_resources,
+                max_descriptor_set_update_after_bind_samplers: limits.max_descriptor_set_samplers,
+                max_descriptor_set_update_after_bind_uniform_buffers: DESCRIPTORS,
+                max_descriptor_set_update_after_bind_uniform_buffers_dynamic: DESCRIPTORS,
+                max_descriptor_set_update_after_bind_storage_buffers: DESCRIPTORS,
+                max_descriptor_set_update_after_bind_storage_buffers_dynamic: DESCRIPTORS,
+                max_descriptor_set_update_after_bind_sampled_images: limits.max_descriptor_set_sampled_images,
+                max_descriptor_set_update_after_bind_storage_images: limits.max_descriptor_set_storage_images,
+            }
+    );
+    set!(PhysicalDeviceDepthStencilResolveProperties | PhysicalDeviceSamplerFilterMinmaxProperties {});
 
     set!(
         PhysicalDeviceVulkan13Properties
@@ -110,7 +137,18 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
             }
     );
     set!(PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties { max_buffer_size: *HEAP_BYTES });
-    set!(PhysicalDeviceInlineUniformBlockProperties | PhysicalDeviceShaderIntegerDotProductProperties {});
+    set!(
+        PhysicalDeviceVulkan13Properties
+            | PhysicalDeviceInlineUniformBlockProperties {
+                max_inline_uniform_block_size: INLINE_BLOCK_BYTES,
+                max_per_stage_descriptor_inline_uniform_blocks: INLINE_BLOCKS,
+                max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: INLINE_BLOCKS,
+                max_descriptor_set_inline_uniform_blocks: INLINE_BLOCKS,
+                max_descriptor_set_update_after_bind_inline_uniform_blocks: INLINE_BLOCKS,
+            }
+    );
+    set!(PhysicalDeviceVulkan13Properties { max_inline_uniform_total_size: INLINE_BLOCKS * INLINE_BLOCK_BYTES });
+    set!(PhysicalDeviceShaderIntegerDotProductProperties {});
 
     set!(PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: DESCRIPTORS });
     set!(PhysicalDeviceRobustness2PropertiesEXT {

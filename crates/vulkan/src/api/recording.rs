@@ -115,12 +115,15 @@ entry_points!(
 
     fn vkCmdPushDescriptorSetKHR(
         commands: &CommandBuffer,
-        _: vk::PipelineBindPoint,
+        point: vk::PipelineBindPoint,
         layout: Handle<PipelineLayout>,
         index: u32,
         count: u32,
         writes: *const vk::WriteDescriptorSet,
     ) {
+        if point != vk::PipelineBindPoint::COMPUTE {
+            return;
+        }
         let mut recorder = lock(commands);
         let set = recorder.pushed_set(index, &layout.sets[index as usize]);
         // SAFETY: the array has the size that is given, and valid items.
@@ -134,8 +137,10 @@ entry_points!(
         index: u32,
         data: *const u8,
     ) {
-        // SAFETY: the data is laid out as the template says.
-        unsafe { template.apply(lock(commands).pushed_set(index, &layout.sets[index as usize]), data) }
+        if template.bind_point == vk::PipelineBindPoint::COMPUTE {
+            // SAFETY: the data is laid out as the template says.
+            unsafe { template.apply(lock(commands).pushed_set(index, &layout.sets[index as usize]), data) }
+        }
     }
 
     fn vkCmdPushConstants(

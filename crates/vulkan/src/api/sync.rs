@@ -105,7 +105,7 @@ entry_points!(
         if info.query_type != vk::QueryType::TIMESTAMP {
             return Err(failure!(ERROR_FEATURE_NOT_PRESENT, "queries other than timestamps are not supported"));
         }
-        create(out, QueryPool::new(info.query_count))
+        create(out, QueryPool::new(info.query_count)?)
     }
 
     fn vkDestroyQueryPool(_: &Device, _: Doomed<QueryPool>, _: Allocator) {}

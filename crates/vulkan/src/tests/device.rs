@@ -1,9 +1,11 @@
 //! What the device offers, and how it refuses the rest.
 
+use std::ffi::{CStr, CString};
+
 use ash::vk;
 
 use super::dispatch::ADD;
-use super::gpu::{Gpu, STORAGE, spirv};
+use super::gpu::{Gpu, STORAGE, binding, spirv};
 
 #[test]
 fn it_is_a_compute_only_cpu_that_claims_no_conformance() {
@@ -15,6 +17,7 @@ fn it_is_a_compute_only_cpu_that_claims_no_conformance() {
     assert!(second.properties.device_type == vk::PhysicalDeviceType::CPU);
     assert!(second.properties.device_name_as_c_str().unwrap().to_bytes().starts_with(b"Wavesmith"));
     assert_eq!(driver.conformance_version.major, 0);
+    assert!(driver.max_descriptor_set_update_after_bind_storage_buffers >= 4, "validation refuses every layout");
     let families = unsafe { gpu.instance.get_physical_device_queue_family_properties(gpu.physical) };
     assert!(families[0].queue_flags == vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER);
 }
@@ -40,6 +43,52 @@ fn a_device_takes_all_that_is_offered_and_no_more() {
     assert_eq!(create(info.push_next(&mut offered)), Ok(()));
     assert_eq!(create(info.push_next(&mut wrong)), Err(vk::Result::ERROR_FEATURE_NOT_PRESENT));
     assert_eq!(create(info.enabled_extension_names(&swapchain)), Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
+}
+
+#[test]
+fn every_function_of_vulkan_1_3_and_of_the_extensions_is_there() {
+    let gpu = Gpu::new();
+    let (mut missing, mut device_functions) = (Vec::new(), 0);
+    let mut ask = |name: &CStr, is_for_device: bool| unsafe {
+        let through_instance = gpu.entry.get_instance_proc_addr(gpu.instance.handle(), name.as_ptr()).is_some();
+        let through_device = gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()).is_some();
+        if !through_instance || through_device != (is_for_device || name == c"vkGetDeviceProcAddr") {
+            missing.push(name.to_owned());
+        }
+        device_functions += usize::from(through_device);
+        std::ptr::null()
+    };
+    macro_rules! load {
+        ($is_for_device:literal: $($table:ty),*) => { $(<$table>::load(|name| ask(name, $is_for_device));)* };
+    }
+    use ash::{ext, khr};
+    load!(false: ash::InstanceFnV1_0, ash::InstanceFnV1_1, ash::InstanceFnV1_3);
+    load!(true: ash::DeviceFnV1_0, ash::DeviceFnV1_1, ash::DeviceFnV1_2, ash::DeviceFnV1_3);
+    load!(true: khr::bind_memory2::DeviceFn, khr::buffer_device_address::DeviceFn, khr::copy_commands2::DeviceFn);
+    load!(true: khr::descriptor_update_template::DeviceFn, khr::get_memory_requirements2::DeviceFn);
+    load!(true: khr::maintenance1::DeviceFn, khr::maintenance3::DeviceFn, khr::maintenance4::DeviceFn);
+    load!(true: khr::pipeline_executable_properties::DeviceFn, khr::push_descriptor::DeviceFn);
+    load!(true: khr::timeline_semaphore::DeviceFn, ext::host_query_reset::DeviceFn, ext::private_data::DeviceFn);
+    assert_eq!(missing, Vec::<CString>::new());
+    assert!(device_functions > 200);
+}
+
+#[test]
+fn a_short_array_gets_what_fits() {
+    let gpu = Gpu::new();
+    unsafe {
+        let (mut count, mut extensions) = (2, [vk::ExtensionProperties::default(); 3]);
+        let list = gpu.instance.fp_v1_0().enumerate_device_extension_properties;
+        assert_eq!(list(gpu.physical, std::ptr::null(), &mut count, extensions.as_mut_ptr()), vk::Result::INCOMPLETE);
+        assert_eq!((count, extensions.map(|extension| extension.spec_version != 0)), (2, [true, true, false]));
+
+        let cache = gpu.device.create_pipeline_cache(&Default::default(), None).unwrap();
+        let mut header = gpu.device.get_pipeline_cache_data(cache).unwrap();
+        assert_eq!(header[16..], gpu.instance.get_physical_device_properties(gpu.physical).pipeline_cache_uuid);
+        let (mut size, get) = (31, gpu.device.fp_v1_0().get_pipeline_cache_data);
+        let outcome = get(gpu.device.handle(), cache, &mut size, header.as_mut_ptr().cast());
+        assert_eq!((outcome, size), (vk::Result::INCOMPLETE, 0));
+    }
 }
 
 #[test]
@@ -76,6 +125,14 @@ fn mistakes_give_error_codes() {
         assert_eq!(lacks_a_binding.err(), Some(vk::Result::ERROR_UNKNOWN));
         let too_much = gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(u64::MAX), None);
         assert_eq!(too_much.err(), Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
+        let bindings = [0, 1].map(|number| binding(number, STORAGE, 1 << 20));
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let mut variable =
+            vk::DescriptorSetVariableDescriptorCountLayoutSupport::default().max_variable_descriptor_count(9);
+        let mut support = vk::DescriptorSetLayoutSupport::default().supported(true).push_next(&mut variable);
+        gpu.device.get_descriptor_set_layout_support(&info, &mut support);
+        assert_eq!((support.supported, variable.max_variable_descriptor_count), (vk::FALSE, 0));
+        assert_eq!(gpu.device.create_descriptor_set_layout(&info, None), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
         // This one panics inside the driver.
         assert_eq!(gpu.device.set_event(vk::Event::null()), Err(vk::Result::ERROR_UNKNOWN));
 

@@ -13,10 +13,6 @@ pub const ADD: &str = "
         output[id.x] = input[id.x] + push.amount;
     }";
 
-fn push_amount(gpu: &Gpu, commands: vk::CommandBuffer, layout: vk::PipelineLayout, amount: u32) {
-    unsafe { gpu.device.cmd_push_constants(commands, layout, vk::ShaderStageFlags::COMPUTE, 4, &amount.to_le_bytes()) }
-}
-
 #[test]
 fn robust_access_keeps_to_the_descriptors_ranges() {
     let gpu = Gpu::new();
@@ -24,67 +20,87 @@ fn robust_access_keeps_to_the_descriptors_ranges() {
     let set = gpu.set(kernel, &[input.part(0, 2), output.part(4, 3)]);
     gpu.run(|device, commands| unsafe {
         gpu.bind(commands, kernel, set, &[]);
-        push_amount(&gpu, commands, kernel.layout, 10);
+        gpu.push(commands, kernel, 0, &[0, 10]);
         device.cmd_dispatch(commands, 100, 1, 1);
     });
     assert_eq!(output.read(), [9, 9, 9, 9, 11, 12, 10, 9]);
 }
 
 #[test]
-fn each_dispatch_keeps_its_dynamic_offsets_and_push_constants() {
+fn push_constants_change_in_part_and_outlast_a_change_of_pipeline() {
     let gpu = Gpu::new();
-    let kernel = gpu.kernel(ADD, &[vk::DescriptorType::STORAGE_BUFFER_DYNAMIC; 2]);
-    let (input, output) = (gpu.buffer(&[1, 2, 3, 4, 5, 6, 7, 8]), gpu.buffer(&[0; 8]));
-    let set = gpu.set(kernel, &[input.part(0, 4), output.part(0, 4)]);
+    let (first, second) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.kernel(ADD, &[STORAGE; 2]));
+    let (input, output) = (gpu.buffer(&[1]), gpu.buffer(&[0; 8]));
+    let sets = [0, 4].map(|start| gpu.set(first, &[input.whole(), output.part(start, 1)]));
     gpu.run(|device, commands| unsafe {
-        for (offsets, amount) in [([0, 16], 10), ([16, 0], 20)] {
-            gpu.bind(commands, kernel, set, &offsets);
-            push_amount(&gpu, commands, kernel.layout, amount);
-            device.cmd_dispatch(commands, 1, 1, 1);
+        gpu.push(commands, first, 4, &[10]);
+        gpu.bind(commands, first, sets[0], &[]);
+        gpu.push(commands, first, 0, &[99]);
+        device.cmd_dispatch(commands, 1, 1, 1);
+        device.cmd_bind_descriptor_sets(commands, COMPUTE, first.layout, 0, &sets[1..], &[]);
+        device.cmd_bind_pipeline(commands, COMPUTE, second.pipeline);
+        device.cmd_dispatch(commands, 1, 1, 1);
+        gpu.push(commands, first, 4, &[20]);
+        for [x, y, z] in [[0, 1, 1], [1, 0, 1], [1, 1, 0]] {
+            device.cmd_dispatch(commands, x, y, z);
         }
     });
-    assert_eq!(output.read(), [25, 26, 27, 28, 11, 12, 13, 14]);
+    assert_eq!(output.read(), [11, 0, 0, 0, 11, 0, 0, 0]);
+}
+
+/// SPIR-V would want these marked as aliased, but GLSL can't say so, and llama.cpp rotates pairs in this way.
+#[test]
+fn a_kernel_may_work_in_place_through_two_bindings() {
+    let gpu = Gpu::new();
+    for (invocations, index) in [(1, "0u"), (32, "2 * id.x")] {
+        let source = format!(
+            "@group(0) @binding(0) var<storage> input: array<u32>;
+            @group(0) @binding(1) var<storage, read_write> output: array<u32>;
+            @compute @workgroup_size({invocations}) fn main(@builtin(global_invocation_id) id: vec3u) {{
+                let at = {index};
+                let a = input[at];
+                let b = input[at + 1];
+                output[at] = b;
+                output[at + 1] = a;
+            }}"
+        );
+        let (kernel, buffer) = (gpu.kernel(&source, &[STORAGE; 2]), gpu.buffer(&Vec::from_iter(0..2 * invocations)));
+        gpu.run_once(kernel, gpu.set(kernel, &[buffer.whole(); 2]), &[]);
+        assert_eq!(buffer.read(), Vec::from_iter((0..2 * invocations).map(|at| at ^ 1)));
+    }
 }
 
 #[test]
-fn templates_copies_and_push_descriptors_fill_sets() {
+#[cfg(target_arch = "x86_64")]
+fn the_callers_float_mode_changes_no_result_and_is_kept() {
+    use crate::api::float_mode::{mode, set_mode};
+    const FLUSHES: u32 = 0x8040;
+    let code = spirv(
+        "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+        @compute @workgroup_size(1) fn main() { var bits = 3u; data[1] = bitcast<f32>(bits) * 3.0; data[0] *= 3.0; }",
+    );
     let gpu = Gpu::new();
-    let (kernel, input, output) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.buffer(&[1, 2]), gpu.buffer(&[0; 12]));
-    let (first, second) = (gpu.set(kernel, &[]), gpu.set(kernel, &[]));
-    let size = size_of::<vk::DescriptorBufferInfo>();
-    let entries = [vk::DescriptorUpdateTemplateEntry::default()
-        .descriptor_type(STORAGE)
-        .descriptor_count(2)
-        .offset(size)
-        .stride(2 * size)];
-    let pusher = ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
-    gpu.run(|device, commands| unsafe {
-        let info = vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_update_entries(&entries);
-        let template = device.create_descriptor_update_template(&info, None).unwrap();
-        let data = [Default::default(), input.whole(), Default::default(), output.part(0, 2)];
-        device.update_descriptor_set_with_template(first, template, data.as_ptr().cast());
-        device.update_descriptor_sets(
-            &[],
-            &[vk::CopyDescriptorSet::default().src_set(first).dst_set(second).descriptor_count(2)],
-        );
-        gpu.bind(commands, kernel, second, &[]);
-        push_amount(&gpu, commands, kernel.layout, 10);
-        device.cmd_dispatch(commands, 1, 1, 1);
+    let (buffer, standard) = (gpu.buffer(&[5, 0]), mode());
+    set_mode(standard | FLUSHES);
+    let kernel = gpu.kernel_with(&code, &[STORAGE], Default::default()).unwrap();
+    gpu.run_once(kernel, gpu.set(kernel, &[buffer.whole()]), &[]);
+    let after = mode();
+    set_mode(standard);
+    assert_eq!((buffer.read(), after & FLUSHES), (vec![15, 9], FLUSHES));
+}
 
-        // The second push leaves binding 0 as the first set it.
-        let write = vk::WriteDescriptorSet::default().descriptor_type(STORAGE);
-        for (binding, buffers) in [(0, &[output.part(0, 2), output.part(4, 1)][..]), (1, &[output.part(8, 2)])] {
-            pusher.cmd_push_descriptor_set(
-                commands,
-                COMPUTE,
-                kernel.layout,
-                0,
-                &[write.dst_binding(binding).buffer_info(buffers)],
-            );
-            device.cmd_dispatch(commands, 1, 1, 1);
-        }
-    });
-    assert_eq!(output.read(), [11, 12, 0, 0, 21, 0, 0, 0, 21, 22, 0, 0]);
+#[test]
+fn only_a_pipeline_that_is_made_has_feedback() {
+    let gpu = Gpu::new();
+    let (cached, valid) =
+        (vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED, vk::PipelineCreationFeedbackFlags::VALID);
+    for (flags, failure) in [(Default::default(), None), (cached, Some(vk::Result::PIPELINE_COMPILE_REQUIRED))] {
+        let mut feedback = vk::PipelineCreationFeedback { flags: valid, duration: 0 };
+        let mut wanted = vk::PipelineCreationFeedbackCreateInfo::default().pipeline_creation_feedback(&mut feedback);
+        let info = vk::ComputePipelineCreateInfo::default().flags(flags).push_next(&mut wanted);
+        assert_eq!(gpu.kernel_with(&spirv(ADD), &[STORAGE; 2], info).err(), failure);
+        assert_eq!((feedback.flags == valid, feedback.duration > 0), (failure.is_none(), failure.is_none()));
+    }
 }
 
 #[test]
@@ -116,7 +132,7 @@ fn an_indirect_dispatch_reads_its_counts_when_it_runs() {
     let (kernel, counts, output) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.buffer(&[0; 4]), gpu.buffer(&[0; 9]));
     gpu.run(|device, commands| unsafe {
         gpu.bind(commands, kernel, gpu.set(kernel, &[counts.whole(), output.whole()]), &[]);
-        push_amount(&gpu, commands, kernel.layout, 10);
+        gpu.push(commands, kernel, 0, &[0, 10]);
         device.cmd_dispatch_indirect(commands, counts.handle, 4);
         device.cmd_update_buffer(commands, counts.handle, 4, bytemuck::cast_slice(&[2u32, 1, 1]));
         device.cmd_dispatch_indirect(commands, counts.handle, 4);
@@ -176,8 +192,11 @@ fn constants_are_specialised_and_every_offered_subgroup_size_is_kept() {
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&[9, 1, 2, 0, 0, 9]);
         let mut required =
             vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(size);
-        let stage =
-            vk::PipelineShaderStageCreateInfo::default().specialization_info(&constants).push_next(&mut required);
+        let full = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .flags(full)
+            .specialization_info(&constants)
+            .push_next(&mut required);
         let kernel = gpu.kernel_with(&code, &[STORAGE], vk::ComputePipelineCreateInfo::default().stage(stage)).unwrap();
         let output = gpu.buffer(&[0; 2]);
         gpu.run(|device, commands| unsafe {
@@ -202,8 +221,9 @@ fn a_device_address_is_where_the_buffer_is_mapped() {
 #[test]
 fn a_pipeline_has_statistics_and_a_listing() {
     let gpu = Gpu::new();
-    let info =
-        vk::ComputePipelineCreateInfo::default().flags(vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
+    use vk::PipelineCreateFlags as Flags;
+    let flags = Flags::CAPTURE_STATISTICS_KHR | Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR;
+    let info = vk::ComputePipelineCreateInfo::default().flags(flags);
     let pipeline = gpu.kernel_with(&spirv(ADD), &[STORAGE; 2], info).unwrap().pipeline;
     let asker = ash::khr::pipeline_executable_properties::Device::new(&gpu.instance, &gpu.device);
     let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline);

@@ -43,12 +43,12 @@ fn output_of(command: &mut Command) -> String {
 }
 
 #[test]
-#[ignore = "needs the Vulkan loader, and `cargo build`"]
+#[ignore = "needs the Vulkan loader, glslc, and `cargo build`"]
 fn the_other_tests_pass_through_the_loader_on_each_target() {
     let installed = Installed::with_driver();
     for target in ["native", "interp", "gfx1100"] {
         let (mut command, saved) = (installed.vulkan(&["--"]), installed.0.path().join(target));
-        command.arg(env::current_exe().unwrap()).args(["tests::device", "tests::dispatch", "tests::sync"]);
+        command.arg(env::current_exe().unwrap()).args(["--include-ignored", "--skip=loader::", "--skip=process::"]);
         command.env(THROUGH_LOADER, "1").env("WAVESMITH_TARGET", target).env("WAVESMITH_SAVE_MODULES", &saved);
         output_of(&mut command);
         assert!(fs::read_dir(saved).unwrap().count() >= 3);
@@ -65,6 +65,19 @@ fn each_manifest_gives_its_own_kind_of_queue() {
         assert!(shown.contains("Wavesmith"));
         assert_eq!((shown.contains("QUEUE_GRAPHICS"), shown.contains("conformanceVersion")), (graphics, !graphics));
     }
+}
+
+#[test]
+#[ignore = "needs `cargo build`"]
+fn a_stale_link_to_the_driver_is_replaced() {
+    let installed = Installed::with_driver();
+    let manifest = || output_of(&mut installed.vulkan(&["--manifest", "--graphics-queue"]));
+    let link = PathBuf::from(manifest()).with_file_name("libwavesmith_vulkan_graphics_queue.so");
+    let driver = fs::read_link(&link).unwrap();
+    fs::remove_file(&link).unwrap();
+    fs::write(&link, "an old copy").unwrap();
+    manifest();
+    assert_eq!(fs::read_link(&link).unwrap(), driver);
 }
 
 #[test]

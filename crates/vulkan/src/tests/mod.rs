@@ -3,9 +3,12 @@
 // Every Vulkan call is unsafe, for the one reason that its arguments must be valid.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
+mod descriptors;
 mod device;
 mod dispatch;
+mod features;
 mod gpu;
-mod leaks;
+mod lifetimes;
 mod loader;
+mod process;
 mod sync;

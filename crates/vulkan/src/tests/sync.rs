@@ -4,15 +4,10 @@ use ash::vk;
 
 use super::gpu::Gpu;
 
-fn timeline(gpu: &Gpu) -> vk::Semaphore {
-    let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE).initial_value(1);
-    unsafe { gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None).unwrap() }
-}
-
 #[test]
 fn a_submission_waits_for_a_later_signal_from_the_host_and_holds_up_the_next() {
     let gpu = Gpu::new();
-    let (device, buffer, semaphore) = (&gpu.device, gpu.buffer(&[0, 0]), [timeline(&gpu)]);
+    let (device, buffer, semaphore) = (&gpu.device, gpu.buffer(&[0, 0]), [gpu.timeline(1)]);
     unsafe {
         let fill =
             |size, word| gpu.record(|device, commands| device.cmd_fill_buffer(commands, buffer.handle, 0, size, word));
@@ -28,13 +23,11 @@ fn a_submission_waits_for_a_later_signal_from_the_host_and_holds_up_the_next() {
         device.queue_submit(gpu.queue, &[info], vk::Fence::null()).unwrap();
         gpu.submit(fill(4, 2), fence).unwrap();
 
-        let signal =
-            |value| device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore[0]).value(value));
-        signal(4).unwrap();
+        gpu.signal(semaphore[0], 4);
         assert_eq!(device.wait_for_fences(&[fence], true, 5_000_000), Err(vk::Result::TIMEOUT));
         assert_eq!((device.get_fence_status(fence), buffer.read()), (Ok(false), vec![0, 0]));
         std::thread::scope(|scope| {
-            scope.spawn(|| signal(5).unwrap());
+            scope.spawn(|| gpu.signal(semaphore[0], 5));
             device
                 .wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&semaphore).values(&[9]), u64::MAX)
                 .unwrap();
@@ -101,5 +94,43 @@ fn commands_wait_for_an_event_and_timestamps_follow_them() {
             (device.get_event_status(end), copies.read()),
             (Ok(true), vec![times[0] as u32, 1, times[1] as u32, 1])
         );
+    }
+}
+
+#[test]
+fn a_host_wait_takes_any_or_all_of_its_timelines() {
+    let gpu = Gpu::new();
+    let semaphores = [gpu.timeline(0), gpu.timeline(u64::MAX - 1)];
+    let all = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&[1, u64::MAX]);
+    let any = all.flags(vk::SemaphoreWaitFlags::ANY);
+    let wait = |info, nanoseconds| unsafe { gpu.device.wait_semaphores(&info, nanoseconds) };
+    assert_eq!([wait(any, 0), wait(any, 1000)], [Err(vk::Result::TIMEOUT); 2]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| gpu.signal(semaphores[1], u64::MAX));
+        assert_eq!(wait(any, u64::MAX - 1), Ok(()));
+    });
+    assert_eq!(wait(all, 1000), Err(vk::Result::TIMEOUT));
+    gpu.signal(semaphores[0], 7);
+    assert_eq!(wait(all, 0), Ok(()));
+}
+
+#[test]
+fn a_query_that_is_not_available_keeps_its_place_unwritten() {
+    let gpu = Gpu::new();
+    let (device, flags) = (&gpu.device, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY);
+    unsafe {
+        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(3);
+        let queries = device.create_query_pool(&info, None).unwrap();
+        device.reset_query_pool(queries, 0, 3);
+        gpu.run(|device, commands| {
+            device.cmd_write_timestamp2(commands, vk::PipelineStageFlags2::ALL_COMMANDS, queries, 2)
+        });
+        let mut results = [[9u64; 3]; 2];
+        assert_eq!(device.get_query_pool_results(queries, 1, &mut results, flags), Err(vk::Result::NOT_READY));
+        assert_eq!((results[0], &results[1][1..]), ([9, 0, 9], &[1, 9][..]));
+        assert_eq!(device.get_query_pool_results(queries, 2, &mut results[..1], flags), Ok(()));
+        assert_eq!(results[0], results[1]);
+        device.reset_query_pool(queries, 2, 1);
+        assert_eq!(device.get_query_pool_results(queries, 2, &mut results[..1], flags), Err(vk::Result::NOT_READY));
     }
 }

@@ -12,7 +12,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
-use tempfile::NamedTempFile;
+use tempfile::{Builder, NamedTempFile};
 
 const LIBRARY: &str = "libwavesmith_vulkan.so";
 /// A manifest can't pass options, so the driver looks at the name that it was loaded by.
@@ -88,7 +88,10 @@ fn write_manifest(folder: &Path, library: &Path, graphics_queue: bool) -> Result
     fs::create_dir_all(folder)?;
     let link = folder.join(GRAPHICS_QUEUE_LIBRARY);
     let (name, library, version) = if graphics_queue {
-        symlink(library, &link).or_else(|why| if link.exists() { Ok(()) } else { Err(why) })?;
+        // A folder that was copied or restored may hold a link to another library, or a copy of an old one.
+        if !fs::read_link(&link).is_ok_and(|target| target == library) {
+            Builder::new().make_in(folder, |path| symlink(library, path))?.persist(&link)?;
+        }
         ("wavesmith_graphics_queue_icd.json", link.as_path(), "1.1.0")
     } else {
         ("wavesmith_icd.json", library, "1.3.0")

@@ -1,0 +1,207 @@
+//! What the driver takes from its process. Each test counts in a process of its own.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use ash::vk;
+
+use super::dispatch::ADD;
+use super::gpu::{Gpu, STORAGE, spirv};
+
+static HEAP_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        HEAP_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+/// Runs the calling test again with no other beside it, and there calls `test`.
+fn alone(test: impl FnOnce()) {
+    const ALONE: &str = "WAVESMITH_TEST_ALONE";
+    if env::var_os(ALONE).is_some() {
+        return test();
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", thread::current().name().unwrap(), "--include-ignored", "--test-threads=1"]);
+    let output = command.env(ALONE, "1").env("WAVESMITH_THREADS", "3").output().unwrap();
+    let shown = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && shown.contains(" 1 passed"), "{shown}");
+}
+
+/// Whether `holds` comes true, for what the system does a little after the fact.
+fn in_time(mut holds: impl FnMut() -> bool) -> bool {
+    (0..100).any(|_| {
+        thread::sleep(Duration::from_millis(100));
+        holds()
+    })
+}
+
+/// The status file of each thread that the driver has started.
+fn driver_threads() -> Vec<String> {
+    let statuses =
+        fs::read_dir("/proc/self/task").unwrap().flat_map(|task| fs::read_to_string(task?.path().join("status")));
+    statuses
+        .filter(|status| ["Name:\twavesmith\n", "Name:\twavesmith queue\n"].iter().any(|name| status.starts_with(name)))
+        .collect()
+}
+
+#[derive(Debug, PartialEq)]
+struct Holdings {
+    heap_bytes: usize,
+    threads: usize,
+    files: usize,
+    code_bytes: u64,
+}
+
+/// With these permissions, and no file behind them.
+fn mapped_bytes(permissions: &str) -> u64 {
+    let size = |line: &str| {
+        let [range, found, _, _, _] = *Vec::from_iter(line.split_whitespace()) else { return None };
+        let (start, end) = range.split_once('-').filter(|_| found == permissions)?;
+        Some(u64::from_str_radix(end, 16).unwrap() - u64::from_str_radix(start, 16).unwrap())
+    };
+    fs::read_to_string("/proc/self/maps").unwrap().lines().filter_map(size).sum()
+}
+
+fn holdings() -> Holdings {
+    let heap_bytes = HEAP_BYTES.load(Ordering::Relaxed);
+    let (threads, files) = (driver_threads().len(), fs::read_dir("/proc/self/fd").unwrap().count());
+    Holdings { heap_bytes, threads, files, code_bytes: mapped_bytes("r-xp") }
+}
+
+/// Makes an object of each kind, runs a kernel on the queue's thread, and destroys them all.
+fn cycle(gpu: &Gpu, code: &[u32]) {
+    let (kernel, buffer) = (gpu.kernel_with(code, &[STORAGE], Default::default()).unwrap(), gpu.buffer(&[0]));
+    let (device, gate, set) = (&gpu.device, gpu.timeline(0), gpu.set(kernel, &[buffer.whole()]));
+    unsafe {
+        let slot = device.create_private_data_slot(&Default::default(), None).unwrap();
+        macro_rules! objects {
+            ($($create:ident $destroy:ident $info:expr,)*) => {$(
+                let object = device.$create(&$info, None).unwrap();
+                device.set_private_data(object, slot, 1).unwrap();
+                device.$destroy(object, None);
+            )*};
+        }
+        objects! {
+            create_buffer_view destroy_buffer_view Default::default(),
+            create_command_pool destroy_command_pool Default::default(),
+            create_descriptor_pool destroy_descriptor_pool Default::default(),
+            create_descriptor_update_template destroy_descriptor_update_template Default::default(),
+            create_event destroy_event Default::default(),
+            create_framebuffer destroy_framebuffer Default::default(),
+            create_image destroy_image Default::default(),
+            create_image_view destroy_image_view Default::default(),
+            create_pipeline_cache destroy_pipeline_cache Default::default(),
+            create_query_pool destroy_query_pool
+                vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2),
+            create_render_pass destroy_render_pass Default::default(),
+            create_sampler destroy_sampler Default::default(),
+            create_sampler_ycbcr_conversion destroy_sampler_ycbcr_conversion Default::default(),
+            create_semaphore destroy_semaphore Default::default(),
+        }
+        let fence = device.create_fence(&Default::default(), None).unwrap();
+        let commands = gpu.record(|device, commands| {
+            gpu.bind(commands, kernel, set, &[]);
+            device.cmd_dispatch(commands, 1, 1, 1);
+        });
+        gpu.hold_queue(gate, 1);
+        gpu.submit(commands, fence).unwrap();
+        gpu.signal(gate, 1);
+        device.wait_for_fences(&[fence], true, u64::MAX).unwrap();
+        assert_eq!(buffer.read(), [1]);
+        device.destroy_private_data_slot(slot, None);
+        device.destroy_fence(fence, None);
+        device.destroy_semaphore(gate, None);
+        device.free_command_buffers(gpu.pool, &[commands]);
+        device.free_descriptor_sets(gpu.sets, &[set]).unwrap();
+        device.destroy_pipeline(kernel.pipeline, None);
+        device.destroy_pipeline_layout(kernel.layout, None);
+        device.destroy_descriptor_set_layout(kernel.set_layout, None);
+        device.destroy_buffer(buffer.handle, None);
+        device.free_memory(buffer.memory, None);
+    }
+}
+
+/// Each cycle has its own instance and device. Then a few share one, which must not hold on to their objects.
+fn nothing_is_left_after(cycles: usize) {
+    let code = spirv(
+        "@group(0) @binding(0) var<storage, read_write> output: u32;
+        @compute @workgroup_size(1) fn main() { output = 1; }",
+    );
+    let check = |cycles, cycle: &dyn Fn()| {
+        (0..10).for_each(|_| cycle());
+        let (mut before, data_bytes) = (holdings(), mapped_bytes("rw-p"));
+        assert!(in_time(|| std::mem::replace(&mut before, holdings()) == before));
+        (0..cycles).for_each(|_| cycle());
+        assert!(in_time(|| holdings() == before), "{before:?} became {:?}", holdings());
+        // The C library's own mappings come and go, but a page for each cycle would be more than this.
+        assert!(mapped_bytes("rw-p") < data_bytes + 2048 * cycles as u64);
+    };
+    check(cycles, &|| cycle(&Gpu::new(), &code));
+    // The queue's channel grows and shrinks by blocks of 31 messages, and a cycle sends three.
+    let gpu = Gpu::new();
+    check(31 * 8, &|| cycle(&gpu, &code));
+}
+
+#[test]
+fn a_few_hundred_cycles_leave_nothing() {
+    alone(|| nothing_is_left_after(200));
+}
+
+#[test]
+#[ignore = "is slow"]
+fn ten_thousand_cycles_leave_nothing() {
+    alone(|| nothing_is_left_after(10_000));
+}
+
+/// A thread that spins is not asleep, and one that polls keeps being switched to.
+fn assert_asleep(threads: usize) {
+    let activity = || {
+        let is_telling = |line: &&str| line.starts_with("State:") || line.contains("ctxt_switches:");
+        Vec::from_iter(driver_threads().iter().map(|status| String::from_iter(status.lines().filter(is_telling))))
+    };
+    let mut last = activity();
+    let is_still = in_time(|| {
+        std::mem::replace(&mut last, activity()) == last && last.iter().all(|text| text.contains("sleeping"))
+    });
+    assert!(is_still && last.len() == threads, "{last:?}");
+}
+
+#[test]
+fn the_drivers_threads_sleep_after_a_dispatch_and_while_a_submission_waits() {
+    alone(|| {
+        let gpu = Gpu::new();
+        let (kernel, buffer, gate) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.buffer(&[0]), gpu.timeline(0));
+        let commands = gpu.record(|device, commands| {
+            gpu.bind(commands, kernel, gpu.set(kernel, &[buffer.whole(); 2]), &[]);
+            gpu.push(commands, kernel, 0, &[0, 1]);
+            unsafe { device.cmd_dispatch(commands, 100_000, 1, 1) };
+        });
+        // Only machine code has helpers.
+        let helpers = if wavesmith::Target::X86_64V3.is_available() { 2 } else { 0 };
+        gpu.submit(commands, vk::Fence::null()).unwrap();
+        assert_asleep(helpers);
+        gpu.hold_queue(gate, 1);
+        gpu.submit(commands, vk::Fence::null()).unwrap();
+        assert_asleep(helpers + 1);
+        gpu.signal(gate, 1);
+        unsafe { gpu.device.device_wait_idle().unwrap() };
+        assert_asleep(helpers + 1);
+        assert_eq!(buffer.read(), [2]);
+    });
+}
