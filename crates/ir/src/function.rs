@@ -1,6 +1,6 @@
 //! A whole kernel: its instructions, the memory that they address, and where they came from.
 
-use crate::Body;
+use crate::{Annotations, Body};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
@@ -62,11 +62,16 @@ pub struct Location {
 pub struct DebugInfo {
     pub locations: Vec<Location>,
     pub names: Vec<String>,
+    pub annotations: Annotations,
 }
 
 impl Default for DebugInfo {
     fn default() -> Self {
-        DebugInfo { locations: vec![Location::default()], names: vec![String::new()] }
+        DebugInfo {
+            locations: vec![Location::default()],
+            names: vec![String::new()],
+            annotations: Annotations::default(),
+        }
     }
 }
 

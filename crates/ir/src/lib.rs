@@ -19,6 +19,7 @@
 //!
 //! A pass reads one body and writes the next through a [`Builder`], which folds and numbers values as it goes.
 
+mod annotation;
 mod body;
 mod builder;
 mod close;
@@ -37,6 +38,7 @@ mod text;
 mod ty;
 mod verify;
 
+pub use annotation::{Annotations, Note, Semantics, Site};
 pub use body::{Body, Inst, Origin, Value, ValueMap};
 pub use builder::Builder;
 pub use close::{MAX_ARGUMENTS, ScopeError, close_scopes};

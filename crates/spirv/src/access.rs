@@ -23,6 +23,10 @@ impl AccessMode {
         AccessMode(operands.first().copied().unwrap_or(0))
     }
 
+    fn is_volatile(self) -> bool {
+        self.0 & MemoryAccess::VOLATILE.bits() != 0
+    }
+
     /// The words that its operands take, itself included.
     fn words(self) -> usize {
         let with_operand =
@@ -92,9 +96,16 @@ impl Reader<'_> {
     /// Loads a value that is not large.
     pub fn load(&mut self, pointer: &Pointer, mode: AccessMode) -> Result<Values> {
         let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
+        let noted =
+            if self.options.sanitize { Some(self.note_access(pointer, mode.is_volatile(), false)?) } else { None };
         match pointer.base {
             Base::Local { .. } => {
-                Ok(leaves.iter().map(|&(ty, at)| self.locals.load(pointer, ty, at, self.ir)).collect())
+                let mut values: Values =
+                    leaves.iter().map(|&(ty, at)| self.locals.load(pointer, ty, at, self.ir)).collect();
+                if let Some(variable) = noted {
+                    self.note_reads(&mut values, variable);
+                }
+                Ok(values)
             }
             Base::Builtin(builtin) => self.load_builtin(builtin, pointer, &leaves),
             _ => {
@@ -134,6 +145,9 @@ impl Reader<'_> {
     pub fn store(&mut self, pointer: &Pointer, values: &[Value], mode: AccessMode) -> Result<()> {
         self.check(pointer.pointee, values)?;
         let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
+        if self.options.sanitize {
+            self.note_access(pointer, mode.is_volatile(), true)?;
+        }
         if let Base::Local { .. } = pointer.base {
             leaves.iter().zip(values).for_each(|(&(_, at), &value)| self.locals.store(pointer, at, value, self.ir));
             return Ok(());
@@ -169,7 +183,7 @@ impl Reader<'_> {
     }
 
     /// Whether what a pointer points to never changes.
-    fn is_fixed(&self, pointer: &Pointer) -> bool {
+    pub fn is_fixed(&self, pointer: &Pointer) -> bool {
         match pointer.base {
             Base::Nowhere => true,
             Base::Storage(index) => {

@@ -22,13 +22,18 @@ const DEVICE_MEMORY: MemorySemantics = MemorySemantics::UNIFORM_MEMORY.union(Mem
 struct Ordering {
     /// `None` within one invocation.
     scope: Option<Scope>,
+    /// The invocations for which an access is atomic, whatever memory the semantics name.
+    atomic_scope: Scope,
     semantics: MemorySemantics,
 }
 
 impl Reader<'_> {
     fn ordering(&self, scope: Id, semantics: Id) -> Result<Ordering> {
         let semantics = MemorySemantics::from_bits_retain(self.constant_u32(semantics)?);
-        let scope = match spirv::Scope::from_u32(self.constant_u32(scope)?) {
+        let asked = spirv::Scope::from_u32(self.constant_u32(scope)?);
+        let is_local =
+            matches!(asked, Some(spirv::Scope::Invocation | spirv::Scope::Subgroup | spirv::Scope::Workgroup));
+        let scope = match asked {
             Some(spirv::Scope::Invocation) => None,
             Some(spirv::Scope::Subgroup) => Some(Scope::Subgroup),
             Some(spirv::Scope::Workgroup) => Some(Scope::Workgroup),
@@ -37,15 +42,28 @@ impl Reader<'_> {
             }
             _ => Some(Scope::Device),
         };
-        Ok(Ordering { scope, semantics })
+        Ok(Ordering { scope, atomic_scope: if is_local { Scope::Workgroup } else { Scope::Device }, semantics })
     }
 
     fn fence(&mut self, scope: Scope) {
         self.ir.push(Inst::new(Op::Fence, Ty::Void, &[]).with_aux(scope as u8));
     }
 
+    /// For the sanitizer, describes the barrier or the fence that is built next.
+    fn announce_ordering(&mut self, ordering: Ordering, waits: bool) {
+        if self.options.sanitize {
+            self.note_ordering(ordering.semantics, waits);
+        }
+    }
+
+    /// For the sanitizer, says that the next access is atomic.
+    fn announce_atomic(&mut self, ordering: Ordering) {
+        self.trails.atomic = Some(ordering.atomic_scope);
+    }
+
     fn fence_if(&mut self, ordering: Ordering, asked: MemorySemantics) {
         if let Some(scope) = ordering.scope.filter(|_| ordering.semantics.intersects(asked)) {
+            self.announce_ordering(ordering, false);
             self.fence(scope);
         }
     }
@@ -63,10 +81,12 @@ impl Reader<'_> {
         match spirv::Scope::from_u32(self.constant_u32(execution)?) {
             Some(spirv::Scope::Workgroup) => {
                 self.fence_if(wider, RELEASES);
+                self.announce_ordering(ordering, true);
                 self.ir.push(Inst::new(Op::Barrier, Ty::Void, &[]));
                 self.fence_if(wider, ACQUIRES);
             }
             Some(spirv::Scope::Subgroup) => {
+                self.announce_ordering(ordering, true);
                 self.fence(ordering.scope.filter(|_| !ordering.semantics.is_empty()).unwrap_or(Scope::Subgroup));
             }
             _ => return Err(unsupported!("a barrier can only wait for a workgroup or a subgroup")),
@@ -87,7 +107,9 @@ impl Reader<'_> {
     pub fn atomic_store(&mut self, operands: &[u32]) -> Result<()> {
         let [pointer, scope, semantics, value] = first(operands)?;
         let (pointer, _) = self.atomic_target(pointer)?;
-        self.fence_if(self.ordering(scope, semantics)?, RELEASES);
+        let ordering = self.ordering(scope, semantics)?;
+        self.fence_if(ordering, RELEASES);
+        self.announce_atomic(ordering);
         self.store_value(pointer, value, AccessMode::ATOMIC)
     }
 
@@ -95,11 +117,15 @@ impl Reader<'_> {
     pub fn atomic(&mut self, op: Spv, operands: &[u32]) -> Result<Value> {
         let ([pointer, scope, semantics], rest) = split(operands)?;
         let ((pointer, ty), ordering) = (self.atomic_target(pointer)?, self.ordering(scope, semantics)?);
+        self.announce_atomic(ordering);
         let old = if op == Spv::AtomicLoad {
             self.load(&pointer, AccessMode::ATOMIC)?[0]
         } else {
             let update = self.atomic_update(op, &pointer, ty, rest)?;
             self.fence_if(ordering, RELEASES);
+            if self.options.sanitize {
+                self.note_access(&pointer, true, true)?;
+            }
             self.with_base(&pointer, true, &[(ty, 0)], &|reader, base| {
                 let mut update = update;
                 update.args[0] = base;

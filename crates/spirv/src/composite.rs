@@ -55,6 +55,9 @@ impl Reader<'_> {
             Spv::VectorExtractDynamic => {
                 let [vector, index] = first(operands)?;
                 let (components, index) = (self.numbers(vector, Sort::Any)?, self.unsigned(index)?);
+                if self.options.sanitize {
+                    self.note_component(vector, index, components.len(), false);
+                }
                 smallvec![self.choose(&components, index)]
             }
             Spv::VectorInsertDynamic => {
@@ -62,6 +65,9 @@ impl Reader<'_> {
                 let (mut values, index) = (self.numbers(vector, Sort::Any)?, self.unsigned(index)?);
                 let new = self.number(component, Sort::Any)?;
                 require!(self.ir.ty(new) == self.ir.ty(values[0]), "%{component} does not fit into %{vector}");
+                if self.options.sanitize {
+                    self.note_component(vector, index, values.len(), true);
+                }
                 for (position, value) in (0..).zip(&mut values) {
                     let is_chosen = self.ir.op_imm(Op::Eq, index, position);
                     *value = self.ir.select(is_chosen, new, *value);

@@ -126,6 +126,11 @@ impl Reader<'_> {
 
     /// The scalars of a constant that is not large.
     pub fn build_constant(&mut self, id: Id, ty: TypeId) -> Result<Values> {
+        if self.options.sanitize
+            && let Some(values) = self.undefined(id, ty)?
+        {
+            return Ok(values);
+        }
         let values = if let Some((ty, bits)) = self.known_scalar(id) {
             smallvec![self.ir.constant(ty, bits)]
         } else if self.is_null(id) {

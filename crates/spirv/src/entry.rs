@@ -55,6 +55,8 @@ impl Reader<'_> {
         self.build_entry(function)?;
         self.ir.finish(&mut self.function.body);
         self.at = 0;
+        // Annotated instructions must not fold.
+        self.ir.verbatim = self.options.sanitize;
         close_scopes(&mut self.function.body, self.ir).map_err(|error| match error {
             ScopeError::Undominated(origin) => {
                 self.locate(invalid!("a value is used where its definition does not dominate"), origin.location)
@@ -63,6 +65,10 @@ impl Reader<'_> {
         })?;
 
         let mut interface = self.interface(entry)?;
+        if self.options.sanitize {
+            let sources = interface.sources.iter().map(|source| (source.file.clone(), source.text.clone()));
+            self.function.debug.annotations.sources = sources.collect();
+        }
         interface.bindings = std::mem::take(&mut self.memory.bindings);
         let mut used_so_far = 0;
         let slots: Vec<u32> = interface

@@ -170,6 +170,9 @@ impl<'a> Reader<'a> {
             self.at = at;
             let inst = self.module.instruction(at)?;
             self.charge(inst.operands.len() + 1)?;
+            if self.options.sanitize {
+                self.note_offset();
+            }
             if at == terminator {
                 return self.terminate(block, inst);
             }

@@ -7,6 +7,7 @@
 //! instruction as it comes. Every operand's type is checked where it is used, so damaged input can't give ill-typed IR.
 
 mod access;
+mod annotate;
 mod atomics;
 mod binary;
 mod builtins;

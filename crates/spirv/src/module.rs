@@ -78,6 +78,7 @@ pub(crate) struct Block {
 
 #[derive(Clone)]
 pub(crate) struct Function {
+    pub id: Id,
     /// The offset of its first parameter.
     pub parameters: u32,
     pub blocks: Range<u32>,
@@ -236,7 +237,7 @@ impl<'a> Module<'a> {
                 }
                 (Spv::FunctionEnd, None) => {
                     let (blocks, calls) = (first_block..self.blocks.len() as u32, first_call..self.calls.len());
-                    self.functions.push(Function { parameters: head.end(), blocks, calls, end: inst.at });
+                    self.functions.push(Function { id, parameters: head.end(), blocks, calls, end: inst.at });
                     *at = inst.end();
                     return Ok(());
                 }

@@ -13,6 +13,8 @@ pub struct Options {
     pub float_mode: FloatMode,
     /// The offset in the push constants of three u32 that are added to the workgroup's id.
     pub base_group_at: Option<u32>,
+    /// Annotates the function for the sanitizer. It is then fit only for the interpreter.
+    pub sanitize: bool,
 }
 
 impl Default for Options {
@@ -23,6 +25,7 @@ impl Default for Options {
             subgroup_size: 32,
             float_mode: FloatMode::Default,
             base_group_at: None,
+            sanitize: false,
         }
     }
 }

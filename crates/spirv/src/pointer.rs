@@ -51,6 +51,8 @@ pub(crate) struct Pointer {
     pub volatile: bool,
     /// Whether the storage holds more than the array that this points to or into, so an index needs a clamp.
     pub has_neighbours: bool,
+    /// For the sanitizer, the steps that made it.
+    pub trail: u32,
 }
 
 /// An index that is known, or an integer of any width.
@@ -78,6 +80,7 @@ impl Reader<'_> {
             matrix,
             volatile: false,
             has_neighbours: false,
+            trail: 0,
         }
     }
 
@@ -185,6 +188,9 @@ impl Reader<'_> {
 
     /// Moves a pointer to a member or an element of what it points to.
     pub fn step(&mut self, pointer: &mut Pointer, mut index: Index) -> Result<()> {
+        if self.options.sanitize {
+            self.trails.extend(pointer, index);
+        }
         let whole = pointer.pointee;
         let (length, size) = (self.types[whole].length, self.types[whole].size[pointer.layout as usize]);
         let Some(element) = self.types[whole].element() else {

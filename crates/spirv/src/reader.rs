@@ -3,6 +3,7 @@
 use wavesmith_ir::{Builder, Function, Ty, Value, Values};
 
 use crate::Options;
+use crate::annotate::Trails;
 use crate::binary::Id;
 use crate::debug::DebugState;
 use crate::error::{Error, Result, invalid, require, too_large};
@@ -76,6 +77,7 @@ pub(crate) struct Reader<'a> {
     pub flow: Flow,
     pub floats: FloatControls,
     pub debug: DebugState,
+    pub trails: Trails,
     /// The offset of the instruction that is being read.
     pub at: u32,
     work: u64,
@@ -101,6 +103,7 @@ impl<'a> Reader<'a> {
             flow: Flow::default(),
             floats: FloatControls::default(),
             debug: DebugState::default(),
+            trails: Trails::default(),
             at: 0,
             work: 0,
         }

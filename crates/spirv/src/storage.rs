@@ -125,6 +125,9 @@ impl Reader<'_> {
         let mut pointer = self.new_pointer(pointee, class, base);
         pointer.volatile = [Decoration::Volatile, Decoration::Coherent].into_iter().any(|d| self.module.has(id, d));
         pointer.has_neighbours = class == StorageClass::Workgroup && pointer.layout == Layout::Explicit;
+        if self.options.sanitize {
+            self.note_variable(id, &mut pointer, is_global)?;
+        }
         self.define_pointer(ty, id, pointer)?;
         match *initialiser {
             [value, ..] if is_global => self.memory.initialisers.push((id, value)),

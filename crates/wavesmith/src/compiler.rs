@@ -85,9 +85,13 @@ impl fmt::Debug for Compiler {
 
 fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut Trace) -> Result<Program> {
     let (target, subgroup_size) = options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;
-    builder.has_estimates = target.chip().is_some();
+    builder.has_estimates = target.chip().is_some() && !options.sanitize;
     let (mut function, interface) = module.read(options, subgroup_size, builder, trace.record.as_deref_mut())?;
     trace.finished_ir(&mut function, true)?;
+    if options.sanitize {
+        let (target, bounds, output) = (Target::Interpreter, Bounds::Checked, Output::Sanitized(function));
+        return Ok(Program { interface, target, subgroup_size, bounds, output });
+    }
     let checked_bounds = options.bounds == Bounds::Checked;
     let unrolling = if target.chip().is_some() { UnrollPolicy::GPU } else { UnrollPolicy::CPU };
     pipeline::optimise(&mut function, builder, &Portable { unrolling, checked_bounds }, trace)?;
@@ -150,7 +154,13 @@ pub struct Program {
 
 pub(crate) enum Output {
     Ir(Function),
-    X86 { code: Code, group_cost: Option<u64>, groups_per_wave: u32 },
+    /// As it was read, with notes for the sanitizer.
+    Sanitized(Function),
+    X86 {
+        code: Code,
+        group_cost: Option<u64>,
+        groups_per_wave: u32,
+    },
     Rdna(wavesmith_rdna::Code),
 }
 
@@ -177,7 +187,7 @@ impl Program {
 
     /// The text that [`Module::from_ir`] reads, if no machine code was made.
     pub fn ir(&self) -> Option<String> {
-        let Output::Ir(function) = &self.output else { return None };
+        let (Output::Ir(function) | Output::Sanitized(function)) = &self.output else { return None };
         Some(ir_text::print(function, &self.interface))
     }
 
@@ -192,7 +202,9 @@ impl Program {
     pub fn stats(&self) -> Vec<(&'static str, usize)> {
         let stats = match &self.output {
             Output::X86 { code, .. } => code.stats,
-            Output::Ir(function) => wavesmith_x86::Stats { instructions: function.body.len() as u32, ..<_>::default() },
+            Output::Ir(function) | Output::Sanitized(function) => {
+                wavesmith_x86::Stats { instructions: function.body.len() as u32, ..<_>::default() }
+            }
             Output::Rdna(code) => {
                 let stats = code.output.stats;
                 let figures = [

@@ -20,6 +20,7 @@ pub struct Kernel {
 
 pub(crate) enum Engine {
     Interpreter(Function),
+    Sanitizer(Function),
     /// Code that this processor runs.
     Native(Native),
     Simulated(Simulated),
@@ -30,6 +31,7 @@ impl Kernel {
         let Program { interface, target, subgroup_size, bounds, output } = program;
         let engine = match output {
             Output::Ir(function) => Engine::Interpreter(function),
+            Output::Sanitized(function) => Engine::Sanitizer(function),
             Output::Rdna(code) => Engine::Simulated(Simulated::load(&code)?),
             Output::X86 { code, group_cost, groups_per_wave } => {
                 target.require_available()?;

@@ -49,6 +49,7 @@ mod assembly;
 mod compiler;
 mod dispatch;
 mod error;
+mod finding;
 #[cfg(feature = "glsl")]
 mod glsl;
 mod interface;
@@ -72,6 +73,7 @@ mod wgsl_mend;
 pub use compiler::Compiler;
 pub use dispatch::Dispatch;
 pub use error::{Error, ErrorKind, Location};
+pub use finding::{Event, Finding, FindingKind};
 #[cfg(feature = "glsl")]
 pub use glsl::Glsl;
 pub use interface::{Binding, BindingKind, Interface, PushConstant, SpecConstant};

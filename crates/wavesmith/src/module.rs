@@ -94,6 +94,7 @@ impl Module {
                 subgroup_size,
                 float_mode,
                 base_group_at: options.base_group_at,
+                sanitize: options.sanitize,
             };
             let read = match &mut record {
                 Some(record) => record.read(words, &options, builder),

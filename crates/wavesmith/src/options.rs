@@ -22,6 +22,7 @@ pub struct Options {
     pub(crate) base_group_at: Option<u32>,
     pub(crate) float_mode: FloatMode,
     pub(crate) bounds: Bounds,
+    pub(crate) sanitize: bool,
     pub(crate) probes: Probes,
     /// A code object's symbol, if not the entry point's name.
     pub(crate) symbol: Option<String>,
@@ -102,6 +103,15 @@ impl Options {
     /// Chooses what an access outside a buffer does.
     pub fn bounds(self, bounds: Bounds) -> Options {
         Options { bounds, ..self }
+    }
+
+    /// Compiles for the sanitizer: [`Dispatch::sanitize`](crate::Dispatch::sanitize) then lists a run's faults, and
+    /// [`run`](crate::Dispatch::run) fails if there are any.
+    ///
+    /// The kernel is not optimised, and runs in the interpreter with its bounds checked. The target only chooses the
+    /// subgroup size.
+    pub fn sanitize(self, sanitize: bool) -> Options {
+        Options { sanitize, ..self }
     }
 
     #[doc(hidden)]

@@ -3,6 +3,7 @@
 use super::lanes::each_lane;
 use super::memory::{read, write};
 use super::program::Program;
+use super::sanitize::Attempt;
 use super::wave::Wave;
 use super::{Group, Memory, Place};
 use crate::{Inst, Op, Space, Value, atomic_update};
@@ -26,6 +27,7 @@ impl Wave {
         let operand = |position: usize| inst.operands().get(position).map_or(0, |&value| program.register(value));
         let [base, offsets, values, expected] = [0, 1, 2, 3].map(operand);
         let is_one_load = inst.op == Op::Load
+            && group.sanitizer.is_none()
             && !matches!(space, Some(Space::Private))
             && self.registers.is_uniform(base)
             && self.registers.is_uniform(offsets);
@@ -34,8 +36,15 @@ impl Wave {
             let (value, expected) = (self.registers.get(values, lane), self.registers.get(expected, lane));
             let lane_access = LaneAccess { inst, bytes, value, expected };
             let span = |start: usize| start + offset as usize..start + offset as usize + bytes as usize;
+            let is_allowed = match &mut group.sanitizer {
+                None => u64::from(offset) + u64::from(bytes) <= length,
+                Some(sanitizer) => {
+                    let attempt = Attempt { wave: self, lane, at, offset, bytes, length };
+                    sanitizer.access(program, &attempt, &group.shared, memory)
+                }
+            };
             let old = match space {
-                _ if u64::from(offset) + u64::from(bytes) > length => 0,
+                _ if !is_allowed => 0,
                 Some(&Space::Buffer { slot, .. }) => lane_access.outside(memory, Place::Buffer { slot, offset }),
                 Some(Space::Push) => read(&group.dispatch.push[span(0)]),
                 Some(Space::Constant(table)) => read(&table[span(0)]),

@@ -22,6 +22,7 @@ mod access;
 mod lanes;
 mod memory;
 mod program;
+pub mod sanitize;
 mod wave;
 
 use std::fmt;
@@ -32,6 +33,7 @@ pub use memory::{Memory, Place, device_address};
 
 use crate::Function;
 use program::Program;
+use sanitize::Sanitizer;
 use wave::{State, Wave};
 
 /// What workgroup and private memory hold before they are written.
@@ -91,6 +93,7 @@ struct Group<'a> {
     end_x: u32,
     shared: Vec<u8>,
     steps: u64,
+    sanitizer: Option<Box<Sanitizer<'a>>>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -98,7 +101,8 @@ impl<'a> Interpreter<'a> {
     pub fn new(function: &'a Function, dispatch: Dispatch<'a>) -> Self {
         let program = Program::new(function);
         let waves = (0..function.subgroups()).map(|index| Wave::new(&program, index)).collect();
-        let group = Group { dispatch, id: [0; 3], end_x: 0, shared: vec![0; program.shared_bytes], steps: 0 };
+        let shared = vec![0; program.shared_bytes];
+        let group = Group { dispatch, id: [0; 3], end_x: 0, shared, steps: 0, sanitizer: None };
         Interpreter { program, group, waves }
     }
 
@@ -129,8 +133,14 @@ impl<'a> Interpreter<'a> {
         self.group.dispatch.check_cancel()?;
         self.group.shared.fill(JUNK);
         self.waves.iter_mut().for_each(|wave| wave.restart(&self.program));
+        if let Some(sanitizer) = &mut self.group.sanitizer {
+            sanitizer.start_group()?;
+        }
         while self.waves.iter().any(|wave| wave.state != State::Finished) {
             if self.waves.iter().all(|wave| wave.state != State::Ready) {
+                if let Some(sanitizer) = &mut self.group.sanitizer {
+                    sanitizer.pass_barrier(&self.waves);
+                }
                 let waiting = self.waves.iter_mut().filter(|wave| wave.state == State::AtBarrier);
                 waiting.for_each(|wave| wave.state = State::Ready);
             }

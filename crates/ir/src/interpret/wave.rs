@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::lanes::{Registers, each_lane};
 use super::program::Program;
 use super::{Group, JUNK, Memory, Stopped};
-use crate::{Builtin, Class, Flags, Inst, Op, Value};
+use crate::{Builtin, Class, Flags, Function, Inst, Op, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -27,8 +27,8 @@ pub(super) struct Wave {
     pub registers: Registers,
     /// Each lane's private memory in turn.
     pub private: Vec<u8>,
-    index: u32,
-    next: Value,
+    pub index: u32,
+    pub next: Value,
     frames: Vec<Frame>,
     /// Holds a back edge's arguments, since they may be the loop's own parameters.
     staged: Registers,
@@ -54,9 +54,14 @@ impl Wave {
         }
     }
 
+    /// The lanes that hold an invocation.
+    pub fn all_lanes(&self, function: &Function) -> u64 {
+        let lanes = function.subgroup_size;
+        u64::MAX >> (64 - lanes.min(function.invocations() - self.index * lanes))
+    }
+
     pub fn restart(&mut self, program: &Program) {
-        let lanes = program.function.subgroup_size;
-        self.active = u64::MAX >> (64 - lanes.min(program.function.invocations() - self.index * lanes));
+        self.active = self.all_lanes(program.function);
         self.state = State::Ready;
         self.next = Value(0);
         self.frames.clear();
@@ -70,6 +75,9 @@ impl Wave {
         while let Some(inst) = body.insts.get(self.next.index()) {
             let at = self.next;
             self.next = at.next();
+            if let Some(sanitizer) = &mut group.sanitizer {
+                sanitizer.step(program, self, at)?;
+            }
             match inst.op {
                 Op::Barrier => return Ok(State::AtBarrier),
                 Op::Yield => return Ok(State::Ready),

@@ -18,9 +18,16 @@ pub(super) unsafe fn run(function: &Function, arguments: &Arguments, groups: [u3
     ran.map_err(|stopped| error!(Internal, "{stopped}"))
 }
 
-struct Host<'a>(&'a Arguments);
+pub(super) struct Host<'a>(&'a Arguments);
 
-impl Host<'_> {
+impl<'a> Host<'a> {
+    /// # Safety
+    ///
+    /// As for [`run`], while the result is in use.
+    pub unsafe fn new(arguments: &'a Arguments) -> Self {
+        Host(arguments)
+    }
+
     fn pointer(&self, place: Place) -> *mut u8 {
         let address = match place {
             Place::Buffer { slot, offset } => self.0.buffer(slot as usize)[0] + u64::from(offset),

@@ -6,16 +6,18 @@ mod interpreted;
 mod native;
 mod pool;
 mod processor;
+mod sanitized;
 mod simulated;
 
 use std::fmt;
 
 use bytemuck::{NoUninit, Pod};
 use smallvec::{SmallVec, smallvec};
+use wavesmith_ir::interpret::sanitize::Reachable;
 
 use crate::error::{Result, error, listed};
 use crate::kernel::Engine;
-use crate::{Binding, Bounds, Error, Interface, Kernel, Slot, Value};
+use crate::{Binding, Bounds, Error, Finding, Interface, Kernel, Slot, Value};
 use arguments::Arguments;
 pub(crate) use native::Native;
 pub(crate) use processor::missing_feature;
@@ -40,6 +42,8 @@ pub struct Dispatch<'a> {
     /// How many bytes of the push constants were given raw.
     raw_push_bytes: usize,
     threads: usize,
+    /// For the sanitizer, all that has been bound, whether the kernel uses its slot or not.
+    reachable: Vec<Reachable>,
     mistake: Option<Error>,
 }
 
@@ -63,13 +67,16 @@ impl<'a> Dispatch<'a> {
             named: smallvec![false; interface.push_constants.len()],
             raw_push_bytes: 0,
             threads: 0,
+            reachable: Vec::new(),
             mistake: None,
         }
     }
 
     /// Binds a buffer that the kernel only reads. A slot that the kernel does not use is ignored.
     pub fn bind<'s, T: NoUninit>(&mut self, slot: impl Into<Slot<'s>>, data: &'a [T]) -> &mut Self {
-        let bound = self.set_buffer(slot.into(), data.as_ptr().expose_provenance(), size_of_val(data), Access::Read);
+        let (bytes, address) = (size_of_val(data), data.as_ptr().expose_provenance());
+        self.add_reachable(address, bytes, Access::Read);
+        let bound = self.set_buffer(slot.into(), address, bytes, Access::Read);
         self.note(bound)
     }
 
@@ -88,6 +95,7 @@ impl<'a> Dispatch<'a> {
         data: &'a mut [T],
     ) -> &mut Self {
         let (bytes, address) = (size_of_val(data), data.as_mut_ptr().expose_provenance());
+        self.add_reachable(address, bytes, Access::Write);
         let bound = slots.into_iter().try_for_each(|slot| self.set_buffer(slot.into(), address, bytes, Access::Write));
         self.note(bound)
     }
@@ -102,6 +110,18 @@ impl<'a> Dispatch<'a> {
     pub unsafe fn bind_raw(&mut self, index: usize, start: *mut u8, bytes: usize) -> &mut Self {
         let bound = self.set_buffer_at(index, start.expose_provenance(), bytes, Access::Write);
         self.note(bound)
+    }
+
+    /// Tells the sanitizer of memory that device addresses may reach.
+    ///
+    /// # Safety
+    ///
+    /// As for [`bind_raw`](Self::bind_raw).
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub unsafe fn reach_raw(&mut self, start: *mut u8, bytes: usize) -> &mut Self {
+        self.add_reachable(start.expose_provenance(), bytes, Access::Write);
+        self
     }
 
     /// Sets a scalar push constant by name.
@@ -134,13 +154,14 @@ impl<'a> Dispatch<'a> {
     /// # Errors
     ///
     /// If a buffer or a push constant is missing or does not fit, if the kernel writes a buffer that was bound
-    /// read-only, or if it needs [`run_unchecked`](Self::run_unchecked).
+    /// read-only, or if it needs [`run_unchecked`](Self::run_unchecked). A kernel that was compiled for the
+    /// [sanitizer](crate::Options::sanitize) also fails, after its run, if that has a finding.
     #[allow(unsafe_code)]
     pub fn run(&mut self) -> Result<()> {
         if self.kernel.bounds == Bounds::Unchecked {
             return Err(error!(InvalidArgument, "a kernel with unchecked bounds runs only through `run_unchecked`"));
         }
-        if self.interface().uses_device_addresses {
+        if self.interface().uses_device_addresses && !self.is_sanitized() {
             return Err(error!(
                 InvalidArgument,
                 "a kernel that uses device addresses runs only through `run_unchecked`"
@@ -165,12 +186,7 @@ impl<'a> Dispatch<'a> {
     /// read-only.
     #[allow(unsafe_code)]
     pub unsafe fn run_unchecked(&mut self) -> Result<()> {
-        self.mistake.clone().map_or(Ok(()), Err)?;
-        self.check_buffers()?;
-        self.check_push_constants()?;
-        let [x, y, z] = self.groups.map(u64::from);
-        let total =
-            (x * y).checked_mul(z).ok_or_else(|| error!(TooLarge, "a dispatch must have under 2^64 workgroups"))?;
+        let total = self.check()?;
         if total == 0 {
             return Ok(());
         }
@@ -182,8 +198,79 @@ impl<'a> Dispatch<'a> {
                 Engine::Native(native) => native.run(self.arguments.words(), self.groups, total, self.threads),
                 Engine::Simulated(simulated) => simulated.run(self.interface(), &self.arguments, self.groups),
                 Engine::Interpreter(function) => interpreted::run(function, &self.arguments, self.groups),
+                Engine::Sanitizer(_) => self.fail_on_findings(),
             }
         }
+    }
+
+    /// Runs every workgroup under the sanitizer, and returns what it finds, each site once.
+    ///
+    /// Device addresses may reach the buffers that are bound here, under any slot, and nothing else.
+    ///
+    /// ```
+    /// # #[cfg(feature = "wgsl")] {
+    /// use wavesmith::{Compiler, FindingKind, Module, Options};
+    ///
+    /// let source = "@group(0) @binding(0) var<storage, read_write> total: u32;
+    ///               @compute @workgroup_size(64) fn main() { total += 1; }";
+    /// let kernel = Compiler::new().compile(&Module::from_wgsl("count.wgsl", source)?, &Options::new().sanitize(true))?;
+    /// let findings = kernel.dispatch([1, 1, 1]).bind_mut("total", &mut [0u32]).sanitize()?;
+    /// assert_eq!(findings[0].kind, FindingKind::Race);
+    /// # }
+    /// # Ok::<(), wavesmith::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the kernel was not compiled with [`Options::sanitize`](crate::Options::sanitize), if a buffer or a push
+    /// constant is missing or does not fit, or if the kernel writes a buffer that was bound read-only.
+    pub fn sanitize(&mut self) -> Result<Vec<Finding>> {
+        self.sanitize_while(&mut |_| true)
+    }
+
+    /// `go_on` is told the number of finished workgroups from time to time, and ends the run by returning false.
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub fn sanitize_while(&mut self, go_on: &mut dyn FnMut(u64) -> bool) -> Result<Vec<Finding>> {
+        let Engine::Sanitizer(function) = &self.kernel.engine else {
+            return Err(error!(InvalidArgument, "the kernel was not compiled with `Options::sanitize`"));
+        };
+        if self.check()? == 0 {
+            return Ok(Vec::new());
+        }
+        // SAFETY: all of that memory is borrowed for 'a, exclusively if the kernel may write it, and takes any bytes.
+        Ok(unsafe { sanitized::run(function, self.interface(), &self.arguments, &self.reachable, self.groups, go_on) })
+    }
+
+    #[cold]
+    fn fail_on_findings(&mut self) -> Result<()> {
+        let findings = self.sanitize()?;
+        let Some(first) = findings.first() else { return Ok(()) };
+        let all = Vec::from_iter(findings.iter().map(Finding::to_string)).join("\n");
+        Err(error!(InvalidKernel, "{all}").at(first.events[0].location.clone()))
+    }
+
+    #[inline]
+    fn is_sanitized(&self) -> bool {
+        matches!(self.kernel.engine, Engine::Sanitizer(_))
+    }
+
+    #[inline]
+    fn add_reachable(&mut self, address: usize, bytes: usize, access: Access) {
+        if self.is_sanitized() {
+            let addresses = address as u64..(address + bytes) as u64;
+            self.reachable.push(Reachable { addresses, writable: access == Access::Write });
+        }
+    }
+
+    /// Checks that all is in place, and returns the number of workgroups.
+    #[inline]
+    fn check(&self) -> Result<u64> {
+        self.mistake.clone().map_or(Ok(()), Err)?;
+        self.check_buffers()?;
+        self.check_push_constants()?;
+        let [x, y, z] = self.groups.map(u64::from);
+        (x * y).checked_mul(z).ok_or_else(|| error!(TooLarge, "a dispatch must have under 2^64 workgroups"))
     }
 
     fn interface(&self) -> &'a Interface {

@@ -5,6 +5,7 @@ mod files;
 mod glsl;
 mod ordinary;
 mod run;
+mod sanitize;
 
 use std::fs;
 use std::path::{Path, PathBuf};

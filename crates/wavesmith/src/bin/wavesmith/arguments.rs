@@ -87,6 +87,9 @@ pub struct Run {
     /// Fail if a dispatch takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// Run in the interpreter, and report accesses out of bounds, data races, uninitialised values and divergent barriers
+    #[arg(long)]
+    pub sanitize: bool,
     /// Dispatch N more times, each from the original inputs; the first result is the one saved
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub repeat: u32,

@@ -12,6 +12,7 @@ mod object;
 mod output;
 mod picture;
 mod run;
+mod sanitize;
 #[cfg(target_os = "linux")]
 mod vulkan;
 

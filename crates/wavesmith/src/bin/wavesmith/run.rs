@@ -5,16 +5,16 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::{Compiler, Interface, Kernel, Slot, Value};
+use wavesmith::{Compiler, Finding, Interface, Kernel, Slot, Value};
 
 use crate::arguments::{Bounds, Push, Run};
 use crate::array::{Array, Source};
 use crate::compile::{self, Loaded, Summary};
-use crate::{npy, output};
+use crate::{npy, output, sanitize};
 
 pub fn run(arguments: &Run) -> Result<()> {
     let loaded = Loaded::read(&arguments.compile.input)?;
-    let options = compile::options(&arguments.compile, false);
+    let options = compile::options(&arguments.compile, false).sanitize(arguments.sanitize);
     let began = Instant::now();
     let mut compiler = Compiler::new();
     let compiled = loaded.with_module(|module| {
@@ -23,7 +23,9 @@ pub fn run(arguments: &Run) -> Result<()> {
     });
     eprint!("{}", compiler.take_log());
     let (summary, kernel, compile_time) = compiled?;
-    compile::warn(&arguments.compile, kernel.target(), kernel.interface());
+    // The sanitizer is in the interpreter by choice.
+    let target = if arguments.sanitize { arguments.compile.choices.target } else { kernel.target() };
+    compile::warn(&arguments.compile, target, kernel.interface());
 
     let mut buffers = Buffers::load(kernel.interface(), &arguments.bind)?;
     for (slot, path) in &arguments.save {
@@ -34,28 +36,35 @@ pub fn run(arguments: &Run) -> Result<()> {
     }
     let originals = if arguments.repeat == 0 { Vec::new() } else { buffers.copy_written() };
 
-    let mut times = vec![dispatch(&kernel, &mut buffers, arguments)?];
+    let (time, findings) = dispatch(&kernel, &mut buffers, arguments)?;
+    sanitize::print(&findings);
+    let mut times = vec![time];
     for (slot, path) in &arguments.save {
         buffers.array(slot)?.save(path)?;
     }
-    print_buffers(&buffers, arguments)?;
+    // A closed pipe counts as success, and must not hide the findings.
+    let findings_first = |error| sanitize::verdict(&findings).err().unwrap_or(error);
+    print_buffers(&buffers, arguments).map_err(findings_first)?;
     for _ in 0..arguments.repeat {
         for (index, bytes) in &originals {
             buffers.all[*index].array.bytes.copy_from_slice(bytes);
         }
-        times.push(dispatch(&kernel, &mut buffers, arguments)?);
+        times.push(dispatch(&kernel, &mut buffers, arguments)?.0);
     }
 
     let times = times.into_iter().map(compile::microseconds);
     if arguments.json {
         let mut report = summary.json(&compile::default_symbol(&arguments.compile.input), compile_time);
         report["dispatch_us"] = times.collect();
-        output::print(|to| Ok(writeln!(to, "{report}")?))?;
+        if arguments.sanitize {
+            report["findings"] = sanitize::json(&findings);
+        }
+        output::print(|to| Ok(writeln!(to, "{report}")?)).map_err(findings_first)?;
     } else if arguments.repeat != 0 {
         let (compile, best) = (compile::microseconds(compile_time), times.fold(f64::INFINITY, f64::min));
         eprintln!("compiled in {compile:.1} us; the best dispatch took {best:.1} us");
     }
-    Ok(())
+    sanitize::verdict(&findings)
 }
 
 fn print_buffers(buffers: &Buffers, arguments: &Run) -> Result<()> {
@@ -71,10 +80,10 @@ fn print_buffers(buffers: &Buffers, arguments: &Run) -> Result<()> {
     if arguments.json { print(&mut io::LineWriter::new(io::stderr())) } else { output::print(print) }
 }
 
-fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<Duration> {
+fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<(Duration, Vec<Finding>)> {
     let pushes = arguments.push.iter().map(|(name, push)| Ok((name, buffers.values_of(push)?)));
     let pushes = pushes.collect::<Result<Vec<_>>>()?;
-    let _watchdog = arguments.timeout.map(watch);
+    let _watchdog = arguments.timeout.filter(|_| !arguments.sanitize).map(watch);
     let began = Instant::now();
     let mut dispatch = kernel.dispatch(arguments.groups);
     for buffer in &mut buffers.all {
@@ -85,7 +94,9 @@ fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<D
         dispatch.push_values(name, values.iter().copied());
     }
     dispatch.threads(arguments.threads.unwrap_or(0).into());
+    let mut findings = Vec::new();
     match arguments.compile.choices.bounds {
+        _ if arguments.sanitize => findings = sanitize::dispatch(&mut dispatch, arguments)?,
         Bounds::Checked => {
             let addresses = kernel.interface().uses_device_addresses;
             ensure!(
@@ -98,7 +109,11 @@ fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<D
         #[allow(unsafe_code)]
         Bounds::Unchecked => unsafe { dispatch.run_unchecked()? },
     }
-    Ok(began.elapsed())
+    Ok((began.elapsed(), findings))
+}
+
+pub fn timed_out(limit: Duration) -> String {
+    format!("the dispatch did not finish within the --timeout of {} s", limit.as_secs_f64())
 }
 
 /// Ends the process unless the result is dropped in time, since nothing else stops running machine code.
@@ -106,7 +121,7 @@ fn watch(limit: Duration) -> mpsc::Sender<()> {
     let (guard, dropped) = mpsc::channel();
     std::thread::spawn(move || {
         if dropped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-            eprintln!("error: the dispatch did not finish within the --timeout of {} s", limit.as_secs_f64());
+            eprintln!("error: {}", timed_out(limit));
             std::process::exit(1);
         }
     });
