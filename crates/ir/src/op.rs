@@ -341,8 +341,10 @@ impl Flags {
     pub const APPROXIMATE: Flags = Flags(32);
     /// An atomic, volatile or coherent load or store: never dropped, merged or hoisted.
     pub const VOLATILE: Flags = Flags(64);
+    /// An access that seldom runs, so that its code should be short rather than fast.
+    pub const RARE: Flags = Flags(128);
 
-    pub const NAMED: [(Flags, &str); 7] = [
+    pub const NAMED: [(Flags, &str); 8] = [
         (Flags::CONTRACT, "contract"),
         (Flags::REASSOCIATE, "reassociate"),
         (Flags::NO_NAN, "no_nan"),
@@ -350,6 +352,7 @@ impl Flags {
         (Flags::NO_SIGNED_ZERO, "no_signed_zero"),
         (Flags::APPROXIMATE, "approximate"),
         (Flags::VOLATILE, "volatile"),
+        (Flags::RARE, "rare"),
     ];
 
     #[inline]

@@ -31,10 +31,13 @@ pub struct FusePolicy {
 }
 
 impl FusePolicy {
-    pub const X86: FusePolicy =
-        FusePolicy { fused: &[Ty::F32, Ty::F64], unfused: &[], absorbed: &[], sharing: Sharing::AllUsers };
-    pub const RDNA: FusePolicy =
-        FusePolicy { fused: &[Ty::F16, Ty::F32, Ty::F64], absorbed: &[(Ty::F16, Ty::F32)], ..FusePolicy::X86 };
+    /// Both targets widen an f16 factor for nothing: AMD's in the instruction, and x86 since it computes in f32 anyway.
+    pub const NATIVE: FusePolicy = FusePolicy {
+        fused: &[Ty::F16, Ty::F32, Ty::F64],
+        unfused: &[],
+        absorbed: &[(Ty::F16, Ty::F32)],
+        sharing: Sharing::AllUsers,
+    };
 }
 
 /// When a product with several users is fused.

@@ -15,7 +15,9 @@ const BRANCHES: Pass = ("branches", |f, b| branches(f, b, &BranchPolicy { checke
 const SIMPLIFY: Pass = ("simplify", simplify);
 const MEMORY: Pass = ("memory", memory);
 const DIVIDE: Pass = ("divide", divide);
-const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::X86 }));
+const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::NATIVE }));
+const HALVES: Pass = ("halves", widen_halves);
+const GUESS: Pass = ("guess", |f, b| guess_layouts(f, b, &Lanes::of(f)));
 const SCANS: Pass = ("scans", expand_scans);
 const LEGALISE: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V4));
 const LEGALISE_ALL: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V3));
@@ -107,6 +109,17 @@ fn code_motion() {
 #[test]
 fn division() {
     check(330..350, 16, &[LEGALISE, DIVIDE]);
+}
+
+#[test]
+fn halves_kept_as_floats() {
+    check(410..430, 16, &[PROMOTE, HALVES]);
+}
+
+#[test]
+fn guessed_layouts() {
+    check(430..450, 8, &[PROMOTE, LEGALISE, DIVIDE, REBALANCE, GUESS]);
+    check(450..460, 64, &[PROMOTE, LEGALISE, REBALANCE, GUESS]);
 }
 
 #[test]

@@ -26,7 +26,8 @@ const OPTIMISE: &[Pass<Portable>] = &[
 /// The passes that fit the IR to x86.
 #[rustfmt::skip]
 const LOWER_X86: &[Pass<X86>] = &[
-    optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::X86)),
+    optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::NATIVE)),
+    optional("halves",   |f, b, _| opt::widen_halves(f, b)),
     required("scans",    |f, b, _| opt::expand_scans(f, b)),
     required("legalise", |f, b, c| opt::legalise(f, b, &c.native())),
     optional("pack",     |f, b, c| opt::pack_stores(f, b, c.checked_bounds)),
@@ -37,12 +38,13 @@ const LOWER_X86: &[Pass<X86>] = &[
     optional("rebalance", |f, b, _| opt::rebalance(f, b)),
     optional("licm",     |f, b, c| c.licm(f, b)),
     optional("dead",     |f, b, _| opt::dead(f, b)),
+    optional("guess",    |f, b, c| c.guess_layouts(f, b)),
 ];
 
 /// The passes that fit the IR to AMD's GPUs.
 #[rustfmt::skip]
 const LOWER_RDNA: &[Pass<Rdna>] = &[
-    optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::RDNA)),
+    optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::NATIVE)),
     required("legalise", |f, b, _| opt::legalise(f, b, &opt::Native::RDNA)),
     optional("pack",     |f, b, c| opt::pack_stores(f, b, c.checked_bounds)),
     optional("atomics",  |f, b, _| opt::combine_atomics(f, b)),
@@ -66,6 +68,8 @@ pub(crate) struct X86 {
     pub buffer_slots: u32,
     /// How many workgroups it takes to fill a wave, once they are lowered.
     pub groups_per_wave: Cell<u32>,
+    /// The lane analysis of the last pass, if that left the function as it was.
+    pub lanes: Cell<Option<opt::Lanes>>,
 }
 
 impl X86 {
@@ -85,6 +89,13 @@ impl X86 {
         let policy = opt::WorkgroupPolicy { vector_registers: self.vector_registers(lanes), max_parts };
         self.groups_per_wave.set(opt::lower_workgroups(function, builder, &policy));
         true
+    }
+
+    fn guess_layouts(&self, function: &mut Function, builder: &mut Builder) -> bool {
+        let lanes = opt::Lanes::of(function);
+        let changed = opt::guess_layouts(function, builder, &lanes);
+        self.lanes.set((!changed).then_some(lanes));
+        changed
     }
 
     fn licm(&self, function: &mut Function, builder: &mut Builder) -> bool {
@@ -139,16 +150,18 @@ pub(crate) fn generate_x86(function: &Function, x86: &X86, trace: &mut Trace) ->
     let X86 { level, checked_bounds, buffer_slots, .. } = *x86;
     let (registers, check) = (trace.probes.registers, trace.probes.verify);
     let options = wavesmith_x86::Options { level, checked_bounds, registers, check, buffer_slots };
+    let lanes = x86.lanes.take().unwrap_or_else(|| opt::Lanes::of(function));
+    trace.finished("lanes");
     let record = trace.record.take().map(|record| record.x86.insert(Default::default()));
-    wavesmith_x86::compile(function, &options, record, &mut |stage| trace.finished(stage)).map_err(
-        |cause| match cause {
+    wavesmith_x86::compile(function, &lanes, &options, record, &mut |stage| trace.finished(stage)).map_err(|cause| {
+        match cause {
             wavesmith_x86::Error::TooLarge(bytes) => {
                 let limit = wavesmith_x86::MAX_SCRATCH_BYTES;
                 error!(TooLarge, "a workgroup needs {bytes} bytes of memory or more, and the limit is {limit}")
             }
             wavesmith_x86::Error::Internal(cause) => error!(Internal, "internal error in `x86`: {cause}"),
-        },
-    )
+        }
+    })
 }
 
 pub(crate) fn lower_rdna(function: &mut Function, builder: &mut Builder, rdna: &Rdna, trace: &mut Trace) -> Result<()> {

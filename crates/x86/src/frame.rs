@@ -25,9 +25,6 @@ pub const LENGTH: u32 = 8;
 /// The least offset, 0 or negative, from which four bytes can be read without a fault.
 pub const LOWEST_WORD: u32 = 12;
 
-/// How far a load whose active lanes are known to be inside may stray, with its inactive ones, from a region.
-pub const OVERHANG: u32 = 4096;
-
 /// A wave's own frame, at which r14 points when waves take turns. Its spill slots follow.
 pub const WAVE_RESUME: u32 = 0;
 pub const WAVE_NEXT: u32 = 8;
@@ -59,11 +56,14 @@ pub struct Frame {
     offsets: FxHashMap<Entry, u32>,
     /// For each workgroup region that is used, where it is.
     pub storage: Vec<Option<u32>>,
+    /// How far a load whose active lanes are known to be inside may stray, with its inactive ones, from a region.
+    pub overhang: u32,
 }
 
 impl Frame {
     pub fn new(regions: usize) -> Frame {
-        Frame { end: HEADER_BYTES, entries: Vec::new(), offsets: FxHashMap::default(), storage: vec![None; regions] }
+        let storage = vec![None; regions];
+        Frame { end: HEADER_BYTES, entries: Vec::new(), offsets: FxHashMap::default(), storage, overhang: 0 }
     }
 
     pub fn reserve(&mut self, bytes: u32, alignment: u32) -> u32 {
@@ -90,13 +90,13 @@ impl Frame {
     /// Where a workgroup region is kept.
     pub fn storage(&mut self, region: usize, bytes: u32) -> u32 {
         if self.storage[region].is_none() {
-            self.end = self.end.max(OVERHANG);
+            self.end = self.end.max(self.overhang);
             self.storage[region] = Some(self.reserve(bytes, 64));
         }
         self.storage[region].unwrap_or_default()
     }
 
     pub fn bytes(&self) -> u64 {
-        u64::from(self.end) + if self.storage.iter().any(Option::is_some) { OVERHANG.into() } else { 0 }
+        u64::from(self.end) + u64::from(self.overhang)
     }
 }

@@ -44,13 +44,12 @@ pub enum Error {
 /// `finished` is told the name of each stage as it ends.
 pub fn compile(
     function: &Function,
+    lanes: &Lanes,
     options: &Options,
     mut record: Option<&mut Record>,
     finished: &mut dyn FnMut(&'static str),
 ) -> Result<Code, Error> {
-    let lanes = Lanes::of(function);
-    finished("lanes");
-    let mut selected = select::select(function, &lanes, options, record.as_deref_mut()).map_err(|at| {
+    let mut selected = select::select(function, lanes, options, record.as_deref_mut()).map_err(|at| {
         Error::Internal(wavesmith_wave::Error {
             message: format!(
                 "x86 has no code for `{}` on {}",

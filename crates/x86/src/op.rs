@@ -82,6 +82,8 @@ pub struct Check {
     pub displacement: i32,
     pub bytes: u32,
     pub element: Bits,
+    /// Nothing is written through it, so one that is wholly outside needs no copy of its own.
+    pub is_read: bool,
 }
 
 /// What a gather tests its offsets for first, since a plain load is several times faster.
@@ -154,6 +156,12 @@ pub enum Kind {
     /// From an offset, the address of the run that the [`Check`] with this index describes, or of a copy of it with
     /// zeros where it is outside.
     Window(u32),
+    /// For each bit of its source, copies what that lane's address in the frame points at, as a `Window` would, and
+    /// points the address at the copy. Has a temporary.
+    Redirect {
+        check: u32,
+        addresses: u32,
+    },
     /// `(offset or address, lanes[, mask])`. Stores a lane to each element of a run, with a [`Check`] if it has an
     /// offset.
     StoreRun {

@@ -30,6 +30,8 @@ pub enum Access {
     Permuted,
     /// A permutation of a table that is held in registers.
     Table,
+    /// Sixteen bytes from each lane's place, which neighbouring fields share.
+    Records,
     /// With `tries_load`, it first tests whether plain loads will do.
     Gather {
         why: Obstacle,

@@ -78,6 +78,11 @@ impl Shape {
         (self.known == 32).then(|| self.low.wrapping_add(self.distance(lane)))
     }
 
+    /// The shape if the base's unknown part is a multiple of a large power of two, so that no stride carries into it.
+    pub(crate) fn assuming_aligned(self) -> Shape {
+        Shape { known: self.known.max(16), ..self }
+    }
+
     fn trailing_zeros(&self) -> u32 {
         self.low.trailing_zeros().min(self.known.into())
     }
@@ -95,7 +100,7 @@ impl Shape {
     }
 
     /// The shape of a value that is one of two, the same one in every lane.
-    pub(super) fn join(self, other: Shape) -> Shape {
+    pub(crate) fn join(self, other: Shape) -> Shape {
         if self == other {
             return self;
         }
@@ -166,7 +171,7 @@ impl Shape {
     }
 
     /// The shape of a binary operation on i32.
-    pub(super) fn binary(op: Op, a: Shape, b: Shape) -> Shape {
+    pub(crate) fn binary(op: Op, a: Shape, b: Shape) -> Shape {
         let constant = b.constant_in(0).filter(|_| b.is_uniform());
         match (op, constant) {
             (Op::Add, _) => a.add(b),

@@ -40,7 +40,11 @@ impl Simplifier<'_> {
                 let rest = self.op(Op::And, Ty::I32, &[rest, y]);
                 Some(self.op_imm(Op::Add, rest, constant))
             }
-            // The same for (x + c) >> k << s, where s >= k discards the bits that a wrap would change.
+            // Masks that differ only in bits which are clear anyway become one.
+            Op::And if b.known()? & low_bits(a.trailing_zeros()) != 0 && self.is_in_offset() => {
+                Some(self.op_imm(Op::And, x, b.known()? & !low_bits(a.trailing_zeros())))
+            }
+            // (x + c) >> k << s gives up its constant likewise, where s >= k discards the bits that a wrap would change.
             Op::Shl => {
                 let ((sum, down), up) = (self.with_constant(Op::LShr, x)?, b.known()?);
                 let (rest, constant) = (down <= up && up < 32).then(|| self.aligned_term(sum, down as u32))??;

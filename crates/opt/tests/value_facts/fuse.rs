@@ -9,8 +9,8 @@ const FAST: &str = "contract reassociate no_nan no_infinity no_signed_zero appro
 /// `NoContraction` in the fast mode.
 const PRECISE: &str = "no_nan no_infinity no_signed_zero approximate";
 
-const X86: FusePolicy = FusePolicy::X86;
-const SINGLE: FusePolicy = FusePolicy { sharing: Sharing::SingleUse, ..X86 };
+const WIDE: FusePolicy = FusePolicy { fused: &[Ty::F32, Ty::F64], absorbed: &[], ..FusePolicy::NATIVE };
+const SINGLE: FusePolicy = FusePolicy { sharing: Sharing::SingleUse, ..WIDE };
 const MIXED: FusePolicy = FusePolicy { fused: &[Ty::F16, Ty::F32], absorbed: &[(Ty::F16, Ty::F32)], ..SINGLE };
 const AGGRESSIVE: FusePolicy = FusePolicy { sharing: Sharing::Aggressive, ..MIXED };
 const UNFUSED: FusePolicy = FusePolicy { unfused: &[Ty::F32], ..MIXED };
@@ -73,7 +73,7 @@ const NESTED_WIDENED: [(&str, &str); 2] = [
 
 #[test]
 fn both_the_multiply_and_the_sum_must_allow_contraction() {
-    let rows = PLAIN.iter().map(|row| (row, &X86)).chain(WIDENED.iter().map(|row| (row, &MIXED)));
+    let rows = PLAIN.iter().map(|row| (row, &WIDE)).chain(WIDENED.iter().map(|row| (row, &MIXED)));
     for ((lines, expected), policy) in rows {
         for mode in [DEFAULT, FAST] {
             assert_eq!(outcome(lines, mode, mode, policy), *expected, "{lines}");
@@ -93,7 +93,7 @@ fn widening_needs_a_target_that_absorbs_it() {
 
 #[test]
 fn chains_need_reassociation_throughout() {
-    let rows = NESTED.iter().map(|row| (row, &X86)).chain(NESTED_WIDENED.iter().map(|row| (row, &AGGRESSIVE)));
+    let rows = NESTED.iter().map(|row| (row, &WIDE)).chain(NESTED_WIDENED.iter().map(|row| (row, &AGGRESSIVE)));
     for ((lines, expected), policy) in rows {
         assert_eq!(outcome(lines, FAST, FAST, policy), *expected, "{lines}");
         for other in [STRICT, DEFAULT, PRECISE] {
@@ -109,15 +109,15 @@ fn chains_need_reassociation_throughout() {
 #[test]
 fn a_chain_is_found_in_what_was_just_fused() {
     let lines = "%p = fmul %u, %v *; %q = fmul %x, %y *; %s = fsub %q, %p +; %r = fadd %s, %z +";
-    assert_eq!(outcome(lines, FAST, FAST, &X86), "fma(x, y, fma(fneg(u), v, z))");
-    assert_eq!(outcome(lines, DEFAULT, DEFAULT, &X86), "fadd(fma(x, y, fneg(fmul(u, v))), z)");
+    assert_eq!(outcome(lines, FAST, FAST, &WIDE), "fma(x, y, fma(fneg(u), v, z))");
+    assert_eq!(outcome(lines, DEFAULT, DEFAULT, &WIDE), "fadd(fma(x, y, fneg(fmul(u, v))), z)");
 }
 
 #[test]
 fn a_subtracted_chain_needs_freedom_with_zeros() {
     let lines = "%p = fmul %u, %v *; %f = fma %x, %y, %p *; %r = fsub %z, %f +";
-    assert_eq!(outcome(lines, FAST, FAST, &X86), "fma(fneg(x), y, fma(fneg(u), v, z))");
-    assert!(refuses(lines, "contract reassociate", "contract reassociate", &X86));
+    assert_eq!(outcome(lines, FAST, FAST, &WIDE), "fma(fneg(x), y, fma(fneg(u), v, z))");
+    assert!(refuses(lines, "contract reassociate", "contract reassociate", &WIDE));
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn the_unfused_form_changes_nothing_and_needs_no_flags() {
 #[test]
 fn shared_products_follow_the_policy() {
     let counts = |lines: &str| {
-        [SINGLE, X86, AGGRESSIVE].map(|policy| {
+        [SINGLE, WIDE, AGGRESSIVE].map(|policy| {
             let function = fused(&source(lines, DEFAULT, DEFAULT), &policy);
             (count(&function, Op::FMul), count(&function, Op::Fma))
         })
@@ -166,8 +166,8 @@ fn shared_products_follow_the_policy() {
 #[test]
 fn what_is_better_left_alone() {
     assert!(refuses("%p = fmul %x, %y *; %r = fsub %p, %p +", FAST, FAST, &AGGRESSIVE));
-    assert!(refuses("%p = fmul %h, %k *; %r = fadd %p, %h +", FAST, FAST, &X86));
+    assert!(refuses("%p = fmul %h, %k *; %r = fadd %p, %h +", FAST, FAST, &WIDE));
     let invariant = "%p = fmul %x, %y *; block ^b; loop %s = %z; %c = flt %u, %s; break ^b %s if %c
         %n = fadd %s, %p +; continue %n; end %r";
-    assert!(refuses(invariant, FAST, FAST, &X86));
+    assert!(refuses(invariant, FAST, FAST, &WIDE));
 }

@@ -72,7 +72,7 @@ fn checked(function: &Function) -> Function {
 }
 
 fn optimised(function: &Function) -> Function {
-    let mads = FusePolicy { unfused: &[Ty::F16, Ty::F32], sharing: Sharing::Aggressive, ..FusePolicy::X86 };
+    let mads = FusePolicy { unfused: &[Ty::F16, Ty::F32], sharing: Sharing::Aggressive, ..FusePolicy::NATIVE };
     let function = after(&after(&after(function, simplify), memory), simplify);
     after(&function, |function, builder| fuse(function, builder, &FusePolicy { fused: &[], ..mads }))
 }

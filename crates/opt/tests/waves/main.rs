@@ -1,6 +1,8 @@
 //! Workgroup lowering, address rebalancing and code motion, checked against the interpreter.
 
 mod addresses;
+mod guesses;
+mod halves;
 mod hoisting;
 mod kernels;
 mod workgroups;

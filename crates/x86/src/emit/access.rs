@@ -5,8 +5,11 @@ use super::moves::Word;
 use super::routines::Routine;
 use super::{Emitter, Place};
 use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Size, table};
-use crate::frame::LANE_VALUES;
-use crate::op::MAX_LANES;
+use crate::frame::{LANE_VALUES, LENGTH};
+use crate::op::{Check, MAX_LANES};
+
+/// The longest run that the constants have zeros for.
+const MAX_ZEROS: u32 = 2048;
 
 #[derive(Clone, Copy)]
 pub(super) struct Run {
@@ -23,6 +26,13 @@ pub(super) enum Work {
     Copy {
         check: u32,
         pointer: u8,
+    },
+    /// Does so for each lane in `left`, whose address is in the frame.
+    CopyEach {
+        check: u32,
+        addresses: u32,
+        left: u8,
+        lane: u8,
     },
     /// Stores a run element by element.
     Elements {
@@ -62,6 +72,14 @@ impl Emitter<'_> {
         self.check(check, to, self.word(offset), entry);
         let back = self.asm.here();
         self.slow_paths.push(SlowPath { entry, back, work: Work::Copy { check, pointer: to } });
+    }
+
+    pub(super) fn redirect(&mut self, check: u32, addresses: u32, [left, lane]: [u8; 2]) {
+        let entry = self.asm.label();
+        self.asm.test(Bits::B32, left, left);
+        self.asm.jump_if(Condition::NOT_EQUAL, entry);
+        let back = self.asm.here();
+        self.slow_paths.push(SlowPath { entry, back, work: Work::CopyEach { check, addresses, left, lane } });
     }
 
     pub(super) fn store_run(&mut self, check: Option<u32>, element: Bits, lanes: u32, sources: &[Place]) {
@@ -109,11 +127,31 @@ impl Emitter<'_> {
             Work::Copy { check, pointer } => {
                 let check = self.selected.checks[check as usize];
                 self.asm.mov(Bits::B32, RAX, pointer);
+                if check.is_read && check.bytes <= MAX_ZEROS {
+                    self.point_at_zeros(&check, pointer, path.back);
+                }
                 for argument in [check.copy, check.bytes, check.descriptor] {
                     self.asm.push_immediate(argument);
                 }
                 self.routines.call(&mut self.asm, Routine::Load, check.element);
                 self.asm.lea(Bits::B64, pointer, frame(check.copy));
+            }
+            Work::CopyEach { check, addresses, left, lane } => {
+                let (check, address) = (self.selected.checks[check as usize], frame(addresses).indexed(lane, 8));
+                self.asm.tzcnt(Bits::B32, lane, left);
+                self.asm.imul_immediate(RAX, lane, check.bytes as i32);
+                self.asm.alu_immediate(Alu::Add, Bits::B32, RAX, check.copy as i32);
+                self.asm.push(RAX);
+                self.asm.push_immediate(check.bytes);
+                self.asm.push_immediate(check.descriptor);
+                self.asm.mov(Bits::B32, RAX, address);
+                self.asm.alu(Alu::Sub, Bits::B32, RAX, frame(check.descriptor));
+                self.routines.call(&mut self.asm, Routine::Load, check.element);
+                self.asm.imul_immediate(RAX, lane, check.bytes as i32);
+                self.asm.lea(Bits::B64, RAX, frame(check.copy).indexed(RAX, 1));
+                self.asm.store(Bits::B64, address, RAX);
+                self.asm.vex(table::BLSR, Fields::new(Size::Xmm, 1, left, left));
+                self.asm.jump_if(Condition::NOT_EQUAL, path.entry);
             }
             Work::Elements { check, offset, run } => {
                 let check = self.selected.checks[check as usize];
@@ -143,6 +181,18 @@ impl Emitter<'_> {
             }
         }
         self.asm.jump(path.back);
+    }
+
+    /// Goes `back` if the run that starts at rax is wholly outside. Tiled kernels read whole rows outside their buffers.
+    fn point_at_zeros(&mut self, check: &Check, pointer: u8, back: Label) {
+        let (zeros, straddles) = (self.pool.zeros(check.bytes), self.asm.label());
+        self.asm.alu(Alu::Cmp, Bits::B32, RAX, frame(check.descriptor + LENGTH));
+        self.asm.jump_if(Condition::BELOW, straddles);
+        self.asm.lea(Bits::B64, pointer, zeros);
+        // Later offsets would wrap back into the region.
+        self.asm.alu_immediate(Alu::Cmp, Bits::B32, RAX, -(check.bytes as i32));
+        self.asm.jump_if(Condition::BELOW, back);
+        self.asm.bind(straddles);
     }
 
     /// A locked instruction orders earlier stores before later loads, which is all that x86 needs.

@@ -233,6 +233,7 @@ impl Emitter<'_> {
                 );
             }
             Kind::Window(check) => self.window(check, results[0], sources[0]),
+            Kind::Redirect { check, addresses } => self.redirect(check, addresses, [results[0], results[1]]),
             Kind::StoreRun { check, element, lanes } => self.store_run(check, element, lanes.into(), &sources),
             Kind::Gather(guess) => self.gather(guess, &results, &sources),
             Kind::Scatter => self.scatter(&sources),

@@ -12,6 +12,8 @@ pub(super) struct Pool {
     vectors: FxHashMap<[u32; MAX_LANES], u32>,
     /// Single words are packed into the space that the last of them opened, up to the next vector.
     next_word: usize,
+    /// The start and the length of the longest run of zeros.
+    zeros: (u32, u32),
 }
 
 /// Everything in the pool starts at a multiple of this, but for single words.
@@ -20,6 +22,14 @@ const LINE: usize = 32;
 impl Pool {
     pub fn table(&mut self, bytes: &[u8]) -> Mem {
         Mem::pool(append(&mut self.bytes, bytes, LINE))
+    }
+
+    pub fn zeros(&mut self, bytes: u32) -> Mem {
+        if self.zeros.1 < bytes {
+            let length = bytes.next_power_of_two().max(2 * LINE as u32);
+            self.zeros = (append(&mut self.bytes, &vec![0; length as usize], LINE), length);
+        }
+        Mem::pool(self.zeros.0)
     }
 
     pub fn word(&mut self, word: u32) -> Mem {

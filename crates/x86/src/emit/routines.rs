@@ -63,7 +63,6 @@ fn write_loop(asm: &mut Assembler, routine: Routine, element: Bits) {
 
     let (next, skip, done) = (asm.here(), asm.label(), asm.label());
     if routine == Routine::Load {
-        // Tiled kernels lean on robust access, and read whole rows outside their buffers.
         for bytes in [64, 8] {
             load_block(asm, bytes, next, done);
         }

@@ -154,6 +154,7 @@ table! {
     FMADD132PD "vfmadd132pd" BOTH_W 0x660298 Accumulate, FULL, 8;
 
     PADDD "vpaddd" BOTH 0x6601fe Binary, FULL, 4 commutes;
+    PADDQ "vpaddq" BOTH_Q 0x6601d4 Binary, FULL, 8 commutes;
     PSUBD "vpsubd" BOTH 0x6601fa Binary, FULL, 4;
     PMULLD "vpmulld" BOTH 0x660240 Binary, FULL, 4 commutes;
     PMULUDQ "vpmuludq" BOTH_Q 0x6601f4 Binary, FULL, 8 commutes;
@@ -201,6 +202,7 @@ table! {
     UNPCKHPS "vunpckhps" BOTH 0x000115 Binary, FULL, 4;
     PERMD "vpermd" BOTH 0x660236 Binary, FULL, 4;
     PERMT2D "vpermt2d" EVEX 0x66027e Accumulate, FULL, 4;
+    PERMT2W "vpermt2w" EVEX_W 0x66027d Accumulate, FULL, 0;
     PERMI2W "vpermi2w" EVEX_W 0x660275 Accumulate, FULL, 0;
     PERMQ "vpermq" VEX_W 0x660300 Unary, FULL, 0;
     PERM2F128 "vperm2f128" VEX 0x660306 Binary, FULL, 0;

@@ -18,6 +18,8 @@ pub(super) enum Twin {
     PackedHalves,
     /// The even or the odd words of this register and another.
     Unzipped(Reg, bool),
+    /// The lower or the upper words of each 16 bytes of this register and another, in alternation.
+    Unpacked(Reg, bool),
 }
 
 /// A place in memory.

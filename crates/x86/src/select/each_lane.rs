@@ -62,8 +62,7 @@ impl Selector<'_> {
         let mut results = SmallVec::<[Reg; 16]>::new();
         for part in 0..self.parts {
             let active = self.active_in(active, part);
-            // Lanes that share an offset must load the same value, even if some are inactive.
-            let speculative = inst.op == Ir::Load && self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
+            let speculative = inst.op == Ir::Load && self.lanes_share_offset(at);
             let (offsets, inside) = self.lanes_inside(at, active.filter(|_| !speculative), part, speculative);
             self.store_in_frame(LANE_OFFSETS, &[offsets]);
             if inside.is_some() || !self.unrolled(at, action, part) {

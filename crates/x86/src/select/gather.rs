@@ -1,7 +1,7 @@
 //! Loads whose lanes may be anywhere.
 
 use smallvec::{SmallVec, smallvec};
-use wavesmith_ir::{Op as Ir, Space, Value};
+use wavesmith_ir::{Flags, Op as Ir, Space, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg, Regs};
 
 use super::Selector;
@@ -21,13 +21,17 @@ impl Selector<'_> {
     /// A part's elements, extended to 32 bits; or of 64-bit elements, their low or high `word`.
     pub(super) fn gather(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Reg {
         let inst = self.body[at];
-        // Lanes that share an offset must get the same value, even if some are inactive.
-        let is_shared = self.lanes.shape(at).depends() != self.function.subgroup_size - 1;
+        let is_table = self.is_table(at);
+        if !is_table && let Some(elements) = self.through_records(at, active, part, word) {
+            self.record_access(at, |_| Access::Records);
+            return elements;
+        }
+        let is_shared = self.lanes_share_offset(at);
         let active = self.active_in(active, part).filter(|_| !is_shared);
         let (offsets, inside) = self.lanes_inside(at, active, part, is_shared);
-        if let Some(elements) = self.look_up(at, offsets, inside.filter(|_| is_shared || !self.stays_in_storage(at))) {
+        if is_table {
             self.record_access(at, |_| Access::Table);
-            return elements;
+            return self.look_up(at, offsets, inside.filter(|_| is_shared || !self.stays_in_storage(at)));
         }
         if self.body.accessed_bytes(&inst) < 4 {
             let is_trusted = !is_shared && (!self.options.checked_bounds || self.stays_in_storage(at));
@@ -44,6 +48,7 @@ impl Selector<'_> {
         let starts = if starts == mask { self.vector(table::MOVUPS, &[starts]) } else { starts };
         let (descriptor, limit) = (self.descriptor(self.body[inst.args[0]].imm() as usize), 2 * self.out.size.bytes());
         let guess = match self.likely_stride(inst.args[1], &mut { GUESS_BUDGET }) {
+            _ if inst.flags.has(Flags::RARE) => Guess::None,
             Some(4) if self.body.accessed_bytes(&inst) == 4 => Guess::Contiguous,
             Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => Guess::Near { limit: self.limit(&inst, limit).1 },
             _ => Guess::None,
@@ -67,7 +72,7 @@ impl Selector<'_> {
         (offsets, inside): (Reg, Option<Reg>),
     ) -> Reg {
         let (inst, (number, run)) = (self.body[at], self.runs.of(at));
-        let within = (inst.imm() as i32).abs_diff(run.lowest) % 4;
+        let within = self.beyond(at) % 4;
         let first = inst.imm().wrapping_sub(within);
         let is_all_read = run.highest.abs_diff(first as i32) + self.body.accessed_bytes(&inst) >= 4;
         let is_exact = is_trusted && (is_all_read || self.space(&inst) == Some(&Space::Workgroup));
@@ -100,18 +105,22 @@ impl Selector<'_> {
         (self.vector(table::PMAXSD, &[lowered, lowest]), Some(self.compare_integers(false, LESS, zero, length, active)))
     }
 
-    /// A load from a table that fits a few registers, by permuting those.
-    fn look_up(&mut self, at: Value, offsets: Reg, inside: Option<Reg>) -> Option<Reg> {
+    /// Whether a load is from a table that fits a few registers.
+    fn is_table(&self, at: Value) -> bool {
+        let inst = &self.body[at];
+        let (region, element) =
+            (&self.function.regions[self.body[inst.args[0]].imm() as usize], self.body.accessed_bytes(inst));
+        matches!(region.space, Space::Constant(_) | Space::Workgroup)
+            && region.size <= MAX_TABLE_VECTORS * self.out.size.bytes()
+            && element <= 4
+            && self.facts().trailing_zeros(inst.args[1]).min(inst.imm().trailing_zeros()) >= element.ilog2()
+    }
+
+    /// Permutes the registers that hold a table.
+    fn look_up(&mut self, at: Value, offsets: Reg, inside: Option<Reg>) -> Reg {
         let inst = self.body[at];
-        let index = self.body.region_of(&inst)?;
-        let (region, element, vector) =
-            (&self.function.regions[index], self.body.accessed_bytes(&inst), self.out.size.bytes());
-        let is_aligned =
-            || self.facts().trailing_zeros(inst.args[1]).min(inst.imm().trailing_zeros()) >= element.ilog2();
-        let is_table = matches!(region.space, Space::Constant(_) | Space::Workgroup);
-        if !is_table || region.size > MAX_TABLE_VECTORS * vector || element > 4 || !is_aligned() {
-            return None;
-        }
+        let index = self.body[inst.args[0]].imm() as usize;
+        let (region, vector) = (&self.function.regions[index], self.out.size.bytes());
         let chunk = |start: u32| match &region.space {
             Space::Constant(bytes) => self.lanes_constant(|lane| {
                 let byte = |byte| bytes.get((start + lane * 4) as usize + byte).copied().unwrap_or(0);
@@ -142,11 +151,7 @@ impl Selector<'_> {
         let (bytes, zero) = (self.with_splat(table::PAND, offsets, 3), self.splat(0));
         let bits = self.vector(table::PSLLD.with(3), &[bytes]);
         let elements = self.narrow_field(&inst, words, bits);
-        Some(inside.map_or(elements, |inside| self.blend_lanes(false, inside, elements, zero)))
-    }
-
-    fn first_value(&self, param: Value) -> Option<Value> {
-        self.body.incoming(param).next().filter(|_| self.body[self.body.owner(param)].op == Ir::Loop)
+        inside.map_or(elements, |inside| self.blend_lanes(false, inside, elements, zero))
     }
 
     /// The stride that a value has away from the places where a clamp, a choice or a quotient changes its course.
@@ -175,7 +180,7 @@ impl Selector<'_> {
             Ir::SToF | Ir::UToF | Ir::FToS | Ir::FToU | Ir::FAdd | Ir::FMul | Ir::Fma => {
                 (0..inst.op.arity()).try_fold(0, |_, index| operand(index).and(Some(0)))?
             }
-            Ir::Param => self.likely_stride(self.first_value(value)?, budget)?,
+            Ir::Param => self.likely_stride(self.body.incoming(value).next()?, budget)?,
             _ => return None,
         })
     }

@@ -33,16 +33,24 @@ impl Layout {
     pub fn distance(&self, lane: u32) -> i32 {
         self.shape.distance(lane & !self.anchor_bits) as i32
     }
-
-    /// Whether all lanes of the wave are near each other.
-    pub fn is_compact(&self) -> bool {
-        self.anchor(u32::MAX) == 0
-    }
 }
 
 impl Selector<'_> {
     /// `None` if lanes are scattered, or not a whole number of elements apart.
     pub(super) fn layout(&self, access: Value) -> Option<Layout> {
+        self.layout_in_rows(access, self.width)
+    }
+
+    /// Records in the rows of a padded tile are stored a row at a time, since each row's fields then interleave.
+    pub(super) fn store_layout(&self, access: Value) -> Option<Layout> {
+        let whole = self.layout(access)?;
+        let step = whole.distance(1);
+        let even = (1..whole.row).find(|&lane| whole.distance(lane) != step * lane as i32);
+        let row = even.filter(|&row| row >= 4 && step >= 8);
+        row.and_then(|row| self.layout_in_rows(access, row)).or(Some(whole))
+    }
+
+    fn layout_in_rows(&self, access: Value, longest: u32) -> Option<Layout> {
         let inst = &self.body[access];
         let (shape, element) = (*self.lanes.shape(inst.args[1]), self.body.accessed_bytes(inst));
         if shape.is_uniform() {
@@ -53,7 +61,7 @@ impl Selector<'_> {
         let is_far = |stride: i32| stride.unsigned_abs() > NEAR || !stride.unsigned_abs().is_multiple_of(element);
         let far =
             strides().filter(|&(_, stride)| is_far(stride)).fold(shape.opaque_bits(), |bits, (bit, _)| bits | bit);
-        let row = 1 << (far | self.width).trailing_zeros();
+        let row = 1 << (far | longest).trailing_zeros();
         if self.width / row > MAX_ROWS {
             return None;
         }

@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::{Inst, Space, Ty, Value, Width};
-use wavesmith_wave::{Constraint, Mask, Reg};
+use wavesmith_wave::{Constraint, Mask, Reg, Regs};
 
 use super::Selector;
 use super::build::{Modifiers, Pointer, Twin};
 use super::layout::Layout;
+use super::permute::HalfIndices;
 use crate::Access;
 use crate::encode::{Bits, Shift, Size, table};
 use crate::frame::Entry;
@@ -14,6 +15,9 @@ use crate::op::{Constant, GENERAL, Kind, MAX_LANES};
 
 /// The most whole vectors from which one part's words are picked.
 const MAX_CHUNKS: usize = 4;
+
+/// Whole vectors of a run, by anchor lane and place.
+type ChunkKeys = SmallVec<[(u32, i32); 8]>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
@@ -164,7 +168,7 @@ impl Selector<'_> {
             Method::Pick => (across + along).next_multiple_of(vector),
             _ => across + along,
         };
-        let (start, beyond) = (run.lowest.wrapping_add(layout.lowest), (inst.imm() as i32).abs_diff(run.lowest));
+        let (start, beyond) = (run.lowest.wrapping_add(layout.lowest), self.beyond(at));
         Some(Plan { at, layout, method, start, bytes, beyond, trusted: active.is_none() && bytes == across + along })
     }
 
@@ -192,7 +196,7 @@ impl Selector<'_> {
         let planned = plan.and_then(|plan| {
             let plan = Plan { beyond: plan.beyond + word * 4, ..*plan };
             match plan.method {
-                Method::Broadcast => Some(self.broadcast_rows(&plan, first)),
+                Method::Broadcast => Some(self.broadcast_places(&plan, first)),
                 Method::Contiguous => Some(self.contiguous_rows(&plan, first)),
                 Method::Deinterleave(stride) => Some(self.strided_rows(&plan, first, stride)),
                 Method::Pick => self.pick(&plan, first),
@@ -201,13 +205,15 @@ impl Selector<'_> {
         planned.unwrap_or_else(|| self.gather(at, active, part, word))
     }
 
-    fn broadcast_rows(&mut self, plan: &Plan, first: u32) -> Reg {
+    /// Each of the few words that a part's lanes read goes straight to those lanes.
+    fn broadcast_places(&mut self, plan: &Plan, first: u32) -> Reg {
+        let depends = self.lanes.shape(self.body[plan.at].args[1]).depends();
         let mut words = Reg::UNDEFINED;
-        for lane in (0..self.width).step_by(plan.layout.row as usize) {
+        for lane in (0..self.width).filter(|lane| lane & !depends == 0) {
+            let readers = (0..self.width).filter(|other| other & lane == lane).fold(0, |bits, other| bits | 1 << other);
             let pointer = self.lane_pointer(plan, first + lane);
-            let (row, from_here) =
-                (self.load_vector(table::BROADCASTSS, pointer), self.mask_constant(u32::MAX << lane));
-            words = self.blend_lanes(false, from_here, row, words);
+            let (word, readers) = (self.load_vector(table::BROADCASTSS, pointer), self.mask_constant(readers));
+            words = self.blend_lanes(false, readers, word, words);
         }
         words
     }
@@ -246,26 +252,66 @@ impl Selector<'_> {
     }
 
     fn pick(&mut self, plan: &Plan, first: u32) -> Option<Reg> {
-        let (vector, width) = (self.out.size.bytes() as i32, self.width);
-        let mut keys = SmallVec::<[(u32, i32); MAX_CHUNKS]>::new();
-        let mut indices = [0; MAX_LANES];
-        for (lane, index) in (first..first + width).zip(&mut indices) {
-            let place = plan.place(lane);
-            let key = (plan.layout.anchor(lane), place - place % vector);
+        let (inst, width) = (self.body[plan.at], self.width);
+        if self.has_avx512 && (0..width).any(|lane| (plan.place(first + lane) - plan.place(first)) % 4 == 2) {
+            let bits = self.splat(plan.beyond % 4 * 8);
+            if let Some(words) = self.pick_halves(plan, first) {
+                return Some(self.narrow_field(&inst, words, bits));
+            }
+        }
+        let (keys, indices) = self.find_chunks(plan, first, 4, |lane| Some((lane, plan.place(first + lane))))?;
+        let places = 1 << (self.lanes.shape(inst.args[1]).depends() & (width - 1)).count_ones();
+        if keys.len() == places && places <= MAX_CHUNKS && self.body.accessed_bytes(&inst) >= 4 {
+            return Some(self.broadcast_places(plan, first));
+        }
+        let chunks: Regs = keys.into_iter().map(|(anchor, place)| self.chunk(plan, anchor, place)).collect();
+        let words = self.permute(&chunks, |lane| indices[lane as usize]);
+        let bits = self.lanes_constant(|lane| plan.place(first + lane) as u32 % 4 * 8);
+        Some(self.narrow_field(&inst, words, bits))
+    }
+
+    /// The words that hold a part's narrow elements, where those words are not aligned with each other.
+    fn pick_halves(&mut self, plan: &Plan, first: u32) -> Option<Reg> {
+        let key = (self.runs.of(plan.at).0, first, plan.beyond / 4);
+        if let Some(&words) = self.runs.picked.get(&key) {
+            return Some(words);
+        }
+        let start = |lane: u32| plan.place(first + lane) - (plan.beyond % 4) as i32;
+        if (0..self.width).any(|lane| start(lane) % 2 != 0) {
+            return None;
+        }
+        // A half past the window's end holds no element of the run.
+        let half = |half: u32| {
+            Some((half / 2, start(half / 2) + half as i32 % 2 * 2)).filter(|&(_, place)| place < plan.bytes as i32)
+        };
+        let (keys, indices) = self.find_chunks(plan, first, 2, half)?;
+        let chunks: Regs = keys.into_iter().map(|(anchor, place)| self.chunk(plan, anchor, place)).collect();
+        let words = self.permute_halves(&chunks, &indices);
+        self.runs.picked.insert(key, words);
+        Some(words)
+    }
+
+    /// The whole vectors that hold a result's units, and each unit's index in those laid side by side. `source` gives
+    /// a unit's lane and place. `None` if it takes too many vectors.
+    fn find_chunks(
+        &self,
+        plan: &Plan,
+        first: u32,
+        unit: i32,
+        source: impl Fn(u32) -> Option<(u32, i32)>,
+    ) -> Option<(ChunkKeys, HalfIndices)> {
+        let vector = self.out.size.bytes() as i32;
+        let (mut keys, mut indices) = (ChunkKeys::new(), [None; 2 * MAX_LANES]);
+        for (position, index) in (0..(vector / unit) as u32).zip(&mut indices) {
+            let Some((lane, place)) = source(position) else { continue };
+            let key = (plan.layout.anchor(first + lane), place - place % vector);
             let chunk = keys.iter().position(|&earlier| earlier == key).unwrap_or_else(|| {
                 keys.push(key);
                 keys.len() - 1
             });
-            *index = chunk as u32 * width + (place % vector / 4) as u32;
+            *index = Some(((chunk as i32 * vector + place % vector) / unit) as u32);
         }
-        if keys.len() > MAX_CHUNKS + 2 * usize::from(self.has_avx512) {
-            return None;
-        }
-        let chunks: SmallVec<[Reg; 8]> =
-            keys.into_iter().map(|(anchor, place)| self.chunk(plan, anchor, place)).collect();
-        let words = self.permute(&chunks, |lane| Some(indices[lane as usize]));
-        let bits = self.lanes_constant(|lane| plan.place(first + lane) as u32 % 4 * 8);
-        Some(self.narrow_field(&self.body[plan.at], words, bits))
+        (keys.len() <= MAX_CHUNKS + 2 * usize::from(self.has_avx512)).then_some((keys, indices))
     }
 
     /// The elements that start at these bits of their words.

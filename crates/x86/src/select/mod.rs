@@ -17,6 +17,7 @@ mod load;
 mod mask;
 mod permute;
 mod record;
+mod records;
 mod runs;
 mod scalar;
 mod store;
@@ -64,6 +65,7 @@ struct Selector<'a> {
     is_all_on: bool,
     forms: forms::Forms,
     runs: runs::Runs,
+    records: records::Records,
     constant_regs: FxHashMap<Constant, Reg>,
     /// Other registers that say what a register holds.
     twins: FxHashMap<(Reg, build::Twin), Reg>,
@@ -109,6 +111,7 @@ pub fn select(
         is_all_on: true,
         forms: forms::Forms::new(body),
         runs: runs::Runs::default(),
+        records: records::Records::default(),
         constant_regs: FxHashMap::default(),
         twins: FxHashMap::default(),
         pending_stores: Vec::new(),
@@ -116,6 +119,7 @@ pub fn select(
         record,
     };
     selector.runs = selector.find_runs();
+    selector.out.frame.overhang = selector.overhang();
     wavesmith_wave::lower(body, &lanes.flow, &mut selector);
     selector.record_aliases();
     selector.unsupported.map_or(Ok(selector.out), Err)

@@ -9,6 +9,7 @@ use crate::encode::table;
 use crate::op::{Constant, MAX_LANES};
 
 type Indices = [Option<u32>; MAX_LANES];
+pub(super) type HalfIndices = [Option<u32>; 2 * MAX_LANES];
 
 impl Selector<'_> {
     /// The vector whose lane N is word `source(N)` of `sources` laid side by side, and anything where that is `None`.
@@ -45,6 +46,22 @@ impl Selector<'_> {
                 let (moved, mask) = (self.permute_one(next, taken), self.mask_constant(lanes));
                 self.blend_lanes(false, mask, moved, result)
             };
+        }
+        result
+    }
+
+    /// [`Selector::permute`] in units of 16 bits, on AVX-512.
+    pub(super) fn permute_halves(&mut self, sources: &[Reg], wanted: &HalfIndices) -> Reg {
+        let count = 2 * self.width;
+        let mut result = sources[0];
+        for next in 1..sources.len().max(2) as u32 {
+            let index = |half: u32| match wanted[half as usize] {
+                Some(index) if index / count == next => count + index % count,
+                Some(index) if next == 1 => index % count,
+                _ => half,
+            };
+            let indices = self.lanes_constant(|lane| index(2 * lane) | index(2 * lane + 1) << 16);
+            result = self.vector(table::PERMT2W, &[result, indices, sources[(next as usize).min(sources.len() - 1)]]);
         }
         result
     }

@@ -17,6 +17,8 @@ use crate::op::{Base, Check, Constant, GENERAL, Kind};
 const MAX_SPREAD: i64 = 1024;
 /// How many runs are kept open at once.
 const MAX_OPEN: usize = 24;
+/// The greatest distance between lanes at which some that are inside a region vouch for the rest.
+const MAX_SPAN: u64 = 32 << 10;
 /// Below this, an offset and a displacement that give a place inside a region don't overflow as signed numbers.
 const SMALL_DISPLACEMENT: u32 = 1 << 24;
 
@@ -26,7 +28,7 @@ pub(super) struct Run {
     /// The least and the greatest displacement.
     pub lowest: i32,
     pub highest: i32,
-    is_proved: bool,
+    pub is_proved: bool,
 }
 
 #[derive(Default)]
@@ -39,6 +41,8 @@ pub(super) struct Runs {
     pub chunks: FxHashMap<(u32, u32, i32), Reg>,
     /// Gathered words' offsets and contents, by run, part, displacement, and whether none was moved.
     pub gathered: FxHashMap<(u32, usize, u32, bool), (Reg, Reg)>,
+    /// Words that were picked by halves, by run, first lane and displacement.
+    pub picked: FxHashMap<(u32, u32, u32), Reg>,
     /// By region.
     pub is_written: Vec<bool>,
 }
@@ -47,6 +51,10 @@ impl Runs {
     pub fn of(&self, load: Value) -> (u32, Run) {
         let number = self.of_load[&load];
         (number, self.runs[number as usize])
+    }
+
+    pub fn loads(&self) -> impl Iterator<Item = Value> {
+        self.of_load.keys().copied()
     }
 }
 
@@ -67,9 +75,35 @@ impl<'a> Selector<'a> {
 
     /// Whether an access needs no check as long as one lane is active, since the others are then close to it.
     pub(super) fn is_proved_inside(&self, access: Value) -> bool {
-        (self.body[access].displacement() as i32).unsigned_abs() < SMALL_DISPLACEMENT
+        let inst = &self.body[access];
+        self.space(inst) == Some(&Space::Workgroup)
+            && (inst.displacement() as i32).unsigned_abs() < SMALL_DISPLACEMENT
+            && self.span(inst) <= MAX_SPAN
             && self.stays_in_storage(access)
-            && self.layout(access).is_some_and(|layout| layout.is_compact())
+    }
+
+    /// The greatest distance between two of an access's lanes.
+    fn span(&self, access: &Inst) -> u64 {
+        let shape = self.lanes.shape(access.args[1]);
+        let strides = (0..self.function.subgroup_size.ilog2()).map(|bit| shape.distance(1 << bit) as i32);
+        if shape.opaque_bits() == 0 { strides.map(|stride| u64::from(stride.unsigned_abs())).sum() } else { u64::MAX }
+    }
+
+    /// How far the runs that need no check may read outside their regions. Each may end with a whole vector.
+    pub(super) fn overhang(&self) -> u32 {
+        let reach = |run: &Run| self.span(&self.body[run.first]) as u32 + run.highest.abs_diff(run.lowest);
+        let proved = self.runs.runs.iter().filter(|run| run.is_proved);
+        proved.map(|run| reach(run) + 2 * self.out.size.bytes()).max().unwrap_or(0).max(self.out.size.bytes())
+    }
+
+    /// A load's displacement beyond its run's least.
+    pub(super) fn beyond(&self, load: Value) -> u32 {
+        (self.body[load].imm() as i32).abs_diff(self.runs.of(load).1.lowest)
+    }
+
+    /// Whether some lanes are known to have one offset. They must then load one value, even if some are inactive.
+    pub(super) fn lanes_share_offset(&self, load: Value) -> bool {
+        self.lanes.shape(load).depends() != self.function.subgroup_size - 1
     }
 
     /// Whether a proof that an access stays in workgroup memory may rest on a value.
@@ -151,12 +185,13 @@ impl<'a> Selector<'a> {
         (descriptor, self.out.frame.entry(Entry::Limit { descriptor, bytes }))
     }
 
-    /// Describes the check of `bytes` from `displacement` on, and returns its index.
-    pub(super) fn add_check(&mut self, access: &Inst, displacement: i32, bytes: u32, copies: bool) -> u32 {
+    /// Describes the check of `bytes` from `displacement` on, with room for `copies` of them, and returns its index.
+    pub(super) fn add_check(&mut self, access: &Inst, displacement: i32, bytes: u32, copies: u32) -> u32 {
         let (descriptor, limit) = self.limit(access, bytes);
-        let copy = if copies { self.out.frame.reserve(bytes, 8) } else { 0 };
+        let copy = self.out.frame.reserve(bytes * copies, 8);
         let element = Bits::of_bytes(self.body.accessed_bytes(access));
-        self.out.checks.push(Check { descriptor, limit, copy, displacement, bytes, element });
+        let is_read = access.op == Ir::Load;
+        self.out.checks.push(Check { descriptor, limit, copy, displacement, bytes, element, is_read });
         self.out.checks.len() as u32 - 1
     }
 
@@ -174,13 +209,14 @@ impl<'a> Selector<'a> {
         if region.is_some() && !is_proved && (self.options.checked_bounds || !trusted) {
             return None;
         }
-        let offset = self.scalar_in(inst.args[1], anchor);
+        let offset = self.scalar_in(inst.args[1], if is_proved { 0 } else { anchor });
         if let (Some(region), true) = (region, is_proved) {
-            let start = Pointer::frame(self.storage(region)).plus(displacement);
+            let distance = self.lanes.shape(inst.args[1]).distance(anchor) as i32;
+            let start = Pointer::frame(self.storage(region)).plus(displacement).plus(distance);
             if let Some(offset) = self.known_word(offset) {
                 return Some(start.plus(offset as i32));
             }
-            // An inactive anchor lane, or an offset that the displacement makes up for, may be below zero.
+            // An inactive first lane, or an offset that the displacement makes up for, may be below zero.
             let is_real = self.is_all_on || self.lanes.is_uniform(inst.args[1]);
             let is_positive = is_real && self.facts().max(inst.args[1]) >> 31 == 0;
             let extend = Kind::Move { bits: Bits::B32, signed: true };
@@ -218,8 +254,7 @@ impl<'a> Selector<'a> {
     ) -> Pointer {
         self.unchecked_pointer(access, anchor, displacement, trusted).unwrap_or_else(|| {
             let inst = self.body[access];
-            let (offset, check) =
-                (self.scalar_in(inst.args[1], anchor), self.add_check(&inst, displacement, bytes, true));
+            let (offset, check) = (self.scalar_in(inst.args[1], anchor), self.add_check(&inst, displacement, bytes, 1));
             Pointer::to(self.compute_as(Kind::Window(check), GENERAL, Constraint::Reuse, &[offset.or_memory()]))
         })
     }

@@ -33,7 +33,7 @@ impl Selector<'_> {
         {
             return self.store_once(at, active);
         }
-        match self.layout(at).filter(|_| self.space(&inst).is_some()) {
+        match self.store_layout(at).filter(|_| self.space(&inst).is_some()) {
             Some(layout) if element == 4 => {
                 self.pending_stores.push(at);
                 if !self.has_neighbour_ahead(at, &layout) {
@@ -221,7 +221,7 @@ impl Selector<'_> {
             self.access(Kind::StoreRun { check: None, element, lanes: lanes as u8 }, None, pointer, 0, &sources);
             return;
         }
-        let check = Some(self.add_check(&inst, displacement, lanes * element.bytes(), false));
+        let check = Some(self.add_check(&inst, displacement, lanes * element.bytes(), 0));
         let offset = self.scalar_in(inst.args[1], anchor).or_memory();
         let inputs: SmallVec<[_; 3]> = std::iter::once(offset).chain(sources.into_iter().map(Reg::any)).collect();
         self.push(Kind::StoreRun { check, element, lanes: lanes as u8 }, Effect::Keep, &[], &inputs);

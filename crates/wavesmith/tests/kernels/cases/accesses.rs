@@ -53,7 +53,55 @@ enum Along {
     HalfX,
     SwappedX,
     LowX,
+    /// Quotients, remainders and clamps, which keep their stride in most waves but not in all.
+    Blocks,
+    Wrapped,
+    Clamped,
     Random,
+}
+
+impl Along {
+    const ALL: [Along; 8] = [
+        Along::X,
+        Along::HalfX,
+        Along::SwappedX,
+        Along::LowX,
+        Along::Blocks,
+        Along::Wrapped,
+        Along::Clamped,
+        Along::Random,
+    ];
+
+    /// IR that computes `%step`. The compiler can't know `%start`.
+    fn text(self) -> &'static str {
+        match self {
+            Along::X => "%step = copy %x",
+            Along::HalfX => "%step = lshr %x, 1",
+            Along::SwappedX => "%step = xor %x, 1",
+            Along::LowX => "%step = and %x, 3",
+            Along::Blocks => {
+                "%sum = add %x, %start \n %sum = add %sum, 20 \n %block = lshr %sum, 2 \n %block = and %block, 15
+                 %block = mul %block, 5 \n %within = and %sum, 3 \n %step = add %block, %within"
+            }
+            Along::Wrapped => "%length = and %start, 63 \n %length = add %length, 9 \n %step = urem %x, %length",
+            Along::Clamped => "%most = and %start, 63 \n %step = umin %x, %most",
+            Along::Random => "%step = and %random, 31",
+        }
+    }
+
+    fn step(self, x: u32, start: u32, random: u32) -> u32 {
+        let sum = x.wrapping_add(start).wrapping_add(20);
+        match self {
+            Along::X => x,
+            Along::HalfX => x / 2,
+            Along::SwappedX => x ^ 1,
+            Along::LowX => x % 4,
+            Along::Blocks => sum / 4 % 16 * 5 + sum % 4,
+            Along::Wrapped => x % (start % 64 + 9),
+            Along::Clamped => x.min(start % 64),
+            Along::Random => random % 32,
+        }
+    }
 }
 
 /// The offsets `start + stride * along + pitch * y + field`, all in elements, from global coordinates.
@@ -101,12 +149,10 @@ impl Plan {
             let first = [0, 0, 0, 1, -3, 40][below(6)];
             Pattern {
                 start: [None, None, Some(0), Some(7)][below(4)],
-                along: [Along::HalfX, Along::SwappedX, Along::LowX, Along::Random]
-                    .get(below(10))
-                    .map_or(Along::X, |&a| a),
+                along: Along::ALL.get(below(12)).copied().unwrap_or(Along::X),
                 stride,
                 pitch: [None, Some(0), Some(1), Some(-9), Some(stride * shape[0] as i32), Some(130)][below(6)],
-                fields: match below(4) {
+                fields: match below(3) {
                     0 => (0..stride.clamp(1, 8)).map(|field| first + field).collect(),
                     1 => vec![first + 1, first - 1, first + below(12) as i32],
                     _ => vec![first],
@@ -172,8 +218,8 @@ impl Plan {
         let mut rows = (0..).step_by(self.invocations() as usize * size as usize);
         for (binding, Pattern { start, along, stride, pitch, fields }) in (FIXED_BINDINGS..).zip(&self.patterns) {
             let [start, pitch] = [start, pitch].map(|known| known.map_or("%start".into(), |known| known.to_string()));
-            let along = ["copy %x", "lshr %x, 1", "xor %x, 1", "and %x, 3", "and %random, 31"][*along as usize];
-            writeln!(text, "%step = {along} \n %step = mul %step, {stride} \n %row = mul %y, {pitch}").unwrap();
+            let along = along.text();
+            writeln!(text, "{along} \n %step = mul %step, {stride} \n %row = mul %y, {pitch}").unwrap();
             writeln!(text, "%at = add %row, {start} \n %at = add %at, %step \n %at = mul %at, {size}").unwrap();
             for (n, field) in fields.iter().enumerate() {
                 writeln!(text, "%v{n} = load {ty} {space}1[%at + {}]", field * size).unwrap();
@@ -221,7 +267,7 @@ impl Plan {
             Mask::OddRows => y % 2 == 1,
             Mask::Random => random >> 31 == 0,
         };
-        let along = [x, x / 2, x ^ 1, x % 4, random % 32][pattern.along as usize] as i32;
+        let along = pattern.along.step(x, start as u32, random) as i32;
         let [first, pitch] = [pattern.start, pattern.pitch].map(|known| known.unwrap_or(start));
         is_active.then_some(first + pattern.stride * along + pitch * y as i32)
     }

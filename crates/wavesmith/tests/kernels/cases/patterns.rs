@@ -4,6 +4,7 @@ use crate::harness::{Case, Each, cases, inputs};
 
 cases! {
     clamped_and_wrapped, near_each_other, small_tables, narrow_neighbours, records_with_gaps, flipped_lanes, places_from_a_counter,
+    scattered_records, padded_tile_of_halves,
 }
 
 /// Contiguous in some waves and not in others, and running off both ends of the buffer.
@@ -138,4 +139,49 @@ fn places_from_a_counter() -> Case {
     .gives(|_| {})
     .buffer(2, &[0_u32; 400])
     .expect(2, move |_| [total()].into_iter().chain((0..399).map(|place| u32::from(place < total()))).collect())
+}
+
+/// Records of odd sizes at random places, the last of which are partly or wholly outside the buffer.
+fn scattered_records() -> Case {
+    Each::wgsl(
+        "let small = (x % 203) * 3; let large = (y % 30) * 21; let shared_by_four = (inputs[me / 4] % 90) * 7;
+         put(inputs[small]); put(inputs[small + 2]); put(inputs[small + 1]);
+         if (x & 6) != 0 { for (var i = 0u; i < 21; i += 2) { put(inputs[large + i]); } }
+         put(inputs[shared_by_four + 3]);",
+    )
+    .gives(|it| {
+        let (small, large) = (it.x % 203 * 3, it.y % 30 * 21);
+        it.put_all([0, 2, 1].map(|field| it.input(small + field)));
+        let fields: Vec<u32> =
+            (0..21).step_by(2).filter(|_| it.x & 6 != 0).map(|field| it.input(large + field)).collect();
+        it.put_all(fields);
+        it.put(it.input(it.input(it.me / 4) % 90 * 7 + 3));
+    })
+}
+
+/// A tile with a gap after each row, written along its rows and read down its columns.
+fn padded_tile_of_halves() -> Case {
+    Each::wgsl(
+        "enable f16;
+         var<workgroup> tile: array<vec2h, 16 * 17>;
+         ---
+         for (var i = 0u; i < 4; i++) {
+             tile[local / 4 * 17 + local % 4 * 4 + i] = vec2h(f16((x >> (4 * i)) & 7), f16((x >> (4 * i + 16)) & 7));
+         }
+         workgroupBarrier();
+         var sums = vec2h();
+         for (var i = 0u; i < 16; i++) {
+             let a = tile[local % 8 * 34 + i]; let b = tile[local / 8 * 17 + i];
+             sums = fma(a, b, sums); sums += a.yx * b;
+         }
+         put(u32(sums.x)); put(u32(sums.y));",
+    )
+    .gives(|it| {
+        let cell = |row: u32, i: u32| {
+            [0, 16].map(|shift| it.input(it.me / 64 * 64 + row * 4 + i / 4) >> (i % 4 * 4 + shift) & 7)
+        };
+        let products = (0..16).map(|i| (cell(it.me % 8 * 2, i), cell(it.me % 64 / 8, i)));
+        let sums = [0, 1].map(|half| products.clone().map(|(a, b)| (a[0] + a[1]) * b[half]).sum::<u32>());
+        it.put_all(sums);
+    })
 }
