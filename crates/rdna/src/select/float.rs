@@ -75,7 +75,7 @@ impl Selector<'_> {
             },
         };
         // A constant can take a negation itself, which leaves room for the short encodings.
-        if let (Code::VMulF32 | Code::VFmaF32, true, Word::Const(bits)) = (code, x.neg, y.words[0]) {
+        if let (Code::VMulF32 | Code::VFmaF32, true, Word::Const(bits)) = (code, x.neg && !y.abs, y.words[0]) {
             (args[0], args[1].words[0]) = (-x, Word::Const(bits ^ SIGN));
         }
         self.wide(code, &args[..inst.op.arity()])

@@ -4,7 +4,7 @@ use crate::harness::{Case, Each, Invocation, cases};
 
 cases! {
     active_lanes, reconvergence, arithmetic, votes_and_ballots, shuffles, other_types, ballot_functions,
-    clusters, rotations, all_scans,
+    clusters, rotations, all_scans, signs_of_a_broadcast_constant,
 }
 
 /// The inputs of this invocation's subgroup that satisfy `on`, each with its lane.
@@ -213,4 +213,14 @@ fn all_scans() -> Case {
         }
     })
     .only_in(&[wavesmith::FloatMode::Strict, wavesmith::FloatMode::Default])
+}
+
+/// A back end may see through the broadcast, and so meet an absolute value that was not folded.
+fn signs_of_a_broadcast_constant() -> Case {
+    Each::wgsl(
+        "let negated = -vec2f(vec2(x, y) & vec2(255));
+         let size = abs(subgroupBroadcastFirst(-2.0f));
+         put(bitcast<u32>(negated.x * size)); put(bitcast<u32>(fma(negated.y, size, 1.0)));",
+    )
+    .gives(|it| it.put_all([-2.0 * (it.x & 255) as f32, 1.0 - 2.0 * (it.y & 255) as f32].map(f32::to_bits)))
 }
