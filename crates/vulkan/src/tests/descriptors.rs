@@ -131,6 +131,23 @@ fn a_push_leaves_the_descriptors_that_it_does_not_name() {
     assert_eq!(output.read(), [11, 0, 0, 0, 11, 12, 0, 0]);
 }
 
+/// A program that was given a graphics queue may do this.
+#[test]
+fn descriptors_pushed_for_graphics_leave_those_for_compute() {
+    let gpu = Gpu::new();
+    let (kernel, buffer, other) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.buffer(&[1]), gpu.buffer(&[5]));
+    let pusher = ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+    gpu.run(|device, commands| unsafe {
+        gpu.bind(commands, kernel, gpu.set(kernel, &[buffer.whole(); 2]), &[]);
+        gpu.push(commands, kernel, 0, &[0, 10]);
+        let others = [other.whole(); 2];
+        let write = vk::WriteDescriptorSet::default().descriptor_type(STORAGE).buffer_info(&others);
+        pusher.cmd_push_descriptor_set(commands, vk::PipelineBindPoint::GRAPHICS, kernel.layout, 0, &[write]);
+        device.cmd_dispatch(commands, 1, 1, 1);
+    });
+    assert_eq!((buffer.read(), other.read()), (vec![11], vec![5]));
+}
+
 #[test]
 fn inline_blocks_are_written_and_copied_by_the_byte() {
     let code = spirv(
