@@ -7,7 +7,25 @@ use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, 
 
 /// Takes the code with its constants, and the length of the code.
 pub fn listing(symbol: &str, (bytes, text_bytes): (&[u8], usize)) -> String {
-    let instructions = Vec::from_iter(Decoder::new(64, &bytes[..text_bytes], DecoderOptions::NONE));
+    let (lines, labels) = disassemble(&bytes[..text_bytes]);
+    let mut text = lines.iter().fold(format!("{symbol}:\n"), |text, (_, line)| text + line + "\n");
+    let starts = BTreeSet::from_iter(labels.iter().map(|&at| at as usize).chain([text_bytes, bytes.len()]));
+    let starts = Vec::from_iter(starts.range(text_bytes..=bytes.len()).copied());
+    for (&start, &end) in starts.iter().zip(&starts[1..]) {
+        let _ = writeln!(text, "{}:", label(start as u64));
+        list_data(&bytes[start..end], &mut text);
+    }
+    text
+}
+
+/// The listing's instructions and their labels, each with its offset.
+pub fn instruction_lines((bytes, text_bytes): (&[u8], usize)) -> Vec<(usize, String)> {
+    disassemble(&bytes[..text_bytes]).0
+}
+
+/// The lines, and the offsets that they refer to.
+fn disassemble(code: &[u8]) -> (Vec<(usize, String)>, BTreeSet<u64>) {
+    let instructions = Vec::from_iter(Decoder::new(64, code, DecoderOptions::NONE));
     let labels = BTreeSet::from_iter(instructions.iter().filter_map(referred_to));
     let mut formatter = IntelFormatter::with_options(Some(Box::new(Labels)), None);
     let options = formatter.options_mut();
@@ -18,22 +36,14 @@ pub fn listing(symbol: &str, (bytes, text_bytes): (&[u8], usize)) -> String {
     options.set_first_operand_char_index(12);
     options.set_show_branch_size(false);
 
-    let mut text = format!("{symbol}:\n");
+    let mut lines = Vec::with_capacity(instructions.len());
     for instruction in &instructions {
-        if labels.contains(&instruction.ip()) {
-            let _ = writeln!(text, "{}:", label(instruction.ip()));
-        }
-        text += "    ";
+        let (offset, mut text) = (instruction.ip(), "    ".to_owned());
+        lines.extend(labels.contains(&offset).then(|| (offset as usize, label(offset) + ":")));
         formatter.format(instruction, &mut text);
-        text += "\n";
+        lines.push((offset as usize, text));
     }
-    let starts = BTreeSet::from_iter(labels.iter().map(|&at| at as usize).chain([text_bytes, bytes.len()]));
-    let starts = Vec::from_iter(starts.range(text_bytes..=bytes.len()).copied());
-    for (&start, &end) in starts.iter().zip(&starts[1..]) {
-        let _ = writeln!(text, "{}:", label(start as u64));
-        list_data(&bytes[start..end], &mut text);
-    }
-    text
+    (lines, labels)
 }
 
 fn list_data(bytes: &[u8], text: &mut String) {

@@ -89,7 +89,7 @@ pub use value::{ScalarType, Value};
 #[doc(hidden)]
 pub mod internal {
     #[cfg(feature = "listing")]
-    pub use crate::assembly::listing;
+    pub use crate::assembly::{instruction_lines, listing};
     pub use crate::compiler::Program;
     pub use crate::dispatch::MAX_BUFFER_BYTES;
     pub use crate::pipeline::{Phase, optional_passes, stages};

@@ -75,13 +75,27 @@ pub fn spirv_instructions(words: &[u32]) -> impl Iterator<Item = (Option<Spv>, &
     })
 }
 
+/// For each function, whether it has no line though the module has. Such a one, like those in which naga divides,
+/// belongs to the line of its call.
+fn helpers(words: &[u32]) -> Vec<bool> {
+    let mut has_lines = vec![false];
+    for (op, _) in spirv_instructions(words) {
+        has_lines.extend((op == Some(Spv::Function)).then_some(false));
+        has_lines.last_mut().into_iter().for_each(|last| *last |= op == Some(Spv::Line));
+    }
+    let any = has_lines[1..].contains(&true);
+    has_lines[1..].iter().map(|&own| any && !own).collect()
+}
+
 /// Puts an `OpLine` before each instruction of a block where one may stand.
 fn with_numbered_lines(words: &[u32]) -> Vec<u32> {
     let mut numbered = Vec::from_iter(words.iter().copied().take(HEADER_WORDS));
     let (mut copied, mut is_in_block, mut follows_merge) = (numbered.len(), false, false);
+    let (mut helpers, mut is_helper) = (helpers(words).into_iter(), false);
     for ((op, inst), number) in spirv_instructions(words).zip(0..) {
         match op {
-            Some(Spv::Label) => is_in_block = true,
+            Some(Spv::Function) => is_helper = helpers.next() == Some(true),
+            Some(Spv::Label) => is_in_block = !is_helper,
             Some(Spv::FunctionEnd) => is_in_block = false,
             Some(Spv::Phi | Spv::Line | Spv::NoLine) => {}
             _ if is_in_block && !follows_merge => {

@@ -174,7 +174,7 @@ impl Wgsl {
         let unchecked = BoundsCheckPolicy::Unchecked;
         let options = spv::Options {
             lang_version: (1, 6),
-            flags: spv::WriterFlags::DEBUG,
+            flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
             bounds_check_policies: BoundsCheckPolicies {
                 index: unchecked,
                 buffer: unchecked,

@@ -1,6 +1,7 @@
 //! The command, run as a process in a folder of its own.
 
 mod build;
+mod explain;
 mod files;
 mod glsl;
 mod ordinary;

@@ -25,6 +25,9 @@ pub enum Command {
     Build(Build),
     /// List a module's entry points, bindings, push constants and specialisation constants
     Info(Input),
+    /// Show what makes a kernel slow and what became of each line, in the terminal or as an HTML report
+    #[command(after_help = EXPLAIN_HELP)]
+    Explain(Explain),
     /// Run a Vulkan program with Wavesmith as its GPU
     #[cfg(target_os = "linux")]
     Vulkan(crate::vulkan::Vulkan),
@@ -48,6 +51,12 @@ Examples:
   wavesmith build blur.wgsl --target x86-64-v3 -o blur.o
   wavesmith build blur.wgsl --target x86-64-v3 --emit header -o blur.h
   wavesmith build blur.wgsl --emit asm";
+
+const EXPLAIN_HELP: &str = "\
+Examples:
+  wavesmith explain blur.wgsl
+  wavesmith explain blur.wgsl --target gfx1100 -o report.html
+  wavesmith explain blur.wgsl --refs sum";
 
 #[derive(Args)]
 pub struct Input {
@@ -117,6 +126,18 @@ pub struct Build {
     /// Print the time and statistics as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub compile: Compile,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// Write a self-contained page with source, IR and machine code [default: print only the findings]
+    #[arg(short, long, value_name = "REPORT.html")]
+    pub output: Option<PathBuf>,
+    /// Print the lines that define or use a variable, and what it became
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub refs: Option<String>,
     #[command(flatten)]
     pub compile: Compile,
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod array;
 mod build;
 mod compile;
+mod explain;
 mod header;
 mod info;
 mod memory;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => run::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments),
         Command::Info(arguments) => info::info(&arguments),
         #[cfg(target_os = "linux")]
         Command::Vulkan(arguments) => vulkan::vulkan(&arguments),

@@ -1,0 +1,168 @@
+// Starts the page: the header, the findings, the controls and the keys.
+
+const report = new Report(readData("report"));
+/** The pane that had the focus last, which searches and the keys for lines act on. */
+let activePane = report.panes[report.source.lines.length ? "source" : "ir"];
+
+function showHeader() {
+  const file = report.path.split(/[\\/]/).at(-1);
+  document.title = `${file} · ${report.target} · Wavesmith`;
+  fill(byId("path"), { title: report.path }, [file]);
+  byId("target").textContent = `${report.entry} for ${report.target}`;
+  byId("figures").append(...report.figures.map(([figure, what]) => html("div", {}, html("dt", {}, what), html("dd", {}, figure))));
+  const option = ({ name, changes }, index) => {
+    const counts = changes?.flatMap((count, kind) => (count ? ["+−↑"[kind] + count] : [])).join(" ");
+    return html("option", { value: index }, `after ${name}${index === 0 ? "" : `  (${counts ?? "no change"})`.replace("()", "(reordered)")}`);
+  };
+  byId("pass").append(...report.passes.map(option));
+  byId("pass").value = report.pass;
+}
+
+function showFindings() {
+  const { findings } = report;
+  byId("findings-note").textContent = findings.length ? `${findings.length}, the costliest first` : "none";
+  const item = ({ source, place, ir, value, title, why, cost, count }) => {
+    const onclick = ({ currentTarget }) => {
+      byId("findings").querySelector("[aria-current]")?.removeAttribute("aria-current");
+      currentTarget.setAttribute("aria-current", true);
+      if (ir != null) report.showFinal(ir, value);
+      else if (source != null) report.select("source", source);
+    };
+    const bar = html("i");
+    bar.style.width = `${(100 * cost) / (findings[0].cost || 1)}%`;
+    const what = [html("b", {}, prose(title.replace(/^[a-z]/, (first) => first.toUpperCase()))), count > 1 ? span("chip", `${count} times`) : null, span("why", prose(why))];
+    const weight = html("span", { class: "cost", title: "Its estimated cost, beside that of the first" }, bar);
+    return html("li", {}, html("button", { tabindex: -1, onclick }, weight, span("place", place ?? "kernel"), span("what", what)));
+  };
+  fill(byId("findings"), {}, findings.map(item));
+  const first = byId("findings").querySelector("button");
+  first?.removeAttribute("tabindex");
+  first?.click();
+  byId("findings").addEventListener("keydown", (event) => {
+    const way = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
+    if (!way) return;
+    event.preventDefault();
+    const button = event.target.closest("li")?.[way]?.firstChild;
+    button?.focus();
+    button?.click();
+  });
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = isDark ? "light" : "dark";
+  repaint();
+}
+
+/** Canvases don't follow the theme by themselves. */
+function repaint() {
+  report.plots.forEach((plot) => plot.draw());
+  Object.values(report.panes).forEach((pane) => pane.redraw());
+}
+
+/** Finds the next line with the text, from `skip` lines past the cursor. */
+function search(skip, direction) {
+  const [{ lines, cursor }, text] = [activePane, byId("search").value.toLowerCase()];
+  const rowAt = (distance) => (cursor + direction * (distance + skip) + 2 * lines.length) % lines.length;
+  const distance = text ? lines.findIndex((_, distance) => lines[rowAt(distance)].toLowerCase().includes(text)) : -1;
+  byId("search").setAttribute("aria-invalid", text !== "" && distance < 0);
+  if (distance >= 0) activePane.pick(rowAt(distance));
+}
+
+/** Goes to the nearest pass in a direction that changed something. */
+function stepPass(direction) {
+  const isShown = ({ changes }, index) => (changes != null || index === 0) && (index - report.pass) * direction > 0;
+  const index = direction > 0 ? report.passes.findIndex(isShown) : report.passes.findLastIndex(isShown);
+  if (index >= 0) report.showPass(index, true);
+}
+
+const chosenName = () => (report.selection?.pane === "ir" && activePane.isCurrent ? report.selection.name : null);
+
+function stepName(direction) {
+  const { cursor } = activePane;
+  const names = report.view[cursor].row == null ? [] : [...new Set(namesIn(activePane.lines[cursor]))];
+  if (!names.length) return;
+  const index = names.indexOf(chosenName());
+  report.select("ir", cursor, names.at(index < 0 ? Math.min(direction, 0) : (index + direction) % names.length));
+}
+
+function nextUse() {
+  const name = report.selection?.name;
+  if (!name) return;
+  const uses = report.stage.symbols.get(name).uses.map((row) => report.shownAt[row]);
+  if (uses.length) report.follow("ir", uses.find((row) => row > report.panes.ir.cursor) ?? uses[0], name);
+}
+
+/** Follows the chosen use or a jump, or else goes on to the linked lines of the next pane. */
+function enter() {
+  const { id, cursor, lines } = activePane;
+  const [name, label] = [chosenName(), id === "code" && lines[cursor].match(/ (\.L\w+)$/)?.[1]];
+  if (name && report.shownAt[report.stage.symbols.get(name).row] !== cursor) return report.followName(cursor, name);
+  if (label) return report.followLabel(cursor, label);
+  report.select(id, cursor, name);
+  const onward = id === "code" ? ["ir"] : ["code", "ir"];
+  onward.map((id) => report.panes[id]).find((pane) => pane.linked.length)?.focus();
+}
+
+function stepLinked(direction) {
+  activePane.step(activePane.id === "ir" && report.changed.length ? report.changed : activePane.linked, direction);
+}
+
+const move = (rows) => activePane.pick(clamp(activePane.cursor + rows, 0, activePane.lines.length - 1));
+const focusOn = (...selectors) => selectors.map((selector) => document.querySelector(selector)).find(Boolean)?.focus();
+
+const PANE_KEYS = {
+  ArrowDown: () => move(1),
+  ArrowUp: () => move(-1),
+  PageDown: () => move(activePane.pageRows),
+  PageUp: () => move(-activePane.pageRows),
+  Home: () => move(-Infinity),
+  End: () => move(Infinity),
+  Enter: enter,
+};
+const IR_KEYS = { ...PANE_KEYS, ArrowRight: () => stepName(1), ArrowLeft: () => stepName(-1) };
+const PAGE_KEYS = {
+  1: () => report.panes.source.focus(),
+  2: () => report.panes.ir.focus(),
+  3: () => report.panes.code.focus(),
+  f: () => focusOn("#findings [aria-current]"),
+  v: () => focusOn("#value button", "#value"),
+  r: () => focusOn("#pressure .area"),
+  g: () => focusOn("#flow"),
+  u: nextUse,
+  n: () => stepLinked(1),
+  p: () => stepLinked(-1),
+  Backspace: () => report.back(),
+  "[": () => stepPass(-1),
+  "]": () => stepPass(1),
+  c: () => byId("changes").click(),
+  t: switchTheme,
+  "/": () => byId("search").select(),
+  "?": () => byId("keys").showModal(),
+};
+
+function press(event) {
+  const isShortcut = (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
+  if (isShortcut || byId("keys").open || event.target.matches("#search, select")) return;
+  const own = event.target !== activePane.scroller ? {} : activePane.id === "ir" ? IR_KEYS : PANE_KEYS;
+  const action = own[event.key] ?? PAGE_KEYS[event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+showHeader();
+showFindings();
+for (const pane of Object.values(report.panes)) pane.scroller.addEventListener("focus", () => (activePane = pane));
+document.addEventListener("keydown", press);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
+byId("theme").addEventListener("click", switchTheme);
+byId("show-keys").addEventListener("click", () => byId("keys").showModal());
+byId("pass").addEventListener("change", () => report.showPass(Number(byId("pass").value), true));
+byId("changes").addEventListener("change", () => report.showPass(report.pass, byId("changes").checked));
+byId("search").addEventListener("input", () => search(0, 1));
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key === "Enter") search(1, event.shiftKey ? -1 : 1);
+  if (event.key === "Escape") activePane.focus();
+});

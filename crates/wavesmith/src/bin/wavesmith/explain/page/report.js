@@ -1,0 +1,197 @@
+// Ties the panels together: a selection in one pane marks what goes with it in all the others.
+
+class Report {
+  /** `{ pane, row, name }`, where the row is one of that pane's, and the name that of a value, block or region. */
+  selection = null;
+  /** The selections that links were followed from. */
+  trail = [];
+
+  constructor(data) {
+    Object.assign(this, data);
+    this.last = this.passes.at(-1).stage;
+    this.flagged = new Set(this.findings.map((finding) => finding.source));
+    this.inspector = new Inspector((row, name) => this.follow("ir", this.shownAt[row], name));
+    this.chart = new FlowChart((row) => this.select("ir", this.shownAt[row]));
+    const pane = (id, render) => new Pane(id, render, (row) => this.select(id, row));
+    this.panes = {
+      source: pane("source", (row) => this.sourceRow(row)),
+      ir: pane("ir", (row) => this.irRow(row)),
+      code: pane("code", (row) => this.codeRow(row)),
+    };
+    this.plots = [];
+    this.showPass(this.passes.length - 1, false);
+    this.showSource();
+    this.showCode();
+  }
+
+  showSource() {
+    const { language, lines, numbers } = this.source;
+    if (language === "none") return this.panes.source.showInstead("The kernel was given as IR.");
+    if (language === "disassembly") byId("source-note").textContent = "SPIR-V, since the module holds no source text";
+    this.panes.source.setLines(lines, largest(numbers));
+    this.panes.source.mark([], null, sorted(this.stage.rowsOfSource.keys())[0]);
+  }
+
+  showCode() {
+    if (!this.code) {
+      byId("pressure").append(html("p", { class: "empty" }, "The interpreter has no registers."));
+      return this.panes.code.showInstead("The interpreter runs the IR itself. Choose another --target to see machine code.");
+    }
+    if (this.isAmd) byId("code-note").textContent = "No AMD GPU has run this code";
+    const { lines, ir, files } = this.code;
+    this.traffic = this.code.traffic.map(([row, file, isStore, value]) => ({ row, file, isStore, value }));
+    this.trafficOnRow = invert(this.traffic, ({ row }) => [row]);
+    this.codeOfSource = invert(ir, (rows) => new Set(rows.map((row) => Stage.get(this.last).source[row])));
+    this.panes.code.setLines(lines, largest(this.source.numbers));
+    const plot = (file, number) =>
+      new Plot(file, this.traffic.filter((access) => access.file === number), (row) => this.select("code", row));
+    this.plots = files.map(plot).filter((plot) => plot.peak > 0);
+    byId("pressure").append(...this.plots.map((plot) => plot.element));
+  }
+
+  /** Shows the IR after a pass, and keeps the selection as far as it can. */
+  showPass(index, withChanges) {
+    const [before, selected] = [this.stage, this.selection?.pane === "ir" && this.view[this.selection.row]];
+    const { stage, changes } = this.passes[index];
+    Object.assign(this, { pass: index, stage: Stage.get(stage), withChanges });
+    this.view = this.stage.view(withChanges && changes != null);
+    this.shownAt = [];
+    this.view.forEach(({ row }, shown) => row != null && (this.shownAt[row] = shown));
+    this.changed = this.view.flatMap(({ change }, shown) => (change ? [shown] : []));
+    if (this.code) {
+      const ancestors = this.stage.ancestors(this.last);
+      this.irOfCode = this.code.ir.map((rows) => sorted(rows.map((row) => ancestors[row]).filter((row) => row != null)));
+      this.codeOfIr = invert(this.irOfCode, (rows) => rows);
+    }
+    byId("pass").value = index;
+    Object.assign(byId("changes"), { checked: withChanges, disabled: changes == null });
+    const kept = this.selection;
+    this.selection = null;
+    this.panes.ir.setLines(this.view.map(({ text }) => text), largest(this.source.numbers));
+    this.chart.draw(this.stage, (row) => this.lineNumber(this.stage.source[row]));
+
+    const row = selected && selected.row != null ? before.counterpart(selected.row, this.stage) : null;
+    if (row != null) this.select("ir", this.shownAt[row]);
+    else if (selected && selected.source != null) this.select("source", selected.source);
+    else if (kept && !selected) this.select(kept.pane, kept.row);
+    else {
+      Object.values(this.panes).forEach((pane) => pane.mark([], null, pane.id === "ir" ? this.changed[0] : null));
+      this.inspector.hint("Select a line in any pane to see what goes with it. A value such as %12 leads to its definition.");
+    }
+  }
+
+  lineNumber(sourceRow) {
+    return this.source.numbers[sourceRow] ?? null;
+  }
+
+  /** The rows of source, of the stage and of machine code that go with a pane's row. */
+  related(pane, row) {
+    if (pane === "source") {
+      return { source: [row], ir: this.stage.rowsOfSource.get(row) ?? [], code: this.codeOfSource?.get(row) ?? [] };
+    }
+    if (pane === "ir") {
+      const line = this.view[row];
+      return { source: [line.source], ir: [line.row], code: this.codeOfIr?.get(line.row) ?? [] };
+    }
+    const ir = this.irOfCode[row];
+    const source = this.code.ir[row].map((row) => Stage.get(this.last).source[row]);
+    return { source, ir, code: ir.length ? ir.flatMap((row) => this.codeOfIr.get(row)) : [row] };
+  }
+
+  /** Without a `name`, a line of IR or of machine code chooses the value that it defines. */
+  select(pane, row, name) {
+    const related = this.related(pane, row);
+    for (const id in related) related[id] = sorted(related[id].filter((row) => row != null));
+    const defined = pane === "source" ? undefined : this.stage.valuesOnRow.get(related.ir[0])?.[0];
+    name ??= defined === undefined ? null : `%${defined}`;
+    this.selection = { pane, row, name };
+    const shown = { ...related, ir: related.ir.map((row) => this.shownAt[row]) };
+    for (const id in this.panes) this.panes[id].mark(shown[id], id === pane ? row : null);
+    this.plots.forEach((plot) => plot.mark(related.code, pane === "code" ? row : null));
+    this.chart.mark(related.ir[0]);
+    const number = this.lineNumber(related.source[0]);
+    const title = { source: `Line ${number}`, ir: this.view[row]?.text.trim(), code: this.code?.lines[row]?.trim() }[pane];
+    if (name) this.inspector.symbol(this.stage, name);
+    else this.inspector.summary(this.stage, title, related.ir, this.code && related.code);
+  }
+
+  /** Selects a row in a way that can be gone back from. */
+  follow(pane, row, name) {
+    if (this.selection) this.trail.push({ ...this.selection, pass: this.pass, withChanges: this.withChanges });
+    this.select(pane, row, name);
+    this.panes[pane].focus();
+  }
+
+  back() {
+    const place = this.trail.pop();
+    if (!place) return;
+    if (place.pass !== this.pass || place.withChanges !== this.withChanges) this.showPass(place.pass, place.withChanges);
+    this.select(place.pane, place.row, place.name);
+    this.panes[place.pane].focus();
+  }
+
+  /** Goes from a use on a shown row to the definition. */
+  followName(row, name) {
+    this.select("ir", row, name);
+    const definition = this.shownAt[this.stage.symbols.get(name).row];
+    if (definition !== row) this.follow("ir", definition, name);
+  }
+
+  followLabel(row, label) {
+    const target = this.code.lines.indexOf(`${label}:`);
+    this.select("code", row);
+    if (target >= 0 && target !== row) this.follow("code", target);
+  }
+
+  /** Goes to a row of the last stage. */
+  showFinal(row, value) {
+    if (this.stage.number !== this.last) this.showPass(this.passes.length - 1, false);
+    this.select("ir", this.shownAt[row], value == null ? null : `%${value}`);
+  }
+
+  sourceRow(row) {
+    const [text, number] = [this.source.lines[row], this.source.numbers[row]];
+    if (number === 0) return { classes: { heading: true }, content: text };
+    const classes = { flagged: this.flagged.has(row), idle: !this.stage.rowsOfSource.has(row) };
+    return { gutter: number, classes, content: coloured(text, this.source.language) };
+  }
+
+  irRow(shown) {
+    const { row, text, source, change } = this.view[shown];
+    const [gutter, classes] = [this.lineNumber(source), change ? { [change]: true } : {}];
+    if (row == null) return { gutter, classes, content: text };
+    const link = (name) => {
+      const symbol = this.stage.symbols.get(name);
+      const value = name[0] === "%" ? this.stage.value(name.slice(1)) : null;
+      const isSame = name === this.selection?.name;
+      const isChosen = isSame && this.selection.pane === "ir" && this.selection.row === shown;
+      const names = ["ref", value?.lanes, isSame && "same", isChosen && "chosen", value && !symbol.uses.length && "unused"];
+      const title = value && [value.name, value.lanes, value.type].filter(Boolean).join(" ");
+      return html("span", { class: names.filter(Boolean).join(" "), title, onclick: () => this.followName(shown, name) }, name);
+    };
+    const defined = this.stage.valuesOnRow.get(row) ?? [];
+    const names = [...new Set(defined.map((number) => this.stage.value(number).name))].filter(Boolean);
+    const unused = defined.some((number) => !this.stage.symbols.get(`%${number}`).uses.length);
+    const slow = /gather|scatter|lane by lane/.exec(this.stage.accesses.get(row));
+    classes.flagged = slow && !change;
+    const remarks = [names.length && span("name", names.join(", ")), unused && span("chip", "unused"), slow && span("chip hot", slow[0])];
+    return { gutter, classes, content: [...coloured(text, "ir", link), ...remarks.filter(Boolean)] };
+  }
+
+  codeRow(row) {
+    const last = Stage.get(this.last);
+    const link = (label) => html("span", { class: "ref", onclick: () => this.followLabel(row, label) }, label);
+    const remark = (index) => {
+      const { isStore, value } = this.traffic[index];
+      const what = value == null ? "" : ` ${last.value(value).name || `%${value}`}`;
+      const properties = value == null ? {} : { onclick: () => this.showFinal(last.value(value).row, value) };
+      const classes = `chip ${isStore ? "spill" : "reload"}${value == null ? "" : " ref"}`;
+      return html("span", { class: classes, ...properties }, `${isStore ? "▼ spill" : "▲ reload"}${what}`);
+    };
+    const traffic = this.trafficOnRow.get(row) ?? [];
+    const isStore = this.traffic[traffic[0]]?.isStore;
+    const classes = { idle: row >= this.code.main, stores: isStore === true, reloads: isStore === false };
+    const content = [...coloured(this.code.lines[row], "code", link), ...traffic.map(remark)];
+    return { gutter: this.lineNumber(last.source[this.code.ir[row][0]]), classes, content };
+  }
+}
