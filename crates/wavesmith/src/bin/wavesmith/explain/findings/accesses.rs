@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use wavesmith_ir::{Body, Op, Space, Value};
+use wavesmith_ir::{Body, Flags, Op, Space, Value};
 use wavesmith_opt::Lanes;
 use wavesmith_x86::{Access, Obstacle};
 
@@ -21,8 +21,7 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
     let stage = subject.history.last();
     let (function, lanes) = (stage.function, Lanes::of(stage.function));
     let early_lanes = Lanes::of(subject.history.stages[subject.history.last_portable()].function);
-    // One lane makes a combined atomic for all, and a guessed access is the second of two forms.
-    let (combined, guessed) = (guarded_by(subject, "atomics"), guarded_by(subject, "guess"));
+    let combined = combined_atomics(subject);
     let finding = |&(at, access): &(Value, Access)| {
         let inst = &function.body[at];
         let space = function.body.region_of(inst).map(|region| &function.regions[region].space);
@@ -48,8 +47,9 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
             }
             Obstacle::Atomic => "x86 has no vector atomics, and the lanes' addresses may differ.".into(),
         };
+        let is_guessed = inst.flags.has(Flags::RARE);
         why += match (access, obstacle) {
-            (Access::Gather { tries_load: true, .. }, _) if !guessed.contains(&at) => {
+            (Access::Gather { tries_load: true, .. }, _) if !is_guessed => {
                 " Where the lanes turn out to be close, plain loads are used."
             }
             (Access::EachLane(_), Obstacle::Scattered | Obstacle::Sparse) => match function.body.accessed_bytes(inst) {
@@ -58,7 +58,6 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
             },
             _ => "",
         };
-        let is_guessed = guessed.contains(&at);
         if is_guessed {
             why += " That is only the fallback: where a test finds the lanes in order, whole vectors are used.";
         }
@@ -75,19 +74,16 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
     x86.accesses.iter().filter_map(finding).collect()
 }
 
-/// The accesses that a pass has put under an `if` of its own making.
-fn guarded_by(subject: &Subject, pass: &str) -> HashSet<Value> {
+/// The atomics that one lane makes for the whole wave: the pass that sees to that makes an `if` of them too.
+fn combined_atomics(subject: &Subject) -> HashSet<Value> {
     let history = &subject.history;
-    let Some(before) = history.before(pass) else { return HashSet::new() };
-    let (mut guarded, mut until) = (HashSet::new(), Value(0));
-    let (old, body) = (&history.stages[before].function.body, &history.last().function.body);
-    for (at, inst) in body.iter() {
-        if inst.op == Op::Block && history.ancestor(at, before).is_some_and(|from| old[from].op.is_access()) {
-            until = until.max(inst.partner());
-        }
-        guarded.extend((at < until && inst.op.is_access()).then_some(at));
-    }
-    guarded
+    let Some(before) = history.before("atomics") else { return HashSet::new() };
+    let body = &history.last().function.body;
+    let made = |op| body.values().filter(move |&at| body[at].op == op);
+    let guarded = HashSet::<Value>::from_iter(made(Op::If).filter_map(|at| history.ancestor(at, before)));
+    made(Op::Atomic)
+        .filter(|&at| history.ancestor(at, before).is_some_and(|atomic| guarded.contains(&atomic)))
+        .collect()
 }
 
 /// Why an access's lanes are not side by side, given the shapes before lowering and after it.
@@ -98,9 +94,11 @@ fn spread(subject: &Subject, [early_lanes, lanes]: [&Lanes; 2], access: Value) -
     let apart = shape.distance(1).cast_signed().unsigned_abs();
     if shape.opaque_bits() == 0 || shape.opaque_bits() & 1 == 0 && apart > FAR {
         let known = (1 << shape.opaque_bits().trailing_zeros().min(3)).min(stage.function.subgroup_size);
+        let element = stage.function.body.accessed_bytes(&stage.function.body[access]);
         let places = Vec::from_iter((0..known).map(|lane| shape.distance(lane).cast_signed().to_string()));
         return match (0..known).all(|lane| shape.distance(lane) == shape.distance(1).wrapping_mul(lane)) {
             _ if shape.is_uniform() => "Its lanes share one address, but not one value.".into(),
+            true if element < 4 => format!("Neighbouring lanes are {apart} bytes apart, and an element has {element}."),
             true => format!("Neighbouring lanes are {apart} bytes apart."),
             false => format!("The lanes are {} and so on bytes from the first.", places.join(", ")),
         };
@@ -134,7 +132,7 @@ fn spread(subject: &Subject, [early_lanes, lanes]: [&Lanes; 2], access: Value) -
         (_, Some(Op::UDiv | Op::SDiv | Op::URem | Op::SRem)) => "goes through a division or a remainder".into(),
         (_, Some(op)) if op.is_subgroup() => "depends on a subgroup operation".into(),
         (Op::Param, _) if body[body.owner(cause)].op == Op::Loop => {
-            "takes different steps in different lanes of the loop".into()
+            "moves by a different step in each lane, in the loop".into()
         }
         (Op::Param | Op::Select, _) => "depends on a condition that differs from lane to lane".into(),
         (Op::Mul | Op::Shl | Op::UMulHi | Op::SMulHi, _) => "is multiplied by something that is not a constant".into(),

@@ -9,10 +9,16 @@ function showHeader() {
   document.title = `${file} · ${report.target} · Wavesmith`;
   fill(byId("path"), { title: report.path }, [file]);
   byId("target").textContent = `${report.entry} for ${report.target}`;
-  byId("figures").append(...report.figures.map(([figure, what]) => html("div", {}, html("dt", {}, what), html("dd", {}, figure))));
+  byId("figures").append(
+    ...report.figures.map(([figure, what]) => html("div", {}, html("dt", {}, what), html("dd", {}, figure))),
+  );
   const option = ({ name, changes }, index) => {
     const counts = changes?.flatMap((count, kind) => (count ? ["+−↑"[kind] + count] : [])).join(" ");
-    return html("option", { value: index }, `after ${name}${index === 0 ? "" : `  (${counts ?? "no change"})`.replace("()", "(reordered)")}`);
+    const remarks = [
+      index > 0 && (changes ? counts || "reordered" : "no change"),
+      index === report.passes.length - 1 && "final",
+    ];
+    return html("option", { value: index }, [`after ${name}`, ...remarks].filter(Boolean).join(" · "));
   };
   byId("pass").append(...report.passes.map(option));
   byId("pass").value = report.pass;
@@ -30,9 +36,17 @@ function showFindings() {
     };
     const bar = html("i");
     bar.style.width = `${(100 * cost) / (findings[0].cost || 1)}%`;
-    const what = [html("b", {}, prose(title.replace(/^[a-z]/, (first) => first.toUpperCase()))), count > 1 ? span("chip", `${count} times`) : null, span("why", prose(why))];
+    const what = [
+      html("b", {}, prose(title.replace(/^[a-z]/, (first) => first.toUpperCase()))),
+      count > 1 ? span("chip", `${count} times`) : null,
+      span("why", prose(why)),
+    ];
     const weight = html("span", { class: "cost", title: "Its estimated cost, beside that of the first" }, bar);
-    return html("li", {}, html("button", { tabindex: -1, onclick }, weight, span("place", place ?? "kernel"), span("what", what)));
+    return html(
+      "li",
+      {},
+      html("button", { tabindex: -1, onclick }, weight, span("place", place ?? "kernel"), span("what", what)),
+    );
   };
   fill(byId("findings"), {}, findings.map(item));
   const first = byId("findings").querySelector("button");
@@ -50,7 +64,9 @@ function showFindings() {
 
 function switchTheme() {
   const root = document.documentElement;
-  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = root.dataset.theme
+    ? root.dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = isDark ? "light" : "dark";
   repaint();
 }
@@ -102,7 +118,10 @@ function enter() {
   if (label) return report.followLabel(cursor, label);
   report.select(id, cursor, name);
   const onward = id === "code" ? ["ir"] : ["code", "ir"];
-  onward.map((id) => report.panes[id]).find((pane) => pane.linked.length)?.focus();
+  onward
+    .map((id) => report.panes[id])
+    .find((pane) => pane.linked.length)
+    ?.focus();
 }
 
 function stepLinked(direction) {
@@ -110,7 +129,11 @@ function stepLinked(direction) {
 }
 
 const move = (rows) => activePane.pick(clamp(activePane.cursor + rows, 0, activePane.lines.length - 1));
-const focusOn = (...selectors) => selectors.map((selector) => document.querySelector(selector)).find(Boolean)?.focus();
+const focusOn = (...selectors) =>
+  selectors
+    .map((selector) => document.querySelector(selector))
+    .find(Boolean)
+    ?.focus();
 
 const PANE_KEYS = {
   ArrowDown: () => move(1),

@@ -3,13 +3,20 @@
 const NODE = { width: 138, height: 32, pitch: 46 };
 const TRACK_GAP = 6;
 /** More edges than this side by side share their tracks. */
-const TRACKS = 8;
+const TRACKS = 6;
+const SPARE_NODES = 8;
 
+const nodeTop = (index) => 10 + index * NODE.pitch;
+
+/** Like a pane, it has only what is in view in the document. */
 class FlowChart {
   /** `pick(row)` selects a row of the IR. */
   constructor(pick) {
-    this.pick = pick;
-    byId("flow").addEventListener("keydown", (event) => {
+    Object.assign(this, { pick, panel: byId("flow"), drawing: svg("svg") });
+    this.panel.append(this.drawing);
+    this.panel.addEventListener("scroll", () => this.fillView());
+    new ResizeObserver(() => this.fillView()).observe(this.panel);
+    this.panel.addEventListener("keydown", (event) => {
       const here = this.current ?? -1;
       const index = { ArrowDown: here + 1, ArrowUp: here - 1, Home: 0, End: Infinity }[event.key];
       if (index === undefined || !this.nodes.length) return;
@@ -19,50 +26,86 @@ class FlowChart {
   }
 
   /** `lineOf(row)` gives the source line of a row of the IR. */
-  draw(stage, lineOf) {
+  show(stage, lineOf) {
     this.nodes = stage.flow.map(([first, last, size, loop, diverges, successors]) => {
       return { first, last, size, loop, diverges, successors };
     });
-    const edges = this.nodes.flatMap((node, from) => [...new Set(node.successors)].map((to) => ({ from, to, diverges: node.diverges })));
-    const sides = [edges.filter(({ from, to }) => to <= from), edges.filter(({ from, to }) => to > from + 1)];
+    this.edges = this.nodes.flatMap(({ successors, diverges }, from) =>
+      sorted(successors).map((to) => ({ from, to, diverges })),
+    );
+    const sides = [this.edges.filter(({ from, to }) => to <= from), this.edges.filter(({ from, to }) => to > from + 1)];
     const [left, right] = sides.map((side) => 12 + TRACK_GAP * assignTracks(side));
-    const top = (index) => 10 + index * NODE.pitch;
-    const path = ({ from, to, track, diverges }) => {
-      const [side, way] = to <= from ? [left, -1] : [left + NODE.width, 1];
-      const [start, end, far] = [top(from) + NODE.height - 9, top(to) + 9, side + way * (10 + track * TRACK_GAP)];
-      const d = to === from + 1
-        ? `M${left + NODE.width / 2} ${top(from) + NODE.height}V${top(to)}`
-        : `M${side} ${start}H${far - 4 * way}q${4 * way} 0 ${4 * way} ${4 * way}V${end - 4 * way}q0 ${4 * way} ${-4 * way} ${4 * way}H${side}`;
-      return svg("path", { d, class: `edge${to <= from ? " back" : diverges ? " divergent" : ""}`, "marker-end": "url(#arrow)" });
+    Object.assign(this, { left, lineOf, current: null });
+    fill(this.drawing, { width: left + NODE.width + right, height: nodeTop(this.nodes.length) + 30 }, []);
+    this.fillView();
+  }
+
+  fillView() {
+    const { scrollTop, clientHeight } = this.panel;
+    const first = Math.max(0, Math.floor(scrollTop / NODE.pitch) - SPARE_NODES);
+    const last = Math.min(this.nodes.length, Math.ceil((scrollTop + clientHeight) / NODE.pitch) + SPARE_NODES);
+    const edges = this.edges.filter(({ from, to }) => Math.max(from, to) >= first && Math.min(from, to) <= last);
+    const boxes = Array.from({ length: last - first + 1 }, (_, index) => this.box(first + index));
+    const arrow = {
+      id: "arrow",
+      viewBox: "0 0 6 6",
+      refX: 6,
+      refY: 3,
+      markerWidth: 6,
+      markerHeight: 6,
+      orient: "auto",
     };
-    const box = (index, classes, title, detail, onclick) =>
-      svg("g", { class: classes, transform: `translate(${left} ${top(index)})`, ...(onclick && { onclick }) },
-        svg("rect", { width: NODE.width, height: detail ? NODE.height : 20, rx: detail ? 5 : 10 }),
-        svg("text", { x: 8, y: 14 }, title),
-        detail && svg("text", { x: 8, y: 26, class: "detail" }, detail));
-    this.boxes = this.nodes.map((node, index) => {
-      const ending = node.successors[0] <= index ? "repeats" : { true: "◆ divergent", false: "◇ uniform" }[node.diverges];
-      const detail = [counted(node.size, "op"), ending].filter(Boolean).join(", ");
-      const isAdded = node.loop && node.loop !== "own";
-      const title = (node.loop ? "↻ " : "") + (isAdded ? `over ${node.loop}` : linesOf(node, lineOf));
-      return box(index, node.diverges ? "node divergent" : "node", title, detail, () => this.pick(node.last));
-    });
-    const arrow = { id: "arrow", viewBox: "0 0 6 6", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" };
-    const size = { width: left + NODE.width + right, height: top(this.nodes.length) + 30 };
-    const end = box(this.nodes.length, "node", "end");
-    byId("flow").replaceChildren(svg("svg", size, svg("marker", arrow, svg("path", { d: "M0 0L6 3L0 6z" })), edges.map(path), this.boxes, end));
-    this.current = null;
+    this.drawing.replaceChildren(svg("marker", arrow, svg("path", { d: "M0 0L6 3L0 6z" })));
+    fill(this.drawing, {}, [edges.map((edge) => this.path(edge)), boxes]);
+  }
+
+  path({ from, to, track, diverges }) {
+    // The way out to the track is also the way along it: left and up, or right and down.
+    const [side, way] = to <= from ? [this.left, -1] : [this.left + NODE.width, 1];
+    const [start, end] = [nodeTop(from) + NODE.height - 9, nodeTop(to) + 9];
+    const [far, bend] = [side + way * (10 + track * TRACK_GAP), 4 * way];
+    const down = `M${this.left + NODE.width / 2} ${nodeTop(from) + NODE.height}V${nodeTop(to)}`;
+    const out = `M${side} ${start}H${far - bend}q${bend} 0 ${bend} ${bend}`;
+    const back = `V${end - bend}q0 ${bend} ${-bend} ${bend}H${side}`;
+    const kind = to <= from ? "back" : diverges ? "divergent" : "";
+    return svg("path", { d: to === from + 1 ? down : out + back, class: `edge ${kind}`, "marker-end": "url(#arrow)" });
+  }
+
+  /** One past the last node is the kernel's end. */
+  box(index) {
+    const [node, transform] = [this.nodes[index], `translate(${this.left} ${nodeTop(index)})`];
+    const text = (y, words, className) => svg("text", { x: 8, y, class: className }, words);
+    if (!node)
+      return svg(
+        "g",
+        { class: "node", transform },
+        svg("rect", { width: NODE.width, height: 20, rx: 10 }),
+        text(14, "end"),
+      );
+    const branch = { true: "◆ divergent", false: "◇ uniform" }[node.diverges];
+    const detail = [counted(node.size, "op"), branch ?? (node.successors[0] <= index && "repeats")]
+      .filter(Boolean)
+      .join(", ");
+    const isAdded = node.loop && node.loop !== "own";
+    const title = (node.loop ? "↻ " : "") + (isAdded ? `over ${node.loop}` : linesOf(node, this.lineOf));
+    const classes = ["node", node.diverges && "divergent", index === this.current && "current"]
+      .filter(Boolean)
+      .join(" ");
+    const parts = [
+      svg("rect", { width: NODE.width, height: NODE.height, rx: 5 }),
+      text(14, title),
+      text(26, detail, "detail"),
+    ];
+    return svg("g", { class: classes, transform, onclick: () => this.pick(node.last) }, parts);
   }
 
   /** Marks the block that holds a row of the IR. */
   mark(row) {
-    this.boxes[this.current]?.classList.remove("current");
-    const index = this.nodes.findLastIndex((node) => node.first <= row);
-    this.current = row == null || index < 0 ? null : index;
-    if (this.current == null) return;
-    this.boxes[index].classList.add("current");
-    const [panel, y] = [byId("flow"), index * NODE.pitch];
-    panel.scrollTop = clamp(panel.scrollTop, y + 2 * NODE.pitch - panel.clientHeight, y - NODE.pitch);
+    const index = row == null ? -1 : this.nodes.findLastIndex((node) => node.first <= row);
+    this.current = index < 0 ? null : index;
+    const [{ scrollTop, clientHeight }, y] = [this.panel, nodeTop(index)];
+    if (index >= 0) this.panel.scrollTop = clamp(scrollTop, y + 2 * NODE.pitch - clientHeight, y - NODE.pitch);
+    this.fillView();
   }
 }
 

@@ -36,13 +36,18 @@ class Inspector {
       list.children[LISTED].remove();
       list.children[LISTED].firstChild.focus();
     };
-    if (items.length > LISTED) list.append(html("li", {}, html("button", { onclick: showAll }, `${items.length - LISTED} more…`)));
+    if (items.length > LISTED)
+      list.append(html("li", {}, html("button", { onclick: showAll }, `${items.length - LISTED} more…`)));
     return list;
   }
 
   table(entries) {
     const present = entries.filter(([, content]) => content);
-    return html("dl", {}, present.flatMap(([term, content]) => [html("dt", {}, term), html("dd", {}, content)]));
+    return html(
+      "dl",
+      {},
+      present.flatMap(([term, content]) => [html("dt", {}, term), html("dd", {}, content)]),
+    );
   }
 
   symbol(stage, name) {
@@ -55,7 +60,12 @@ class Inspector {
       const operation = incoming ? "phi" : stage.lines[row].split(" = ")[1].split(" ")[0];
       return this.link(stage, row, `%${passed}`, [span(lanes, `%${passed}`), ` = ${operation}`, way]);
     };
-    const title = [span(value.lanes, name), value.name || null, value.type && span("chip", value.type), value.incoming && span("chip", "phi")];
+    const title = [
+      span(value.lanes, name),
+      value.name || null,
+      value.type && span("chip", value.type),
+      value.incoming && span("chip", "phi"),
+    ];
     this.show(
       html("h3", {}, title, uses.length ? null : span("chip hot", "unused")),
       this.table([
@@ -73,18 +83,28 @@ class Inspector {
 
   /** What a line of source or of machine code goes with. */
   summary(stage, title, irRows, codeRows) {
-    const named = irRows.flatMap((row) => stage.valuesOnRow.get(row) ?? []).filter((number) => stage.value(number).name);
+    const named = irRows
+      .flatMap((row) => stage.valuesOnRow.get(row) ?? [])
+      .filter((number) => stage.value(number).name);
     const variable = (number) => {
       const { row, name, lanes, home } = stage.value(number);
-      return this.link(stage, row, `%${number}`, [span(lanes, `%${number}`), ` ${name}  `, span("comment", [lanes, home].filter(Boolean).join(", "))]);
+      return this.link(stage, row, `%${number}`, [
+        span(lanes, `%${number}`),
+        ` ${name}  `,
+        span("comment", [lanes, home].filter(Boolean).join(", ")),
+      ]);
     };
     const accesses = irRows.filter((row) => stage.accesses.has(row));
-    const access = (row) => this.link(stage, row, null, [stage.lines[row].trim(), span("comment", `  ${stage.accesses.get(row)}`)]);
-    const counts = [counted(irRows.length, "IR instruction"), codeRows && counted(codeRows.length, "machine instruction")];
+    const access = (row) =>
+      this.link(stage, row, null, [span("comment", `${stage.accesses.get(row)}: `), stage.lines[row].trim()]);
+    const counts = [
+      counted(irRows.length, "IR instruction"),
+      codeRows && counted(codeRows.length, "machine instruction"),
+    ];
     this.show(
       html("h3", { class: "plain" }, title),
       this.table([
-        ["Became", counts.filter(Boolean).join(", ")],
+        ["Goes with", counts.filter(Boolean).join(", ")],
         ["Variables", named.length && this.list("variables", named, variable)],
         ["Accesses", accesses.length && this.list("accesses", accesses, access)],
       ]),
@@ -99,5 +119,8 @@ function branchName(stage, row) {
 
 function bitPattern(bits) {
   const runs = bits.replace(/.{8}(?=.)/g, "$& ").match(/[? ]+|[01][01 ]*/g);
-  return span("bits", runs.map((run) => (run.includes("?") ? span("comment", run) : run)));
+  return span(
+    "bits",
+    runs.map((run) => (run.includes("?") ? span("comment", run) : run)),
+  );
 }

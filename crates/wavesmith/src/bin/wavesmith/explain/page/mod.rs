@@ -108,7 +108,10 @@ fn machine_code(survey: &Survey, lines: &[code::Line], last: &Text) -> Json {
         });
         Vec::from_iter(levels)
     };
-    let file = |file: &FileUse| json!({"name": file.name, "registers": file.registers, "occupied": along(&file.occupied), "needed": along(&file.needed)});
+    let file = |file: &FileUse| {
+        let (occupied, needed) = (along(&file.occupied), along(&file.needed));
+        json!({"name": file.name, "registers": file.registers, "occupied": occupied, "needed": needed})
+    };
     // A step's last line is the one that does its work, unless that is a jump.
     let (mut traffic, mut marked) = (Vec::new(), HashSet::new());
     for (row, line) in main.iter().enumerate().rev().filter(|(_, line)| !is_jump(&line.text)) {

@@ -15,7 +15,11 @@ class Pane {
   constructor(id, render, pick) {
     Object.assign(this, { id, render, pick, rows: new Map(), sheet: html("div", { class: "sheet" }) });
     const label = byId(id).getAttribute("aria-labelledby");
-    this.scroller = html("div", { class: "scroller", tabindex: 0, role: "listbox", "aria-labelledby": label }, this.sheet);
+    this.scroller = html(
+      "div",
+      { class: "scroller", tabindex: 0, role: "listbox", "aria-labelledby": label },
+      this.sheet,
+    );
     this.overview = html("canvas", { class: "overview", "aria-hidden": true });
     byId(id).append(this.scroller, this.overview);
     this.scroller.addEventListener("scroll", () => this.fillView());
@@ -67,7 +71,8 @@ class Pane {
     const top = row * ROW_HEIGHT;
     const nearest = clamp(scrollTop, top + 3 * ROW_HEIGHT - clientHeight, top - 2 * ROW_HEIGHT);
     const isStep = this.isCurrent && Math.abs(nearest - scrollTop) <= ROW_HEIGHT;
-    this.scroller.scrollTop = isStep || nearest === scrollTop ? nearest : top - Math.floor(this.pageRows / 3) * ROW_HEIGHT;
+    this.scroller.scrollTop =
+      isStep || nearest === scrollTop ? nearest : top - Math.floor(this.pageRows / 3) * ROW_HEIGHT;
   }
 
   redraw() {
@@ -108,7 +113,12 @@ class Pane {
     const states = { linked: this.linkedSet.has(row), current: isCurrent, cursor: row === this.cursor, ...classes };
     const names = Object.keys(states).filter((name) => states[name]);
     const properties = { id: `${this.id}-${row}`, class: ["row", ...names].join(" "), "data-row": row, role: "option" };
-    const element = html("div", { ...properties, "aria-selected": isCurrent }, span("gutter", gutter || " "), span("text", content));
+    const element = html(
+      "div",
+      { ...properties, "aria-selected": isCurrent },
+      span("gutter", gutter || " "),
+      span("text", content),
+    );
     element.style.top = `${row * ROW_HEIGHT + 3}px`;
     return element;
   }

@@ -11,16 +11,23 @@ class Plot {
     const length = file.needed.length;
     const rowAt = (event) => clamp(Math.floor((event.offsetX / this.canvas.clientWidth) * length), 0, length - 1);
     const properties = {
-      class: "area", tabindex: 0, role: "slider", "aria-label": `${file.name} registers along the code`,
-      "aria-valuemin": 0, "aria-valuemax": length - 1, "aria-valuenow": 0,
+      class: "area",
+      tabindex: 0,
+      role: "slider",
+      "aria-label": `${file.name} registers along the code`,
+      "aria-valuemin": 0,
+      "aria-valuemax": length - 1,
+      "aria-valuenow": 0,
       onclick: (event) => pick(rowAt(event)),
       onmousemove: (event) => (this.area.title = this.describe(rowAt(event))),
       onkeydown: (event) => this.press(event),
     };
     this.area = html("div", properties, this.canvas);
     const stores = traffic.filter((access) => access.isStore).length;
-    const counts = traffic.length ? [html("br"), span("spill", `▼ ${stores} `), span("reload", `▲ ${traffic.length - stores}`)] : [];
-    const label = html("p", {}, html("b", {}, file.name), `needs ${this.peak} of ${file.registers}`, counts);
+    const counts = traffic.length
+      ? [html("br"), span("spill", `▼ ${stores} `), span("reload", `▲ ${traffic.length - stores}`)]
+      : [];
+    const label = html("p", {}, html("b", {}, file.name), `needs ${this.peak}, has ${file.registers}`, counts);
     this.element = html("div", { class: "plot", "data-file": file.name }, label, this.area);
     new ResizeObserver(() => this.draw()).observe(this.area);
   }
@@ -64,7 +71,10 @@ class Plot {
 
     context.fillStyle = colour("current");
     for (const row of this.linked) context.fillRect(x(row), 0, Math.max(1, x(row + 1) - x(row)), height);
-    for (const [counts, name] of [[needed, "over"], [occupied, "held"]]) {
+    for (const [counts, name] of [
+      [needed, "over"],
+      [occupied, "held"],
+    ]) {
       context.fillStyle = colour(name);
       for (let row = 0, most = 0; row < counts.length; row++) {
         most = Math.max(most, counts[row]);
@@ -74,11 +84,17 @@ class Plot {
       }
     }
     context.fillStyle = colour("quiet");
-    if (registers <= top) for (let left = 0; left < width; left += 7) context.fillRect(left, Math.round(y(registers)), 4, 1);
-    for (const [isStore, name, base, tip] of [[true, "hot", 0, 6], [false, "keyword", height, height - 6]]) {
+    if (registers <= top)
+      for (let left = 0; left < width; left += 7) context.fillRect(left, Math.round(y(registers)), 4, 1);
+    for (const [isStore, name, base, tip] of [
+      [true, "hot", 0, 6],
+      [false, "keyword", height, height - 6],
+    ]) {
       context.fillStyle = colour(name);
       context.beginPath();
-      for (const middle of new Set(this.traffic.filter((access) => access.isStore === isStore).map(({ row }) => x(row + 0.5)))) {
+      for (const middle of new Set(
+        this.traffic.filter((access) => access.isStore === isStore).map(({ row }) => x(row + 0.5)),
+      )) {
         context.moveTo(middle - 3, base);
         context.lineTo(middle + 3, base);
         context.lineTo(middle, tip);

@@ -35,7 +35,9 @@ class Report {
   showCode() {
     if (!this.code) {
       byId("pressure").append(html("p", { class: "empty" }, "The interpreter has no registers."));
-      return this.panes.code.showInstead("The interpreter runs the IR itself. Choose another --target to see machine code.");
+      return this.panes.code.showInstead(
+        "The interpreter runs the IR itself. Choose another --target to see machine code.",
+      );
     }
     if (this.isAmd) byId("code-note").textContent = "No AMD GPU has run this code";
     const { lines, ir, files } = this.code;
@@ -44,7 +46,11 @@ class Report {
     this.codeOfSource = invert(ir, (rows) => new Set(rows.map((row) => Stage.get(this.last).source[row])));
     this.panes.code.setLines(lines, largest(this.source.numbers));
     const plot = (file, number) =>
-      new Plot(file, this.traffic.filter((access) => access.file === number), (row) => this.select("code", row));
+      new Plot(
+        file,
+        this.traffic.filter((access) => access.file === number),
+        (row) => this.select("code", row),
+      );
     this.plots = files.map(plot).filter((plot) => plot.peak > 0);
     byId("pressure").append(...this.plots.map((plot) => plot.element));
   }
@@ -60,15 +66,20 @@ class Report {
     this.changed = this.view.flatMap(({ change }, shown) => (change ? [shown] : []));
     if (this.code) {
       const ancestors = this.stage.ancestors(this.last);
-      this.irOfCode = this.code.ir.map((rows) => sorted(rows.map((row) => ancestors[row]).filter((row) => row != null)));
+      this.irOfCode = this.code.ir.map((rows) =>
+        sorted(rows.map((row) => ancestors[row]).filter((row) => row != null)),
+      );
       this.codeOfIr = invert(this.irOfCode, (rows) => rows);
     }
     byId("pass").value = index;
     Object.assign(byId("changes"), { checked: withChanges, disabled: changes == null });
     const kept = this.selection;
     this.selection = null;
-    this.panes.ir.setLines(this.view.map(({ text }) => text), largest(this.source.numbers));
-    this.chart.draw(this.stage, (row) => this.lineNumber(this.stage.source[row]));
+    this.panes.ir.setLines(
+      this.view.map(({ text }) => text),
+      largest(this.source.numbers),
+    );
+    this.chart.show(this.stage, (row) => this.lineNumber(this.stage.source[row]));
 
     const row = selected && selected.row != null ? before.counterpart(selected.row, this.stage) : null;
     if (row != null) this.select("ir", this.shownAt[row]);
@@ -76,7 +87,9 @@ class Report {
     else if (kept && !selected) this.select(kept.pane, kept.row);
     else {
       Object.values(this.panes).forEach((pane) => pane.mark([], null, pane.id === "ir" ? this.changed[0] : null));
-      this.inspector.hint("Select a line in any pane to see what goes with it. A value such as %12 leads to its definition.");
+      this.inspector.hint(
+        "Select a line in any pane to see what goes with it. A value such as %12 leads to its definition.",
+      );
     }
   }
 
@@ -110,7 +123,9 @@ class Report {
     this.plots.forEach((plot) => plot.mark(related.code, pane === "code" ? row : null));
     this.chart.mark(related.ir[0]);
     const number = this.lineNumber(related.source[0]);
-    const title = { source: `Line ${number}`, ir: this.view[row]?.text.trim(), code: this.code?.lines[row]?.trim() }[pane];
+    const title = { source: `Line ${number}`, ir: this.view[row]?.text.trim(), code: this.code?.lines[row]?.trim() }[
+      pane
+    ];
     if (name) this.inspector.symbol(this.stage, name);
     else this.inspector.summary(this.stage, title, related.ir, this.code && related.code);
   }
@@ -125,7 +140,8 @@ class Report {
   back() {
     const place = this.trail.pop();
     if (!place) return;
-    if (place.pass !== this.pass || place.withChanges !== this.withChanges) this.showPass(place.pass, place.withChanges);
+    if (place.pass !== this.pass || place.withChanges !== this.withChanges)
+      this.showPass(place.pass, place.withChanges);
     this.select(place.pane, place.row, place.name);
     this.panes[place.pane].focus();
   }
@@ -165,16 +181,30 @@ class Report {
       const value = name[0] === "%" ? this.stage.value(name.slice(1)) : null;
       const isSame = name === this.selection?.name;
       const isChosen = isSame && this.selection.pane === "ir" && this.selection.row === shown;
-      const names = ["ref", value?.lanes, isSame && "same", isChosen && "chosen", value && !symbol.uses.length && "unused"];
+      const names = [
+        "ref",
+        value?.lanes,
+        isSame && "same",
+        isChosen && "chosen",
+        value && !symbol.uses.length && "unused",
+      ];
       const title = value && [value.name, value.lanes, value.type].filter(Boolean).join(" ");
-      return html("span", { class: names.filter(Boolean).join(" "), title, onclick: () => this.followName(shown, name) }, name);
+      return html(
+        "span",
+        { class: names.filter(Boolean).join(" "), title, onclick: () => this.followName(shown, name) },
+        name,
+      );
     };
     const defined = this.stage.valuesOnRow.get(row) ?? [];
     const names = [...new Set(defined.map((number) => this.stage.value(number).name))].filter(Boolean);
     const unused = defined.some((number) => !this.stage.symbols.get(`%${number}`).uses.length);
-    const slow = /gather|scatter|lane by lane/.exec(this.stage.accesses.get(row));
+    const slow = /gather|scatter|lane by lane|record/.exec(this.stage.accesses.get(row));
     classes.flagged = slow && !change;
-    const remarks = [names.length && span("name", names.join(", ")), unused && span("chip", "unused"), slow && span("chip hot", slow[0])];
+    const remarks = [
+      names.length && span("name", names.join(", ")),
+      unused && span("chip", "unused"),
+      slow && span("chip hot", slow[0]),
+    ];
     return { gutter, classes, content: [...coloured(text, "ir", link), ...remarks.filter(Boolean)] };
   }
 

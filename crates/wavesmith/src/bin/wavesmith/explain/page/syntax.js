@@ -9,9 +9,13 @@ const SOURCE_KEYWORDS =
 const NUMBER = String.raw`(?<![\w.%])-?(?:0x[\da-fA-F]+|\d+\.?\d*(?:e[+-]?\d+)?)\w*`;
 
 const SYNTAX = {
-  text: String.raw`(?<comment>//.*|/\*.*?(?:\*/|$))|(?<keyword>\b(?:${SOURCE_KEYWORDS})\b|^\s*#\s*\w+|@\w+)|(?<literal>${NUMBER})`,
+  text:
+    String.raw`(?<comment>//.*|/\*.*?(?:\*/|$))|(?<literal>${NUMBER})` +
+    String.raw`|(?<keyword>\b(?:${SOURCE_KEYWORDS})\b|^\s*#\s*\w+|@\w+)`,
   disassembly: String.raw`(?<comment>".*")|(?<keyword>\bOp[A-Z]\w*)|(?<literal>${NUMBER})`,
-  ir: String.raw`(?<comment>".*")|(?<ref>[%^@]\w+)|(?<keyword>^\s*(?:block|if|end|break|loop|continue|region|workgroup|subgroup)\b)` +
+  ir:
+    String.raw`(?<comment>".*")|(?<ref>[%^@]\w+)` +
+    String.raw`|(?<keyword>^\s*(?:block|if|end|break|loop|continue|region|workgroup|subgroup)\b)` +
     String.raw`|(?<literal>${NUMBER}|\b(?:true|false)\b)|(?<quiet>\b(?:contract|reassociate|approximate|no_\w+)\b)`,
   code: String.raw`(?<comment>;.*)|(?<ref>\.L\w+)|(?<keyword>^\s+\w+|(?<=:: )\w+)|(?<literal>(?<![\[:])${NUMBER})`,
 };
