@@ -1,5 +1,5 @@
 //! An ordinary wgpu program with default limits, which knows nothing of Wavesmith. Run it with
-//! `wavesmith vulkan --graphics-queue -- cargo run --example with_wgpu`.
+//! `wavesmith vulkan --graphics-queue -- cargo run --example with_wgpu`. An argument replaces the kernel's text.
 
 use std::error::Error;
 use std::pin::pin;
@@ -39,7 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let total = buffer(&[0], BufferUsages::STORAGE | BufferUsages::COPY_SRC);
     let readable = buffer(&[0], BufferUsages::MAP_READ | BufferUsages::COPY_DST);
 
-    let source = wgpu::ShaderSource::Wgsl(SUM_OF_SQUARES.into());
+    let source = wgpu::ShaderSource::Wgsl(std::env::args().nth(1).unwrap_or(SUM_OF_SQUARES.into()).into());
     let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: None,
         layout: None,

@@ -18,6 +18,7 @@ mod private_data;
 mod queries;
 mod queue;
 mod recorder;
+mod sanitizer;
 mod settings;
 mod sync;
 #[cfg(test)]

@@ -10,10 +10,11 @@ use std::sync::{Arc, OnceLock, Weak};
 use ash::vk;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 use smallvec::SmallVec;
-use wavesmith::Dispatch;
 use wavesmith::internal::MAX_BUFFER_BYTES;
+use wavesmith::{Dispatch, Finding};
 
 use crate::error::{Result, failure};
+use crate::sanitizer::Sanitizer;
 
 /// Programs that were tested only on GPUs often read a little past their last buffer, where nothing faults.
 const SLACK_BYTES: usize = 4096;
@@ -43,11 +44,13 @@ impl Memory {
 pub struct Buffer {
     pub size: u64,
     bound: OnceLock<Span>,
+    /// Keeps it within the reach of device addresses under the sanitizer.
+    exposed: OnceLock<Arc<Span>>,
 }
 
 impl Buffer {
     pub fn new(size: u64) -> Buffer {
-        Buffer { size, bound: OnceLock::new() }
+        Buffer { size, bound: OnceLock::new(), exposed: OnceLock::new() }
     }
 
     pub fn bind(&self, memory: &Arc<Memory>, offset: u64) -> Result {
@@ -67,7 +70,10 @@ impl Buffer {
         span
     }
 
-    pub fn device_address(&self) -> u64 {
+    pub fn device_address(&self, sanitizer: Option<&Sanitizer>) -> u64 {
+        if let Some((sanitizer, whole)) = sanitizer.zip(self.bound.get()) {
+            self.exposed.get_or_init(|| sanitizer.expose(whole.clone()));
+        }
         let open = self.bound.get().and_then(|whole| whole.open().ok());
         open.map_or(0, |bytes| bytes.start.expose_provenance() as u64)
     }
@@ -175,4 +181,21 @@ pub fn run_on(dispatch: &mut Dispatch, resources: &[Resource]) -> Result {
         dispatch.run_unchecked()
     };
     ran.map_err(|why| failure!(ERROR_DEVICE_LOST, "{why}"))
+}
+
+/// Like [`run_on`], under the sanitizer. Device addresses reach those of `addressed` that still have their memory.
+pub fn sanitize_on(dispatch: &mut Dispatch, resources: &[Resource], addressed: &[Arc<Span>]) -> Result<Vec<Finding>> {
+    let buffers = resources.iter().map(Resource::open).collect::<Result<Vec<_>>>()?;
+    let live = addressed.iter().filter(|span| span.memory.strong_count() != 0);
+    let reachable = Vec::from_iter(live.filter_map(|span| span.open().ok()));
+    // SAFETY: all of them stay mapped until the end of this function, and no block is written.
+    unsafe {
+        for (index, buffer) in buffers.iter().enumerate() {
+            dispatch.bind_raw(index, buffer.start, buffer.len.min(MAX_BUFFER_BYTES));
+        }
+        for buffer in &reachable {
+            dispatch.reach_raw(buffer.start, buffer.len);
+        }
+    }
+    dispatch.sanitize().map_err(|why| failure!(ERROR_DEVICE_LOST, "{why}"))
 }

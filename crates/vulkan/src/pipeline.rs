@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 use std::time::Instant;
 
 use wavesmith::internal::Probes;
@@ -11,17 +12,18 @@ use wavesmith::{Binding, Bounds, Compiler, ErrorKind, Kernel, Module, Options};
 use crate::error::{Result, failure, say};
 use crate::limits::PUSH_BYTES;
 use crate::memory::{self, Resource};
+use crate::sanitizer::Sanitizer;
 use crate::settings::Settings;
 
 pub struct Shader {
     module: Module,
-    /// What the log and the saved file call it, if either is on.
+    /// What the log, the saved file and the sanitizer call it, if any is on.
     name: Option<String>,
 }
 
 impl Shader {
     pub fn new(bytes: &[u8], settings: &Settings) -> Result<Shader> {
-        let name = (settings.log || settings.save_modules.is_some()).then(|| {
+        let name = (settings.log || settings.save_modules.is_some() || settings.sanitizer.is_some()).then(|| {
             let mut hasher = DefaultHasher::new();
             bytes.hash(&mut hasher);
             format!("{:016x}.spv", hasher.finish())
@@ -53,6 +55,8 @@ pub struct Pipeline {
     threads: usize,
     /// What the log calls it, if that is on.
     label: Option<String>,
+    /// The sanitizer, and what it calls the kernel.
+    sanitizer: Option<(Arc<Sanitizer>, String)>,
     pub statistics: Vec<(&'static str, usize)>,
     pub listing: Option<String>,
 }
@@ -64,6 +68,7 @@ impl Request<'_> {
             .entry(self.entry)
             .subgroup_size(self.subgroup_size.unwrap_or(settings.subgroup_sizes.usual))
             .bounds(if self.robust { Bounds::Checked } else { Bounds::Unchecked })
+            .sanitize(settings.sanitizer.is_some())
             .specialise_bits(self.specialisations.clone())
             .code_object("kernel", self.keeps_listing)
             .probes(Probes { disabled: settings.disabled_passes.clone(), ..Probes::default() });
@@ -98,7 +103,10 @@ impl Pipeline {
         if let Some(label) = &label {
             say(format_args!("compile {} us {label}", start.elapsed().as_micros()));
         }
-        Ok(Pipeline { kernel, allows_base: request.allows_base, threads: settings.threads, label, statistics, listing })
+        let name = || format!("`{}` of {}", request.entry, request.shader.name.as_deref().unwrap_or_default());
+        let sanitizer = settings.sanitizer.clone().map(|sanitizer| (sanitizer, name()));
+        let (allows_base, threads) = (request.allows_base, settings.threads);
+        Ok(Pipeline { kernel, allows_base, threads, label, sanitizer, statistics, listing })
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -124,7 +132,13 @@ impl Pipeline {
 
     pub fn dispatch(&self, groups @ [x, y, z]: [u32; 3], buffers: &[Resource], push: &[u8]) -> Result {
         let logged = self.label.as_ref().map(|label| (label, Instant::now()));
-        let ran = memory::run_on(self.kernel.dispatch(groups).threads(self.threads).push_bytes(push), buffers);
+        let mut dispatch = self.kernel.dispatch(groups);
+        dispatch.threads(self.threads).push_bytes(push);
+        let ran = match &self.sanitizer {
+            None => memory::run_on(&mut dispatch, buffers),
+            Some((sanitizer, name)) => memory::sanitize_on(&mut dispatch, buffers, &sanitizer.addressed())
+                .and_then(|findings| sanitizer.report(name, &findings)),
+        };
         if let Some((label, start)) = logged {
             say(format_args!("dispatch {} us {label} {x},{y},{z}", start.elapsed().as_micros()));
         }

@@ -4,11 +4,13 @@ use std::env;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use wavesmith::Target;
 use wavesmith::internal::SubgroupSizes;
 
 use crate::error::{Result, failure};
+use crate::sanitizer::Sanitizer;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -21,6 +23,7 @@ pub struct Settings {
     pub save_modules: Option<PathBuf>,
     pub disabled_passes: Vec<String>,
     pub log: bool,
+    pub sanitizer: Option<Arc<Sanitizer>>,
 }
 
 impl Settings {
@@ -36,6 +39,7 @@ impl Settings {
             save_modules: env::var_os("WAVESMITH_SAVE_MODULES").filter(|path| !path.is_empty()).map(PathBuf::from),
             disabled_passes: passes.split_terminator(',').map(str::to_owned).collect(),
             log: is_on("WAVESMITH_LOG"),
+            sanitizer: if is_on("WAVESMITH_SANITIZE") { parsed("WAVESMITH_SANITIZE")?.map(Arc::new) } else { None },
         })
     }
 }

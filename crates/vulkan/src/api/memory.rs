@@ -101,9 +101,9 @@ entry_points!(
         }
     }
 
-    fn vkGetBufferDeviceAddress(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
+    fn vkGetBufferDeviceAddress(device: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
         // SAFETY: the handle is live.
-        unsafe { handle(info.buffer) }.device_address()
+        unsafe { handle(info.buffer) }.device_address(device.settings.sanitizer.as_deref())
     }
 
     fn vkGetBufferOpaqueCaptureAddress(_: &Device, _: *const c_void) -> u64 {

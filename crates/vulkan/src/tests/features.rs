@@ -8,7 +8,7 @@ use ash::vk;
 use super::gpu::{Gpu, STORAGE, binding};
 
 /// The kernel has four invocations, `at` for the index of each, and the words at binding 0 as `data`.
-fn glsl(extensions: &str, declarations: &str, body: &str) -> Vec<u32> {
+pub fn glsl(extensions: &str, declarations: &str, body: &str) -> Vec<u32> {
     let extensions =
         String::from_iter(extensions.split_whitespace().map(|name| format!("#extension GL_{name} : require\n")));
     let source = format!(

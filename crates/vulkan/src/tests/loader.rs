@@ -48,7 +48,12 @@ fn the_other_tests_pass_through_the_loader_on_each_target() {
     let installed = Installed::with_driver();
     for target in ["native", "interp", "gfx1100"] {
         let (mut command, saved) = (installed.vulkan(&["--"]), installed.0.path().join(target));
-        command.arg(env::current_exe().unwrap()).args(["--include-ignored", "--skip=loader::", "--skip=process::"]);
+        command.arg(env::current_exe().unwrap()).args([
+            "--include-ignored",
+            "--skip=loader::",
+            "--skip=process::",
+            "--skip=sanitizer::",
+        ]);
         command.env(THROUGH_LOADER, "1").env("WAVESMITH_TARGET", target).env("WAVESMITH_SAVE_MODULES", &saved);
         output_of(&mut command);
         assert!(fs::read_dir(saved).unwrap().count() >= 3);
@@ -95,4 +100,31 @@ fn a_wgpu_program_runs_with_a_graphics_queue() {
     let installed = Installed::with_driver();
     let shown = output_of(installed.vulkan(&["--graphics-queue", "--"]).arg(built("examples/with_wgpu")));
     assert_eq!(shown, "Wavesmith: 333833500\n");
+}
+
+#[test]
+#[ignore = "needs the Vulkan loader, and `cargo build`"]
+fn a_wgpu_program_fails_under_the_sanitizer_only_if_its_kernel_is_faulty() {
+    let installed = Installed::with_driver();
+    let run = |barrier: &str| {
+        // wgpu clamps the last index, and zeroes the part of the tile that nothing writes.
+        let kernel = format!(
+            "@group(0) @binding(0) var<storage> numbers: array<u32>;
+            @group(0) @binding(1) var<storage, read_write> total: atomic<u32>;
+            var<workgroup> tile: array<u32, 100>;
+            @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) me: u32) {{
+                for (var round = 0; round < 2; round++) {{ tile[me] += numbers[me]; }}
+                {barrier}
+                atomicAdd(&total, tile[2 * me]);
+            }}"
+        );
+        let mut command = installed.vulkan(&["--graphics-queue", "--"]);
+        let output =
+            command.arg(built("examples/with_wgpu")).arg(kernel).env("WAVESMITH_SANITIZE", "1").output().unwrap();
+        let [shown, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        (output.status.success(), shown, said)
+    };
+    assert_eq!(run("workgroupBarrier();"), (true, "Wavesmith: 8192\n".into(), String::new()));
+    let (succeeded, _, said) = run("");
+    assert!(!succeeded && said.contains("data race on `tile`"), "{said}");
 }

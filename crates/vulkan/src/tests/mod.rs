@@ -11,4 +11,5 @@ mod gpu;
 mod lifetimes;
 mod loader;
 mod process;
+mod sanitizer;
 mod sync;

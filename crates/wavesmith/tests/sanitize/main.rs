@@ -4,6 +4,7 @@
 
 mod glsl;
 mod library;
+mod random;
 mod wgsl;
 
 use std::collections::BTreeSet;

@@ -1,0 +1,66 @@
+//! What `WAVESMITH_SANITIZE` makes of the sanitizer's findings.
+
+use std::str::FromStr;
+use std::sync::{Arc, Mutex, Weak};
+
+use rustc_hash::FxHashSet;
+use wavesmith::{Finding, FindingKind};
+
+use crate::error::{Result, failure, lock, say};
+use crate::memory::Span;
+
+/// The kernel, and a finding's kind, variable and places.
+type Site = (String, FindingKind, Option<String>, Vec<String>);
+
+#[derive(Default)]
+pub struct Sanitizer {
+    only_warns: bool,
+    reported: Mutex<FxHashSet<Site>>,
+    /// The buffers whose address the program has asked for.
+    addressed: Mutex<Vec<Weak<Span>>>,
+}
+
+impl FromStr for Sanitizer {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Sanitizer, Self::Err> {
+        match text {
+            "1" | "warn" => Ok(Sanitizer { only_warns: text == "warn", ..Sanitizer::default() }),
+            _ => Err("expected 0, 1 or warn"),
+        }
+    }
+}
+
+impl Sanitizer {
+    /// Lets device addresses reach a buffer for as long as the result lives.
+    pub fn expose(&self, buffer: Span) -> Arc<Span> {
+        let (buffer, mut addressed) = (Arc::new(buffer), lock(&self.addressed));
+        if addressed.len() == addressed.capacity() {
+            addressed.retain(|buffer| buffer.strong_count() != 0);
+        }
+        addressed.push(Arc::downgrade(&buffer));
+        buffer
+    }
+
+    pub fn addressed(&self) -> Vec<Arc<Span>> {
+        lock(&self.addressed).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Prints the findings that are new, and fails if there are any at all.
+    pub fn report(&self, kernel: &str, findings: &[Finding]) -> Result {
+        for finding in findings {
+            let mut places = Vec::from_iter(finding.events.iter().map(|event| event.place.clone()));
+            places.sort();
+            if lock(&self.reported).insert((kernel.to_owned(), finding.kind, finding.variable.clone(), places)) {
+                say(format_args!("{} in {kernel}: {finding}", finding.kind));
+            }
+        }
+        if findings.is_empty() || self.only_warns {
+            return Ok(());
+        }
+        Err(failure!(
+            ERROR_DEVICE_LOST,
+            "the sanitizer found a fault, so the device is lost; WAVESMITH_SANITIZE=warn goes on"
+        ))
+    }
+}

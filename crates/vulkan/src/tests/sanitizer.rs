@@ -1,0 +1,83 @@
+//! `WAVESMITH_SANITIZE`. Each test runs again in a process that has it set.
+
+use std::process::Command;
+use std::{env, thread};
+
+use ash::vk;
+
+use super::dispatch::ADD;
+use super::features::glsl;
+use super::gpu::{Gpu, STORAGE};
+
+const VARIABLE: &str = "WAVESMITH_SANITIZE";
+
+/// Calls `test` in a process with this setting, and `check` here on what the driver said there.
+fn sanitized(setting: &str, test: impl FnOnce(), check: impl FnOnce(&str)) {
+    if env::var_os(VARIABLE).is_some() {
+        return test();
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", thread::current().name().unwrap(), "--include-ignored"]);
+    let output = command.env(VARIABLE, setting).output().unwrap();
+    let [shown, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success() && shown.contains(" 1 passed"), "{shown}{said}");
+    check(&said);
+}
+
+/// Adds 10 to four words with this many workgroups of four.
+fn add(gpu: &Gpu, groups: u32) -> (ash::prelude::VkResult<()>, Vec<u32>) {
+    let (kernel, input, output) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.buffer(&[1, 2, 3, 4]), gpu.buffer(&[0; 8]));
+    let commands = gpu.record(|device, commands| unsafe {
+        gpu.bind(commands, kernel, gpu.set(kernel, &[input.whole(), output.whole()]), &[]);
+        gpu.push(commands, kernel, 0, &[0, 10]);
+        device.cmd_dispatch(commands, groups, 1, 1);
+    });
+    (gpu.submit(commands, vk::Fence::null()), output.read())
+}
+
+#[test]
+fn a_finding_loses_the_device() {
+    let test = || {
+        let gpu = Gpu::new();
+        assert_eq!(add(&gpu, 1), (Ok(()), vec![11, 12, 13, 14, 0, 0, 0, 0]));
+        assert_eq!(add(&gpu, 2).0, Err(vk::Result::ERROR_DEVICE_LOST));
+    };
+    sanitized("1", test, |said| {
+        assert!(
+            said.starts_with("wavesmith: out-of-bounds in ") && said.contains("of workgroup (1, 0, 0) reads"),
+            "{said}"
+        );
+    });
+}
+
+#[test]
+fn a_warning_is_given_once_and_the_program_goes_on() {
+    let test = || {
+        let gpu = Gpu::new();
+        (0..2).for_each(|_| assert_eq!(add(&gpu, 2), (Ok(()), vec![11, 12, 13, 14, 10, 10, 10, 10])));
+    };
+    sanitized("warn", test, |said| assert_eq!(said.matches("wavesmith: ").count(), 1, "{said}"));
+}
+
+#[test]
+#[ignore = "needs glslc"]
+fn a_device_address_reaches_a_buffer_while_that_lives() {
+    let test = || {
+        let code = glsl(
+            "EXT_buffer_reference",
+            "layout(buffer_reference) buffer Far { uint words[]; };
+            layout(push_constant) uniform Push { Far far; };",
+            "far.words[at] += 1;",
+        );
+        let gpu = Gpu::new();
+        let (kernel, buffer) = (gpu.kernel_with(&code, &[STORAGE], Default::default()).unwrap(), gpu.buffer(&[7; 4]));
+        let (set, info) = (gpu.empty_set(kernel.set_layout), vk::BufferDeviceAddressInfo::default());
+        let address = unsafe { gpu.device.get_buffer_device_address(&info.buffer(buffer.handle)) };
+        gpu.run_once(kernel, set, bytemuck::cast_slice(&[address]));
+        assert_eq!(buffer.read(), [8; 4]);
+        unsafe { gpu.device.destroy_buffer(buffer.handle, None) };
+        gpu.run_once(kernel, set, bytemuck::cast_slice(&[address]));
+        assert_eq!(buffer.read(), [8; 4]);
+    };
+    sanitized("warn", test, |said| assert!(said.contains("no buffer is at"), "{said}"));
+}
