@@ -5,6 +5,7 @@ mod case;
 mod cases;
 mod chart;
 mod engines;
+pub mod growth;
 mod race;
 mod report;
 mod table;

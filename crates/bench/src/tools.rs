@@ -26,15 +26,16 @@ pub fn call(command: &mut Command) -> Result<Vec<u8>> {
 /// The module that every contender starts from.
 pub fn spirv(benchmark: &Benchmark) -> Result<Words> {
     match benchmark.language {
-        Language::Glsl => from_glsl(benchmark).context("the GLSL kernels need glslc; the filter `.wgsl` skips them"),
+        Language::Glsl => from_glsl(&benchmark.file_name(), benchmark.source)
+            .context("the GLSL kernels need glslc; the filter `.wgsl` skips them"),
         Language::Wgsl => from_wgsl(benchmark.source).with_context(|| benchmark.file_name()),
     }
 }
 
-fn from_glsl(benchmark: &Benchmark) -> Result<Words> {
+pub fn from_glsl(file_name: &str, source: &str) -> Result<Words> {
     let folder = tempfile::tempdir()?;
-    let path = folder.path().join(benchmark.file_name());
-    fs::write(&path, benchmark.source)?;
+    let path = folder.path().join(file_name);
+    fs::write(&path, source)?;
     Ok(to_words(&call(Command::new("glslc").args(["--target-env=vulkan1.2", "-o", "-"]).arg(path))?))
 }
 

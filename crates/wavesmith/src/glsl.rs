@@ -6,6 +6,7 @@ use std::process::{Command, Output, Stdio};
 use std::{fs, io};
 
 use crate::error::{Result, error};
+use crate::glsl_marks::{Copies, without_mark};
 use crate::{Error, Location, Module};
 
 /// Each program with the arguments that ask it for a Vulkan compute module with line information.
@@ -23,7 +24,8 @@ const COMPILERS: [(&str, &[&str]); 2] = [
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Glsl {
-    arguments: Vec<OsString>,
+    defines: Vec<String>,
+    include_dirs: Vec<PathBuf>,
 }
 
 impl Glsl {
@@ -34,15 +36,13 @@ impl Glsl {
 
     /// Defines a macro.
     pub fn define(mut self, name: &str, value: &str) -> Glsl {
-        self.arguments.push(format!("-D{name}={value}").into());
+        self.defines.push(format!("-D{name}={value}"));
         self
     }
 
     /// Adds a directory for `#include` to search.
     pub fn include_dir(mut self, directory: impl AsRef<Path>) -> Glsl {
-        let mut argument = OsString::from("-I");
-        argument.push(directory.as_ref());
-        self.arguments.push(argument);
+        self.include_dirs.push(directory.as_ref().to_owned());
         self
     }
 
@@ -62,23 +62,28 @@ impl Glsl {
         let path = Path::new(if dashed { "." } else { "" }).join(path);
         let folder = tempfile::tempdir().map_err(|why| error!(System, "can't make a temporary folder: {why}"))?;
         let spirv = folder.path().join("kernel.spv");
-        let copy = copy_without_mark(&path, folder.path())
-            .map_err(|why| error!(System, "can't read {}: {why}", path.display()))?;
-        let input = copy.as_ref().unwrap_or(&path);
+        let cant_copy = |why| error!(System, "can't copy {} without byte-order marks: {why}", path.display());
+        let copies = Copies::if_marked(&path, &self.include_dirs, folder.path().join("copies")).map_err(cant_copy)?;
+        let name = |path: &Path| copies.as_ref().map_or(Ok(path.into()), |copies| copies.name(path)).map_err(cant_copy);
         for (program, arguments) in COMPILERS {
             let mut command = Command::new(program);
-            command.args(arguments);
-            if copy.is_some() {
-                command.args(Glsl::new().include_dir(Path::new(".").join(&path).with_file_name("")).arguments);
+            command.args(arguments).args(&self.defines);
+            for directory in &self.include_dirs {
+                command.arg(OsString::from_iter(["-I".as_ref(), name(directory)?.as_os_str()]));
             }
-            command.args(&self.arguments).arg("-o").arg(&spirv).arg(input).stdin(Stdio::null());
+            if let Some(copies) = &copies {
+                command.current_dir(&copies.directory);
+            }
+            command.arg("-o").arg(&spirv).arg(name(&path)?).stdin(Stdio::null());
             match command.output() {
                 Err(why) if why.kind() == io::ErrorKind::NotFound => {}
                 Err(why) => return Err(error!(System, "can't run {program}: {why}")),
-                Ok(output) if !output.status.success() => return Err(rejection(program, &output, input, &path)),
+                Ok(output) if !output.status.success() => return Err(rejection(program, &output, copies.as_ref())),
                 Ok(_) => {
                     let bytes = fs::read(&spirv).map_err(|why| error!(System, "{program} wrote no module: {why}"))?;
-                    return Module::from_spirv(&bytes);
+                    let Some(copies) = copies else { return Module::from_spirv(&bytes) };
+                    let words = wavesmith_spirv::words_from_bytes(&bytes).map_err(Error::from_reader)?;
+                    return Ok(Module::from_spirv_words(copies.rename_files(&words)));
                 }
             }
         }
@@ -86,25 +91,14 @@ impl Glsl {
     }
 }
 
-/// Neither program takes a byte-order mark, so a file that starts with one is copied into `folder` without it.
-fn copy_without_mark(path: &Path, folder: &Path) -> io::Result<Option<PathBuf>> {
-    // A pipe can be read only once.
-    let bytes = if path.is_file() { fs::read(path)? } else { Vec::new() };
-    let (Some(text), Some(name)) = (bytes.strip_prefix("\u{feff}".as_bytes()), path.file_name()) else {
-        return Ok(None);
-    };
-    let copy = folder.join(name);
-    fs::write(&copy, text).map(|()| Some(copy))
-}
-
 /// The first error with its source line, or the start of what the program said if no error has a place.
-/// `input`, which the program read, stands for `original`.
-fn rejection(program: &str, output: &Output, input: &Path, original: &Path) -> Error {
+fn rejection(program: &str, output: &Output, copies: Option<&Copies>) -> Error {
     let said = String::from_utf8_lossy(&output.stderr) + String::from_utf8_lossy(&output.stdout);
     // An error in the program's own built-in declarations has a place, but no file.
     let located = said.lines().filter_map(placed_error).find_map(|(file, line, message)| {
-        let name = if Path::new(file) == input { original.to_string_lossy() } else { file.into() };
-        let location = Location::in_source(&name, &String::from_utf8_lossy(&fs::read(file).ok()?), line, None);
+        let name = copies.map_or(file, |copies| copies.original(file));
+        let location =
+            Location::in_source(name, &String::from_utf8_lossy(without_mark(&fs::read(name).ok()?)), line, None);
         Some(error!(InvalidKernel, "{message}").at(Some(location)))
     });
     let opening = || Vec::from_iter(said.trim().lines().take(4)).join("\n");

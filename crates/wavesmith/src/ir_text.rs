@@ -19,9 +19,8 @@ use crate::error::{Result, error};
 use crate::slot::Key;
 use crate::{Binding, BindingKind, Error, Interface, Location, PushConstant, Slot};
 
-/// Far above what kernels need, and low enough that a slip of the keyboard asks for little memory.
-const MAX_SLOTS: u32 = 1 << 16;
-const MAX_PUSH_BYTES: u32 = 1 << 20;
+const MAX_SLOTS: u32 = limits::BUFFERS as u32;
+const MAX_PUSH_BYTES: u32 = limits::PUSH_BYTES as u32;
 
 #[derive(Clone)]
 pub(crate) struct IrText {
@@ -62,6 +61,10 @@ impl IrText {
     pub fn read(&self, subgroup_size: u32) -> Result<(Function, Interface)> {
         if self.text.trim().is_empty() {
             return Err(error!(InvalidKernel, "{} is empty", self.name));
+        }
+        let is_code = |line: &&str| line.trim_start().starts_with(|first| first != '#');
+        if self.text.len() > limits::INSTRUCTIONS && self.text.lines().filter(is_code).count() > limits::INSTRUCTIONS {
+            return Err(error!(TooLarge, "the kernel has more than {} instructions", limits::INSTRUCTIONS));
         }
         let function: Function = format!("subgroup {subgroup_size}\n{}", self.text)
             .parse()
@@ -126,7 +129,9 @@ fn check_limits(function: &Function) -> Result<()> {
     let bytes_in = |space| {
         function.regions.iter().filter(|region| region.space == space).map(|region| u64::from(region.size)).sum()
     };
+    let tables = function.regions.iter().filter(|region| matches!(region.space, Space::Constant(_)));
     let sizes = [
+        (tables.map(|region| u64::from(region.size)).sum(), limits::TABLE_BYTES, "bytes of constant tables"),
         (function.invocations().into(), limits::INVOCATIONS, "invocations in a workgroup"),
         (bytes_in(Space::Workgroup), limits::WORKGROUP_BYTES, "bytes of workgroup memory"),
         (bytes_in(Space::Private), limits::PRIVATE_BYTES, "bytes of private memory"),

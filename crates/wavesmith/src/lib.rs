@@ -52,6 +52,8 @@ mod error;
 mod finding;
 #[cfg(feature = "glsl")]
 mod glsl;
+#[cfg(feature = "glsl")]
+mod glsl_marks;
 mod interface;
 mod ir_text;
 mod kernel;

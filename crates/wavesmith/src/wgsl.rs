@@ -9,9 +9,9 @@ use naga::back::{PipelineConstants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{ModuleInfo, ValidationError, ValidationFlags, Validator};
 use naga::{AddressSpace, Expression, Literal, ScalarKind, ShaderStage, Span, WithSpan};
-use wavesmith_spirv::limits::NESTING;
 
 use crate::error::{Result, error, listed};
+use crate::wgsl_depth::{self, Depths, Excess};
 use crate::{Error, Interface, Location, Options, PushConstant, ScalarType, SpecConstant, Value, module};
 
 /// Half of what Rust gives a new thread.
@@ -27,19 +27,24 @@ pub(crate) struct Wgsl {
 struct Text {
     name: String,
     text: String,
-    /// A generous estimate of what naga needs, since it recurses through each chain of operators or of `else if`.
+    /// A generous estimate of what naga needs, since it recurses through each chain of operators, of `else if`
+    /// and of declarations.
     stack_bytes: usize,
 }
 
 impl Text {
-    fn new(name: &str, text: &str) -> Text {
-        let operators = |statement: &str| statement.bytes().filter(|byte| b"+-*/%&|^~!<>.[(".contains(byte)).count();
-        let longest_chain = text.split(';').map(operators).max().unwrap_or(0);
-        let branches = text.matches("else").count().min(NESTING);
-        // The frames are those of an unoptimised build.
-        let stack_kib = longest_chain.saturating_mul(8).saturating_add(branches.saturating_mul(64));
-        let text = text.trim_start_matches('\u{feff}').to_owned();
-        Text { name: name.to_owned(), text, stack_bytes: stack_kib.min(1 << 20) << 10 }
+    fn new(name: &str, text: &str) -> Result<Text> {
+        let text = text.trim_start_matches('\u{feff}');
+        let source = |stack_bytes| Text { name: name.to_owned(), text: text.to_owned(), stack_bytes };
+        match wgsl_depth::measure(text) {
+            // The frames, in KiB, are those of an unoptimised build.
+            Ok(Depths { branches, operators, declarations }) => {
+                Ok(source((64 * branches + 8 * operators + 4 * declarations) << 10))
+            }
+            Err(Excess { message, at }) => {
+                Err(error!(TooLarge, "{message}").at(source(0).locate(Span::from(at..at + 1))))
+            }
+        }
     }
 
     /// Calls `work` here, or on a thread with a larger stack if the text may need one.
@@ -61,6 +66,13 @@ impl Text {
     }
 
     fn parse_error(&self, error: &naga::front::wgsl::ParseError) -> Error {
+        // naga calls this an internal error, and gives it no place.
+        if error.notes().any(|note| note.contains("recursion limit")) {
+            return error!(
+                TooLarge,
+                "{} nests brackets, types or blocks more deeply than WGSL's parser allows", self.name
+            );
+        }
         let mut message = error.message().to_owned();
         for remark in error.labels().map(|(_, label)| label).chain(error.notes()) {
             if !message.contains(remark) {
@@ -91,11 +103,7 @@ impl Drop for Wgsl {
 
 impl Wgsl {
     pub(crate) fn parse(name: &str, text: &str) -> Result<Wgsl> {
-        let source = Text::new(name, text);
-        if let Some(at) = crate::wgsl_depth::first_past(&source.text, NESTING) {
-            let error = error!(TooLarge, "blocks and `else` branches are nested more than {NESTING} deep");
-            return Err(error.at(source.locate(Span::from(at..at + 1))));
-        }
+        let source = Text::new(name, text)?;
         let (module, info) = source.with_stack(|| {
             let module = naga::front::wgsl::parse_str(&source.text).map_err(|error| source.parse_error(&error))?;
             let info = Validator::new(ValidationFlags::all(), spv::supported_capabilities())

@@ -17,6 +17,13 @@ fn modules() -> Vec<Vec<u32>> {
 fn damaged_modules_are_refused_or_valid() {
     let rounds = std::env::var("DAMAGE_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let modules = modules();
+    // The fuzzer starts from them too.
+    if let Some(folder) = std::env::var_os("DAMAGE_ORIGINALS").map(std::path::PathBuf::from) {
+        for (index, words) in modules.iter().enumerate() {
+            let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+            std::fs::write(folder.join(format!("reader-{index}.spv")), bytes).unwrap();
+        }
+    }
     let opcodes = damage::opcodes(&modules);
     let (mut builder, mut accepted) = (Builder::default(), 0);
     for seed in 0..rounds * modules.len() {

@@ -74,6 +74,16 @@ fn limits_are_kept() {
         "%a = TypeArray %block #100000; %*a = TypePointer StorageBuffer %a; %v = Variable %*a StorageBuffer",
         "buffers",
     );
+    let array = |space: &str, words: u32, initialiser: &str| {
+        format!(
+            "%a = TypeArray %u32 #{words}; Decorate %a ArrayStride 4; %s = TypeStruct %a; MemberDecorate %s 0 Offset 0
+            %null = ConstantNull %s; %*s = TypePointer {space} %s; %*part = TypePointer {space} %u32
+            %v = Variable %*s {space} {initialiser}; %p = AccessChain %*part %v #0 %x; %w = Load %u32 %p"
+        )
+    };
+    refused(&array("Workgroup", (1 << 19) + 1, ""), "workgroup memory");
+    refused(&array("PushConstant", 1025, ""), "push constants");
+    refused(&array("Private", (1 << 22) + 1, "%null"), "constant tables");
 }
 
 #[test]
@@ -112,4 +122,9 @@ fn headers_are_checked() {
     assert!(message(|words| words.iter_mut().for_each(|word| *word = word.swap_bytes())).contains("swapped"));
     assert!(message(|words| words[1] = 0x0002_0000).contains("SPIR-V 2.0"));
     assert!(message(|words| words[3] = u32::MAX).contains("id bound"));
+    let lengthen = |words: &mut Vec<u32>| {
+        let header = std::mem::replace(words, vec![0; limits::MODULE_WORDS + 1]);
+        words[..5].copy_from_slice(&header[..5]);
+    };
+    assert!(message(lengthen).contains("more than 67108864 words"));
 }

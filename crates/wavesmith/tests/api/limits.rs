@@ -33,6 +33,28 @@ fn a_long_chain_of_branches_is_dropped_on_a_small_stack() {
 }
 
 #[test]
+fn wgsl_has_limits_on_all_that_its_parser_recurses_through() {
+    let refused = |text: &str, cause| assert_error(Module::from_wgsl("test.wgsl", text), TooLarge, cause);
+    let error = refused(&wgsl("", &format!("out = out{};", " + out // ;\n".repeat(40_000))), "32768 operators");
+    assert!(error.location().is_some());
+    refused(&each(70_000, |n| format!("fn f{n}() {{}}\n")), "65536 functions");
+    refused(&wgsl("", &format!("out = {}1{};", "(".repeat(500), ")".repeat(500))), "more deeply");
+    refused(&"(".repeat(100_000), "2048 deep");
+    refused(&"\n".repeat((1 << 24) + 1), "16777216 bytes");
+}
+
+#[test]
+fn long_chains_of_operators_and_declarations_need_no_stack() {
+    let sum = wgsl("", &format!("out = 1{};", " + (out + 1) // ;\n".repeat(600)));
+    let constants = wgsl(&(each(8000, |n| format!("const c{n} = c{};", n + 1)) + "const c8000 = 601u;"), "out = c0;");
+    for source in [sum, constants] {
+        let thread = std::thread::Builder::new().stack_size(1 << 20);
+        let compiled = thread.spawn(move || try_compile(&source, &Options::new())).unwrap().join().unwrap();
+        assert_eq!(words(&compiled.unwrap()), [601]);
+    }
+}
+
+#[test]
 fn large_arrays_start_as_zero_and_huge_ones_are_refused() {
     let body = |length| format!("var a: array<u32, {length}>; a[out + 9] = 5; out = a[9] + a[out + 99999] + 1;");
     kernels(&wgsl("", &body(100_000))).for_each(|kernel| assert_eq!(words(&kernel), [6]));
@@ -70,6 +92,10 @@ fn ir_text_has_the_limits_of_spirv() {
     assert_error(from_ir("workgroup 65536, 65535, 1"), TooLarge, "1024 invocations");
     assert_error(from_ir("region @a = private 4294967295"), TooLarge, "private memory");
     assert_error(from_ir("region @a = workgroup 4294967295"), TooLarge, "workgroup memory");
+    // More would put the other arguments past the reach of AMD's scalar loads.
+    assert_error(from_ir("region @a = push 1048576"), TooLarge, "4096 bytes of push constants");
+    assert_error(from_ir("region @a = buffer 4096"), TooLarge, "4096 buffers");
+    assert_error(from_ir(&"end\n".repeat((1 << 20) + 1)), TooLarge, "1048576 instructions");
     assert_error(from_ir(&"block\n".repeat(5000)), InvalidKernel, "4096 deep");
 }
 

@@ -17,6 +17,8 @@ void main() {
 }
 ";
 
+const FAULTY_IMAGE: &str = "layout(binding = 1, r32i) uniform iimage1D i; int f() { return imageLoad(i, 0).x; }";
+
 /// Runs the command with nothing on `PATH` but the folder's `bin`.
 fn run_alone(folder: &Folder, line: &str) -> Outcome {
     Outcome::of(folder.command(line).env("PATH", folder.path("bin")))
@@ -40,6 +42,24 @@ fn compile_with(program: &str) {
     let outcome = run_alone(&folder, run);
     let shown = ["error: 'EXTRA' : undeclared identifier", "--> kernel.glsl:10\n10 |     values["];
     assert!(outcome.status == Some(1) && shown.iter().all(|words| outcome.stderr.contains(words)), "{outcome:?}");
+
+    // Byte-order marks in included files alone: one is on the search path, and one is beside its includer.
+    folder.write("include/base.glsl", "\u{feff}#include \"../include/../größe.h\"\r\n");
+    folder.write("größe.h", "\u{feff}#define BASE 100\r\n");
+    let outcome = run_alone(&folder, &format!("{run} -DEXTRA=20"));
+    assert_eq!(outcome.stdout, "121.0 0.0 0.0\n", "{outcome:?}");
+
+    // Places have the files' own names, whether the GLSL compiler finds the fault or we do.
+    for (text, words) in [("int f() { return unknown; }", "unknown"), (FAULTY_IMAGE, "image")] {
+        folder.write("include/faulty.h", format!("\u{feff}{text}\n"));
+        folder.write("faulty.comp", KERNEL.replace("base.glsl", "faulty.h"));
+        let mut command = folder.command("wavesmith build -o out.o -DBASE=f() -DEXTRA -DFLAG -I");
+        let outcome = Outcome::of(
+            command.args(["include", "faulty.comp"].map(|name| folder.path(name))).env("PATH", folder.path("bin")),
+        );
+        let place = format!("--> {}:1", folder.path("include/faulty.h").display());
+        assert!(outcome.stderr.contains(words) && outcome.stderr.contains(&place), "{outcome:?}");
+    }
 
     let outcome =
         run_alone(&folder, "wavesmith run sum.comp --bind values=u32:1,2,3,4 --bind total=u32:0 --print total");

@@ -12,6 +12,7 @@ mod cases {
     pub mod interface;
     pub mod operations;
     pub mod patterns;
+    pub mod pitfalls;
     pub mod storage;
     pub mod subgroups;
 }
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
         ("interface", interface::tests()),
         ("cooperation", cooperation::tests()),
         ("subgroups", subgroups::tests()),
+        ("pitfalls", pitfalls::tests()),
         ("operations", operations::tests()),
         ("accesses", accesses::tests()),
     ])

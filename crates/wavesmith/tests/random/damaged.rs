@@ -8,6 +8,8 @@ use wavesmith_generate::{Kernel, Random, damage, seeds};
 
 const ROUNDS: u64 = 400;
 const MAX_WORDS: usize = 3000;
+const TARGETS: [(Target, u32); 4] =
+    [(Target::X86_64V3, 8), (Target::X86_64V4, 16), (Target::Gfx1100, 32), (Target::Gfx1102, 64)];
 
 /// Small generated modules, and the small `.spv` files under `WAVESMITH_CORPUS`.
 fn modules() -> Vec<Vec<u32>> {
@@ -27,8 +29,10 @@ fn modules() -> Vec<Vec<u32>> {
 
 fn options(random: &mut Random) -> Options {
     let disabled = Vec::from_iter(random.one_in(4).then(|| "all".to_owned()));
+    let (target, subgroup_size) = random.pick(&TARGETS);
     Options::new()
-        .target(random.pick(&[Target::X86_64V3, Target::X86_64V4]))
+        .target(target)
+        .subgroup_size(subgroup_size)
         .float_mode(random.pick(&[FloatMode::Strict, FloatMode::Default, FloatMode::Fast]))
         .bounds(random.pick(&[Bounds::Checked, Bounds::Checked, Bounds::Unchecked]))
         .probes(Probes { verify: true, disabled, registers: random.one_in(4).then_some(1), ..Probes::default() })
@@ -42,8 +46,7 @@ fn survive(extension: &str, mut make: impl FnMut(&mut Random) -> (Module, Vec<u8
         let ((module, bytes), options) = (make(&mut random), options(&mut random));
         match compiler.build(&module, &options) {
             Ok(_) => built += 1,
-            // The back end's errors all mean that an earlier stage let something through.
-            Err(error) if error.kind() == ErrorKind::Internal || error.message().starts_with("x86 has no code") => {
+            Err(error) if error.kind() == ErrorKind::Internal => {
                 let path = format!("{}/damaged-{seed}.{extension}", env!("CARGO_TARGET_TMPDIR"));
                 std::fs::write(&path, bytes).unwrap();
                 faults.entry(error.message().replace(char::is_numeric, "")).or_insert(format!("{path}: {error}"));
@@ -75,7 +78,7 @@ pub fn ir() {
         let index = random.below(modules.len() as u32) as usize;
         let sound = texts[index].get_or_insert_with(|| {
             let program = Compiler::new().build(&Module::from_spirv_words(&modules[index][..]), &options);
-            // With no subgroup size, the text suits both levels.
+            // With no subgroup size, the text suits every target.
             program.map_or(String::new(), |program| program.ir().unwrap().replace("subgroup 8\n", ""))
         });
         let text = if sound.is_empty() { String::new() } else { damage::text(sound, random) };

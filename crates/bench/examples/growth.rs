@@ -1,0 +1,10 @@
+//! `cargo run --release --example growth -- --help`
+
+use peak_alloc::PeakAlloc;
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+fn main() -> anyhow::Result<()> {
+    wavesmith_bench::growth::main(&HEAP)
+}
