@@ -11,7 +11,7 @@ use wavesmith_x86::Code;
 use crate::error::{Result, error};
 use crate::pipeline::{self, Phase, Portable, X86};
 use crate::probes::Trace;
-use crate::record::Record;
+use crate::record::{Amend, Record};
 use crate::{Bounds, Interface, Kernel, Module, Options, Target, ir_text};
 
 /// Compiles kernels, keeping its working memory from one to the next.
@@ -44,10 +44,10 @@ impl Compiler {
         self.build_with(module, options, None)
     }
 
-    /// Builds the same program, and records how.
+    /// Builds the same program, and records how. `amend` may add debug information to its SPIR-V first.
     #[doc(hidden)]
-    pub fn explain(&mut self, module: &Module, options: &Options) -> Result<(Program, Record)> {
-        let mut record = Record::default();
+    pub fn explain(&mut self, module: &Module, options: &Options, amend: Amend) -> Result<(Program, Record)> {
+        let mut record = Record { amend: Some(amend), ..Record::default() };
         match self.build_with(module, options, Some(&mut record)) {
             Ok(program) => Ok((program, record)),
             // Only an ordinary compile's errors have their places in the source.

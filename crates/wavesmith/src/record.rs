@@ -11,6 +11,8 @@ const HEADER_WORDS: usize = 5;
 /// Tells the lines that are added from the module's own.
 const ADDED_COLUMN: u32 = u32::MAX;
 
+pub(crate) type Amend = fn(&[u32]) -> Vec<u32>;
+
 /// What [`Compiler::explain`](crate::Compiler::explain) gives.
 #[derive(Default)]
 pub struct Record {
@@ -26,6 +28,7 @@ pub struct Record {
     pub x86: Option<wavesmith_x86::Record>,
     /// What the AMD back end did with the last stage.
     pub rdna: Option<wavesmith_rdna::Record>,
+    pub(crate) amend: Option<Amend>,
 }
 
 /// The IR after a pass.
@@ -46,8 +49,8 @@ impl Record {
         options: &Options,
         builder: &mut Builder,
     ) -> Result<(Function, Interface), Error> {
-        self.spirv = words.to_vec();
-        let (function, interface) = wavesmith_spirv::read(&with_numbered_lines(words), options, builder)?;
+        self.spirv = self.amend.map_or_else(|| words.to_vec(), |amend| amend(words));
+        let (function, interface) = wavesmith_spirv::read(&with_numbered_lines(&self.spirv), options, builder)?;
         let places = function.body.origins.iter().map(|origin| function.debug.locations[origin.location as usize]);
         self.spirv_origins = places.map(|place| (place.column == ADDED_COLUMN).then_some(place.line)).collect();
         self.sources.clone_from(&interface.sources);

@@ -10,7 +10,8 @@ use crate::Folder;
 /// [`WALK`] as SPIR-V with names, but without its text.
 pub fn bare_module() -> Vec<u8> {
     let module = Module::from_wgsl("walk.wgsl", WALK).unwrap();
-    let words = Compiler::new().explain(&module, &Options::new().target(Target::Interpreter)).unwrap().1.spirv;
+    let words =
+        Compiler::new().explain(&module, &Options::new().target(Target::Interpreter), <[u32]>::to_vec).unwrap().1.spirv;
     let kept = spirv_instructions(&words).filter(|(op, _)| !matches!(op, Some(Op::Source | Op::Line)));
     words[..5].iter().chain(kept.flat_map(|(_, words)| words)).flat_map(|word| word.to_le_bytes()).collect()
 }
@@ -48,6 +49,23 @@ fn wgsl() {
     let (_, became) = refs(&folder, "walk.wgsl --target interp --refs id");
     assert!(became.contains("affine i32 value (stride 1)"), "{became}");
     folder.fails("wavesmith explain walk.wgsl --refs total", 1, "nothing in walk.wgsl is named `total`");
+}
+
+#[test]
+fn a_let_keeps_its_name() {
+    let folder = Folder::new();
+    let source = "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+        fn root(x: f32) -> f32 { return sqrt(x); }
+        @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {
+            let scaled = data[i] / data[0]; // one statement; really
+            let rooted = root(scaled);
+            data[i] = rooted;
+        }";
+    folder.write("k.wgsl", source);
+    for (name, line) in [("scaled", 4), ("rooted", 2)] {
+        let (_, became) = refs(&folder, &format!("k.wgsl --target x86-64-v4 --refs {name}"));
+        assert!(became.contains(&format!(":\n  1 varying f32 value on line {line}, in zmm")), "{became}");
+    }
 }
 
 #[test]

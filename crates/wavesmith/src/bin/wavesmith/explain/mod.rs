@@ -5,6 +5,7 @@ mod disassembly;
 mod findings;
 mod flow;
 mod history;
+mod lets;
 mod page;
 mod refs;
 mod source;
@@ -67,7 +68,8 @@ impl<'a> Subject<'a> {
 pub fn explain(arguments: &Explain) -> Result<()> {
     let options = compile::options(&arguments.compile, false);
     let mut compiler = Compiler::new();
-    let explained = Loaded::read(&arguments.compile.input)?.with_module(|module| compiler.explain(module, &options));
+    let explained = Loaded::read(&arguments.compile.input)?
+        .with_module(|module| compiler.explain(module, &options, lets::with_names));
     eprint!("{}", compiler.take_log());
     let (program, record) = explained?;
     compile::warn(&arguments.compile, program.target, &program.interface);

@@ -54,7 +54,9 @@ fn named(stage: &Stage, name: &str) -> Vec<Value> {
 }
 
 fn given(stage: &Stage, givers: &BTreeSet<usize>) -> Vec<Value> {
-    outcomes(stage, |at| stage.origins[at].is_some_and(|origin| givers.contains(&origin)))
+    // A parameter only borrows its origin from an instruction nearby.
+    let is_given = |at| stage.origins[at].is_some_and(|origin| givers.contains(&origin));
+    outcomes(stage, |at| stage.function.body[at].op != Op::Param && is_given(at))
 }
 
 /// Each access to a region of this name, with the region.
