@@ -36,12 +36,21 @@ impl Generator<'_> {
             let offset = self.b.op_imm(Op::Add, offset, displacement.into());
             Inst::new(Op::CompareExchange, plane.ty, &[base, offset, value, self.b.select(matches, held, other)])
         } else {
-            let combining =
-                self.random.pick(if plane.ty.is_int() { COMMUTING } else { &[AtomicOp::FMin, AtomicOp::FMax] });
+            let combining = self.random.pick(if plane.ty.is_int() {
+                COMMUTING
+            } else {
+                &[AtomicOp::FMin, AtomicOp::FMax, AtomicOp::FAdd]
+            });
             let op = self.random.pick(&[combining, combining, AtomicOp::Exchange]);
             Inst::new(Op::Atomic, plane.ty, &[base, offset, value]).with_aux(op as u8).with_imm(displacement)
         };
         let old = self.b.push(inst);
+        // A sum may be a NaN.
+        if inst.op == Op::Atomic && inst.atomic_op() == AtomicOp::FAdd {
+            let sum = self.load_from(plane.ty, place);
+            let sum = self.without_nan(sum);
+            self.b.store(base, offset, displacement, sum);
+        }
         self.assign(old);
     }
 

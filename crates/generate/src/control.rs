@@ -58,7 +58,7 @@ impl Generator<'_> {
     }
 
     fn few_statements(&mut self) {
-        let count = self.random.pick(&[0, 1, 1, 2, 2, 3, 4, 5]);
+        let count = self.random.pick(&[0, 1, 1, 2, 2, 3, 4, 5]).min(self.features.size.nested_statements);
         self.statements(count);
     }
 
@@ -127,9 +127,19 @@ impl Generator<'_> {
         match self.random.below(8) {
             0..3 if self.counters.len() < MAX_LOOP_DEPTH => self.block(divergent, Self::counted_loop),
             3 => self.block(divergent, |this, _| this.few_statements()),
+            4 => self.block(divergent, Self::switch),
             _ => self.block(divergent, Self::choice),
         }
         self.depth -= 1;
+    }
+
+    fn switch(&mut self, target: &Target) {
+        let selector = if target.divergent { self.value(Ty::I32, 1) } else { self.uniform_value(1) };
+        let (selector, first) = (self.b.op_imm(Op::URem, selector, 5), self.random.below(3));
+        let keys = first..first + self.random.pick(&[2, 2, 3]);
+        let cases: Vec<Value> = keys.map(|key| self.b.op_imm(Op::Eq, selector, key.into())).collect();
+        cases.into_iter().for_each(|case| self.arm(case, target.divergent, target, true));
+        self.few_statements();
     }
 
     /// An if, an if-else or a chain of them. The last side may go somewhere else altogether.
@@ -224,7 +234,7 @@ impl Generator<'_> {
     }
 
     fn loop_body(&mut self, diverges: bool) {
-        let count = 1 + self.random.below(5);
+        let count = 1 + self.random.below(self.features.size.nested_statements);
         if self.random.one_in(2) {
             return self.statements(count);
         }

@@ -8,6 +8,7 @@ use wavesmith_ir::{Builder, Builtin, Function, Op, Ty, Value};
 use crate::control::Target;
 use crate::memory::Layout;
 use crate::random::Random;
+use crate::spelling::Notes;
 use crate::{Kernel, Kind};
 
 const WORKGROUPS: &[[u32; 3]] = &[
@@ -28,13 +29,72 @@ const WORKGROUPS: &[[u32; 3]] = &[
     [1, 9, 1],
     [128, 1, 1],
     [32, 3, 1],
+    [256, 1, 1],
 ];
 const DISPATCHES: &[[u32; 3]] = &[[1, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2, 1, 2]];
+
+/// How large a kernel is.
+#[derive(Clone, Copy)]
+pub struct Size {
+    /// The fewest and the most statements at the top level.
+    statements: [u32; 2],
+    pub nested_statements: u32,
+    /// The choices for the number of slots beyond one of each type, and for the number of uniform ones.
+    extra_slots: &'static [u32],
+    uniform_slots: &'static [usize],
+    /// One kernel in this many has each of the types beyond 32 bits, and each feature.
+    odds: u32,
+    /// Workgroups are added only up to this many invocations.
+    invocations: u32,
+}
+
+const SMALL: Size =
+    Size { statements: [1, 2], nested_statements: 2, extra_slots: &[0], uniform_slots: &[1], odds: 4, invocations: 64 };
+const MEDIUM: Size = Size {
+    statements: [2, 6],
+    nested_statements: 3,
+    extra_slots: &[0, 2, 4, 12],
+    uniform_slots: &[2, 3],
+    odds: 3,
+    invocations: 128,
+};
+const LARGE: Size = Size {
+    statements: [3, 16],
+    nested_statements: 5,
+    extra_slots: &[2, 8, 20, 40],
+    uniform_slots: &[3, 4, 18],
+    odds: 2,
+    invocations: 512,
+};
+
+/// What a kernel has more of than its share.
+#[derive(Clone, Copy, PartialEq)]
+enum Theme {
+    Control,
+    Arithmetic,
+    Accesses,
+    Tiles,
+    Arrays,
+    Barriers,
+    Atomics,
+}
+
+const THEMES: &[Theme] = {
+    use Theme::*;
+    &[
+        Control, Control, Control, Arithmetic, Arithmetic, Arithmetic, Accesses, Accesses, Tiles, Tiles, Arrays,
+        Barriers, Atomics,
+    ]
+};
 
 /// What one kernel may use. Leaving features out at random makes those that remain meet more often.
 pub struct Features {
     pub kind: Kind,
+    pub size: Size,
+    theme: Theme,
     pub types: Vec<Ty>,
+    /// Built-in functions, and instructions on vectors and matrices.
+    pub functions: bool,
     pub barriers: bool,
     pub subgroups: bool,
     pub atomics: bool,
@@ -60,6 +120,7 @@ pub struct Generator<'a> {
     pub function: Function,
     pub features: Features,
     pub layout: Layout,
+    pub notes: Notes,
     pub wild_regions: Vec<usize>,
     pub slots: Vec<Slot>,
     /// The open blocks that a statement may break out of.
@@ -74,30 +135,58 @@ pub struct Generator<'a> {
     statements: Vec<u64>,
 }
 
+impl Features {
+    fn new(kind: Kind, random: &mut Random) -> Features {
+        let size = match (kind, random.below(100)) {
+            (Kind::Any, 0..80) | (_, 0..20) => SMALL,
+            (Kind::Any, ..98) | (_, ..70) => MEDIUM,
+            _ => LARGE,
+        };
+        let theme = random.pick(THEMES);
+        let mut types = vec![Ty::Bool, Ty::I32, Ty::I32, Ty::F32];
+        types.extend([Ty::I8, Ty::I16, Ty::I64, Ty::F16, Ty::F64].into_iter().filter(|_| random.one_in(2 * size.odds)));
+        if matches!(theme, Theme::Tiles | Theme::Accesses | Theme::Arithmetic) && !random.one_in(3) {
+            types.push(random.pick(&[Ty::F16, Ty::F16, Ty::I8, Ty::I16]));
+        }
+        if kind == Kind::Portable {
+            types.retain(|ty| !ty.is_float());
+            types.push(random.pick(&[Ty::I8, Ty::I16, Ty::I64]));
+        }
+        let barriers = theme == Theme::Barriers || random.one_in(2 * size.odds - 2);
+        Features {
+            kind,
+            size,
+            theme,
+            types,
+            barriers,
+            functions: random.one_in(if theme == Theme::Arithmetic { 2 } else { size.odds }),
+            subgroups: random.one_in(size.odds),
+            atomics: theme == Theme::Atomics || random.one_in(size.odds + 1),
+            arrays: random.one_in(2 * size.odds - 2),
+            early_return: random.one_in(4) && theme != Theme::Tiles && !(barriers && kind == Kind::Portable),
+            watch_odds: random.pick(&[1, 2, 4, u32::MAX]),
+        }
+    }
+}
+
 /// The kernel for a seed without the `skipped` statements, and the statements that it has.
 pub fn generate(kind: Kind, seed: u64, subgroup_size: u32, skipped: &[u64]) -> (Kernel, Vec<u64>) {
     let mut random = Random(seed);
-    let mut types = vec![Ty::Bool, Ty::I32, Ty::I32, Ty::F32];
-    types.extend([Ty::I8, Ty::I16, Ty::I64, Ty::F16, Ty::F64].into_iter().filter(|_| random.one_in(4)));
-    if kind == Kind::Portable {
-        types.retain(|ty| !ty.is_float());
-        types.push(random.pick(&[Ty::I8, Ty::I16, Ty::I64]));
-    }
-    let barriers = random.one_in(2);
-    let features = Features {
-        kind,
-        types,
-        barriers,
-        subgroups: random.one_in(2),
-        atomics: random.one_in(3),
-        arrays: random.one_in(2),
-        early_return: random.one_in(4) && !(barriers && kind == Kind::Portable),
-        watch_odds: random.pick(&[1, 1, 2, 4, u32::MAX]),
-    };
+    let features = Features::new(kind, &mut random);
+    let fits = |sizes: &[[u32; 3]]| sizes.as_flattened().iter().product::<u32>() <= features.size.invocations;
+    // A workgroup that is too large gets through now and then.
+    let drawn = [(); 2].map(|()| random.pick(WORKGROUPS));
+    let workgroup_size = drawn[usize::from(!fits(&drawn[..1]))];
+    let drawn = [random.pick(DISPATCHES), [2, 1, 1]];
+    let groups = drawn.into_iter().find(|&groups| fits(&[workgroup_size, groups])).unwrap_or([1; 3]);
+    let mut b = Builder::default();
+    // The reference then does not share the folder's faults.
+    b.verbatim = kind == Kind::Any && random.one_in(4);
     let mut generator = Generator {
-        b: Builder::default(),
-        function: Function { workgroup_size: random.pick(WORKGROUPS), subgroup_size, ..Function::default() },
-        groups: random.pick(DISPATCHES),
+        b,
+        function: Function { workgroup_size, subgroup_size, ..Function::default() },
+        groups,
+        notes: Notes::default(),
         random,
         features,
         layout: Layout::default(),
@@ -115,10 +204,13 @@ pub fn generate(kind: Kind, seed: u64, subgroup_size: u32, skipped: &[u64]) -> (
     if kind == Kind::Wild {
         generator.declare_wild_regions(&mut buffers);
     }
+    if kind == Kind::Any && generator.random.one_in(6) {
+        generator.declare_addressed(&mut buffers);
+    }
     generator.body();
-    let Generator { mut b, mut function, groups, statements, .. } = generator;
+    let Generator { mut b, mut function, groups, statements, notes, .. } = generator;
     b.finish(&mut function.body);
-    (Kernel { kind, seed, function, groups, push, buffers }, statements)
+    (Kernel { kind, seed, function, groups, push, buffers, notes }, statements)
 }
 
 impl Generator<'_> {
@@ -135,9 +227,9 @@ impl Generator<'_> {
 
     fn declare_slots(&mut self) {
         let mut types = self.features.types.clone();
-        let extra = self.random.pick(&[0, 2, 4, 8, 40]);
+        let extra = self.random.pick(self.features.size.extra_slots);
         types.extend((0..extra).map(|_| self.random.pick(&self.features.types)));
-        let uniform = self.random.pick(&[2, 3, 4, 18]);
+        let uniform = self.random.pick(self.features.size.uniform_slots);
         let kinds = types.into_iter().map(|ty| (ty, false)).chain(std::iter::repeat_n((Ty::I32, true), uniform));
         self.slots = kinds.map(|(ty, uniform)| Slot { ty, uniform, value: self.b.constant(ty, 1) }).collect();
     }
@@ -149,7 +241,8 @@ impl Generator<'_> {
                 this.slots[slot].value = if uniform { this.uniform_leaf() } else { this.own_input(ty) };
             });
         }
-        let count = 3 + self.random.below(14);
+        let [fewest, most] = self.features.size.statements;
+        let count = fewest + self.random.below(most - fewest + 1);
         self.outermost_block(count);
         for slot in 0..self.slots.len() {
             self.optional(|this| {
@@ -162,9 +255,32 @@ impl Generator<'_> {
     }
 
     pub fn statements(&mut self, count: u32) {
-        for _ in 0..count {
-            self.optional(Self::statement);
+        for number in 0..count {
+            // The first statement mostly has the theme, and so has a share of the others.
+            let is_first = number == 0 && self.targets.len() == 1 && self.depth == 0;
+            let is_themed = if is_first { !self.random.one_in(4) } else { self.depth < 2 && self.random.one_in(8) };
+            self.optional(if is_themed { Self::themed_statement } else { Self::statement });
         }
+    }
+
+    fn themed_statement(&mut self) {
+        match self.features.theme {
+            Theme::Control => self.construct(),
+            Theme::Accesses if self.random.one_in(2) => self.store_output(),
+            Theme::Accesses => (0..2).for_each(|_| self.optional(Self::observe_load)),
+            Theme::Tiles if self.may_cooperate() => self.tiled_loop(),
+            Theme::Barriers if self.may_cooperate() && self.random.one_in(3) => self.tree_reduction(),
+            Theme::Barriers => self.use_workgroup_memory(),
+            Theme::Arrays => self.array_loops(),
+            Theme::Atomics => self.atomic(),
+            _ => self.assign_expression(4),
+        }
+    }
+
+    fn assign_expression(&mut self, depth: u32) {
+        let ty = self.any_type();
+        let value = self.value(ty, depth);
+        self.assign(value);
     }
 
     fn statement(&mut self) {
@@ -177,7 +293,7 @@ impl Generator<'_> {
                 let slot = self.slot_where(|_| true);
                 self.observe(self.slots[slot].value);
             }
-            12..15 => self.store_private(),
+            12..15 if features.arrays => self.store_private(),
             15..17 if features.barriers => self.use_workgroup_memory(),
             17 if features.atomics => self.atomic(),
             20..24 if features.kind == Kind::Wild => self.wild_access(),
@@ -186,11 +302,7 @@ impl Generator<'_> {
                 let (slot, value) = (self.uniform_slot(), self.uniform_value(2));
                 self.slots[slot].value = value;
             }
-            _ => {
-                let ty = self.any_type();
-                let value = self.value(ty, 3);
-                self.assign(value);
-            }
+            _ => self.assign_expression(3),
         }
     }
 

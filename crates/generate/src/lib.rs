@@ -12,12 +12,17 @@
 mod atomics;
 mod control;
 pub mod damage;
+mod float_functions;
 mod generator;
+mod integer_functions;
+mod linear_algebra;
 mod memory;
 mod random;
 mod shrink;
+mod spelling;
 mod spirv;
 mod subgroup;
+mod tiles;
 mod values;
 mod wild;
 
@@ -25,18 +30,26 @@ use wavesmith_ir::Function;
 use wavesmith_ir::interpret::{self, Dispatch};
 
 pub use random::Random;
-pub use shrink::{check, check_kind, seeds};
+pub use shrink::{check, check_kind, parse_seeds, reduce, seeds};
+pub use spelling::Notes;
 
 /// The contents of each buffer slot.
 pub type Buffers = Vec<Vec<u8>>;
 
-/// The last buffer of a [`Kind::Wild`] kernel. The others have none there.
+/// The last buffer of a [`Kind::Wild`] kernel.
 pub const WILD_SLOT: usize = 5;
+/// In a kernel that has an [`ADDRESSED_SLOT`], the buffer that must hold the device address of that one. It starts with
+/// the interpreter's.
+pub const ADDRESS_SLOT: usize = 5;
+/// A buffer that is not bound.
+pub const ADDRESSED_SLOT: usize = 6;
 
 /// What a kernel may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// All that has one right answer in Wavesmith.
+    /// All that has one right answer in Wavesmith. Most of these kernels are small, as suits a long run.
+    Any,
+    /// The same without device addresses, and larger on average.
     Defined,
     /// Only integer work, whose SPIR-V has one right answer on any Vulkan driver with the same subgroups.
     Portable,
@@ -54,6 +67,7 @@ pub struct Kernel {
     pub groups: [u32; 3],
     pub push: Vec<u8>,
     pub buffers: Buffers,
+    pub notes: Notes,
 }
 
 impl Kernel {
@@ -62,7 +76,25 @@ impl Kernel {
     }
 
     pub fn of_kind(kind: Kind, seed: u64, subgroup_size: u32) -> Kernel {
-        generator::generate(kind, seed, subgroup_size, &[]).0
+        Kernel::without(kind, seed, subgroup_size, &[])
+    }
+
+    /// The kernel less some statements, as [`reduce`] names them.
+    pub fn without(kind: Kind, seed: u64, subgroup_size: u32, skipped: &[u64]) -> Kernel {
+        generator::generate(kind, seed, subgroup_size, skipped).0
+    }
+
+    /// Describes the first difference between two outcomes of the kernel.
+    pub fn difference(&self, expected: &Buffers, found: &Buffers) -> Option<String> {
+        if !expected.iter().map(Vec::len).eq(found.iter().map(Vec::len)) {
+            return Some("the buffers changed in number or length".into());
+        }
+        let defined = if self.kind == Kind::Wild { WILD_SLOT } else { expected.len() };
+        let (slot, (expected, found)) =
+            expected.iter().zip(found).take(defined).enumerate().find(|(_, (a, b))| a != b)?;
+        let (word, (expected, found)) =
+            expected.chunks(4).zip(found.chunks(4)).enumerate().find(|(_, (a, b))| a != b)?;
+        Some(format!("buffer {slot} at byte {} holds {found:02x?}, not {expected:02x?}", word * 4))
     }
 
     /// Verifies `function`, which stands in for the kernel's own, and runs it on the kernel's inputs.

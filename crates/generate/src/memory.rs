@@ -5,8 +5,8 @@
 
 use wavesmith_ir::{AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
 
-use crate::Buffers;
 use crate::generator::Generator;
+use crate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers};
 
 const INPUT: usize = 0;
 const OUTPUT: usize = 1;
@@ -17,6 +17,9 @@ pub const TOTALS: usize = 4;
 const PUSH: usize = 5;
 const TABLE: usize = 6;
 const CHECKSUM: usize = 7;
+/// Stands for a region, where a device address is meant. That memory has inputs, and then planes.
+const ADDRESSED: usize = usize::MAX;
+const ADDRESSED_INPUT_BYTES: u32 = 512;
 
 const INPUT_BYTES: u32 = 2004;
 const PUSH_BYTES: u32 = 32;
@@ -32,6 +35,8 @@ pub struct Plane {
     stride: u32,
     by_rows: bool,
     reversed: bool,
+    /// The elements are transposed, as a matrix of this width.
+    width: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -53,25 +58,56 @@ pub struct Layout {
     shared_total: usize,
     /// The invocation that writes its workgroup's word.
     spokesman: u32,
+    address: Option<Value>,
 }
 
 /// A base, an offset and a displacement.
 pub type Place = (Value, Value, u32);
 
 impl Generator<'_> {
-    fn add_region(&mut self, space: Space, size: u32) -> usize {
+    pub fn add_region(&mut self, space: Space, size: u32) -> usize {
         self.function.regions.push(Region { space, size, name: 0 });
         self.function.regions.len() - 1
     }
 
-    /// Bytes that make small integers, moderate floats or anything at all.
+    /// Bytes that make small integers, moderate floats, special values or anything at all.
     fn random_bytes(&mut self, length: u32) -> Vec<u8> {
-        let mut word = || match self.random.below(4) {
-            0 => self.random.below(20),
-            1 => self.random.bits() as u32,
+        let has_halves = self.features.types.contains(&Ty::F16);
+        let mut word = || match self.random.below(32) {
+            0 => self.random.pick(&[0x8000_0000, 0x7f80_0000, 0xff80_0000, 0x7fff_ffff, u32::MAX, 0x00ff_ffff]),
+            1..8 => self.random.below(20),
+            8..15 => self.random.bits() as u32,
+            15..28 if has_halves => self.random.bits() as u32 & 0x8fff_8fff | 0x4000_3000,
             _ => ((self.random.below(4001) as f32 - 2000.0) / 48.0).to_bits(),
         };
-        std::iter::repeat_with(|| word().to_le_bytes()).flatten().take(length as usize).collect()
+        // Long buffers repeat themselves, which saves time.
+        let period: Vec<u8> = (0..length.min(INPUT_BYTES).div_ceil(4)).flat_map(|_| word().to_le_bytes()).collect();
+        let mut bytes = period.repeat(length.div_ceil(INPUT_BYTES) as usize);
+        bytes.truncate(length as usize);
+        bytes
+    }
+
+    /// Lays out the fields of a record for each invocation, from `end` on. Returns the new end.
+    fn add_planes(&mut self, region: usize, ty: Ty, end: u32) -> u32 {
+        let (total, spread) = (self.total_invocations(), self.random.pick(&[1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 7, 9]));
+        let (start, stride) = (end.next_multiple_of(8 * spread), ty.bytes() * spread);
+        let (by_rows, reversed) = (self.random.one_in(2), self.random.one_in(6));
+        let width = self.random.pick(&[1, 1, 1, 1, 1, 1, 1, 2, 3, 4, 8]);
+        let width = if total.is_multiple_of(width) { width } else { 1 };
+        let starts = (0..spread.min(4)).map(|field| start + field * ty.bytes());
+        self.layout.planes.extend(starts.map(|start| Plane { region, ty, start, stride, by_rows, reversed, width }));
+        start + stride * total
+    }
+
+    /// Adds the buffer that holds a device address, and the one that it points at.
+    pub fn declare_addressed(&mut self, buffers: &mut Buffers) {
+        let holder = self.add_region(Space::Buffer { slot: ADDRESS_SLOT as u32, aliased: false }, 0);
+        let (base, zero) = (self.b.region(holder), self.b.i32(0));
+        self.layout.address = Some(self.b.load(Ty::I64, base, zero, 0));
+        let types = [(); 2].map(|()| self.type_where(|ty| ty != Ty::Bool));
+        let end = types.into_iter().fold(ADDRESSED_INPUT_BYTES, |end, ty| self.add_planes(ADDRESSED, ty, end));
+        buffers.push(wavesmith_ir::interpret::device_address(ADDRESSED_SLOT as u32).to_le_bytes().into());
+        buffers.push(self.random_bytes(end));
     }
 
     /// Declares every region and writes those that start with arbitrary contents. Returns the buffers and push constants.
@@ -87,25 +123,22 @@ impl Generator<'_> {
         self.b.store(checksum, zero, 0, zero);
 
         let total = self.total_invocations();
-        let mut output_bytes = 0u32;
-        for ty in self.features.types.clone().into_iter().filter(|&ty| ty != Ty::Bool) {
-            let (spread, start) = (self.random.pick(&[1, 1, 1, 2, 3, 4, 9]), output_bytes.next_multiple_of(8));
-            let (stride, by_rows, reversed) = (ty.bytes() * spread, self.random.one_in(2), self.random.one_in(6));
-            let fields = (0..spread.min(4)).map(|field| start + field * ty.bytes());
-            self.layout.planes.extend(fields.map(|start| Plane {
-                region: OUTPUT,
-                ty,
-                start,
-                stride,
-                by_rows,
-                reversed,
-            }));
-            output_bytes = start + stride * total;
-        }
-        let short = Plane { region: SHORT_OUTPUT, ty: Ty::I32, start: 0, stride: 4, by_rows: false, reversed: false };
-        self.layout.planes.push(short);
+        let types = self.features.types.clone().into_iter().filter(|&ty| ty != Ty::Bool);
+        let output_bytes = types.fold(0, |end, ty| self.add_planes(OUTPUT, ty, end));
+        let (by_rows, reversed) = (false, false);
+        self.layout.planes.push(Plane {
+            region: SHORT_OUTPUT,
+            ty: Ty::I32,
+            start: 0,
+            stride: 4,
+            by_rows,
+            reversed,
+            width: 1,
+        });
         self.layout.spokesman = self.random.pick(&[0, 0, self.function.invocations() - 1]);
-        self.declare_private();
+        if self.features.arrays {
+            self.declare_private();
+        }
         if self.features.barriers {
             self.declare_shared();
         }
@@ -116,11 +149,12 @@ impl Generator<'_> {
 
     fn declare_private(&mut self) {
         for ty in self.features.types.clone() {
-            let indexed = self.features.arrays && self.random.one_in(2);
+            let indexed = self.random.one_in(3);
             let length = self.random.pick(if indexed { &[2, 4, 5, 8, 12] } else { &[1, 2, 3] });
             let stride = ty.bytes().max(4);
             let array = Array { region: self.add_region(Space::Private, length * stride), ty, length, stride, indexed };
             self.layout.private.push(array);
+            self.notes.confined.insert(array.region, if indexed { 1 } else { length });
             let (base, zero) = (self.b.region(array.region), self.b.i32(0));
             for element in 0..length {
                 let value = self.constant(ty);
@@ -146,7 +180,7 @@ impl Generator<'_> {
         self.barrier();
     }
 
-    fn barrier(&mut self) {
+    pub fn barrier(&mut self) {
         self.b.push(Inst::new(Op::Barrier, Ty::Void, &[]));
     }
 
@@ -154,10 +188,33 @@ impl Generator<'_> {
         self.b.load(ty, base, offset, displacement)
     }
 
+    /// The first `count` fields of a record.
+    pub fn load_fields(&mut self, ty: Ty, (base, offset, start): Place, count: u32) -> Vec<Value> {
+        (0..count).map(|field| self.b.load(ty, base, offset, start.wrapping_add(field * ty.bytes()))).collect()
+    }
+
+    pub fn plain_element(&mut self, region: usize, start: u32, index: Value, stride: u32) -> Place {
+        (self.b.region(region), self.b.op_imm(Op::Mul, index, stride.into()), start)
+    }
+
+    /// The offset is in the address, or beside it.
+    fn addressed_element(&mut self, start: u32, index: Value, stride: u32) -> Place {
+        let (address, offset) =
+            (self.layout.address.expect("it was loaded"), self.b.op_imm(Op::Mul, index, stride.into()));
+        if self.random.one_in(2) {
+            return (address, offset, start);
+        }
+        let wide = self.b.resize(Ty::I64, offset, false);
+        (self.b.add(address, wide), self.b.i32(0), start)
+    }
+
     /// The place of element `index`, whose offset may wrap on its way there.
     pub fn element(&mut self, region: usize, start: u32, index: Value, stride: u32) -> Place {
-        let (base, offset) = (self.b.region(region), self.b.op_imm(Op::Mul, index, stride.into()));
-        if !self.random.one_in(8) {
+        if region == ADDRESSED {
+            return self.addressed_element(start, index, stride);
+        }
+        let (base, offset, _) = self.plain_element(region, start, index, stride);
+        if !self.random.one_in(12) {
             return (base, offset, start);
         }
         // The bias hides behind a test that only the dispatch decides, so that it can't be folded back in.
@@ -170,8 +227,13 @@ impl Generator<'_> {
 
     /// An index that is mostly, but not always, below `length`.
     pub fn index(&mut self, length: u32, depth: u32) -> Value {
-        let (choice, counter) = (self.random.below(10), self.random.bits() as usize);
+        let (choice, counter) = (self.random.below(14), self.random.bits() as usize);
         let index = match choice {
+            10.. => {
+                let (lane, start) = (self.lane_pattern().0, self.uniform_value(0));
+                let start = self.b.op_imm(Op::And, start, self.random.pick(&[0, 3, 24, 63]));
+                return self.b.add(lane, start);
+            }
             0 => return self.value(Ty::I32, depth),
             1 => return self.b.i32(self.random.below(length + 1)),
             2 | 3 if !self.counters.is_empty() => return self.counters[counter % self.counters.len()],
@@ -199,8 +261,13 @@ impl Generator<'_> {
             let last = self.b.i32(self.total_invocations() - 1);
             index = self.b.sub(last, index);
         }
+        if plane.width > 1 {
+            let [row, column] = [Op::UDiv, Op::URem].map(|op| self.b.op_imm(op, index, plane.width.into()));
+            let start = self.b.op_imm(Op::Mul, column, (self.total_invocations() / plane.width).into());
+            index = self.b.add(start, row);
+        }
         let (base, mut offset, displacement) = self.element(plane.region, plane.start, index, plane.stride);
-        if self.random.one_in(10) {
+        if self.random.one_in(10) && plane.region != ADDRESSED {
             let (inside, outside) =
                 (self.value(Ty::Bool, 1), self.b.i32(self.random.pick(&[0x4000_0000, 0xc000_0000])));
             offset = self.b.select(inside, offset, outside);
@@ -215,6 +282,17 @@ impl Generator<'_> {
         let place = self.element(INPUT, start, index, loaded.bytes());
         let value = self.load_from(loaded, place);
         if ty == Ty::Bool { self.test_bit(value) } else { value }
+    }
+
+    /// A record of the inputs, at a distance from `index` that the innermost loops decide.
+    pub fn input_record(&mut self, ty: Ty, fields: u32, index: Value) -> Vec<Value> {
+        let counters = self.counters.clone().into_iter().rev().take(2);
+        let index = counters.fold(index, |index, counter| {
+            let step = self.b.op_imm(Op::Mul, counter, self.random.pick(&[1, 8, 13, 32]));
+            self.b.add(index, step)
+        });
+        let place = self.element(INPUT, 0, index, fields * ty.bytes());
+        self.load_fields(ty, place, fields)
     }
 
     pub fn uniform_load(&mut self) -> Value {
@@ -241,18 +319,30 @@ impl Generator<'_> {
             }
             (3..7, Some(array)) => (array.region, array.length * array.stride),
             (7, _) => self.random.pick(&[(TABLE, 64), (PUSH, PUSH_BYTES)]),
+            (4..7, _) if self.layout.address.is_some() => (ADDRESSED, ADDRESSED_INPUT_BYTES),
             _ => (INPUT, INPUT_BYTES),
         };
-        let index = self.index(bytes / ty.bytes(), depth);
-        // Neighbouring loads, as a vector's components are.
-        let mut sum = None;
-        for component in 0..self.random.pick(&[1, 1, 1, 2, 4]) {
-            let place = self.element(region, component * ty.bytes(), index, ty.bytes());
-            let value = self.load_from(ty, place);
-            sum =
-                Some(sum.map_or(value, |sum| self.b.op(if ty.is_float() { Op::FSub } else { Op::Sub }, &[value, sum])));
+        // Neighbouring loads: the fields of a record, or a window that slides over scalars.
+        let fields = self.random.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 7, 9, 17]);
+        let (count, stride) = (self.random.pick(&[1, 2, 4, 4]).min(fields), fields * ty.bytes());
+        let start = self.random.below(fields - count + 1) * ty.bytes();
+        let length = (bytes / stride).max(1);
+        let mut index = self.index(length, depth);
+        if region == ADDRESSED {
+            index = self.b.op_imm(self.random.pick(&[Op::URem, Op::UMin]), index, (length - 1).into());
         }
-        sum.expect("there is a component")
+        let stride = if self.random.one_in(4) { ty.bytes() } else { stride };
+        let place = self.element(region, start, index, stride);
+        let subtract = if ty.is_float() { Op::FSub } else { Op::Sub };
+        let values = self.load_fields(ty, place, count).into_iter();
+        values.reduce(|sum, value| self.b.op(subtract, &[value, sum])).expect("there is a field")
+    }
+
+    /// Loads some of a record, and shows it.
+    pub fn observe_load(&mut self) {
+        let ty = self.type_where(|ty| ty != Ty::Bool);
+        let value = self.load(ty, 1);
+        self.observe(value);
     }
 
     /// Stores to one plane, or to several fields of one element as a vector's components are.

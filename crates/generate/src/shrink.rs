@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::generator::generate;
-use crate::{Buffers, Kernel, Kind, WILD_SLOT};
+use crate::{Buffers, Kernel, Kind};
 
 /// Checks that `run` gives what the interpreter gives, for the kernel of each seed.
 ///
@@ -25,33 +25,47 @@ pub fn check_kind(
     mut run: impl FnMut(&Kernel) -> Result<Buffers, String>,
 ) {
     for seed in seeds(usual) {
-        let (mut kernel, mut statements) = generate(kind, seed, subgroup_size, &[]);
-        let Some(mut problem) = fault(&kernel, &mut run) else { continue };
-        let mut skipped = Vec::new();
-        loop {
-            let skipped_before = skipped.len();
-            let mut next = 0;
-            while let Some(&statement) = statements.get(next) {
-                skipped.push(statement);
-                let (smaller, left) = generate(kind, seed, subgroup_size, &skipped);
-                match fault(&smaller, &mut run) {
-                    Some(still) => (kernel, statements, problem) = (smaller, left, still),
-                    None => (_, next) = (skipped.pop(), next + 1),
-                }
-            }
-            if skipped.len() == skipped_before {
-                break;
-            }
-        }
+        let mut without = |skipped: &[u64]| fault(&Kernel::without(kind, seed, subgroup_size, skipped), &mut run);
+        let Some(problem) = without(&[]) else { continue };
+        let (kernel, problem) = reduce(kind, seed, subgroup_size, problem, without);
         panic!("seed {seed}, groups {:?}: {problem}\nreduced kernel:\n{}", kernel.groups, kernel.function);
     }
+}
+
+/// Leaves out every statement that a kernel's problem can do without. `fault` gives the problem, if there still is one,
+/// of the kernel [without](Kernel::without) some statements.
+pub fn reduce(
+    kind: Kind,
+    seed: u64,
+    subgroup_size: u32,
+    mut problem: String,
+    mut fault: impl FnMut(&[u64]) -> Option<String>,
+) -> (Kernel, String) {
+    let ((mut kernel, mut statements), mut skipped) = (generate(kind, seed, subgroup_size, &[]), Vec::new());
+    loop {
+        let (skipped_before, mut next) = (skipped.len(), 0);
+        while let Some(&statement) = statements.get(next) {
+            skipped.push(statement);
+            match fault(&skipped) {
+                Some(still) => ((kernel, statements), problem) = (generate(kind, seed, subgroup_size, &skipped), still),
+                None => (_, next) = (skipped.pop(), next + 1),
+            }
+        }
+        if skipped.len() == skipped_before {
+            return (kernel, problem);
+        }
+    }
+}
+
+/// Reads a range such as `0..1000`.
+pub fn parse_seeds(text: &str) -> Option<Range<u64>> {
+    text.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?))
 }
 
 /// The seeds that `WAVESMITH_SEEDS` asks for, or else the usual ones.
 pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("WAVESMITH_SEEDS") else { return usual };
-    let range = text.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
-    range.expect("WAVESMITH_SEEDS is a range such as 0..1000")
+    parse_seeds(&text).expect("WAVESMITH_SEEDS is a range such as 0..1000")
 }
 
 fn fault(kernel: &Kernel, run: &mut impl FnMut(&Kernel) -> Result<Buffers, String>) -> Option<String> {
@@ -60,18 +74,8 @@ fn fault(kernel: &Kernel, run: &mut impl FnMut(&Kernel) -> Result<Buffers, Strin
         Err(problem) => panic!("seed {} gives a bad kernel: {problem}", kernel.seed),
     };
     match catch_unwind(AssertUnwindSafe(|| run(kernel))) {
-        Ok(Ok(found)) => first_difference(&expected, &found),
+        Ok(Ok(found)) => kernel.difference(&expected, &found),
         Ok(Err(problem)) => Some(problem),
         Err(_) => Some("panicked".into()),
     }
-}
-
-fn first_difference(expected: &Buffers, found: &Buffers) -> Option<String> {
-    if !expected.iter().map(Vec::len).eq(found.iter().map(Vec::len)) {
-        return Some("the buffers changed in number or length".into());
-    }
-    let (slot, (expected, found)) =
-        expected.iter().zip(found).take(WILD_SLOT).enumerate().find(|(_, (a, b))| a != b)?;
-    let (word, (expected, found)) = expected.chunks(4).zip(found.chunks(4)).enumerate().find(|(_, (a, b))| a != b)?;
-    Some(format!("buffer {slot} at byte {} holds {found:02x?}, not {expected:02x?}", word * 4))
 }

@@ -38,12 +38,20 @@ impl Generator<'_> {
     }
 
     fn operation(&mut self, ty: Ty, depth: u32) -> Value {
-        match self.random.below(14) {
+        match self.random.below(if self.features.functions { 18 } else { 14 }) {
             0 => {
                 let operands = [self.value(Ty::Bool, depth), self.value(ty, depth), self.operand(ty, depth)];
                 self.b.op(Op::Select, &operands)
             }
-            1 => self.load_private(ty, depth),
+            1 if self.features.arrays => self.load_private(ty, depth),
+            14 if self.random.one_in(3) => self.indexed_vector(ty, depth),
+            14.. if ty.is_float() => self.float_function(ty, depth),
+            14.. if ty.is_int() => self.integer_function(ty, depth),
+            14.. => match self.any_type() {
+                compared if compared.is_float() => self.float_test(compared, depth),
+                _ => self.boolean_function(depth),
+            },
+            6 if ty == Ty::Bool && self.features.subgroups => self.vote(depth),
             _ if ty == Ty::Bool => self.boolean(depth),
             2 | 3 => self.load(ty, depth),
             4 | 5 => self.conversion(ty, depth),
@@ -77,7 +85,7 @@ impl Generator<'_> {
     }
 
     /// A second operand, which is often a constant.
-    fn operand(&mut self, ty: Ty, depth: u32) -> Value {
+    pub fn operand(&mut self, ty: Ty, depth: u32) -> Value {
         if self.random.one_in(3) { self.constant(ty) } else { self.value(ty, depth) }
     }
 

@@ -1,5 +1,5 @@
-//! Blocks and loops as SPIR-V's constructs. Parameters live in variables, and so do flags for the breaks that SPIR-V
-//! can't make in one step.
+//! Blocks and loops as SPIR-V's constructs. Parameters are phis or live in variables, as do flags for the breaks that
+//! SPIR-V can't make in one step.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,10 +7,10 @@ use std::ops::Range;
 use spirv::{Op as Spv, StorageClass};
 use wavesmith_ir::{Class, Op, Ty, Value};
 
-use super::{Id, Routine, Writer, put};
+use super::{Id, Writer};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+pub enum Shape {
     Switch,
     Loop,
     /// The part of a loop before its continue target.
@@ -29,34 +29,15 @@ pub struct Construct {
 }
 
 impl Writer<'_> {
-    /// Writes a function with these parameters, from which a break out of `block` returns.
-    pub(super) fn routine(&mut self, id: Id, parameters: &[Value], block: Value, range: Range<u32>) {
-        let (caller, ids) = (std::mem::take(&mut self.routine), self.ids.clone());
-        let types: Vec<Id> = parameters.iter().map(|&value| self.ty(self.body.ty(value))).collect();
-        let void = self.ty(Ty::Void);
-        let signature = self.declare(Spv::TypeFunction, &[&[void], &types[..]].concat());
-        put(&mut self.routine.header, Spv::Function, &[void, id, 0, signature]);
-        for (&value, ty) in parameters.iter().zip(types) {
-            self.ids[value] = self.new_id();
-            put(&mut self.routine.header, Spv::FunctionParameter, &[ty, self.ids[value]]);
-        }
-        self.routine.label = self.new_id();
-        put(&mut self.routine.header, Spv::Label, &[self.routine.label]);
-        self.open(block, Shape::Call, 0);
-        self.sequence(range);
-        if block == Value::NONE {
-            self.say(Spv::Return, &[]);
-        }
-        self.say(Spv::FunctionEnd, &[]);
-        let Routine { header, variables, code, .. } = std::mem::replace(&mut self.routine, caller);
-        self.functions.extend([header, variables, code].concat());
-        self.ids = ids;
-    }
-
-    fn sequence(&mut self, mut range: Range<u32>) {
+    pub(super) fn sequence(&mut self, mut range: Range<u32>) {
         while let Some(at) = range.next().map(Value) {
             let inst = self.body[at];
             match inst.op {
+                _ if self.skipped[at] => {}
+                _ if let Some(spelling) = self.notes.spellings.get(&at) => {
+                    self.ids[at] = self.spelled(spelling, inst.ty)
+                }
+                Op::If if let cases @ [_, _, ..] = &self.cases(at, range.end)[..] => self.switch(cases),
                 Op::Block => self.block(at),
                 Op::Loop => self.repeat(at, Value::NONE),
                 Op::If => {
@@ -67,15 +48,92 @@ impl Writer<'_> {
                     self.pass(at, self.body[inst.partner()].partner());
                     self.leave(inst.partner());
                 }
-                Op::Param => self.ids[at] = self.op(Spv::Load, inst.ty, &[self.variables[at]]),
-                op if op.is_access() => self.ids[at] = self.access(&inst),
+                Op::Param => self.ids[at] = self.load_parameter(at),
+                op if op.is_access() => self.ids[at] = self.access(at),
                 op if op.class() != Class::Floating => self.ids[at] = self.operation(&inst),
                 _ => {}
             }
-            if matches!(inst.op, Op::Block | Op::Loop | Op::If) {
+            if self.opens(at) {
                 range.start = inst.partner().0 + 1;
             }
         }
+    }
+
+    /// The first instruction from `start` on that has a place in the control flow.
+    fn next_placed(&self, start: Value) -> Option<Value> {
+        (start.0..self.body.len() as u32).map(Value).find(|&at| self.body[at].op.class() != Class::Floating)
+    }
+
+    /// The `if`s from `first` on that each compare one word with another constant: the `if`, the word and the constant.
+    fn cases(&self, first: Value, end: u32) -> Vec<(Value, Value, u32)> {
+        let mut cases: Vec<(Value, Value, u32)> = Vec::new();
+        let mut next = Some(first);
+        while let Some(at) = next.filter(|&at| at.0 < end && self.body[at].op == Op::If)
+            && let condition = self.body[self.body[at].args[0]]
+            && let (Op::Eq, [selector, key, ..]) = (condition.op, condition.args)
+            && let (Ty::I32, Some(key)) = (self.body.ty(selector), self.body.constant(key))
+            && self.ids[selector] != 0
+            && cases.iter().all(|case| case.1 == selector && case.2 != key as u32)
+        {
+            cases.push((at, selector, key as u32));
+            next = self.next_placed(self.body[at].partner().next());
+        }
+        cases
+    }
+
+    fn switch(&mut self, cases: &[(Value, Value, u32)]) {
+        let (merge, labels) = (self.new_id(), Vec::from_iter(cases.iter().map(|_| self.new_id())));
+        let targets = cases.iter().zip(&labels).flat_map(|(case, &label)| [case.2, label]);
+        self.say(Spv::SelectionMerge, &[merge, 0]);
+        self.say(Spv::Switch, &Vec::from_iter([self.ids[cases[0].1], merge].into_iter().chain(targets)));
+        self.open(Value::NONE, Shape::Switch, merge);
+        for (&(case, ..), label) in cases.iter().zip(labels) {
+            self.start(label);
+            self.sequence(self.inside(case));
+            self.skipped[case] = true;
+        }
+        self.close();
+    }
+
+    /// The `if` and the two breaks of a block that is an if-else.
+    fn as_if_else(&self, block: Value) -> Option<[Value; 3]> {
+        let [last, first] = Vec::from_iter(self.body.breaks(block))[..] else { return None };
+        let (end, arm_end) = (self.body[block].partner(), self.next_placed(first.next())?);
+        let arm = self.body[arm_end].partner();
+        let is_around = |at: Value| self.opens(at) && self.body[at].partner() > arm;
+        let is_outermost = !(block.0 + 1..arm.0).map(Value).any(is_around);
+        let fits = self.body[arm].op == Op::If && is_outermost && self.next_placed(last.next()) == Some(end);
+        fits.then_some([arm, first, last])
+    }
+
+    fn opens(&self, at: Value) -> bool {
+        matches!(self.body[at].op, Op::Block | Op::Loop | Op::If)
+    }
+
+    fn if_else(&mut self, block: Value, [arm, first, last]: [Value; 3]) {
+        self.sequence(block.0 + 1..arm.0);
+        let ([then, otherwise, merge], condition) = ([(); 3].map(|()| self.new_id()), self.id(self.body[arm].args[0]));
+        self.say(Spv::SelectionMerge, &[merge, 0]);
+        self.say(Spv::BranchConditional, &[condition, then, otherwise]);
+        let sides = [(then, arm, first), (otherwise, self.body[arm].partner(), last)].map(|(label, after, exit)| {
+            self.start(label);
+            self.sequence(after.0 + 1..exit.0);
+            self.say(Spv::Branch, &[merge]);
+            (self.arguments(exit), self.routine.label)
+        });
+        self.start(merge);
+        for (position, param) in self.body.params(self.body[block].partner()).enumerate() {
+            self.phi(param, sides.each_ref().map(|(arguments, label)| [arguments[position], *label]));
+        }
+    }
+
+    fn arguments(&mut self, branch: Value) -> Vec<Id> {
+        self.body.uses(&self.body[branch]).iter().map(|&argument| self.id(argument)).collect()
+    }
+
+    fn phi(&mut self, param: Value, sources: [[Id; 2]; 2]) {
+        self.ids[param] = self.op(Spv::Phi, self.body.ty(param), sources.as_flattened());
+        self.skipped[param] = true;
     }
 
     fn inside(&self, marker: Value) -> Range<u32> {
@@ -103,17 +161,41 @@ impl Writer<'_> {
         result
     }
 
-    fn declare_parameters(&mut self, marker: Value, class: StorageClass) {
+    pub(super) fn declare_parameters(&mut self, marker: Value, class: StorageClass) {
+        if class == StorageClass::Function && self.body.params(marker).len() > 0 && self.random.one_in(3) {
+            let record = self.struct_of(self.body.params(marker));
+            let variable = self.variable(class, record, &[]);
+            return self.place_parameters(marker, variable);
+        }
         for param in self.body.params(marker) {
             let ty = self.ty(self.body.ty(param));
             self.variables[param] = self.variable(class, ty, &[]);
         }
     }
 
+    /// Keeps the parameters in a local struct.
+    pub(super) fn place_parameters(&mut self, marker: Value, pointer: Id) {
+        self.body.params(marker).for_each(|param| (self.variables[param], self.is_member[param]) = (pointer, true));
+    }
+
+    fn parameter_pointer(&mut self, param: Value) -> Id {
+        if !self.is_member[param] {
+            return self.variables[param];
+        }
+        let (ty, member) = (self.ty(self.body.ty(param)), self.word(self.body[param].imm()));
+        let pointer = self.pointer(StorageClass::Function, ty);
+        self.typed(Spv::AccessChain, pointer, &[self.variables[param], member])
+    }
+
+    pub(super) fn load_parameter(&mut self, param: Value) -> Id {
+        let pointer = self.parameter_pointer(param);
+        self.op(Spv::Load, self.body.ty(param), &[pointer])
+    }
+
     fn pass(&mut self, branch: Value, marker: Value) {
-        for (param, &argument) in self.body.params(marker).zip(self.body.uses(&self.body[branch])) {
-            let argument = self.id(argument);
-            self.say(Spv::Store, &[self.variables[param], argument]);
+        for (param, argument) in self.body.params(marker).zip(self.arguments(branch)) {
+            let pointer = self.parameter_pointer(param);
+            self.say(Spv::Store, &[pointer, argument]);
         }
     }
 
@@ -129,7 +211,7 @@ impl Writer<'_> {
         self.declare_parameters(self.body[block].partner(), StorageClass::Function);
     }
 
-    fn open(&mut self, block: Value, shape: Shape, merge: Id) {
+    pub(super) fn open(&mut self, block: Value, shape: Shape, merge: Id) {
         self.routine.open.push(Construct { block, shape, merge, passing: BTreeSet::new() });
     }
 
@@ -149,7 +231,7 @@ impl Writer<'_> {
         let Construct { shape, merge, .. } = open[depth];
         let crosses = |shape| open[depth + 1..].iter().any(|construct| construct.shape == shape);
         if shape == Shape::Call {
-            self.say(Spv::Return, &[]);
+            self.leave_function();
         } else if crosses(Shape::Loop) || shape == Shape::Switch && crosses(Shape::Switch) {
             let inner = open.iter_mut().rfind(|construct| construct.shape != Shape::Round).expect("one is crossed");
             inner.passing.insert(block);
@@ -164,15 +246,11 @@ impl Writer<'_> {
     fn block(&mut self, at: Value) {
         let (body, inside) = (self.body, self.inside(at));
         let insts = || inside.clone().map(|index| &body[Value(index)]);
-        if insts().all(|inst| inst.op != Op::Break || inst.partner() >= at) && self.random.one_in(3) {
-            let used = insts().flat_map(|inst| body.uses(inst).iter().copied());
-            let free = BTreeSet::from_iter(used.filter(|&used| used < at && body[used].op.class() != Class::Floating));
-            let (callee, parameters) = (self.new_id(), Vec::from_iter(free));
-            self.declare_parameters(body[at].partner(), StorageClass::Private);
-            self.routine(callee, &parameters, at, inside);
-            let arguments = parameters.iter().map(|&value| self.ids[value]).collect();
-            self.op(Spv::FunctionCall, Ty::Void, &[vec![callee], arguments].concat());
-            return;
+        if insts().all(|inst| inst.op != Op::Break || inst.partner() >= at) && self.random.one_in(4) {
+            return self.call(at, inside);
+        }
+        if let Some(parts) = self.as_if_else(at).filter(|_| !self.random.one_in(4)) {
+            return self.if_else(at, parts);
         }
         self.prepare(at);
         let first = inside.clone().map(Value).find(|&value| body[value].op.class() == Class::Control);
@@ -205,11 +283,20 @@ impl Writer<'_> {
     fn repeat(&mut self, at: Value, block: Value) {
         let (body, inside) = (self.body, self.inside(at));
         let [header, start, again, merge] = [(); 4].map(|()| self.new_id());
-        self.declare_parameters(at, StorageClass::Function);
-        self.pass(at, at);
+        let (has_phis, before) = (self.random.one_in(2), self.routine.label);
+        if !has_phis {
+            self.declare_parameters(at, StorageClass::Function);
+            self.pass(at, at);
+        }
         self.go_on_at(header);
-        let control = self.random.below(3);
-        self.say(Spv::LoopMerge, &[merge, again, control]);
+        // Where each phi ends. Its last two words are filled in at the back edge.
+        let mut phi_ends = Vec::new();
+        for (param, first) in body.params(at).zip(self.arguments(at)).filter(|_| has_phis) {
+            self.phi(param, [[first, before], [0, 0]]);
+            phi_ends.push(self.routine.code.len());
+        }
+        // The IR numbers its hints as SPIR-V does.
+        self.say(Spv::LoopMerge, &[merge, again, body[at].aux.into()]);
         self.go_on_at(start);
         self.open(block, Shape::Loop, merge);
         // Breaking out of the round's last block is a `continue`.
@@ -225,7 +312,12 @@ impl Writer<'_> {
             self.sequence(inside.clone());
             self.go_on_at(again);
         }
-        self.pass(Value(inside.end), at);
+        for (end, next) in phi_ends.into_iter().zip(self.arguments(Value(inside.end))) {
+            self.routine.code[end - 2..end].copy_from_slice(&[next, self.routine.label]);
+        }
+        if !has_phis {
+            self.pass(Value(inside.end), at);
+        }
         self.say(Spv::Branch, &[header]);
         self.close();
         if block == Value::NONE {

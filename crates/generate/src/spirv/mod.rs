@@ -1,14 +1,16 @@
 //! Writes a generated kernel as Vulkan SPIR-V. Buffer slot N is binding N of set 0.
 
+mod calls;
+mod composites;
 mod flow;
 mod memory;
 mod values;
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap as HashMap;
+use spirv::{AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, Op as Spv, StorageClass};
+use wavesmith_ir::{Body, Class, Function, Ty, Value, ValueMap};
 
-use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op as Spv, StorageClass};
-use wavesmith_ir::{Body, Function, Ty, Value, ValueMap};
-
+use crate::spelling::Notes;
 use crate::{Kernel, Kind, Random};
 
 type Id = u32;
@@ -25,14 +27,19 @@ struct Routine {
     /// The open block.
     label: Id,
     open: Vec<flow::Construct>,
+    /// The marker whose parameters it returns.
+    returns: Option<Value>,
 }
 
 struct Writer<'a> {
     function: &'a Function,
     body: &'a Body,
+    notes: &'a Notes,
     random: Random,
     /// Leans on nothing that Wavesmith defines and Vulkan leaves open.
     is_portable: bool,
+    /// Keeps to arrays of integers, since the reader takes a buffer with several variables for one that may alias others.
+    has_few_views: bool,
     bound: Id,
     capabilities: Vec<Capability>,
     decorations: Vec<u32>,
@@ -41,12 +48,16 @@ struct Writer<'a> {
     routine: Routine,
     declared: HashMap<(Spv, Vec<u32>), Id>,
     globals: Vec<Id>,
-    /// The variables of built-ins, and of each region at each type.
+    /// The variables of built-ins, and of each view of a region.
     builtins: HashMap<u32, Id>,
-    arrays: HashMap<(usize, Ty), Id>,
+    arrays: HashMap<memory::View, Id>,
     ids: ValueMap<Id>,
     /// The variable of each parameter, and each block's flag that says that it is being left.
     variables: ValueMap<Id>,
+    /// The parameters that are members of their variables, which are structs.
+    is_member: ValueMap<bool>,
+    /// What is not to be written when its turn comes: it has been, or nothing needs it.
+    skipped: ValueMap<bool>,
 }
 
 fn put(words: &mut Vec<u32>, op: Spv, operands: &[u32]) {
@@ -65,7 +76,9 @@ impl Kernel {
         let mut writer = Writer {
             function,
             body,
-            random: Random(self.seed),
+            notes: &self.notes,
+            random: Random(!self.seed),
+            has_few_views: Random(!self.seed).one_in(2),
             is_portable: self.kind == Kind::Portable,
             bound: MAIN + 1,
             capabilities: vec![Capability::Shader],
@@ -73,31 +86,56 @@ impl Kernel {
             declarations: Vec::new(),
             functions: Vec::new(),
             routine: Routine::default(),
-            declared: HashMap::new(),
+            declared: HashMap::default(),
             globals: Vec::new(),
-            builtins: HashMap::new(),
-            arrays: HashMap::new(),
+            builtins: HashMap::default(),
+            arrays: HashMap::default(),
             ids: ValueMap::new(body, 0),
             variables: ValueMap::new(body, 0),
+            is_member: ValueMap::new(body, false),
+            skipped: ValueMap::new(body, true),
         };
-        writer.routine(MAIN, &[], Value::NONE, 0..body.len() as u32);
+        writer.find_needed();
+        writer.main();
         writer.finish()
     }
 }
 
 impl Writer<'_> {
+    /// The values that the SPIR-V for an instruction reads.
+    fn uses(&self, at: Value) -> Vec<Value> {
+        match self.notes.spellings.get(&at) {
+            Some(spelling) => spelling.operands.iter().flat_map(|operand| operand.values()).copied().collect(),
+            None => self.body.uses(&self.body[at]).to_vec(),
+        }
+    }
+
+    /// Leaves out the steps of what is spelled as one instruction, and any other operation that nothing uses.
+    fn find_needed(&mut self) {
+        for (at, inst) in self.body.iter().rev() {
+            self.skipped[at] &= inst.op.class() == Class::Pure || inst.op.is_subgroup();
+            if !self.skipped[at] {
+                self.uses(at).into_iter().for_each(|used| self.skipped[used] = false);
+            }
+        }
+    }
+
     fn finish(self) -> Vec<u32> {
         let mut words = vec![spirv::MAGIC_NUMBER, 0x0001_0600, 0, self.bound, 0];
         self.capabilities.iter().for_each(|&capability| put(&mut words, Spv::Capability, &[capability as u32]));
-        if self.capabilities.iter().any(|capability| format!("{capability:?}").ends_with("MinMaxEXT")) {
+        let has = |wanted: &[Capability]| wanted.iter().any(|capability| self.capabilities.contains(capability));
+        if has(&[Capability::AtomicFloat32MinMaxEXT, Capability::AtomicFloat64MinMaxEXT]) {
             put(&mut words, Spv::Extension, &string("SPV_EXT_shader_atomic_float_min_max"));
         }
+        if has(&[Capability::AtomicFloat32AddEXT, Capability::AtomicFloat64AddEXT]) {
+            put(&mut words, Spv::Extension, &string("SPV_EXT_shader_atomic_float_add"));
+        }
         put(&mut words, Spv::ExtInstImport, &[vec![GLSL], string("GLSL.std.450")].concat());
-        put(
-            &mut words,
-            Spv::MemoryModel,
-            &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32],
-        );
+        let addressing = match has(&[Capability::PhysicalStorageBufferAddresses]) {
+            true => AddressingModel::PhysicalStorageBuffer64,
+            false => AddressingModel::Logical,
+        };
+        put(&mut words, Spv::MemoryModel, &[addressing as u32, spirv::MemoryModel::GLSL450 as u32]);
         let entry = [vec![ExecutionModel::GLCompute as u32, MAIN], string("main"), self.globals].concat();
         put(&mut words, Spv::EntryPoint, &entry);
         let [x, y, z] = self.function.workgroup_size;

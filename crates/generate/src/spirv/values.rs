@@ -26,12 +26,14 @@ counterparts!(core -> Spv: UDiv SDiv SRem Select FAdd FSub FMul FDiv FConvert Bi
     FLe FOrdLessThanEqual, FNeg FNegate, Zext UConvert, Sext SConvert, Trunc UConvert, Low UConvert, SToF ConvertSToF,
     UToF ConvertUToF, FToS ConvertFToS, FToU ConvertFToU);
 counterparts!(logical -> Spv: ; And LogicalAnd, Or LogicalOr, Xor LogicalNotEqual);
+counterparts!(mirrored -> Spv: ; ULt UGreaterThan, ULe UGreaterThanEqual, SLt SGreaterThan, SLe SGreaterThanEqual,
+    FLt FOrdGreaterThan, FLe FOrdGreaterThanEqual);
 counterparts!(extended -> Glsl: UMin UMax SMin SMax Fma FAbs Sqrt Floor Ceil RoundEven;
     FMin NMin, FMax NMax, Rsqrt InverseSqrt, RoundZero Trunc);
 counterparts!(across_lanes -> Spv: ; Add GroupNonUniformIAdd, Mul GroupNonUniformIMul, And GroupNonUniformBitwiseAnd,
     Or GroupNonUniformBitwiseOr, Xor GroupNonUniformBitwiseXor, UMin GroupNonUniformUMin, UMax GroupNonUniformUMax,
-    SMin GroupNonUniformSMin, SMax GroupNonUniformSMax, FAdd GroupNonUniformFAdd, FMin GroupNonUniformFMin,
-    FMax GroupNonUniformFMax);
+    SMin GroupNonUniformSMin, SMax GroupNonUniformSMax, FAdd GroupNonUniformFAdd,
+    FMul GroupNonUniformFMul, FMin GroupNonUniformFMin, FMax GroupNonUniformFMax);
 
 impl Writer<'_> {
     pub(super) fn operation(&mut self, inst: &Inst) -> Id {
@@ -39,7 +41,7 @@ impl Writer<'_> {
         let operands: Vec<Id> = inst.operands().iter().map(|&value| self.id(value)).collect();
         match (op, &operands[..]) {
             (Op::Builtin, _) => self.builtin(inst.builtin()),
-            (Op::Length, _) => self.length(self.body[inst.args[0]].imm() as usize, Ty::I8),
+            (Op::Length, _) => self.buffer_bytes(self.body[inst.args[0]].imm() as usize),
             (Op::Barrier | Op::Fence, _) => self.barrier(op),
             (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, &[a, b]) if self.is_portable => self.divide(op, ty, a, b),
             (Op::Shl | Op::LShr | Op::AShr, &[a, b]) => self.shift(op, ty, a, b),
@@ -66,10 +68,19 @@ impl Writer<'_> {
             (Op::Pair, &[low, high]) => self.pair(low, high),
             (Op::High, &[a]) => self.high(a),
             _ if op.is_subgroup() => self.subgroup(inst, &operands),
-            _ if let Some(function) = extended(op) => self.glsl(function, ty, &operands),
+            (Op::Xor, &[a, _]) if self.body.constant(inst.args[1]) == Some(ty.mask()) => {
+                self.op(if ty == Ty::Bool { Spv::LogicalNot } else { Spv::Not }, ty, &[a])
+            }
+            (Op::FMin | Op::FMax, _) if self.random.one_in(2) => {
+                self.glsl(if op == Op::FMin { Glsl::FMin } else { Glsl::FMax }, ty, &operands)
+            }
+            (_, &[a, b]) if let Some(mirrored) = mirrored(op).filter(|_| self.random.one_in(2)) => {
+                self.op(mirrored, ty, &[b, a])
+            }
+            _ if let Some(function) = extended(op) => self.componentwise(function.into(), ty, inst.operands()),
             _ => {
                 let found = logical(op).filter(|_| ty == Ty::Bool).or(core(op));
-                self.op(found.expect("the generator makes no other operation"), ty, &operands)
+                self.componentwise(found.expect("the generator makes no other operation").into(), ty, inst.operands())
             }
         }
     }
@@ -185,12 +196,19 @@ impl Writer<'_> {
         0
     }
 
-    fn subgroup(&mut self, inst: &Inst, operands: &[Id]) -> Id {
+    pub(super) fn subgroup_scope(&mut self) -> Id {
+        self.require(Capability::GroupNonUniformVote);
         self.require(Capability::GroupNonUniformBallot);
         self.require(Capability::GroupNonUniformShuffle);
+        self.require(Capability::GroupNonUniformShuffleRelative);
         self.require(Capability::GroupNonUniformArithmetic);
         self.require(Capability::GroupNonUniformClustered);
-        let (scope, value, ty) = (self.word(Scope::Subgroup as u32), operands[0], inst.ty);
+        self.require(Capability::GroupNonUniformQuad);
+        self.word(Scope::Subgroup as u32)
+    }
+
+    fn subgroup(&mut self, inst: &Inst, operands: &[Id]) -> Id {
+        let (scope, value, ty) = (self.subgroup_scope(), operands[0], inst.ty);
         let (operation, cluster) = match inst.op {
             Op::Ballot => {
                 let word = self.ty(ty);

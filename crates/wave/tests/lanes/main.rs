@@ -34,6 +34,18 @@ fn agrees_with_the_interpreter(seeds: Range<u64>, subgroup_size: u32, files: [Fi
     wavesmith_generate::check(seeds, subgroup_size, |kernel| compile_and_run(kernel, &files));
 }
 
+fn two_groups_of(text: &str, output_bytes: usize) -> Kernel {
+    Kernel {
+        kind: wavesmith_generate::Kind::Defined,
+        seed: 0,
+        function: text.parse().unwrap_or_else(|error| panic!("{error}\n{text}")),
+        groups: [2, 1, 1],
+        push: Vec::new(),
+        buffers: vec![vec![0; output_bytes]],
+        notes: Default::default(),
+    }
+}
+
 #[test]
 fn with_registers_to_spare() {
     agrees_with_the_interpreter(0..25, 32, files(256, 104));
@@ -42,7 +54,20 @@ fn with_registers_to_spare() {
 /// The kernel shuffles a uniform value from a lane that its wave doesn't have.
 #[test]
 fn with_a_partial_wave() {
-    agrees_with_the_interpreter(5989..5990, 32, files(24, 24));
+    let text = "workgroup 3
+        region @out = buffer 0
+        %lane = builtin lane
+        %group = builtin group_x
+        %source = xor %lane, 1
+        %shuffled = shuffle %group, %source
+        %exists = ult %source, 3
+        %word = select %exists, %shuffled, 99
+        %start = mul %group, 3
+        %index = add %start, %lane
+        %at = shl %index, 2
+        store @out[%at], %word";
+    let expected = [0u32, 0, 99, 1, 1, 99].map(u32::to_le_bytes).concat();
+    assert_eq!(compile_and_run(&two_groups_of(text, 24), &files(24, 24)), Ok(vec![expected]));
 }
 
 #[test]
@@ -86,15 +111,7 @@ fn booleans_merge_from_every_kind_of_argument() {
             %word = select %merged, %index, 99
             store @out[%at], %word"
         );
-        let function = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
-        let kernel = Kernel {
-            kind: wavesmith_generate::Kind::Defined,
-            seed: 0,
-            function,
-            groups: [2, 1, 1],
-            push: Vec::new(),
-            buffers: vec![vec![0; 256]],
-        };
+        let kernel = two_groups_of(&text, 256);
         let expected = kernel.interpret(&kernel.function).unwrap();
         assert_eq!(compile_and_run(&kernel, &files(8, 6)), Ok(expected), "{text}");
     }

@@ -1,38 +1,26 @@
 //! Random kernels must give the interpreter's bits on every target, with whole and with cut register files.
 
+mod compare;
 mod damaged;
 mod fenced;
+mod long;
+mod worker;
 
 use std::ops::Range;
+use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 use wavesmith::internal::Probes;
 use wavesmith::{Compiler, FloatMode, Module, Options, Target};
-use wavesmith_generate::{Buffers, Kernel, Kind, check, check_kind};
+use wavesmith_generate::{Kernel, Kind, check, check_kind, seeds};
+
+use compare::{TARGETS, run};
+use long::Run;
 
 type Test = fn(Range<u64>, u32, &Options);
 
 const KERNELS_PER_TRIAL: u64 = 8;
 const SOURCES: [(&str, Test); 3] = [("ir", from_ir), ("spirv", from_spirv), ("wild", with_wild_indices)];
-
-fn run(
-    compiler: &mut Compiler,
-    options: &Options,
-    module: &Module,
-    kernel: &Kernel,
-) -> Result<Buffers, wavesmith::Error> {
-    let compiled = compiler.compile(module, options)?;
-    let mut buffers = kernel.buffers.clone();
-    let mut dispatch = compiled.dispatch(kernel.groups);
-    for (slot, bytes) in (0u32..).zip(&mut buffers) {
-        if compiled.interface().find_binding(slot)?.is_some() {
-            dispatch.bind_mut(slot, bytes);
-        }
-    }
-    dispatch.push_bytes(&kernel.push[..compiled.interface().push_size as usize]).run()?;
-    drop(dispatch);
-    Ok(buffers)
-}
 
 fn as_ir(kernel: &Kernel) -> Module {
     Module::from_ir("random", &kernel.function.to_string())
@@ -40,14 +28,12 @@ fn as_ir(kernel: &Kernel) -> Module {
 
 fn from_ir(seeds: Range<u64>, lanes: u32, options: &Options) {
     let mut compiler = Compiler::new();
-    check(seeds, lanes, |kernel| run(&mut compiler, options, &as_ir(kernel), kernel).map_err(|why| why.to_string()));
+    check(seeds, lanes, |kernel| run(&mut compiler, options, &as_ir(kernel), kernel));
 }
 
 fn from_spirv(seeds: Range<u64>, lanes: u32, options: &Options) {
     let mut compiler = Compiler::new();
-    check(seeds, lanes, |kernel| {
-        run(&mut compiler, options, &Module::from_spirv_words(kernel.spirv()), kernel).map_err(|why| why.to_string())
-    });
+    check(seeds, lanes, |kernel| run(&mut compiler, options, &Module::from_spirv_words(kernel.spirv()), kernel));
 }
 
 fn with_wild_indices(seeds: Range<u64>, lanes: u32, options: &Options) {
@@ -57,10 +43,33 @@ fn with_wild_indices(seeds: Range<u64>, lanes: u32, options: &Options) {
     });
 }
 
-fn main() -> std::process::ExitCode {
+fn a_short_run_agrees() {
+    let seeds = seeds(0..40);
+    let tally = Run::new(seeds.clone()).tally(|_, report| report.into_iter().for_each(|report| eprintln!("{report}")));
+    assert_eq!(tally.agreed, seeds.end - seeds.start);
+}
+
+fn a_crash_is_survived_and_reduced() {
+    let has_minimum = |seed| Kernel::of_kind(Kind::Any, seed, 8).function.to_string().contains("= smin");
+    let seed = (0..).find(|&seed| has_minimum(seed) && !has_minimum(seed + 1)).unwrap();
+    let tally = Run { worker_flag: worker::FRAGILE_FLAG, ..Run::new(seed..seed + 2) }.tally(|_, _| {});
+    let [(failed, report)] = &tally.reports[..] else { panic!("{:?}", tally.reports) };
+    assert_eq!((*failed, tally.agreed), (seed, 1));
+    assert!(report.contains("crashed") && report.contains("= smin"), "{report}");
+    assert!(report.lines().count() < Kernel::of_kind(Kind::Any, seed, 8).function.to_string().lines().count());
+}
+
+fn main() -> ExitCode {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    if let Some(flag @ (worker::FLAG | worker::FRAGILE_FLAG)) = arguments.first().map(String::as_str) {
+        worker::serve(flag == worker::FRAGILE_FLAG);
+        return ExitCode::SUCCESS;
+    }
+    if arguments.iter().any(|argument| argument == long::FLAG) {
+        return long::main(&arguments);
+    }
     let mut trials = Vec::new();
-    for (target, lanes) in [(Target::X86_64V3, 8), (Target::X86_64V4, 16), (Target::Gfx1100, 32), (Target::Gfx1100, 64)]
-    {
+    for (target, lanes) in TARGETS {
         let probes = Probes { verify: true, ..Probes::default() };
         for (name, probes) in [
             ("plain", probes.clone()),
@@ -82,6 +91,15 @@ fn main() -> std::process::ExitCode {
         }
     }
     for (name, test) in [("damaged::spirv", damaged::spirv as fn()), ("damaged::ir", damaged::ir)] {
+        trials.push(Trial::test(name, move || {
+            test();
+            Ok(())
+        }));
+    }
+    for (name, test) in [
+        ("long::a_short_run_agrees", a_short_run_agrees as fn()),
+        ("long::a_crash_is_survived_and_reduced", a_crash_is_survived_and_reduced),
+    ] {
         trials.push(Trial::test(name, move || {
             test();
             Ok(())

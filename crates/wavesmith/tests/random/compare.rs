@@ -1,0 +1,110 @@
+//! Compares one kernel, as SPIR-V, with the interpreter on every target.
+
+#![allow(unsafe_code)]
+
+use std::fmt;
+
+use wavesmith::internal::Probes;
+use wavesmith::{Compiler, FloatMode, Module, Options, Target};
+use wavesmith_generate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kernel, Kind, Random};
+
+pub const TARGETS: [(Target, u32); 4] =
+    [(Target::X86_64V3, 8), (Target::X86_64V4, 16), (Target::Gfx1100, 32), (Target::Gfx1100, 64)];
+
+/// What lies between the buffers, so that an access just outside one shows.
+const FILLER: u8 = 0xcd;
+const GAP_BYTES: usize = 256;
+
+/// A target, with whole or with cut register files.
+#[derive(Clone, Copy)]
+pub struct Configuration(pub usize);
+
+impl Configuration {
+    /// Those that this processor runs.
+    pub fn available() -> Vec<Configuration> {
+        (0..2 * TARGETS.len()).filter(|&number| TARGETS[number / 2].0.is_available()).map(Configuration).collect()
+    }
+
+    pub fn lanes(self) -> u32 {
+        TARGETS[self.0 / 2].1
+    }
+
+    fn is_cut(self) -> bool {
+        self.0 % 2 == 1
+    }
+
+    fn options(self, seed: u64) -> Options {
+        // Mostly each file's minimum.
+        let registers = self.is_cut().then(|| Random(seed.rotate_left(32)).pick(&[1, 1, 1, 12, 20]));
+        let probes = Probes { verify: true, registers, ..Probes::default() };
+        let (target, lanes) = TARGETS[self.0 / 2];
+        Options::new().target(target).subgroup_size(lanes).float_mode(FloatMode::Strict).probes(probes)
+    }
+}
+
+impl fmt::Display for Configuration {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (target, lanes) = TARGETS[self.0 / 2];
+        write!(f, "{target} with {lanes} lanes and {} register files", if self.is_cut() { "cut" } else { "whole" })
+    }
+}
+
+/// Compiles `module`, and runs it on the kernel's inputs.
+pub fn run(compiler: &mut Compiler, options: &Options, module: &Module, kernel: &Kernel) -> Result<Buffers, String> {
+    let compiled = compiler.compile(module, options).map_err(|why| why.to_string())?;
+    let room = |bytes: &Vec<u8>| bytes.len().next_multiple_of(8) + GAP_BYTES;
+    let mut words =
+        vec![u64::from_ne_bytes([FILLER; 8]); (GAP_BYTES + kernel.buffers.iter().map(room).sum::<usize>()) / 8];
+    let (gap, mut rest) = bytemuck::cast_slice_mut::<u64, u8>(&mut words).split_at_mut(GAP_BYTES);
+    let (mut buffers, mut gaps) = (Vec::new(), vec![gap]);
+    for bytes in &kernel.buffers {
+        let (buffer, gap) = rest.split_off_mut(..room(bytes)).unwrap().split_at_mut(bytes.len());
+        buffer.copy_from_slice(bytes);
+        buffers.push(buffer);
+        gaps.push(gap);
+    }
+    let address = buffers.get_mut(ADDRESSED_SLOT).map(|buffer| buffer.as_mut_ptr().expose_provenance() as u64);
+    let address = address.map(u64::to_le_bytes);
+
+    let mut dispatch = compiled.dispatch(kernel.groups);
+    for (slot, bytes) in buffers.iter_mut().enumerate().take(ADDRESSED_SLOT) {
+        match &address {
+            _ if !matches!(compiled.interface().find_binding(slot as u32), Ok(Some(_))) => continue,
+            Some(address) if slot == ADDRESS_SLOT => dispatch.bind(slot as u32, address),
+            _ => dispatch.bind_mut(slot as u32, bytes),
+        };
+    }
+    // SAFETY: bounds are checked, and the generator keeps device addresses within the buffer that is not bound.
+    unsafe { dispatch.push_bytes(&kernel.push).threads(1).run_unchecked() }.map_err(|why| why.to_string())?;
+    drop(dispatch);
+    match gaps.concat().iter().all(|&byte| byte == FILLER) {
+        true => Ok(buffers.iter().map(|bytes| bytes.to_vec()).collect()),
+        false => Err("the kernel wrote outside its buffers".into()),
+    }
+}
+
+/// Checks the kernel of a seed, less the `skipped` statements. The reference is the generator's own IR, which has been
+/// through neither the reader nor any pass.
+pub fn compare(compiler: &mut Compiler, seed: u64, skipped: &[u64], all: &[Configuration]) -> Result<(), String> {
+    let mut previous: Option<(Kernel, Module)> = None;
+    for alike in all.chunk_by(|a, b| a.lanes() == b.lanes()) {
+        let (kernel, module) = match previous.take() {
+            Some((mut kernel, module)) if !kernel.notes.depends_on_subgroup_size => {
+                kernel.function.subgroup_size = alike[0].lanes();
+                (kernel, module)
+            }
+            _ => {
+                let kernel = Kernel::without(Kind::Any, seed, alike[0].lanes(), skipped);
+                let module = Module::from_spirv_words(kernel.spirv());
+                (kernel, module)
+            }
+        };
+        let expected = kernel.interpret(&kernel.function).map_err(|why| format!("the generator is at fault: {why}"))?;
+        for configuration in alike {
+            let found = run(compiler, &configuration.options(seed), &module, &kernel)?;
+            kernel.difference(&expected, &found).map_or(Ok(()), Err)?;
+        }
+        previous = Some((kernel, module));
+    }
+    Ok(())
+}
