@@ -6,7 +6,7 @@
 use wavesmith_ir::{AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
 
 use crate::generator::Generator;
-use crate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers};
+use crate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kind};
 
 const INPUT: usize = 0;
 const OUTPUT: usize = 1;
@@ -143,7 +143,9 @@ impl Generator<'_> {
             self.declare_shared();
         }
         let result_bytes = (self.slots.len() as u32 + 1) * 8 * total;
-        let lengths = [INPUT_BYTES, output_bytes, self.random.below(4 * total), result_bytes, GROUP_WORDS_START + 16];
+        // Vulkan has no empty buffers.
+        let short_bytes = self.random.below(4 * total).max(if self.features.kind == Kind::Portable { 4 } else { 0 });
+        let lengths = [INPUT_BYTES, output_bytes, short_bytes, result_bytes, GROUP_WORDS_START + 16];
         (lengths.map(|length| self.random_bytes(length)).into(), self.random_bytes(PUSH_BYTES))
     }
 
@@ -227,8 +229,9 @@ impl Generator<'_> {
 
     /// An index that is mostly, but not always, below `length`.
     pub fn index(&mut self, length: u32, depth: u32) -> Value {
-        let (choice, counter) = (self.random.below(14), self.random.bits() as usize);
+        let (choice, counter) = (self.random.below(16), self.random.bits() as usize);
         let index = match choice {
+            14.. => return self.pitched_index(),
             10.. => {
                 let (lane, start) = (self.lane_pattern().0, self.uniform_value(0));
                 let start = self.b.op_imm(Op::And, start, self.random.pick(&[0, 3, 24, 63]));
@@ -253,6 +256,17 @@ impl Generator<'_> {
             }
         };
         self.b.op_imm(Op::And, index, (length.next_power_of_two() - 1).into())
+    }
+
+    /// A place in a matrix whose width only the dispatch decides.
+    fn pitched_index(&mut self) -> Value {
+        let (row, column) = (self.lane_pattern().0, self.b.builtin(Builtin::LocalX));
+        let first = self.counters.last().copied().unwrap_or_else(|| self.b.builtin(Builtin::GroupX));
+        let (row, pitch) = (self.b.add(row, first), self.uniform_leaf());
+        let row = self.b.op_imm(Op::Add, row, self.random.pick(&[0, 1, 2, u64::MAX]));
+        let pitch = self.b.op_imm(Op::And, pitch, self.random.pick(&[3, 7, 15]));
+        let start = self.b.mul(row, pitch);
+        self.b.add(start, column)
     }
 
     pub fn own_element(&mut self, plane: Plane) -> Place {
