@@ -9,8 +9,8 @@ use crate::{Body, Op, Value, ValueMap};
 #[derive(Clone, Copy)]
 struct Mark {
     divergent: bool,
-    /// A partial break leaves the construct for a block around it.
-    leaks: bool,
+    /// The block around the construct for which a partial break last left it.
+    leaks_to: Value,
     /// The loop's marks changed during this round.
     stale: bool,
     /// Lanes may be waiting at the construct's end from this instruction on.
@@ -28,7 +28,7 @@ pub struct Flow {
 impl Flow {
     pub fn new(body: &Body) -> Flow {
         let none = Value::NONE;
-        let mark = Mark { divergent: false, leaks: false, stale: false, waiting_from: none, outermost_exit: none };
+        let mark = Mark { divergent: false, leaks_to: none, stale: false, waiting_from: none, outermost_exit: none };
         Flow { marks: ValueMap::new(body, mark), open: Vec::new() }
     }
 
@@ -52,12 +52,18 @@ impl Flow {
     pub fn leave(&mut self, body: &Body, at: Value) {
         let block = body[at].partner();
         let crossed = &self.open[self.open.partition_point(|&marker| marker <= block)..];
-        let partial = crossed.iter().any(|&marker| self.marks[marker].waiting_from <= at);
+        let partial = crossed.iter().rev().any(|&marker| self.marks[marker].waiting_from <= at);
         let mut waiting_from = at;
         for &marker in crossed.iter().rev() {
             let mark = &mut self.marks[marker];
+            // An earlier break has marked the constructs from here outwards.
+            if mark.leaks_to == block || !partial && mark.outermost_exit <= block {
+                break;
+            }
             mark.outermost_exit = mark.outermost_exit.min(block);
-            mark.leaks |= partial;
+            if partial {
+                mark.leaks_to = block;
+            }
             if partial && body[marker].op == Op::Loop {
                 mark.divergent = true;
                 waiting_from = marker;
@@ -78,7 +84,7 @@ impl Flow {
 
     /// Whether some of the lanes that enter a construct may skip its end while others don't.
     pub fn leaks(&self, marker: Value) -> bool {
-        self.marks[marker].leaks
+        self.marks[marker].leaks_to != Value::NONE
     }
 
     /// Whether lanes may be waiting at a construct's end while the wave is at the instruction `at` inside it.

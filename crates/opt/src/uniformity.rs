@@ -1,5 +1,7 @@
 //! How widely each value is shared: by a workgroup, by a wave, or not at all.
 
+use std::ops::Range;
+
 use wavesmith_ir::{Body, Builtin, Class, Flags, Function, Op, Space, Value, ValueMap};
 
 /// After this many rounds every loop is taken to vary, which keeps the analysis linear.
@@ -37,7 +39,7 @@ pub(crate) fn levels_from(
     of_builtin: impl Fn(Builtin) -> Level,
 ) -> ValueMap<Level> {
     let body = &function.body;
-    let mut open = Vec::new();
+    let mut open = Open::default();
     for round in 1.. {
         if round == MAX_ROUNDS {
             for (marker, _) in body.iter().filter(|(_, inst)| inst.op == Op::Loop) {
@@ -51,12 +53,43 @@ pub(crate) fn levels_from(
     levels
 }
 
-/// One pass in order. `open` holds each open construct, and how far the invocations that entered it have parted.
-/// Returns whether a loop learned something that its body has yet to see.
+/// The open constructs, and how far the invocations that entered each have parted.
+#[derive(Default)]
+struct Open {
+    markers: Vec<Value>,
+    /// Runs of depths with the same level, in order, so that a break costs the same however many it leaves.
+    runs: Vec<(Range<usize>, Level)>,
+}
+
+impl Open {
+    fn push(&mut self, marker: Value, level: Level) {
+        self.runs.push((self.markers.len()..self.markers.len() + 1, level));
+        self.markers.push(marker);
+    }
+
+    fn pop(&mut self) -> (Value, Level) {
+        let (depths, level) = self.runs.pop().expect("a construct is open");
+        self.runs.extend((depths.len() > 1).then_some((depths.start..depths.end - 1, level)));
+        (self.markers.pop().expect("a run holds it"), level)
+    }
+
+    /// Gives `block` and the constructs in it the highest level among them, and returns that.
+    fn leave(&mut self, block: Value) -> Level {
+        let (depth, mut parted) = (self.markers.partition_point(|&marker| marker < block), Level::Group);
+        while let Some((depths, level)) = self.runs.pop_if(|(depths, _)| depths.end > depth) {
+            parted = parted.max(level);
+            self.runs.extend((depths.start < depth).then_some((depths.start..depth, level)));
+        }
+        self.runs.push((depth..self.markers.len(), parted));
+        parted
+    }
+}
+
+/// One pass in order. Returns whether a loop learned something that its body has yet to see.
 fn sweep(
     function: &Function,
     levels: &mut ValueMap<Level>,
-    open: &mut Vec<(Value, Level)>,
+    open: &mut Open,
     of_builtin: &impl Fn(Builtin) -> Level,
 ) -> bool {
     let body = &function.body;
@@ -64,19 +97,17 @@ fn sweep(
     for (at, inst) in body.iter() {
         let own = match inst.op {
             Op::Block | Op::Loop => {
-                open.push((at, levels[at]));
+                open.push(at, levels[at]);
                 pass_arguments(body, levels, at, at, Level::Group);
                 continue;
             }
             Op::If => {
-                open.push((at, levels[inst.args[0]]));
+                open.push(at, levels[inst.args[0]]);
                 continue;
             }
             Op::Break => {
                 let block = inst.partner();
-                let depth = open.partition_point(|&(marker, _)| marker < block);
-                let parted = open[depth..].iter().map(|&(_, parted)| parted).max().unwrap_or(Level::Group);
-                open[depth..].iter_mut().for_each(|construct| construct.1 = parted);
+                let parted = open.leave(block);
                 levels[at] = parted;
                 pass_arguments(body, levels, at, body[block].partner(), parted);
                 continue;
@@ -86,7 +117,7 @@ fn sweep(
                 continue;
             }
             Op::Continue => {
-                let (marker, parted) = open.pop().expect("the loop is open");
+                let (marker, parted) = open.pop();
                 again |= std::mem::replace(&mut levels[marker], parted) != parted;
                 again |= pass_arguments(body, levels, at, marker, Level::Group);
                 continue;

@@ -8,7 +8,7 @@ use spirv::Op as Spv;
 
 use crate::binary::{Id, Instruction, first, split};
 use crate::error::{Result, require};
-use crate::graph::NO_BLOCK;
+use crate::intervals::{self, Passed};
 use crate::pointer::Base;
 use crate::reader::{Item, Reader};
 
@@ -39,21 +39,15 @@ impl Effects {
         self.list(self.functions.get(function as usize))
     }
 
-    /// Lists the variables whose bits are set.
-    fn add(&mut self, variables: &[Id], bits: impl Iterator<Item = u64>) -> Range<u32> {
+    fn add(&mut self, variables: impl Iterator<Item = Id>) -> Range<u32> {
         let start = self.variables.len() as u32;
-        for (word, mut bits) in bits.enumerate() {
-            while bits != 0 {
-                self.variables.push(variables[word * 64 + bits.trailing_zeros() as usize]);
-                bits &= bits - 1;
-            }
-        }
+        self.variables.extend(variables);
         start..self.variables.len() as u32
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
+pub(crate) enum Access {
     Read,
     WritePart,
     WriteAll,
@@ -82,14 +76,6 @@ impl Accesses {
         }
         self.list.push((position, self.numbers[variable as usize], access));
     }
-}
-
-/// Sets of variables, 64 at a time, for one block.
-#[derive(Clone, Copy, Default)]
-struct Sets {
-    live: u64,
-    written: u64,
-    replaced: u64,
 }
 
 impl Reader<'_> {
@@ -200,74 +186,24 @@ impl Reader<'_> {
     }
 
     fn find_effects(&mut self, function: u32, order: &[u32], accesses: &Accesses) -> Result<()> {
-        let words = accesses.variables.len().div_ceil(64);
-        if words == 0 {
+        let variables = &accesses.variables;
+        if variables.is_empty() {
             return Ok(());
         }
-        self.charge(order.len() * words * 8)?;
-        let mut sets = vec![Sets::default(); order.len() * words];
-        for &(position, number, access) in &accesses.list {
-            let (sets, bit) = (&mut sets[position as usize * words + number as usize / 64], 1 << (number % 64));
-            match access {
-                Access::Read => sets.live |= bit & !sets.replaced,
-                Access::WritePart => sets.written |= bit,
-                Access::WriteAll => (sets.written, sets.replaced) = (sets.written | bit, sets.replaced | bit),
+        let mut outlives = Vec::from_iter(variables.iter().map(|&id| self.is_global(id)));
+        for number in self.parameters(function).filter_map(|[_, id]| accesses.number(id)) {
+            outlives[number] = true;
+        }
+        let effects = &mut self.locals.effects;
+        let work = intervals::find_passed(&self.flow.graph, order, &accesses.list, &outlives, |passed, numbers| {
+            numbers.sort_unstable();
+            let list = effects.add(numbers.iter().map(|&number| variables[number as usize]));
+            match passed {
+                Passed::ToJoin(block) => effects.joins[block as usize] = list,
+                Passed::AroundLoop(block) => effects.loops[block as usize] = list,
+                Passed::ToCaller => effects.functions[function as usize] = list,
             }
-        }
-        self.spread_liveness(order, words, &mut sets)?;
-
-        let mut outlives = vec![0u64; words];
-        let globals = accesses.variables.iter().copied().filter(|&id| self.is_global(id));
-        for number in self.parameters(function).map(|[_, id]| id).chain(globals).filter_map(|id| accesses.number(id)) {
-            outlives[number / 64] |= 1 << (number % 64);
-        }
-        let written =
-            |blocks: Range<u32>, word: usize| blocks.fold(0, |all, at| all | sets[at as usize * words + word].written);
-        for (position, &block) in (0..).zip(order) {
-            let (graph, effects) = (&self.flow.graph, &mut self.locals.effects);
-            let mut work = 0;
-            let mut passed = |blocks: Range<u32>| {
-                let wanted = |word: usize| sets[position as usize * words + word].live | outlives[word];
-                let list = effects.add(&accesses.variables, (0..words).map(|w| written(blocks.clone(), w) & wanted(w)));
-                work += blocks.len() * words / 4 + list.len();
-                list
-            };
-            let node = &graph[block];
-            let into_join = node.is_join.then(|| {
-                let opener = &graph[node.dominator];
-                // Only a loop's merge block is opened ahead of its opener's instructions.
-                passed(opener.order + u32::from(opener.loop_merge != block)..position)
-            });
-            let around_loop = (node.latch != NO_BLOCK).then(|| passed(position..graph[node.latch].order + 1));
-            effects.joins[block as usize] = into_join.unwrap_or_default();
-            effects.loops[block as usize] = around_loop.unwrap_or_default();
-            self.charge(work)?;
-        }
-        let visible = (0..words).map(|word| written(0..order.len() as u32, word) & outlives[word]);
-        self.locals.effects.functions[function as usize] = self.locals.effects.add(&accesses.variables, visible);
-        Ok(())
-    }
-
-    /// Grows each block's live set from what it reads itself to what any path from its start may read.
-    fn spread_liveness(&mut self, order: &[u32], words: usize, sets: &mut [Sets]) -> Result<()> {
-        loop {
-            let (graph, mut again, mut work) = (&self.flow.graph, false, 0);
-            for (position, &block) in order.iter().enumerate().rev() {
-                for &successor in graph.successors(block) {
-                    for word in 0..words {
-                        let later = sets[graph[successor].order as usize * words + word].live;
-                        let own = &mut sets[position * words + word];
-                        let new = later & !own.replaced & !own.live;
-                        own.live |= new;
-                        again |= new != 0 && graph[block].latch != NO_BLOCK;
-                    }
-                    work += words;
-                }
-            }
-            self.charge(work)?;
-            if !again {
-                return Ok(());
-            }
-        }
+        });
+        self.charge(work)
     }
 }

@@ -84,6 +84,13 @@ impl std::ops::IndexMut<u32> for Graph {
 }
 
 impl Graph {
+    /// The position of the first block whose instructions are inside the IR block that ends at `join`.
+    pub fn join_start(&self, join: u32) -> u32 {
+        let opener = &self[self[join].dominator];
+        // Only a loop's merge block is opened ahead of its opener's instructions.
+        opener.order + u32::from(opener.loop_merge != join)
+    }
+
     pub fn new(blocks: usize) -> Graph {
         Graph { nodes: vec![Node::NEW; blocks], edges: Vec::with_capacity(blocks * 2) }
     }

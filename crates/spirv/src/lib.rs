@@ -25,6 +25,7 @@ mod graph;
 mod instructions;
 mod integer;
 mod interface;
+mod intervals;
 pub mod limits;
 mod linear;
 mod locals;

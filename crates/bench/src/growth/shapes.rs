@@ -133,7 +133,7 @@ pub const SHAPES: &[Shape] = &[
         nested(n, open, "end\nstore @data[%at], %v#\n%next = add %v#, 4\ncontinue %next\nend\nbreak")
     }),
     deep("exits from nested branches", |n| {
-        let open = "%v = load i32 @data[%v]\n%c = eq %v, 0\nbreak ^all if %c\n%c = ult %v, #\nblock\nif %c";
+        let open = "%v = load i32 @data[%v]\n%c = eq %v, #\nbreak ^all if %c\n%c = ult %v, 9999\nblock\nif %c";
         nested(n, open, "end\nstore @data[%at], #\nbreak\nend\nbreak")
     }),
 ];

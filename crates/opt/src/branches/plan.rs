@@ -7,6 +7,8 @@ use super::threading::{following, next_break};
 
 /// The most work, selects included, that is done on both sides of an `if` instead of branching.
 const MAX_SPECULATED: u32 = 16;
+/// The most breaks that one is threaded through, since each is followed when it is written.
+const MAX_THREADED: u8 = 24;
 /// The cost of what must not run unless control reaches it.
 const PINNED: u32 = u32::MAX;
 
@@ -118,9 +120,14 @@ impl Plan {
     fn choose_selects(&mut self, body: &Body, cost: impl Fn(&Inst) -> u32) {
         let mut tail = PINNED_TAIL;
         let mut after_constructs = Vec::new();
+        let mut threaded = ValueMap::new(body, 0);
         for (at, inst) in body.iter().rev() {
             match inst.op {
                 Op::Break => {
+                    match self.next_break(at) {
+                        Some(next) if threaded[next] < MAX_THREADED => threaded[at] = threaded[next] + 1,
+                        _ => self.notes[at].0 = Value::NONE,
+                    }
                     let target = self.next_break(at).map_or(inst.partner(), |next| self.target(next));
                     self.notes[at].1 = target;
                     let passed = body.params(body[target].partner()).take(MAX_SPECULATED as usize + 1).len();

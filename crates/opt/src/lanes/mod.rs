@@ -10,6 +10,8 @@ use wavesmith_ir::{Builtin, Flow, Function, Inst, Op, Space, Ty, Value, ValueMap
 
 /// A loop whose parameters still change after this many visits has them all taken as varying.
 const MAX_ROUNDS: u8 = 16;
+/// A loop inside this many others is visited again only when they are, or each would multiply the visits.
+const MAX_DEPTH: u32 = 6;
 
 pub struct Lanes {
     shapes: ValueMap<Shape>,
@@ -23,7 +25,7 @@ impl Lanes {
         let varying = Shape::opaque(function.subgroup_size as u8 - 1);
         let mut lanes = Lanes { shapes: ValueMap::new(body, Shape::UNIFORM), flow: Flow::new(body), varying };
         let mut rounds = ValueMap::new(body, 0u8);
-        let mut at = Value(0);
+        let (mut at, mut depth, mut again) = (Value(0), 0, false);
         while let Some(inst) = body.insts.get(at.index()) {
             match inst.op {
                 Op::Block => lanes.flow.open(at, false),
@@ -40,11 +42,14 @@ impl Lanes {
                         lanes.shapes[param] = if rounds[at] == 0 { first } else { first.join(lanes.shapes[param]) };
                     }
                     rounds[at] = rounds[at].saturating_add(1);
+                    depth += 1;
                 }
                 Op::Continue => {
                     let header = inst.partner();
                     let changed = lanes.merge_back_edge(function, at, rounds[header] >= MAX_ROUNDS);
-                    if lanes.flow.close() || changed {
+                    again |= lanes.flow.close() || changed;
+                    depth -= 1;
+                    if depth < MAX_DEPTH && std::mem::take(&mut again) {
                         at = header;
                         continue;
                     }

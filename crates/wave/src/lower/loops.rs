@@ -56,8 +56,9 @@ impl<S: Select> Lowering<'_, S> {
             if body[block].op != Op::Block || !self.flow.is_divergent(block) {
                 continue;
             }
-            let mut later_breaks = body.breaks(block).take_while(|&branch| branch > header);
-            if !later_breaks.any(|branch| branch < body[header].partner()) || !self.flow.mixes_lanes(body, block) {
+            let breaks = self.open[depth].breaks.get_or_insert_with(|| body.breaks(block).collect());
+            breaks.truncate(breaks.partition_point(|&branch| branch > header));
+            if breaks.last().is_none_or(|&next| next > body[header].partner()) || !self.flow.mixes_lanes(body, block) {
                 continue;
             }
             if self.flow.leaks(block) {

@@ -10,6 +10,7 @@ mod select;
 
 use merge::{Input, Merged, combine, phis};
 pub use select::{Mask, MaskOp, Select};
+use smallvec::SmallVec;
 use wavesmith_ir::{Body, Class, Flow, Op, Ty, Value};
 
 use crate::{BlockId, Graph, Regs};
@@ -50,6 +51,8 @@ struct Open {
     carried: std::ops::Range<usize>,
     edges: Vec<Edge>,
     arrivals: Vec<Arrival>,
+    /// A block's breaks from the latest loop on, last first. They are listed when a loop first asks.
+    breaks: Option<SmallVec<[Value; 4]>>,
 }
 
 struct Lowering<'a, S> {
@@ -139,7 +142,15 @@ impl<S: Select> Lowering<'_, S> {
         self.merged.resize(first_merged + own, Merged::Undefined);
         let outermost = self.open.get(self.depth_of(self.flow.outermost_exit(marker)));
         let carried = outermost.map_or(first_merged, |open| open.first_merged)..self.merged.len();
-        self.open.push(Open { marker, after, first_merged, carried, edges: Vec::new(), arrivals: Vec::new() });
+        self.open.push(Open {
+            marker,
+            after,
+            first_merged,
+            carried,
+            edges: Vec::new(),
+            arrivals: Vec::new(),
+            breaks: None,
+        });
         self.target.open(marker);
     }
 
