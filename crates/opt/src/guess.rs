@@ -41,7 +41,7 @@ impl Group {
 }
 
 /// Runs after rebalancing, which gives neighbouring accesses one offset. `lanes` must be the function's.
-pub fn guess_layouts(function: &mut Function, builder: &mut Builder, lanes: &Lanes) -> bool {
+pub fn guess_layouts(function: &mut Function, builder: &mut Builder, lanes: &Lanes, register_lanes: u32) -> bool {
     let is_scattered = |inst: &Inst| {
         let region = matches!(inst.op, Op::Load | Op::Store).then(|| function.body.region_of(inst)).flatten();
         region.map(|region| &function.regions[region]).is_some_and(|region| {
@@ -56,7 +56,7 @@ pub fn guess_layouts(function: &mut Function, builder: &mut Builder, lanes: &Lan
     let likely = likely_shapes(function, lanes);
     let mut groups =
         find_groups(function, |inst| is_scattered(inst).then(|| likely[inst.args[1]].plausible()).flatten());
-    groups.retain(|group| is_worthwhile(function, group));
+    groups.retain(|group| is_worthwhile(function, group, register_lanes));
     if groups.is_empty() {
         return false;
     }
@@ -110,7 +110,7 @@ fn find_groups(function: &Function, likely: impl Fn(&Inst) -> Option<Shape>) -> 
     groups
 }
 
-fn is_worthwhile(function: &Function, group: &Group) -> bool {
+fn is_worthwhile(function: &Function, group: &Group, register_lanes: u32) -> bool {
     let (body, likely) = (&function.body, &group.likely);
     let first = &body[group.members[0]];
     let element = body.accessed_bytes(first);
@@ -119,8 +119,9 @@ fn is_worthwhile(function: &Function, group: &Group) -> bool {
     if likely.opaque_bits() & (LEAST_ROW - 1) != 0 || !(0..LEAST_ROW.ilog2()).all(is_near) {
         return false;
     }
+    let width = register_lanes.min(function.subgroup_size);
     let is_contiguous =
-        likely.opaque_bits() == 0 && (0..function.subgroup_size.ilog2()).all(|bit| stride(bit) == element << bit);
+        likely.opaque_bits() & (width - 1) == 0 && (0..width.ilog2()).all(|bit| stride(bit) == element << bit);
     match first.op {
         // A gather of one word makes this guess by itself, in less code.
         Op::Load => !(is_contiguous && element == 4 && group.members.len() == 1),

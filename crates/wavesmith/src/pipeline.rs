@@ -93,7 +93,7 @@ impl X86 {
 
     fn guess_layouts(&self, function: &mut Function, builder: &mut Builder) -> bool {
         let lanes = opt::Lanes::of(function);
-        let changed = opt::guess_layouts(function, builder, &lanes);
+        let changed = opt::guess_layouts(function, builder, &lanes, self.level.lanes());
         self.lanes.set((!changed).then_some(lanes));
         changed
     }

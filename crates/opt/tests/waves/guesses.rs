@@ -15,7 +15,7 @@ fn guessed(offset: &str, accesses: &str) -> Vec<[u32; 4]> {
     divide(&mut function, &mut builder);
     rebalance(&mut function, &mut builder);
     let lanes = Lanes::of(&function);
-    guess_layouts(&mut function, &mut builder, &lanes);
+    guess_layouts(&mut function, &mut builder, &lanes, 8);
     assert!(run(&function, [4, 1, 1], 4) == expected, "{function}");
 
     let (body, lanes) = (&function.body, Lanes::of(&function));
