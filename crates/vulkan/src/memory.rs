@@ -5,10 +5,12 @@
 
 #![allow(unsafe_code)]
 
+use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use smallvec::SmallVec;
 use wavesmith::internal::MAX_BUFFER_BYTES;
 use wavesmith::{Dispatch, Finding};
@@ -18,26 +20,45 @@ use crate::sanitizer::Sanitizer;
 
 /// Programs that were tested only on GPUs often read a little past their last buffer, where nothing faults.
 const SLACK_BYTES: usize = 4096;
-const HUGE_PAGE_BYTES: usize = 2 << 20;
+/// The allocations that get huge pages. A virtual machine's host takes about 2 ms for each MiB of fresh ones, which for
+/// larger allocations delays a program's start by more than the pages save.
+const HUGE_PAGE_SIZES: RangeInclusive<u64> = 4 << 20..=64 << 20;
+/// Clearing this much is left to the system, the first time: it then supplies only the pages that get used.
+const LAZY_CLEAR_BYTES: usize = 16 << 20;
+/// A multiple of any system's page size.
+const PAGE_MULTIPLE: usize = 64 << 10;
 
 pub struct Memory {
     map: MmapRaw,
     size: u64,
+    was_cleared: AtomicBool,
 }
 
 impl Memory {
     pub fn allocate(size: u64) -> Result<Memory> {
         let map = MmapOptions::new().len((size as usize).saturating_add(SLACK_BYTES)).map_anon();
         let map = map.map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-        if map.len() >= 2 * HUGE_PAGE_BYTES {
+        if HUGE_PAGE_SIZES.contains(&size) {
             // Small pages work too.
             let _ = map.advise(Advice::HugePage);
         }
-        Ok(Memory { map: map.into(), size })
+        Ok(Memory { map: map.into(), size, was_cleared: AtomicBool::new(false) })
     }
 
     pub fn pointer(&self, offset: u64) -> *mut u8 {
         self.map.as_mut_ptr().wrapping_add(offset as usize)
+    }
+
+    /// Clears the part of a range that is quicker done without writing, and gives that part as offsets from `offset`.
+    fn clear_lazily(&self, offset: usize, len: usize) -> Option<Range<usize>> {
+        let start = offset.next_multiple_of(PAGE_MULTIPLE);
+        let pages = (offset + len).saturating_sub(start) / PAGE_MULTIPLE * PAGE_MULTIPLE;
+        if !cfg!(target_os = "linux") || pages < LAZY_CLEAR_BYTES || self.was_cleared.swap(true, Ordering::Relaxed) {
+            return None;
+        }
+        // SAFETY: no reference to these bytes exists, and Linux gives zeros for private pages that were dropped.
+        unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, pages) }.ok()?;
+        Some(start - offset..start - offset + pages)
     }
 }
 
@@ -90,7 +111,7 @@ pub struct Span {
 
 /// A span whose memory stays mapped.
 struct Open {
-    _memory: Option<Arc<Memory>>,
+    memory: Option<Arc<Memory>>,
     start: *mut u8,
     len: usize,
 }
@@ -104,11 +125,11 @@ impl Span {
 
     fn open(&self) -> Result<Open> {
         if self.len == 0 {
-            return Ok(Open { _memory: None, start: std::ptr::dangling_mut(), len: 0 });
+            return Ok(Open { memory: None, start: std::ptr::dangling_mut(), len: 0 });
         }
         let memory = self.memory.upgrade();
         let memory = memory.ok_or_else(|| failure!(ERROR_DEVICE_LOST, "a command uses memory that has been freed"))?;
-        Ok(Open { start: memory.pointer(self.start), len: self.len as usize, _memory: Some(memory) })
+        Ok(Open { start: memory.pointer(self.start), len: self.len as usize, memory: Some(memory) })
     }
 
     pub fn copy_from(&self, source: &Span) -> Result {
@@ -128,8 +149,12 @@ impl Span {
     /// Fills every whole word.
     pub fn fill(&self, word: u32) -> Result {
         let to = self.open()?;
-        // SAFETY: each word lies in the span, which is mapped.
-        (0..to.len / 4).for_each(|index| unsafe { to.start.cast::<u32>().add(index).write_unaligned(word) });
+        let clearable = to.memory.as_ref().filter(|_| word == 0);
+        let cleared = clearable.and_then(|all| all.clear_lazily(self.start as usize, to.len)).unwrap_or_default();
+        for words in [0..cleared.start.div_ceil(4), cleared.end / 4..to.len / 4] {
+            // SAFETY: each word lies in the span, which is mapped.
+            words.for_each(|index| unsafe { to.start.cast::<u32>().add(index).write_unaligned(word) });
+        }
         Ok(())
     }
 
@@ -162,7 +187,7 @@ impl Resource {
         match self {
             Resource::Buffer(span) => span.open(),
             Resource::Block { rows, len } => {
-                Ok(Open { _memory: None, start: rows.as_ptr().cast_mut().cast(), len: *len })
+                Ok(Open { memory: None, start: rows.as_ptr().cast_mut().cast(), len: *len })
             }
         }
     }

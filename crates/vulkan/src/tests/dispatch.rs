@@ -160,6 +160,22 @@ fn fills_and_copies_run_in_order_through_a_secondary_buffer() {
     assert_eq!(to.read(), [0, 7, 2, 8, 4, 7]);
 }
 
+#[test]
+fn a_large_clear_reaches_its_last_word_and_no_further() {
+    const SKIPPED: usize = 100;
+    const CLEARED: usize = 5_000_003;
+    let gpu = Gpu::new();
+    let buffer = gpu.buffer(&vec![9; SKIPPED + CLEARED + 1]);
+    // Only the first clear of an allocation is left to the system.
+    for earlier in [5, 6] {
+        gpu.run(|device, commands| unsafe {
+            device.cmd_fill_buffer(commands, buffer.handle, 0, vk::WHOLE_SIZE, earlier);
+            device.cmd_fill_buffer(commands, buffer.handle, 4 * SKIPPED as u64, 4 * CLEARED as u64, 0);
+        });
+        assert!(buffer.read() == [vec![earlier; SKIPPED], vec![0; CLEARED], vec![earlier]].concat());
+    }
+}
+
 /// Turns the constant that has this value into specialisation constant `id`, which naga can't write.
 fn make_specialisable(code: &mut Vec<u32>, value: u32, id: u32) {
     const CONSTANT: u32 = 4 << 16 | 43;
