@@ -140,7 +140,7 @@ impl Generator<'_> {
         operands.push(Scalar(start));
         self.spell(if signed { Spv::SDotAccSat } else { Spv::UDotAccSat }, operands, Part::Whole, |b| {
             let [dot, start] = [dot(b), start].map(|word| b.resize(Ty::I64, word, signed));
-            let (low, high) = if signed { (i32::MIN.into(), i32::MAX.into()) } else { (0, i64::from(u32::MAX)) };
+            let (low, high) = if signed { (i64::from(i32::MIN), i32::MAX.into()) } else { (0, i64::from(u32::MAX)) };
             let sum = b.add(dot, start);
             let raised = b.op_imm(Op::SMax, sum, low as u64);
             let clamped = b.op_imm(Op::SMin, raised, high as u64);

@@ -20,9 +20,17 @@ const GAP_BYTES: usize = 256;
 pub struct Configuration(pub usize);
 
 impl Configuration {
+    pub fn all() -> impl Iterator<Item = Configuration> {
+        (0..2 * TARGETS.len()).map(Configuration)
+    }
+
     /// Those that this processor runs.
     pub fn available() -> Vec<Configuration> {
-        (0..2 * TARGETS.len()).filter(|&number| TARGETS[number / 2].0.is_available()).map(Configuration).collect()
+        Configuration::all().filter(|one| one.is_available()).collect()
+    }
+
+    pub fn is_available(self) -> bool {
+        TARGETS[self.0 / 2].0.is_available()
     }
 
     pub fn lanes(self) -> u32 {

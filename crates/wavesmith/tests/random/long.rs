@@ -97,7 +97,12 @@ pub fn main(arguments: &[String]) -> ExitCode {
         return ExitCode::from(2);
     };
     let (began, configurations) = (Instant::now(), Configuration::available());
-    configurations.iter().for_each(|configuration| println!("testing {configuration}"));
+    for configuration in Configuration::all() {
+        match configuration.is_available() {
+            true => println!("testing {configuration}"),
+            false => println!("NOT testing {configuration}: this processor can't run it"),
+        }
+    }
     let summary = |tally: &Tally| {
         format!("{} kernels agreed and {} failed, in {:.0?}", tally.agreed, tally.reports.len(), began.elapsed())
     };
