@@ -195,7 +195,13 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             }
             debug_assert!(inst.effect != Effect::ClobberAll || self.firsts.len() <= u32::from(inst.results));
         }
-        let exit = self.save();
+        let mut exit = self.save();
+        // Many blocks change no register, and can share the record before theirs.
+        let (earlier, latest) = self.held.split_at(exit.start);
+        if earlier.ends_with(latest) {
+            exit = exit.start - exit.len()..exit.start;
+            self.held.truncate(exit.end);
+        }
         self.exits[number as usize] = (exit.start as u32, exit.end as u32);
         if let [header] = block.successors[self.graph as usize][..]
             && header.0 <= number
