@@ -6,8 +6,9 @@
 use wavesmith_ir::{Builder, Builtin, Function, Inst, Op, Rewriter, Ty, Value};
 
 use crate::Lanes;
+use crate::bounds::zero_outside;
 
-pub fn combine_atomics(function: &mut Function, builder: &mut Builder) -> bool {
+pub fn combine_atomics(function: &mut Function, builder: &mut Builder, checked_bounds: bool) -> bool {
     let combines = |inst: &Inst| inst.op == Op::Atomic && inst.ty == Ty::I32 && inst.atomic_op().combiner().is_some();
     if !function.body.insts.iter().any(combines) {
         return false;
@@ -22,7 +23,10 @@ pub fn combine_atomics(function: &mut Function, builder: &mut Builder) -> bool {
             return rewriter.copy(at);
         }
         let atomic = rewriter.mapped(at);
-        let result = once_for_all(rewriter.new, atomic, size);
+        let mut result = once_for_all(rewriter.new, atomic, size);
+        if let Some(region) = rewriter.new.body().region_of(&atomic).filter(|_| checked_bounds) {
+            result = zero_outside(rewriter.new, &function.regions[region], &atomic, result);
+        }
         rewriter.set(at, result);
     });
     true
@@ -61,7 +65,7 @@ mod tests {
         let offset = if offset == "lane" { lane } else { b.builtin(Builtin::GroupX) };
         b.push(Inst::new(Op::Atomic, Ty::I32, &[base, offset, lane]).with_aux(wavesmith_ir::AtomicOp::Add as u8));
         b.finish(&mut function.body);
-        let changed = combine_atomics(&mut function, &mut b);
+        let changed = combine_atomics(&mut function, &mut b, true);
         wavesmith_ir::verify(&function).unwrap();
         (changed, function.body.insts.iter().filter(|inst| inst.op == Op::Reduce).count())
     }

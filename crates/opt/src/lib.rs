@@ -3,6 +3,7 @@
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
 mod atomics;
+mod bounds;
 mod branches;
 mod dead;
 mod divide;

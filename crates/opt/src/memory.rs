@@ -8,6 +8,7 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{Body, Builder, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, Width};
 
+use crate::bounds::zero_outside;
 use crate::{Facts, Memory, Writes};
 
 /// How many writes between two accesses are examined before giving up.
@@ -252,16 +253,7 @@ impl Pass<'_> {
             return Some(value);
         }
         // Outside the region the store did nothing, and the load gives zero.
-        let length = match region.space {
-            Space::Buffer { .. } => new.op(Op::Length, &[load.args[0]]),
-            _ => new.i32(region.size),
-        };
-        let slack = u64::from(load.ty.bytes() - 1);
-        let length = new.op_imm(Op::UMax, length, slack);
-        let limit = new.op_imm(Op::Sub, length, slack);
-        let offset = new.op_imm(Op::Add, load.args[1], load.displacement().into());
-        let (inside, zero) = (new.op(Op::ULt, &[offset, limit]), new.constant(load.ty, 0));
-        Some(new.select(inside, value, zero))
+        Some(zero_outside(new, region, load, value))
     }
 
     /// What a load gives from a fixed place in a constant table.

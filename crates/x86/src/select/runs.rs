@@ -35,8 +35,8 @@ pub(super) struct Run {
 pub(super) struct Runs {
     runs: Vec<Run>,
     of_load: FxHashMap<Value, u32>,
-    /// By run and anchor lane.
-    pointers: FxHashMap<(u32, u32), Pointer>,
+    /// By run, anchor lane, and the window's displacement and size.
+    pointers: FxHashMap<(u32, u32, i32, u32), Pointer>,
     /// Whole vectors, by run, anchor lane and displacement.
     pub chunks: FxHashMap<(u32, u32, i32), Reg>,
     /// Gathered words' offsets and contents, by run, part, displacement, and whether none was moved.
@@ -268,7 +268,7 @@ impl<'a> Selector<'a> {
         bytes: u32,
         trusted: bool,
     ) -> Pointer {
-        let key = (self.runs.of(load).0, anchor);
+        let key = (self.runs.of(load).0, anchor, displacement, bytes);
         self.runs.pointers.get(&key).copied().unwrap_or_else(|| {
             let pointer = self.window(load, anchor, displacement, bytes, trusted);
             self.runs.pointers.insert(key, pointer);

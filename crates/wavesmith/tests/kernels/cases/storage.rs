@@ -6,7 +6,7 @@ cases! {
     wrapping_index, offsets_wrap, store_then_load, loop_writes_what_it_reads, private_table, private_aggregates,
     outside_a_buffer, components_are_checked_alone, empty_buffers, array_lengths, indices_stay_in_their_array,
     memory_starts_as_declared, initialisers, aliased_buffers, variable_pointers, device_addresses, buffer_arrays,
-    large_private_array, aliased_by_decoration, whole_copies,
+    large_private_array, aliased_by_decoration, whole_copies, shared_atomics_outside_a_buffer, fields_of_swapped_records,
 }
 
 /// An index is right only modulo 2^32: no part of it may be widened or checked alone.
@@ -373,4 +373,33 @@ fn whole_copies() -> Case {
     )
     .gives(|it| it.put(1 + it.x % 3 * 2))
     .buffer(2, &[0_u32, 1, 2, 3, 4, 5, 6])
+}
+
+/// The lanes' atomics on one address are combined, and yet none may see another's operand.
+fn shared_atomics_outside_a_buffer() -> Case {
+    Each::wgsl(
+        "@group(0) @binding(2) var<storage, read_write> counters: array<atomic<u32>>;
+         ---
+         let end = arrayLength(&counters);
+         put(atomicAdd(&counters[end], 1u)); put(atomicMax(&counters[end + 9], x));
+         put(u32(atomicAdd(&counters[end - 1], 1u) >= 5));",
+    )
+    .gives(|it| it.put_all([0, 0, 1]))
+    .buffer(2, &[3_u32, 5])
+    .expect(2, |_| vec![3, 5 + 128])
+}
+
+/// The first lane's record is not the lowest, and x86 reads some fields by permutes and others by records.
+fn fields_of_swapped_records() -> Case {
+    const FIELDS: [u32; 4] = [0, 1, 4, 5];
+    let fill = (0..5).map(|row| format!("%v = add %local, {}\nstore @cells[%own + {}], %v\n", row * 64, row * 256));
+    let read = FIELDS.map(|field| format!("%v = load i32 @cells[%record + {}]\nput %v\n", field * 4));
+    Each::ir(&format!(
+        "region @cells = workgroup 1280
+         %own = shl %local, 2 \n {} barrier
+         %swapped = xor %local, 12 \n %record = shl %swapped, 4 \n {}",
+        String::from_iter(fill),
+        read.concat()
+    ))
+    .gives(|it| it.put_all(FIELDS.map(|field| ((it.me % 64) ^ 12) * 4 + field)))
 }
