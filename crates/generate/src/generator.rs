@@ -268,9 +268,14 @@ impl Generator<'_> {
             Theme::Control => self.construct(),
             Theme::Accesses if self.random.one_in(2) => self.store_output(),
             Theme::Accesses => (0..2).for_each(|_| self.optional(Self::observe_load)),
+            Theme::Tiles if self.may_cooperate() && self.random.one_in(4) => self.shared_records(),
             Theme::Tiles if self.may_cooperate() => self.tiled_loop(),
             Theme::Barriers if self.may_cooperate() && self.random.one_in(3) => self.tree_reduction(),
             Theme::Barriers => self.use_workgroup_memory(),
+            Theme::Arithmetic if self.random.one_in(3) => {
+                let ty = self.type_where(Ty::is_int);
+                (0..4).for_each(|_| self.optional(|this| _ = this.question_about_bits(ty, 0)));
+            }
             Theme::Arrays => self.array_loops(),
             Theme::Atomics => self.atomic(),
             _ => self.assign_expression(4),

@@ -17,6 +17,7 @@ mod generator;
 mod integer_functions;
 mod linear_algebra;
 mod memory;
+mod partly_known;
 mod random;
 mod shrink;
 mod spelling;

@@ -69,6 +69,32 @@ impl Generator<'_> {
         }
     }
 
+    /// Reads odd fields of records in workgroup memory, so that loads with one offset are made in different ways.
+    pub fn shared_records(&mut self) {
+        let (ty, all) = (self.type_where(|ty| ty != Ty::Bool), self.function.invocations());
+        let length = all * self.random.pick(&[2, 4, 8]).min(WORKGROUP_BYTES / (all * ty.bytes()));
+        let region = self.add_region(Space::Workgroup, length * ty.bytes());
+        for first in (0..length).step_by(all as usize) {
+            let (value, local) = (self.own_input(ty), self.b.builtin(Builtin::LocalIndex));
+            let (base, offset, displacement) = self.plain_element(region, first * ty.bytes(), local, ty.bytes());
+            self.b.store(base, offset, displacement, value);
+        }
+        self.barrier();
+        (0..3).for_each(|_| self.optional(|this| this.observe_fields(region, ty, length)));
+        self.barrier();
+    }
+
+    fn observe_fields(&mut self, region: usize, ty: Ty, length: u32) {
+        let (stride, reach) = (self.random.pick(&[1, 2, 3, 4, 4, 8, 16]), self.random.pick(&[2, 4, 8, 16]).min(length));
+        let pattern = self.lane_pattern();
+        let index = self.confine(pattern, (length - reach) / stride + 1);
+        let (base, offset, _) = self.plain_element(region, 0, index, stride * ty.bytes());
+        let count = self.random.pick(&[2, 3, 4, 6]);
+        let fields =
+            Vec::from_iter((0..count).map(|_| self.b.load(ty, base, offset, self.random.below(reach) * ty.bytes())));
+        fields.into_iter().for_each(|field| self.observe(field));
+    }
+
     /// A plain loop from 0 up to `count`, which is uniform. `body` gets the counter.
     fn for_each(&mut self, count: Value, body: impl FnOnce(&mut Self, Value)) {
         let (label, zero) = (self.b.begin_block(), self.b.i32(0));

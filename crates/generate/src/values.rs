@@ -4,11 +4,11 @@ use wavesmith_ir::{Builtin, Inst, Op, Ty, Value};
 
 use crate::generator::Generator;
 
-const COMMON_INTEGER: &[Op] = &[Op::Add, Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor];
-const RARE_INTEGER: &[Op] =
+pub const COMMON_INTEGER: &[Op] = &[Op::Add, Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor];
+pub const RARE_INTEGER: &[Op] =
     &[Op::UMulHi, Op::SMulHi, Op::UDiv, Op::SDiv, Op::URem, Op::SRem, Op::UMin, Op::UMax, Op::SMin, Op::SMax];
-const SHIFTS: &[Op] = &[Op::Shl, Op::LShr, Op::AShr, Op::Rotl];
-const COMPARISONS: &[Op] = &[Op::Eq, Op::Ne, Op::ULt, Op::ULe, Op::SLt, Op::SLe];
+pub const SHIFTS: &[Op] = &[Op::Shl, Op::LShr, Op::AShr, Op::Rotl];
+pub const COMPARISONS: &[Op] = &[Op::Eq, Op::Ne, Op::ULt, Op::ULe, Op::SLt, Op::SLe];
 const FLOAT_UNARY: &[Op] =
     &[Op::FNeg, Op::FAbs, Op::Sqrt, Op::Rsqrt, Op::Floor, Op::Ceil, Op::RoundZero, Op::RoundEven];
 const FLOAT_BINARY: &[Op] = &[Op::FAdd, Op::FAdd, Op::FSub, Op::FMul, Op::FMul, Op::FDiv, Op::FMin, Op::FMax];
@@ -134,6 +134,7 @@ impl Generator<'_> {
             }
             8 if ty == Ty::I64 => self.binary(&[Op::Pair], Ty::I32, depth),
             9 if ty == Ty::I32 && self.features.types.contains(&Ty::I64) => self.unary(&[Op::High], Ty::I64, depth),
+            10 => self.question_about_bits(ty, depth),
             _ => self.binary(COMMON_INTEGER, ty, depth),
         }
     }
