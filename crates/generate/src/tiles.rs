@@ -1,7 +1,7 @@
 //! The outlines of real kernels, which back ends treat specially: tiled products, reductions in workgroup memory, and
 //! short loops over private arrays.
 
-use wavesmith_ir::{Builtin, LoopHint, Op, Space, Ty, Value};
+use wavesmith_ir::{Builtin, Flags, Inst, LoopHint, Op, Space, Ty, Value};
 
 use crate::generator::Generator;
 use crate::memory::Place;
@@ -89,9 +89,11 @@ impl Generator<'_> {
         let pattern = self.lane_pattern();
         let index = self.confine(pattern, (length - reach) / stride + 1);
         let (base, offset, _) = self.plain_element(region, 0, index, stride * ty.bytes());
-        let count = self.random.pick(&[2, 3, 4, 6]);
+        let flags = if self.random.one_in(10) { Flags::VOLATILE } else { Flags::NONE };
+        let (load, count) =
+            (Inst::new(Op::Load, ty, &[base, offset]).with_flags(flags), self.random.pick(&[2, 3, 4, 6]));
         let fields =
-            Vec::from_iter((0..count).map(|_| self.b.load(ty, base, offset, self.random.below(reach) * ty.bytes())));
+            Vec::from_iter((0..count).map(|_| self.b.push(load.with_imm(self.random.below(reach) * ty.bytes()))));
         fields.into_iter().for_each(|field| self.observe(field));
     }
 

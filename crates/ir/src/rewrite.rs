@@ -1,6 +1,6 @@
 //! Copies a body through a builder; a pass steps in for the instructions that it changes.
 
-use crate::{Body, Builder, Class, Inst, Label, LoopHint, Op, Value, ValueMap, Values};
+use crate::{Body, Builder, Class, Flags, Inst, Label, LoopHint, Op, Value, ValueMap, Values};
 
 pub struct Rewriter<'a> {
     pub old: &'a Body,
@@ -36,7 +36,7 @@ impl<'a> Rewriter<'a> {
             let skipped = inst.op.class() == Class::Floating || inst.op == Op::Param;
             if !skipped && (self.new.is_reachable() || matches!(inst.op, Op::End | Op::Continue)) {
                 self.new.origin = self.old.origins[at.index()];
-                self.new.float_flags = inst.flags;
+                self.new.float_flags = inst.flags.without(Flags::VOLATILE | Flags::RARE);
                 return Some(at);
             }
             at = if matches!(inst.op, Op::Block | Op::If | Op::Loop) { inst.partner().next() } else { at.next() };

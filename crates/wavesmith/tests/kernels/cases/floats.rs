@@ -7,6 +7,7 @@ use crate::harness::{Case, Each, Invocation, cases};
 cases! {
     only_strict_never_fuses, only_fast_reassociates, exact_product, rounding_is_correct, denormals_are_kept,
     zeros_and_nans, conversions, halves, doubles, unordered_comparisons, float_controls, explicit_fast_math, flush_to_zero, round_toward_zero,
+    volatile_shared_halves,
 }
 
 /// Two floats in [1, 2), as `one_to_two` in the kernels makes them.
@@ -292,4 +293,19 @@ fn round_toward_zero() -> Case {
         let lost = (32 - (it.x >> 16).leading_zeros()).saturating_sub(11);
         it.put(it.x >> 16 >> lost << lost);
     })
+}
+
+/// x86 keeps these cells as f32, and the conversions that it adds are not themselves volatile.
+fn volatile_shared_halves() -> Case {
+    Each::ir(
+        "region @cells = workgroup 132
+         %own = shl %local, 1 \n %small = and %x, 1023 \n %half = utof f16 %small
+         store @cells[%own], %half
+         barrier
+         %other = xor %own, 2
+         %a = load f16 @cells[%own] volatile \n %b = load f16 @cells[%other] volatile
+         %sum = fadd %a, %b \n %sum = ftou i32 %sum
+         put %sum",
+    )
+    .gives(|it| it.put(it.x % 1024 + it.y % 1024))
 }
