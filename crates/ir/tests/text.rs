@@ -96,6 +96,7 @@ fn errors_give_the_line_and_the_cause() {
         ("%a = reduce sub 1", "line 1: `reduce` can't give i32 from (i32)"),
         ("%a = reduce add 1 cluster 64", "line 1: 32 lanes have no clusters of 64"),
         ("region @p = push 4\nstore @p[0], 1", "line 2: the region is read-only"),
+        ("region @p = private 4\n%a = atomic add @p[0], 1", "line 2: private memory has no atomics"),
         ("region @b = buffer 0\nstore @b[0], true", "line 2: only private memory holds booleans"),
         ("region @b = buffer 0\nstore u8 @b[0], 1.0", "line 2: a narrow access needs an i32"),
     ] {

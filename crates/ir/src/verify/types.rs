@@ -118,5 +118,6 @@ fn memory(function: &Function, inst: &Inst) -> Check {
     ensure!(inst.width() == Width::Full || function.body.accessed_ty(inst) == Ty::I32, "a narrow access needs an i32");
     let is_private = matches!(space, Some(Space::Private));
     ensure!(function.body.accessed_ty(inst) != Ty::Bool || is_private, "only private memory holds booleans");
+    ensure!(!is_private || !matches!(inst.op, Op::Atomic | Op::CompareExchange), "private memory has no atomics");
     Ok(())
 }
