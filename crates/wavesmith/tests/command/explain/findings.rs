@@ -88,6 +88,22 @@ fn values_spill_inside_a_loop() {
 }
 
 #[test]
+fn the_values_that_one_branch_passes_on_are_each_counted() {
+    let each = |line: &str| String::from_iter((0..24).map(|n| line.replace('#', &n.to_string()) + "\n"));
+    let kernel = [
+        each("var on# = ints[i + #] > 9;"),
+        "for (var k = 0u; k < ints[i]; k++) {\nif ints[k + i] > 5 { output[i] = 2.0;\n".into(),
+        each("on# = !on#;"),
+        "} else { output[k] = 3.0;\n".into(),
+        each("on# = ints[k + i] > #;"),
+        "}\n}\n".into(),
+        each("if on# { output[i + #] = 1.0; }"),
+    ];
+    let found = findings("x86-64-v3", "", &kernel.concat());
+    assert!(found.contains("intermediate vector values spill inside a loop"), "{found}");
+}
+
+#[test]
 fn the_loop_over_workgroups_is_not_the_kernels() {
     let found = findings("x86-64-v3 --registers 4", "", "output[i] = atan2(input[i], input[i + 1u]);");
     assert!(found.contains(" outside loops") && !found.contains("inside a loop"), "{found}");

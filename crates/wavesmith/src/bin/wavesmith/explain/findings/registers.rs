@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use wavesmith_ir::{Op, Space, Value};
+use wavesmith_ir::{Op, Space, Ty, Value};
 use wavesmith_rdna::{Limit, Occupancy};
 use wavesmith_wave::survey::{FileUse, Survey, Traffic};
 
@@ -56,7 +56,7 @@ pub fn spills(subject: &Subject) -> Vec<Finding> {
     let finding = |((number, row, in_loop), traffic): ((u8, Option<usize>, bool), Vec<&Traffic>)| {
         let (file, (crowded, needed)) = (&survey.files[usize::from(number)], peaks[usize::from(number)]);
         let values = BTreeSet::from_iter(traffic.iter().map(|traffic| traffic.value));
-        let (who, is_plural) = spilled_names(stage, &values, file.name);
+        let (who, is_plural) = spilled_names(stage, &traffic, file.name);
         let (verb, place) =
             (if is_plural { "spill" } else { "spills" }, if in_loop { "inside a loop" } else { "outside loops" });
         let cause = if yields && needed <= file.registers {
@@ -80,9 +80,13 @@ pub fn spills(subject: &Subject) -> Vec<Finding> {
 }
 
 /// The subject of a sentence, and whether it is plural.
-fn spilled_names(stage: &Stage, values: &BTreeSet<Value>, file: &str) -> (String, bool) {
-    let names = BTreeSet::from_iter(values.iter().filter_map(|&value| own_name(stage, value)));
-    let unnamed = values.iter().filter(|&&value| own_name(stage, value).is_none()).count();
+fn spilled_names(stage: &Stage, traffic: &[&Traffic], file: &str) -> (String, bool) {
+    let names = BTreeSet::from_iter(traffic.iter().filter_map(|traffic| own_name(stage, traffic.value)));
+    // A branch is blamed for all that it passes on, each in a register of its own.
+    let is_branch = |value: Value| value == Value::NONE || stage.function.body.ty(value) == Ty::Void;
+    let unnamed = traffic.iter().filter(|traffic| own_name(stage, traffic.value).is_none());
+    let identity = |traffic: &&Traffic| (traffic.value, is_branch(traffic.value).then_some(traffic.reg.0));
+    let unnamed = BTreeSet::from_iter(unnamed.map(identity)).len();
     let mut parts = Vec::from_iter(names.iter().take(NAMES_SHOWN).map(|name| format!("`{name}`")));
     let (others, noun) = (names.len() - parts.len() + unnamed, if parts.is_empty() { "intermediate" } else { "other" });
     parts.extend((others > 0).then(|| counted(others, &format!("{noun} {file} value"))));
