@@ -76,7 +76,8 @@ fn main() -> ExitCode {
             ("spilling", Probes { registers: Some(1), ..probes.clone() }),
             ("unoptimised", Probes { disabled: vec!["all".into()], ..probes }),
         ] {
-            let options = Options::new().target(target).float_mode(FloatMode::Strict).probes(probes);
+            let options =
+                Options::new().target(target).subgroup_size(lanes).float_mode(FloatMode::Strict).probes(probes);
             // Guard pages fence in only x86 code.
             for (source, test) in
                 SOURCES.into_iter().filter(|&(source, _)| source != "wild" || target != Target::Gfx1100)
