@@ -170,4 +170,11 @@ fn spills(browser: &mut Browser) {
     assert_shows(browser, "#code .current .chip", "spill");
     browser.click("#code .current .chip", "spill");
     assert_shows(browser, "#value dd", "spilled to vector slot");
+
+    // The last line of IR has no instructions, but the machine code follows it all the same.
+    browser.press("3 Home");
+    assert_shows(browser, "#code .text", "; entry");
+    browser.press("2 End");
+    assert_eq!(browser.texts("#code .linked").len(), 0);
+    assert_shows(browser, "#code .text", "; exit");
 }

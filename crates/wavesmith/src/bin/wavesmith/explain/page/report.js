@@ -111,6 +111,12 @@ class Report {
     return { source, ir, code: ir.length ? ir.flatMap((row) => this.codeOfIr.get(row)) : [row] };
   }
 
+  /** Where a row of IR would be in the machine code, if it has none of its own, as a loop's end may not. */
+  codeBefore(row) {
+    while (row >= 0 && !this.codeOfIr?.has(row)) row--;
+    return this.codeOfIr?.get(row)?.[0];
+  }
+
   /** Without a `name`, a line of IR or of machine code chooses the value that it defines. */
   select(pane, row, name) {
     const related = this.related(pane, row);
@@ -119,7 +125,8 @@ class Report {
     name ??= defined === undefined ? null : `%${defined}`;
     this.selection = { pane, row, name };
     const shown = { ...related, ir: related.ir.map((row) => this.shownAt[row]) };
-    for (const id in this.panes) this.panes[id].mark(shown[id], id === pane ? row : null);
+    const start = { code: related.code[0] ?? this.codeBefore(related.ir[0]) };
+    for (const id in this.panes) this.panes[id].mark(shown[id], id === pane ? row : null, start[id]);
     this.plots.forEach((plot) => plot.mark(related.code, pane === "code" ? row : null));
     this.chart.mark(related.ir[0]);
     const number = this.lineNumber(related.source[0]);
