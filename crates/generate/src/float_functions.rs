@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use spirv::{GlslStd450Op as Glsl, Op as Spv};
-use wavesmith_ir::{Builder, Op, Ty, Value, math};
+use wavesmith_ir::{Builder, Op, Ty, Value, float_value, math};
 
 use crate::generator::Generator;
 use crate::spelling::{Operand, Part, scalars};
@@ -83,10 +83,28 @@ impl Generator<'_> {
         }
         let (function, meaning) = self.random.pick(ELEMENTARY);
         match self.random.below(10) {
-            0 => self.call(Glsl::Pow, &[x, y], |b| math::pow(b, x, y)),
+            0 => self.power(x, y),
             1 => self.call(Glsl::Atan2, &[x, y], |b| math::atan2(b, x, y)),
             _ => self.call(function, &[x], |b| meaning(b, x)),
         }
+    }
+
+    /// A constant exponent from 1 to 4 makes a product, with other bits than the general form has. The reader folds
+    /// constants and the generator does not, so only a literal may have such a value.
+    fn power(&mut self, x: Value, y: Value) -> Value {
+        let ty = self.b.ty(x);
+        if let Some(bits) = self.b.known(y) {
+            return self.call(Glsl::Pow, &[x, y], |b| {
+                let (wide, literal) = (b.convert(Op::FConvert, Ty::F32, x), b.float(Ty::F32, float_value(ty, bits)));
+                let power = math::pow(b, wide, literal);
+                b.convert(Op::FConvert, ty, power)
+            });
+        }
+        let whole = self.b.op(Op::Floor, &[y]);
+        let (small, other) = (clamp(&mut self.b, whole, 1.0, 4.0), self.b.float(ty, 2.5));
+        let is_small = self.b.op(Op::FEq, &[y, small]);
+        let y = self.b.select(is_small, other, y);
+        self.call(Glsl::Pow, &[x, y], |b| math::pow(b, x, y))
     }
 
     fn common_function(&mut self, ty: Ty, depth: u32) -> Value {

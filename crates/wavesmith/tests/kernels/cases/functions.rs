@@ -6,7 +6,7 @@ use crate::harness::{Case, Each, Invocation, cases};
 
 cases! {
     exponentials, trigonometry, common_functions, geometry, matrices, inverses, packing, float_parts, glsl_only,
-    remaining_instructions,
+    remaining_instructions, constant_powers_of_negative_halves,
 }
 
 /// `a` and `b` are in [-4, 4), and `p` in (0, 4].
@@ -203,4 +203,9 @@ fn remaining_instructions() -> Case {
         let bits = (it.x as f32).clamp(1000.5, 3e9).trunc().to_bits();
         it.put((bits & 0x7f_ffff | 0x3f00_0000) + (bits >> 23) - 126);
     })
+}
+
+fn constant_powers_of_negative_halves() -> Case {
+    Each::wgsl("enable f16; \n---\n let h = -f16(x & 7); put(u32(-pow(h, 1.0))); put(u32(-pow(h, 3.0)));")
+        .gives(|it| it.put_all([it.x & 7, (it.x & 7).pow(3)]))
 }
