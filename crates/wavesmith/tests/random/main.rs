@@ -9,7 +9,7 @@ mod worker;
 use std::ops::Range;
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 use wavesmith::internal::Probes;
 use wavesmith::{Compiler, FloatMode, Module, Options, Target};
 use wavesmith_generate::{Kernel, Kind, check, check_kind, seeds};
@@ -83,11 +83,14 @@ fn main() -> ExitCode {
                 SOURCES.into_iter().filter(|&(source, _)| source != "wild" || target != Target::Gfx1100)
             {
                 let (first, options) = (trials.len() as u64 * KERNELS_PER_TRIAL, options.clone());
-                let trial = Trial::test(format!("{source}::{target}-{lanes}::{name}"), move || {
+                // Not the ignored flag, since `--ignored` would then run code that the processor can't.
+                trials.push(Trial::ignorable_test(format!("{source}::{target}-{lanes}::{name}"), move || {
+                    if !target.is_available() {
+                        return Ok(Completion::ignored_with(format!("needs {target}")));
+                    }
                     test(first..first + KERNELS_PER_TRIAL, lanes, &options);
-                    Ok(())
-                });
-                trials.push(trial.with_ignored_flag(!target.is_available()));
+                    Ok(Completion::Completed)
+                }));
             }
         }
     }
