@@ -77,13 +77,14 @@ fn limits_are_kept() {
     let array = |space: &str, words: u32, initialiser: &str| {
         format!(
             "%a = TypeArray %u32 #{words}; Decorate %a ArrayStride 4; %s = TypeStruct %a; MemberDecorate %s 0 Offset 0
-            %null = ConstantNull %s; %*s = TypePointer {space} %s; %*part = TypePointer {space} %u32
+            %ones = ConstantCompositeReplicateEXT %a #1; %table = ConstantComposite %s %ones
+            %*s = TypePointer {space} %s; %*part = TypePointer {space} %u32
             %v = Variable %*s {space} {initialiser}; %p = AccessChain %*part %v #0 %x; %w = Load %u32 %p"
         )
     };
     refused(&array("Workgroup", (1 << 19) + 1, ""), "workgroup memory");
     refused(&array("PushConstant", 1025, ""), "push constants");
-    refused(&array("Private", (1 << 22) + 1, "%null"), "constant tables");
+    refused(&array("Private", (1 << 22) + 1, "%table"), "constant tables");
 }
 
 #[test]
