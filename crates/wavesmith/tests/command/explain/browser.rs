@@ -84,6 +84,12 @@ impl Browser {
             let event = self.receive();
             self.events.push(event);
         }
+        // Chromium may drop input that comes before the first frame.
+        self.await_frame();
+    }
+
+    pub fn await_frame(&mut self) {
+        self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
     }
 
     /// The page's exceptions, complaints, dialogs, and requests for anything but itself.
@@ -99,7 +105,8 @@ impl Browser {
 
     #[track_caller]
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        let mut outcome = self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}));
+        let parameters = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
+        let mut outcome = self.call("Runtime.evaluate", parameters);
         assert!(outcome["exceptionDetails"].is_null(), "{expression}\n{outcome}");
         outcome["result"]["value"].take()
     }

@@ -20,7 +20,7 @@ fn the_report_works_in_chromium() {
         tour(&mut browser);
         assert_eq!(json!(browser.trouble()), json!([]), "{arguments}");
     };
-    for tour in [with_the_mouse, with_the_keyboard, passes_and_drawings] {
+    for tour in [with_the_mouse, with_the_keyboard, passes_and_drawings, rows_outlast_a_resize] {
         visit("walk.wgsl --target x86-64-v4", tour);
     }
     for target in TARGETS {
@@ -152,6 +152,14 @@ fn passes_and_drawings(browser: &mut Browser) {
     });
     browser.press("t");
     assert!(light != dark && browser.evaluate(background) == light);
+}
+
+fn rows_outlast_a_resize(browser: &mut Browser) {
+    browser.evaluate(
+        "window.row = document.querySelector('#source .row'); row.closest('.scroller').style.maxHeight = '50%'",
+    );
+    browser.await_frame();
+    assert_eq!(browser.evaluate("row.isConnected"), true);
 }
 
 /// The selected line stays linked to IR, whichever pass is shown.

@@ -28,7 +28,8 @@ class Pane {
       // Text that was just dragged over stays selected.
       if (row && !event.target.closest(".ref") && getSelection().isCollapsed) this.pick(Number(row.dataset.row));
     });
-    new ResizeObserver(() => this.redraw()).observe(this.scroller);
+    // The rows stay, since one that is replaced under a pressed mouse button gets no click.
+    new ResizeObserver(() => this.fit()).observe(this.scroller);
   }
 
   setLines(lines, largestGutter) {
@@ -79,6 +80,10 @@ class Pane {
     this.rows.clear();
     this.sheet.replaceChildren();
     this.linkedSet = new Set(this.linked);
+    this.fit();
+  }
+
+  fit() {
     this.fillView();
     const { context, width, height, colour } = surface(this.overview);
     if (this.lines.length <= this.pageRows) return;
