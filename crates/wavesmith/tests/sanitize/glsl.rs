@@ -292,6 +292,7 @@ fn uninitialised_workgroup_memory() {
 #[test]
 #[ignore = "needs glslc"]
 fn uninitialised_local_and_private_variables() {
+    // The flag is negated because glslang 11 gives no line to a condition that is a bare name.
     let text = "uint global«¦ = 1»;
     void main() {
         float sum«¦ = 0»;
@@ -303,7 +304,7 @@ fn uninitialised_local_and_private_variables() {
         data[me] += inputs[index]; // here
         for (uint i = «1¦0»; i < 4; i++) table[i] = i;
         data[me] += table[me % 4]; // here
-        if (flag) data[me] += 1; // here
+        if (!flag) data[me] += 1; // here
         data[me] += subgroupAdd(global); // here
     }";
     GLSL.twins(1, Uninitialised, &["`sum`", "`index`", "`table`", "`flag`", "`global`"], text);
