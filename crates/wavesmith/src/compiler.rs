@@ -92,6 +92,9 @@ fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut 
         let (target, bounds, output) = (Target::Interpreter, Bounds::Checked, Output::Sanitized(function));
         return Ok(Program { interface, target, subgroup_size, bounds, output });
     }
+    if target.level().is_some() {
+        module.refuse_estimates(&function)?;
+    }
     let checked_bounds = options.bounds == Bounds::Checked;
     let unrolling = if target.chip().is_some() { UnrollPolicy::GPU } else { UnrollPolicy::CPU };
     pipeline::optimise(&mut function, builder, &Portable { unrolling, checked_bounds }, trace)?;

@@ -85,13 +85,21 @@ impl IrText {
         Ok((function, interface))
     }
 
+    pub fn refuse_estimates(&self, function: &Function) -> Result<()> {
+        let Some((_, inst)) = function.body.iter().find(|(_, inst)| inst.op.is_estimate()) else { return Ok(()) };
+        let name = inst.op.name();
+        let mut code = self.text.lines().map(|line| line.split('#').next().unwrap_or(line));
+        let line = code.position(|line| line.split([' ', '\t', '=']).any(|word| word == name));
+        Err(error!(Unsupported, "`{name}` is a GPU's estimate, which x86 lacks; emit the IR for an x86 target")
+            .at(line.map(|index| self.location(index + 1))))
+    }
+
+    fn location(&self, line: usize) -> Location {
+        Location::in_source(&self.name, &self.text, line.max(1) as u32, None)
+    }
+
     fn error(&self, line: usize, message: &str) -> Error {
-        error!(InvalidKernel, "{message}").at(Some(Location::in_source(
-            &self.name,
-            &self.text,
-            line.max(1) as u32,
-            None,
-        )))
+        error!(InvalidKernel, "{message}").at(Some(self.location(line)))
     }
 }
 

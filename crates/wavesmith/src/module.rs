@@ -74,6 +74,11 @@ impl Module {
         if let Source::Ir(ir) = &self.0 { ir.subgroup_size() } else { None }
     }
 
+    /// Fails if `function`, which was read from this module, has a GPU's estimates. Only IR text can name them.
+    pub(crate) fn refuse_estimates(&self, function: &Function) -> Result<()> {
+        if let Source::Ir(ir) = &self.0 { ir.refuse_estimates(function) } else { Ok(()) }
+    }
+
     /// Builds the entry point that `options` choose.
     pub(crate) fn read(
         &self,

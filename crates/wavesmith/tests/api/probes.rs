@@ -51,6 +51,22 @@ fn ir_of_saxpy(target: Target, phase: Phase) -> Module {
 }
 
 #[test]
+fn a_gpus_estimates_are_refused_for_x86_alone() {
+    for op in wavesmith_ir::Op::ALL.iter().filter(|op| op.is_estimate()).map(|op| op.name()) {
+        let text = format!("region @0 = buffer 0 # {op}\n%x = load f32 @0[0]\n%y = {op} %x\nstore @0[0], %y");
+        let module = Module::from_ir("gpu.ir", &text);
+        let build = |target| Compiler::new().build(&module, &Options::new().target(target)).map(drop);
+        for target in [Target::X86_64V3, Target::X86_64V4] {
+            let error = assert_error(build(target), Unsupported, &format!("`{op}` is a GPU's estimate"));
+            assert_eq!(error.location().unwrap().line, 3);
+        }
+        for target in [Target::Gfx1100, Target::Interpreter] {
+            build(target).unwrap();
+        }
+    }
+}
+
+#[test]
 fn emitted_ir_compiles_again_with_its_interface() {
     for target in targets() {
         let module = ir_of_saxpy(target, Phase::Optimise);
