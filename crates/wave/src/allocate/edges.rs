@@ -49,9 +49,6 @@ impl<O, const W: usize> Walk<'_, O, W> {
             self.store_on_edge(from);
             self.couple(from, here, entry.clone());
         }
-        if block.latch.is_none() {
-            self.held.truncate(entry.start);
-        }
     }
 
     /// Starts from what one predecessor left in registers, less what is dead or not worth loading in the others.

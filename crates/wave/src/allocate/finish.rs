@@ -73,21 +73,22 @@ impl<O, const W: usize> Walk<'_, O, W> {
         Some(())
     }
 
-    /// Returns a store after the definition of each value for which that is cheaper than the proposed ones.
+    /// The store of `value` after its definition, with its block, if that is cheaper than those proposed so far.
+    pub fn cheaper_store_at_home(&self, value: u32) -> Option<(u32, Move)> {
+        let (life, state) = (&self.liveness.lives[value as usize], &self.values[value as usize]);
+        let home = state.home.filter(|_| state.store_cost > self.frequency(life.block))?;
+        let block = &self.program.blocks[life.block as usize];
+        let before = (life.start - self.liveness.spans[life.block as usize].start).max(self.first_gap(block));
+        let step = Move { before, class: state.class, from: in_register(home), to: Location::Slot(state.slot) };
+        (before <= self.last_gap(block)).then_some((life.block, step))
+    }
+
     fn choose_stores(&mut self) -> Vec<(u32, Move)> {
         let mut stores = Vec::new();
         for &value in &self.spilled {
-            let (life, state) = (&self.liveness.lives[value as usize], &self.values[value as usize]);
-            let block = &self.program.blocks[life.block as usize];
-            let before = (life.start - self.liveness.spans[life.block as usize].start).max(self.first_gap(block));
-            if let Some(home) = state.home
-                && state.store_cost > self.frequency(life.block)
-                && before <= self.last_gap(block)
-            {
-                let (from, to) = (in_register(home), Location::Slot(state.slot));
-                stores.push((life.block, Move { before, class: self.class(value), from, to }));
-                self.values[value as usize].is_stored_at_home = true;
-            }
+            let store = self.cheaper_store_at_home(value);
+            self.values[value as usize].is_stored_at_home = store.is_some();
+            stores.extend(store);
         }
         stores
     }

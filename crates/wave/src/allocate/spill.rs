@@ -6,7 +6,7 @@
 use super::liveness::UseKind;
 use super::pressure::LOG_TRIPS;
 use super::set::Set;
-use super::walk::{Open, Walk, in_register};
+use super::walk::{Lease, Open, Walk, in_register};
 use crate::{Block, Constraint, Graph, Inst, Location, Move, Reg};
 
 /// Added to the position of a next use that is outside the loop, or that wants the value in a slot.
@@ -79,7 +79,10 @@ impl<O, const W: usize> Walk<'_, O, W> {
         let (class, frequency) = (self.class(value), self.frequency(block));
         let cost = &mut self.values[value as usize].store_cost;
         *cost = cost.saturating_add(frequency);
-        self.moves.push((block, Move { before, class, from: in_register(register), to: Location::Slot(value) }));
+        // The cost only rises, so a proposal that has already lost need not be kept.
+        if self.cheaper_store_at_home(value).is_none() {
+            self.moves.push((block, Move { before, class, from: in_register(register), to: Location::Slot(value) }));
+        }
     }
 
     /// Where to read a value that is in no register.
@@ -202,6 +205,7 @@ impl<O, const W: usize> Walk<'_, O, W> {
         self.ranking = ranking;
 
         let entry = self.save();
+        self.leases.push(Lease { end: entry.end as u32, until: inner.bounds.end + 1 });
         self.outer.push(std::mem::replace(&mut self.around, Open { entry, wanted: self.all - self.free, ..inner }));
         self.hint_header_registers();
         self.refresh_all();

@@ -50,6 +50,13 @@ pub struct Held {
     pub is_dirty: bool,
 }
 
+/// Keeps [`Walk::held`] up to `end`, until the block at or after position `until` has been entered.
+#[derive(Clone, Copy, Debug)]
+pub struct Lease {
+    pub end: u32,
+    pub until: u32,
+}
+
 /// A loop that the walk is inside.
 #[derive(Clone, Debug)]
 pub struct Open<const W: usize> {
@@ -88,6 +95,7 @@ pub struct Walk<'a, O, const W: usize> {
     pub around: Open<W>,
     pub outer: Vec<Open<W>>,
     pub held: Vec<Held>,
+    pub leases: Vec<Lease>,
     /// For each block, what it leaves in registers, in `held`.
     pub exits: Vec<(u32, u32)>,
 
@@ -148,6 +156,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             around: Open { bounds: liveness.loops[0], entry: 0..0, wanted: Set::EMPTY },
             outer: Vec::with_capacity(8),
             held: Vec::with_capacity(256),
+            leases: Vec::with_capacity(16),
             exits: vec![(0, 0); program.blocks.len()],
             moves: Vec::with_capacity(32),
             edges: Vec::with_capacity(16),
@@ -164,6 +173,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         (self.file, self.graph, self.capacity, self.all) = (number, file.graph, capacity, Set::below(capacity));
         (self.free, self.used) = (self.all, Set::EMPTY);
         self.held.clear();
+        self.leases.clear();
         for (index, block) in self.program.blocks.iter().enumerate() {
             if self.graph == Graph::Linear || block.is_logical {
                 self.visit(index as u32, block).map_err(|inst| Error::too_few_registers(file, inst.source))?;
@@ -181,6 +191,9 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         self.close_loops(span.start);
         self.reserved = Set::EMPTY;
         self.enter(block);
+        // Records end much as constructs nest, so a stack keeps little more than those of the open constructs.
+        while self.leases.pop_if(|lease| lease.until <= span.start).is_some() {}
+        self.held.truncate(self.leases.last().map_or(0, |lease| lease.end as usize));
         let bit = 1 << self.file;
         let touched = &self.liveness.touched[span.start as usize + 1..span.end as usize];
         for (index, (inst, touched)) in block.insts.iter().zip(touched).enumerate() {
@@ -203,7 +216,10 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             self.held.truncate(exit.end);
         }
         self.exits[number as usize] = (exit.start as u32, exit.end as u32);
-        if let [header] = block.successors[self.graph as usize][..]
+        let successors = &block.successors[self.graph as usize];
+        let until = successors.iter().map(|next| self.liveness.spans[next.index()].start).max().unwrap_or(0);
+        self.leases.push(Lease { end: exit.end as u32, until });
+        if let [header] = successors[..]
             && header.0 <= number
         {
             self.couple(BlockId(number), header, self.around.entry.clone());
