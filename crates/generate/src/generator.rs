@@ -9,7 +9,7 @@ use crate::control::Target;
 use crate::memory::Layout;
 use crate::random::Random;
 use crate::spelling::Notes;
-use crate::{Kernel, Kind};
+use crate::{Kernel, Kind, View};
 
 const WORKGROUPS: &[[u32; 3]] = &[
     [1, 1, 1],
@@ -122,6 +122,7 @@ pub struct Generator<'a> {
     pub layout: Layout,
     pub notes: Notes,
     pub wild_regions: Vec<usize>,
+    pub views: Vec<View>,
     pub slots: Vec<Slot>,
     /// The open blocks that a statement may break out of.
     pub targets: Vec<Target>,
@@ -191,6 +192,7 @@ pub fn generate(kind: Kind, seed: u64, subgroup_size: u32, skipped: &[u64]) -> (
         features,
         layout: Layout::default(),
         wild_regions: Vec::new(),
+        views: Vec::new(),
         slots: Vec::new(),
         targets: Vec::new(),
         counters: Vec::new(),
@@ -207,10 +209,13 @@ pub fn generate(kind: Kind, seed: u64, subgroup_size: u32, skipped: &[u64]) -> (
     if kind == Kind::Any && generator.random.one_in(6) {
         generator.declare_addressed(&mut buffers);
     }
+    if kind == Kind::Any && generator.random.one_in(4) {
+        generator.declare_views(&buffers);
+    }
     generator.body();
-    let Generator { mut b, mut function, groups, statements, notes, .. } = generator;
+    let Generator { mut b, mut function, groups, statements, notes, views, .. } = generator;
     b.finish(&mut function.body);
-    (Kernel { kind, seed, function, groups, push, buffers, notes }, statements)
+    (Kernel { kind, seed, function, groups, push, buffers, views, notes }, statements)
 }
 
 impl Generator<'_> {
@@ -260,6 +265,9 @@ impl Generator<'_> {
             let is_first = number == 0 && self.targets.len() == 1 && self.depth == 0;
             let is_themed = if is_first { !self.random.one_in(4) } else { self.depth < 2 && self.random.one_in(8) };
             self.optional(if is_themed { Self::themed_statement } else { Self::statement });
+            if !self.views.is_empty() && self.random.one_in(2) {
+                self.optional(Self::update_in_place);
+            }
         }
     }
 

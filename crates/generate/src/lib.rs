@@ -25,6 +25,7 @@ mod spirv;
 mod subgroup;
 mod tiles;
 mod values;
+mod views;
 mod wild;
 
 use wavesmith_ir::Function;
@@ -33,6 +34,7 @@ use wavesmith_ir::interpret::{self, Dispatch};
 pub use random::Random;
 pub use shrink::{check, check_kind, parse_seeds, reduce, seeds};
 pub use spelling::Notes;
+pub use views::{View, Viewed};
 
 /// The contents of each buffer slot.
 pub type Buffers = Vec<Vec<u8>>;
@@ -50,7 +52,7 @@ pub const ADDRESSED_SLOT: usize = 6;
 pub enum Kind {
     /// All that has one right answer in Wavesmith. Most of these kernels are small, as suits a long run.
     Any,
-    /// The same without device addresses, and larger on average.
+    /// The same without device addresses or buffers that overlap, and larger on average.
     Defined,
     /// Only integer work, whose SPIR-V has one right answer on any Vulkan driver with the same subgroups.
     Portable,
@@ -68,6 +70,7 @@ pub struct Kernel {
     pub groups: [u32; 3],
     pub push: Vec<u8>,
     pub buffers: Buffers,
+    pub views: Vec<View>,
     pub notes: Notes,
 }
 
@@ -103,7 +106,8 @@ impl Kernel {
         wavesmith_ir::verify(function).map_err(|error| format!("{error}\n{function}"))?;
         let mut buffers = self.buffers.clone();
         let dispatch = Dispatch { push: &self.push, step_limit: 10_000_000, ..Dispatch::new(self.groups) };
-        interpret::run(function, dispatch, &mut buffers).map_err(|stopped| stopped.to_string())?;
+        interpret::run(function, dispatch, &mut Viewed { buffers: &mut buffers, views: &self.views })
+            .map_err(|stopped| stopped.to_string())?;
         Ok(buffers)
     }
 }

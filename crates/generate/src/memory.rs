@@ -3,13 +3,13 @@
 //! Anything may be read from the inputs. An invocation writes only its own element of each *plane* of the outputs.
 //! Workgroup memory that others read is written only between two barriers.
 
-use wavesmith_ir::{AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
+use wavesmith_ir::{Aliasing, AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
 
 use crate::generator::Generator;
 use crate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kind};
 
 const INPUT: usize = 0;
-const OUTPUT: usize = 1;
+pub const OUTPUT: usize = 1;
 /// Ends before its one plane does.
 const SHORT_OUTPUT: usize = 2;
 const RESULTS: usize = 3;
@@ -18,7 +18,7 @@ const PUSH: usize = 5;
 const TABLE: usize = 6;
 const CHECKSUM: usize = 7;
 /// Stands for a region, where a device address is meant. That memory has inputs, and then planes.
-const ADDRESSED: usize = usize::MAX;
+pub const ADDRESSED: usize = usize::MAX;
 const ADDRESSED_INPUT_BYTES: u32 = 512;
 
 const INPUT_BYTES: u32 = 2004;
@@ -29,14 +29,14 @@ const GROUP_WORDS_START: u32 = 128;
 /// An element for each invocation.
 #[derive(Clone, Copy)]
 pub struct Plane {
-    region: usize,
+    pub region: usize,
     pub ty: Ty,
-    start: u32,
-    stride: u32,
-    by_rows: bool,
-    reversed: bool,
+    pub start: u32,
+    pub stride: u32,
+    pub by_rows: bool,
+    pub reversed: bool,
     /// The elements are transposed, as a matrix of this width.
-    width: u32,
+    pub width: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -101,7 +101,7 @@ impl Generator<'_> {
 
     /// Adds the buffer that holds a device address, and the one that it points at.
     pub fn declare_addressed(&mut self, buffers: &mut Buffers) {
-        let holder = self.add_region(Space::Buffer { slot: ADDRESS_SLOT as u32, aliased: false }, 0);
+        let holder = self.add_region(Space::Buffer { slot: ADDRESS_SLOT as u32, aliasing: Aliasing::Apart }, 0);
         let (base, zero) = (self.b.region(holder), self.b.i32(0));
         self.layout.address = Some(self.b.load(Ty::I64, base, zero, 0));
         let types = [(); 2].map(|()| self.type_where(|ty| ty != Ty::Bool));
@@ -113,7 +113,7 @@ impl Generator<'_> {
     /// Declares every region and writes those that start with arbitrary contents. Returns the buffers and push constants.
     pub fn declare_memory(&mut self) -> (Buffers, Vec<u8>) {
         for slot in 0..PUSH as u32 {
-            self.add_region(Space::Buffer { slot, aliased: false }, 0);
+            self.add_region(Space::Buffer { slot, aliasing: Aliasing::Apart }, 0);
         }
         self.add_region(Space::Push, PUSH_BYTES);
         let table = self.random_bytes(64);
@@ -270,6 +270,7 @@ impl Generator<'_> {
     }
 
     pub fn own_element(&mut self, plane: Plane) -> Place {
+        let plane = self.through_any_view(plane);
         let mut index = self.global_index(plane.by_rows);
         if plane.reversed {
             let last = self.b.i32(self.total_invocations() - 1);

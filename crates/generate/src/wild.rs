@@ -3,7 +3,7 @@
 //! They have regions to themselves, and what they load goes only to those. So the rest of the kernel keeps its one right
 //! answer, unless one of them strays.
 
-use wavesmith_ir::{AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
+use wavesmith_ir::{Aliasing, AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
 
 use crate::generator::Generator;
 use crate::{Buffers, WILD_SLOT};
@@ -14,7 +14,7 @@ const BUFFER_BYTES: u32 = 256;
 impl Generator<'_> {
     pub fn declare_wild_regions(&mut self, buffers: &mut Buffers) {
         buffers.push(vec![0xc3; self.random.pick(&[0, 3, 100, BUFFER_BYTES, BUFFER_BYTES]) as usize]);
-        let buffer = Space::Buffer { slot: WILD_SLOT as u32, aliased: false };
+        let buffer = Space::Buffer { slot: WILD_SLOT as u32, aliasing: Aliasing::Apart };
         for space in [buffer, Space::Workgroup, Space::Workgroup, Space::Workgroup, Space::Private] {
             let size = if matches!(space, Space::Buffer { .. }) { 0 } else { self.random.pick(&[8, 64, 200, 1024]) };
             self.wild_regions.push(self.function.regions.len());

@@ -1,6 +1,6 @@
 //! A whole kernel: its instructions, the memory that they address, and where they came from.
 
-use crate::{Annotations, Body};
+use crate::{Annotations, Body, Inst};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
@@ -21,6 +21,12 @@ impl Function {
     pub fn subgroups(&self) -> u32 {
         self.invocations().div_ceil(self.subgroup_size)
     }
+
+    /// Where an access goes, or `None` for a device address.
+    #[inline]
+    pub fn space_of(&self, access: &Inst) -> Option<&Space> {
+        self.body.region_of(access).map(|region| &self.regions[region].space)
+    }
 }
 
 /// A range of memory that no access through it can leave.
@@ -35,8 +41,8 @@ pub struct Region {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Space {
-    /// The dispatch's buffer number `slot`. One that is `aliased` may overlap others that are, and device addresses.
-    Buffer { slot: u32, aliased: bool },
+    /// The dispatch's buffer number `slot`.
+    Buffer { slot: u32, aliasing: Aliasing },
     /// The push constants.
     Push,
     /// A table that never changes.
@@ -46,6 +52,17 @@ pub enum Space {
     /// One for each invocation. Starts with arbitrary contents. Every scalar in it starts at a multiple of 4 bytes
     /// and has 4 bytes to itself, or 8 if it needs them.
     Private,
+}
+
+/// What else may reach a buffer's bytes. Regions with one slot are the same bytes, whatever this says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aliasing {
+    /// Nothing: the source has promised it.
+    Restrict,
+    /// Device addresses. The code is only right if the dispatch keeps other buffers away.
+    Apart,
+    /// Device addresses, and the other buffers that are aliased.
+    Aliased,
 }
 
 /// A place in the source. Lines and columns count from 1; a column of 0 is unknown.

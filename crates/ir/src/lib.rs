@@ -37,6 +37,7 @@ mod shorthand;
 mod text;
 mod ty;
 mod verify;
+mod zeroing;
 
 pub use annotation::{Annotations, Note, Semantics, Site};
 pub use body::{Body, Inst, Origin, Value, ValueMap};
@@ -45,7 +46,7 @@ pub use close::{MAX_ARGUMENTS, ScopeError, close_scopes};
 pub use control::{Label, Values};
 pub use eval::{atomic_update, eval, float_bits, float_value, reduction_identity};
 pub use flow::Flow;
-pub use function::{DebugInfo, Function, Location, Region, Space};
+pub use function::{Aliasing, DebugInfo, Function, Location, Region, Space};
 pub use op::{AtomicOp, Builtin, Class, Flags, LoopHint, Op, Scope, Width};
 pub use rewrite::Rewriter;
 pub use text::ParseError;

@@ -58,7 +58,7 @@ mod tests {
 
     fn atomics_after(offset: &str) -> (bool, usize) {
         let mut function = Function { workgroup_size: [8, 1, 1], subgroup_size: 8, ..Function::default() };
-        let space = wavesmith_ir::Space::Buffer { slot: 0, aliased: false };
+        let space = wavesmith_ir::Space::Buffer { slot: 0, aliasing: wavesmith_ir::Aliasing::Apart };
         function.regions.push(wavesmith_ir::Region { space, size: 0, name: 0 });
         let mut b = Builder::default();
         let (base, lane) = (b.region(0), b.builtin(Builtin::Lane));

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use wavesmith_ir::{Builder, Builtin, Class, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, ValueMap, Values};
 
 use self::likely::likely_shapes;
-use crate::{Lanes, Shape};
+use crate::{Aliases, Lanes, Shape};
 
 /// The lanes that must keep their distances for a layout to be worth having.
 const LEAST_ROW: u32 = 4;
@@ -76,10 +76,7 @@ pub fn guess_layouts(function: &mut Function, builder: &mut Builder, lanes: &Lan
 
 fn find_groups(function: &Function, likely: impl Fn(&Inst) -> Option<Shape>) -> Vec<Group> {
     let body = &function.body;
-    let is_aliased = |access: &Inst| {
-        body.region_of(access)
-            .is_none_or(|region| matches!(function.regions[region].space, Space::Buffer { aliased: true, .. }))
-    };
+    let aliases = Aliases::of(function);
     let (mut groups, mut open) = (Vec::<Group>::new(), SmallVec::<[usize; MAX_OPEN]>::new());
     for (at, inst) in body.iter() {
         if !inst.op.is_access() || inst.flags.has(Flags::VOLATILE) {
@@ -91,7 +88,7 @@ fn find_groups(function: &Function, likely: impl Fn(&Inst) -> Option<Shape>) -> 
         let is_alike = |first: &Inst| first.op == inst.op && first.args[..2] == inst.args[..2];
         open.retain(|&mut index| {
             let first = &body[groups[index].members[0]];
-            let overlaps = first.args[0] == inst.args[0] || is_aliased(first) && is_aliased(inst);
+            let overlaps = aliases.may_overlap(body, first, inst);
             let conflicts = overlaps && (first.op, inst.op) != (Op::Load, Op::Load) && !is_alike(first);
             !conflicts && groups[index].members.len() < MAX_MEMBERS
         });

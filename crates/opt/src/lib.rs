@@ -2,9 +2,11 @@
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
+mod aliases;
 mod atomics;
 mod bounds;
 mod branches;
+mod clear;
 mod dead;
 mod divide;
 mod facts;
@@ -27,8 +29,10 @@ mod unroll;
 mod workgroups;
 mod writes;
 
+pub use aliases::{Aliases, Memory, allow_overlap, relies_on_buffers_apart};
 pub use atomics::combine_atomics;
 pub use branches::{BranchPolicy, branches};
+pub use clear::clear_variables;
 pub use dead::dead;
 pub use divide::{divide, divide_by_estimates};
 pub use facts::{Facts, Float, Int};
@@ -46,4 +50,4 @@ pub use scans::expand_scans;
 pub use simplify::simplify;
 pub use unroll::{UnrollPolicy, unroll, unroll_for};
 pub use workgroups::{WorkgroupPolicy, lower_workgroups};
-pub use writes::{Memory, Writes};
+pub use writes::Writes;

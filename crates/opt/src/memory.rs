@@ -190,7 +190,7 @@ impl Pass<'_> {
             self.written.push((at, address));
         }
         if inst.op != Op::Store {
-            self.last_read[memory.0 as usize] = Some(at);
+            self.last_read[memory.index()] = Some(at);
         }
         let new = rewriter.new.push(inst);
         rewriter.set(at, new);
@@ -232,7 +232,7 @@ impl Pass<'_> {
     fn is_unseen_store(&self, earlier: Value, at: Value, memory: Memory) -> bool {
         self.function.body[earlier].op == Op::Store
             && self.scope().last_exit <= earlier
-            && self.last_read[memory.0 as usize] < Some(earlier)
+            && self.last_read[memory.index()] < Some(earlier)
             && !self.writes.is_shared_between(memory, earlier, at)
     }
 
@@ -271,7 +271,7 @@ impl Pass<'_> {
     fn stores_never_read<'a>(&'a self, new: &'a Body) -> impl Iterator<Item = Value> {
         let is_unread = |region: usize| {
             matches!(self.function.regions[region].space, Space::Workgroup | Space::Private)
-                && self.last_read[self.writes.region_memory(region).0 as usize].is_none()
+                && self.last_read[self.writes.aliases.region_memory(region).index()].is_none()
         };
         let stores = new.iter().filter(|(_, inst)| inst.op == Op::Store && is_plain(inst));
         stores.filter(move |(_, store)| new.region_of(store).is_some_and(is_unread)).map(|(at, _)| at)

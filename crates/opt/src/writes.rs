@@ -2,19 +2,11 @@
 
 use wavesmith_ir::{Body, Function, Inst, Op, Space, Value};
 
-/// Accesses to different stores of memory never overlap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Memory(pub u32);
-
-impl Memory {
-    /// Device addresses, and the buffers that may overlap them and each other.
-    const DEVICE: Memory = Memory(0);
-}
+use crate::{Aliases, Memory};
 
 pub struct Writes<'a> {
     body: &'a Body,
-    /// Indexed by region.
-    memories: Vec<Memory>,
+    pub aliases: Aliases,
     /// Indexed by memory: whether the kernel writes it and other invocations see it.
     is_contended: Vec<bool>,
     /// Stores and atomics, sorted.
@@ -25,10 +17,11 @@ pub struct Writes<'a> {
 
 impl<'a> Writes<'a> {
     pub fn of(function: &'a Function) -> Self {
+        let aliases = Aliases::of(function);
         let mut writes = Writes {
             body: &function.body,
-            memories: memories(function),
-            is_contended: vec![false; function.regions.len() + 1],
+            is_contended: vec![false; aliases.memory_count()],
+            aliases,
             writes: Vec::new(),
             synchronisations: Vec::new(),
         };
@@ -37,7 +30,7 @@ impl<'a> Writes<'a> {
                 Op::Store | Op::Atomic | Op::CompareExchange => {
                     let (memory, region) = (writes.memory(inst), function.body.region_of(inst));
                     writes.writes.push((memory, at));
-                    writes.is_contended[memory.0 as usize] =
+                    writes.is_contended[memory.index()] =
                         region.is_none_or(|region| function.regions[region].space != Space::Private);
                 }
                 Op::Barrier | Op::Fence | Op::Yield => writes.synchronisations.push(at),
@@ -51,11 +44,7 @@ impl<'a> Writes<'a> {
     /// The memory that an access touches.
     #[inline]
     pub fn memory(&self, access: &Inst) -> Memory {
-        self.body.region_of(access).map_or(Memory::DEVICE, |region| self.memories[region])
-    }
-
-    pub(crate) fn region_memory(&self, region: usize) -> Memory {
-        self.memories[region]
+        self.aliases.memory(self.body, access)
     }
 
     /// The stores and atomics to `memory` that stand after `from` and before `to`.
@@ -66,7 +55,7 @@ impl<'a> Writes<'a> {
 
     /// Whether, after `from` and before `to`, invocations may exchange what they wrote to `memory`.
     pub fn is_shared_between(&self, memory: Memory, from: Value, to: Value) -> bool {
-        self.is_contended[memory.0 as usize] && {
+        self.is_contended[memory.index()] && {
             let next = self.synchronisations.partition_point(|&at| at <= from);
             self.synchronisations.get(next).is_some_and(|&at| at < to)
         }
@@ -83,23 +72,4 @@ impl<'a> Writes<'a> {
     pub fn is_written_in(&self, load: Value, marker: Value) -> bool {
         self.is_written_between(load, marker, self.body[marker].partner())
     }
-}
-
-/// Each region's memory. Regions that view one buffer share theirs.
-fn memories(function: &Function) -> Vec<Memory> {
-    let mut memories: Vec<_> = (1..=function.regions.len() as u32).map(Memory).collect();
-    let buffers = function.regions.iter().enumerate().filter_map(|(index, region)| match region.space {
-        Space::Buffer { slot, aliased } => Some((slot, !aliased, index)),
-        _ => None,
-    });
-    let mut buffers: Vec<_> = buffers.collect();
-    buffers.sort_unstable();
-    for views in buffers.chunk_by(|a, b| a.0 == b.0) {
-        let (_, is_alone, first) = views[0];
-        let memory = if is_alone { memories[first] } else { Memory::DEVICE };
-        for &(_, _, index) in views {
-            memories[index] = memory;
-        }
-    }
-    memories
 }

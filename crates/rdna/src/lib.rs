@@ -33,6 +33,8 @@ pub struct Options {
     pub symbol: String,
     pub layout: Layout,
     pub checked_bounds: bool,
+    /// The source writes all its workgroup and private memory before reading any, so nothing need be cleared.
+    pub zeroes_its_variables: bool,
     /// Cuts each register file to this many, or to what one instruction needs.
     pub registers: Option<u32>,
     /// Runs the allocation checker.

@@ -22,6 +22,7 @@ fn try_listing(body: &str, checked_bounds: bool) -> Result<String, String> {
         symbol: "main".into(),
         layout: Layout { buffers: 2, push_bytes: 0 },
         checked_bounds,
+        zeroes_its_variables: true,
         registers: None,
         check: true,
         machine: machine::Options { listing: true, ..Default::default() },

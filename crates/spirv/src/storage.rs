@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirv::{BuiltIn, Decoration, StorageClass};
-use wavesmith_ir::{Builtin, Inst, LoopHint, Op, Region, Space, Ty, Value};
+use wavesmith_ir::{Aliasing, Builtin, Inst, LoopHint, Op, Region, Space, Ty, Value};
 
 use crate::binary::{Id, split};
 use crate::error::{Result, invalid, require, too_large, unsupported};
@@ -18,7 +18,7 @@ pub(crate) enum Contents {
     /// An index into [`Memory::bindings`].
     Buffer {
         binding: u32,
-        aliased: bool,
+        aliasing: Aliasing,
     },
     Push(TypeId),
     Workgroup,
@@ -199,13 +199,13 @@ impl Reader<'_> {
                 return Err(too_large!("the module has more than {} buffers", limits::BUFFERS));
             }
             let BufferVariable { id, slot: (set, binding), .. } = sharing[0];
-            let aliased = sharing.len() > 1 || self.module.has(id, Decoration::Aliased);
+            let aliasing = self.aliasing(sharing);
             let is_storage = sharing.iter().any(|buffer| buffer.kind == BindingKind::Storage);
             let kind = if is_storage { BindingKind::Storage } else { BindingKind::Uniform };
             let (first, mut names) = (self.memory.storage.len() as u32, self.binding_names(sharing)?);
             self.charge(count as usize * names.iter().map(|name| name.len() + 8).sum::<usize>())?;
             for element in 0..count {
-                self.add_storage(Contents::Buffer { binding: self.memory.bindings.len() as u32, aliased }, id, 0);
+                self.add_storage(Contents::Buffer { binding: self.memory.bindings.len() as u32, aliasing }, id, 0);
                 let names = if element + 1 == count { std::mem::take(&mut names) } else { names.clone() };
                 self.memory.bindings.push(Binding { set, binding, element, names, kind, used: false, written: false });
             }
@@ -223,6 +223,20 @@ impl Reader<'_> {
         }
         self.memory.buffers = buffers;
         Ok(())
+    }
+
+    fn aliasing(&self, sharing: &[BufferVariable]) -> Aliasing {
+        let is_restrict = |buffer: &BufferVariable| {
+            self.module.has(buffer.id, Decoration::Restrict)
+                || self.types.members(buffer.block).iter().all(|member| member.restrict)
+        };
+        if sharing.iter().any(|buffer| self.module.has(buffer.id, Decoration::Aliased)) {
+            Aliasing::Aliased
+        } else if sharing.iter().all(is_restrict) {
+            Aliasing::Restrict
+        } else {
+            Aliasing::Apart
+        }
     }
 
     fn binding_names(&mut self, sharing: &[BufferVariable]) -> Result<Vec<String>> {
@@ -315,9 +329,9 @@ impl Reader<'_> {
         };
         let [workgroup, private, tables] = &mut self.memory.totals;
         let space = match contents {
-            Contents::Buffer { binding, aliased } => {
+            Contents::Buffer { binding, aliasing } => {
                 self.memory.bindings[binding as usize].used = true;
-                Space::Buffer { slot: binding, aliased }
+                Space::Buffer { slot: binding, aliasing }
             }
             Contents::Push(_) => reserve(&mut 0, limits::PUSH_BYTES, "push constants").map(|()| Space::Push)?,
             Contents::Workgroup => {

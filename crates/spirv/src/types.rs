@@ -104,6 +104,7 @@ pub(crate) struct Member<'a> {
     pub matrix: MatrixLayout,
     pub volatile: bool,
     pub read_only: bool,
+    pub restrict: bool,
 }
 
 /// The type and offset of each scalar of a value, in order.
@@ -209,6 +210,7 @@ impl<'a> Types<'a> {
                 matrix,
                 volatile: false,
                 read_only: false,
+                restrict: false,
             });
             whole.size = std::array::from_fn(|layout| offset[layout].saturating_add(part.size[layout]));
             whole.scalars = whole.scalars.saturating_add(part.scalars);
@@ -225,6 +227,7 @@ impl<'a> Types<'a> {
                 Some(Decoration::RowMajor) => member.matrix.row_major = true,
                 Some(Decoration::Volatile | Decoration::Coherent) => member.volatile = true,
                 Some(Decoration::NonWritable) => member.read_only = true,
+                Some(Decoration::Restrict) => member.restrict = true,
                 _ => {}
             }
         }

@@ -9,10 +9,11 @@ use wavesmith_rdna::{Layout, machine};
 use wavesmith_x86::Code;
 
 use crate::error::{Result, error};
+use crate::overlap::Cautious;
 use crate::pipeline::{self, Phase, Portable, X86};
 use crate::probes::Trace;
 use crate::record::{Amend, Record};
-use crate::{Bounds, Interface, Kernel, Module, Options, Target, ir_text};
+use crate::{Bounds, Interface, Kernel, Module, Options, Overlap, Target, ir_text};
 
 /// Compiles kernels, keeping its working memory from one to the next.
 ///
@@ -41,27 +42,39 @@ impl Compiler {
     /// Compiles for a target that this processor need not run.
     #[doc(hidden)]
     pub fn build(&mut self, module: &Module, options: &Options) -> Result<Program> {
-        self.build_with(module, options, None)
+        self.build_with(module, options, Caller::Dispatch, None)
+    }
+
+    /// Compiles code that is right by itself, with no dispatch to see whether its buffers overlap.
+    #[doc(hidden)]
+    pub fn build_standalone(&mut self, module: &Module, options: &Options) -> Result<Program> {
+        self.build_with(module, options, Caller::Unknown, None)
     }
 
     /// Builds the same program, and records how. `amend` may add debug information to its SPIR-V first.
     #[doc(hidden)]
     pub fn explain(&mut self, module: &Module, options: &Options, amend: Amend) -> Result<(Program, Record)> {
         let mut record = Record { amend: Some(amend), ..Record::default() };
-        match self.build_with(module, options, Some(&mut record)) {
+        match self.build_with(module, options, Caller::Dispatch, Some(&mut record)) {
             Ok(program) => Ok((program, record)),
             // Only an ordinary compile's errors have their places in the source.
             Err(error) => Err(Compiler::new().build(module, options).err().unwrap_or(error)),
         }
     }
 
-    fn build_with(&mut self, module: &Module, options: &Options, record: Option<&mut Record>) -> Result<Program> {
+    fn build_with(
+        &mut self,
+        module: &Module,
+        options: &Options,
+        caller: Caller,
+        record: Option<&mut Record>,
+    ) -> Result<Program> {
         options.probes.check_names()?;
         // An earlier compile may have failed halfway.
         self.builder.reset();
         self.builder.keeps_shifts = false;
         let mut trace = Trace::new(&options.probes, &mut self.log, record);
-        let built = catch_unwind(AssertUnwindSafe(|| build(module, options, &mut self.builder, &mut trace)));
+        let built = catch_unwind(AssertUnwindSafe(|| build(module, options, caller, &mut self.builder, &mut trace)));
         trace.log_total();
         built.unwrap_or_else(|panic| {
             self.builder = Builder::default();
@@ -83,14 +96,32 @@ impl fmt::Debug for Compiler {
     }
 }
 
-fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut Trace) -> Result<Program> {
+/// What will call the code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Caller {
+    /// A dispatch, which turns to a cautious form if buffers overlap.
+    Dispatch,
+    Unknown,
+}
+
+fn build(
+    module: &Module,
+    options: &Options,
+    caller: Caller,
+    builder: &mut Builder,
+    trace: &mut Trace,
+) -> Result<Program> {
     let (target, subgroup_size) = options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;
     builder.has_estimates = target.chip().is_some() && !options.sanitize;
     let (mut function, interface) = module.read(options, subgroup_size, builder, trace.record.as_deref_mut())?;
+    let may_overlap = options.overlap == Overlap::Possible && wavesmith_opt::relies_on_buffers_apart(&function);
+    if may_overlap && caller == Caller::Unknown {
+        wavesmith_opt::allow_overlap(&mut function);
+    }
     trace.finished_ir(&mut function, true)?;
     if options.sanitize {
         let (target, bounds, output) = (Target::Interpreter, Bounds::Checked, Output::Sanitized(function));
-        return Ok(Program { interface, target, subgroup_size, bounds, output });
+        return Ok(Program { interface, target, subgroup_size, bounds, output, cautious: None });
     }
     if target.level().is_some() {
         module.refuse_estimates(&function)?;
@@ -110,6 +141,7 @@ fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut 
                 symbol: options.symbol.as_ref().unwrap_or(&interface.entry).clone(),
                 layout: Layout { buffers: buffer_slots, push_bytes: interface.push_size },
                 checked_bounds,
+                zeroes_its_variables: module.zeroes_its_variables(),
                 registers: options.probes.registers,
                 check: options.probes.verify,
                 machine: machine::Options { listing: options.listing, ..Default::default() },
@@ -134,7 +166,8 @@ fn build(module: &Module, options: &Options, builder: &mut Builder, trace: &mut 
             }
         }
     };
-    Ok(Program { interface, target, subgroup_size, bounds: options.bounds, output })
+    let cautious = (may_overlap && caller == Caller::Dispatch).then(|| Cautious::new(module, options));
+    Ok(Program { interface, target, subgroup_size, bounds: options.bounds, output, cautious })
 }
 
 /// Roughly the most wave instructions that a workgroup executes, if it has no loop.
@@ -153,6 +186,8 @@ pub struct Program {
     pub subgroup_size: u32,
     pub(crate) bounds: Bounds,
     pub(crate) output: Output,
+    /// Present if `output` is only right for buffers that lie apart.
+    pub(crate) cautious: Option<Cautious>,
 }
 
 pub(crate) enum Output {

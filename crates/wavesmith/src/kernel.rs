@@ -7,6 +7,7 @@ use wavesmith_ir::Function;
 use crate::compiler::{Output, Program};
 use crate::dispatch::{Native, Simulated};
 use crate::error::Result;
+use crate::overlap::Cautious;
 use crate::{Bounds, Dispatch, Interface, Target};
 
 /// A compiled entry point. Any number of threads may dispatch it at once.
@@ -16,6 +17,8 @@ pub struct Kernel {
     subgroup_size: u32,
     pub(crate) bounds: Bounds,
     pub(crate) engine: Engine,
+    /// Present if `engine` is only right for buffers that lie apart.
+    pub(crate) cautious: Option<Cautious>,
 }
 
 pub(crate) enum Engine {
@@ -28,7 +31,7 @@ pub(crate) enum Engine {
 
 impl Kernel {
     pub(crate) fn load(program: Program) -> Result<Kernel> {
-        let Program { interface, target, subgroup_size, bounds, output } = program;
+        let Program { interface, target, subgroup_size, bounds, output, cautious } = program;
         let engine = match output {
             Output::Ir(function) => Engine::Interpreter(function),
             Output::Sanitized(function) => Engine::Sanitizer(function),
@@ -38,7 +41,7 @@ impl Kernel {
                 Engine::Native(Native::load(&code, group_cost, groups_per_wave)?)
             }
         };
-        Ok(Kernel { interface, target, subgroup_size, bounds, engine })
+        Ok(Kernel { interface, target, subgroup_size, bounds, engine, cautious })
     }
 
     /// Starts to describe a dispatch of this many workgroups along x, y and z.

@@ -15,7 +15,7 @@ pub struct Module(Source);
 
 #[derive(Clone)]
 enum Source {
-    Spirv(Vec<u32>),
+    Spirv(std::sync::Arc<Vec<u32>>),
     #[cfg(feature = "wgsl")]
     Wgsl(std::sync::Arc<crate::wgsl::Wgsl>),
     Ir(IrText),
@@ -33,7 +33,7 @@ impl Module {
 
     /// Takes SPIR-V as words, which are checked when the module is described or compiled.
     pub fn from_spirv_words(words: impl Into<Vec<u32>>) -> Module {
-        Module(Source::Spirv(words.into()))
+        Module(Source::Spirv(words.into().into()))
     }
 
     /// Parses and validates WGSL. `name` stands for the file in errors.
@@ -72,6 +72,11 @@ impl Module {
     /// The subgroup size, if the module is built for one.
     pub(crate) fn subgroup_size(&self) -> Option<u32> {
         if let Source::Ir(ir) = &self.0 { ir.subgroup_size() } else { None }
+    }
+
+    /// Whether the language has every variable written before the kernel's own code runs.
+    pub(crate) fn zeroes_its_variables(&self) -> bool {
+        !matches!(self.0, Source::Spirv(_) | Source::Ir(_))
     }
 
     /// Fails if `function`, which was read from this module, has a GPU's estimates. Only IR text can name them.

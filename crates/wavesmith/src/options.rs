@@ -22,6 +22,7 @@ pub struct Options {
     pub(crate) base_group_at: Option<u32>,
     pub(crate) float_mode: FloatMode,
     pub(crate) bounds: Bounds,
+    pub(crate) overlap: Overlap,
     pub(crate) sanitize: bool,
     pub(crate) probes: Probes,
     /// A code object's symbol, if not the entry point's name.
@@ -59,6 +60,18 @@ pub enum Bounds {
     /// It is undefined behaviour, so the kernel runs only through
     /// [`run_unchecked`](crate::Dispatch::run_unchecked).
     Unchecked,
+}
+
+/// Whether the buffers of one dispatch may overlap. One that the kernel declares `restrict` never may.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Overlap {
+    /// They may, and each invocation still sees its accesses in program order. The first dispatch in which a written
+    /// buffer overlaps another compiles a cautious form of the kernel, so the others pay nothing.
+    #[default]
+    Possible,
+    /// The caller promises that no written buffer overlaps another. If one does, a load may give a stale value.
+    Never,
 }
 
 impl Options {
@@ -103,6 +116,11 @@ impl Options {
     /// Chooses what an access outside a buffer does.
     pub fn bounds(self, bounds: Bounds) -> Options {
         Options { bounds, ..self }
+    }
+
+    /// Says whether the buffers of one dispatch may overlap.
+    pub fn overlap(self, overlap: Overlap) -> Options {
+        Options { overlap, ..self }
     }
 
     /// Compiles for the sanitizer: [`Dispatch::sanitize`](crate::Dispatch::sanitize) then lists a run's faults, and

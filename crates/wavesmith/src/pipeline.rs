@@ -44,6 +44,7 @@ const LOWER_X86: &[Pass<X86>] = &[
 /// The passes that fit the IR to AMD's GPUs.
 #[rustfmt::skip]
 const LOWER_RDNA: &[Pass<Rdna>] = &[
+    required("clear",    |f, b, c| !c.zeroes_its_variables && opt::clear_variables(f, b)),
     optional("fuse",     |f, b, _| opt::fuse(f, b, &FusePolicy::NATIVE)),
     required("legalise", |f, b, _| opt::legalise(f, b, &opt::Native::RDNA)),
     optional("pack",     |f, b, c| opt::pack_stores(f, b, c.checked_bounds)),

@@ -38,7 +38,7 @@ struct Writer<'a> {
     random: Random,
     /// Leans on nothing that Wavesmith defines and Vulkan leaves open.
     is_portable: bool,
-    /// Keeps to arrays of integers, since the reader takes a buffer with several variables for one that may alias others.
+    /// Keeps to arrays of integers, so that a buffer often has only one variable.
     has_few_views: bool,
     bound: Id,
     capabilities: Vec<Capability>,

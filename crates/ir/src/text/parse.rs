@@ -6,7 +6,9 @@ use std::str::FromStr;
 
 use super::tokens::{Result, Tokens};
 use super::{attribute_name, immediate_name, implied_immediate, implied_type, literal};
-use crate::{Builder, Class, Flags, Function, Inst, Label, Location, LoopHint, Op, Region, Space, Ty, Value, Values};
+use crate::{
+    Aliasing, Builder, Class, Flags, Function, Inst, Label, Location, LoopHint, Op, Region, Space, Ty, Value, Values,
+};
 
 /// A break costs time for each construct that it leaves. This is room for all that the SPIR-V reader makes.
 const MAX_NESTING: usize = 4096;
@@ -97,7 +99,12 @@ impl<'a> Parser<'a> {
         let label = tokens.name('@').ok_or("expected a name such as `@data`")?;
         tokens.expect("=")?;
         let (space, size) = match tokens.take() {
-            "buffer" => (Space::Buffer { slot: tokens.number()?, aliased: tokens.eat("aliased") }, 0),
+            "buffer" => {
+                let slot = tokens.number()?;
+                let stated = [("restrict", Aliasing::Restrict), ("aliased", Aliasing::Aliased)];
+                let aliasing = stated.into_iter().find(|(word, _)| tokens.eat(word));
+                (Space::Buffer { slot, aliasing: aliasing.map_or(Aliasing::Apart, |(_, aliasing)| aliasing) }, 0)
+            }
             "push" => (Space::Push, tokens.number()?),
             "workgroup" => (Space::Workgroup, tokens.number()?),
             "private" => (Space::Private, tokens.number()?),

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::tokens::Quoted;
 use super::{attribute_name, immediate_name, implied_immediate, implied_type, literal};
-use crate::{Class, Flags, Function, Inst, Op, Region, Space, Ty, Value};
+use crate::{Aliasing, Class, Flags, Function, Inst, Op, Region, Space, Ty, Value};
 
 /// Deeper constructs are indented no further, which keeps the text linear in size.
 const DEEPEST_INDENT: usize = 40;
@@ -78,7 +78,9 @@ impl<'a> Printer<'a> {
     fn region(&self, f: &mut Formatter, region: &Region, label: &str) -> fmt::Result {
         write!(f, "region @{label} = ")?;
         match &region.space {
-            Space::Buffer { slot, aliased } => write!(f, "buffer {slot}{}", if *aliased { " aliased" } else { "" })?,
+            Space::Buffer { slot, aliasing: Aliasing::Restrict } => write!(f, "buffer {slot} restrict")?,
+            Space::Buffer { slot, aliasing: Aliasing::Apart } => write!(f, "buffer {slot}")?,
+            Space::Buffer { slot, aliasing: Aliasing::Aliased } => write!(f, "buffer {slot} aliased")?,
             Space::Push => write!(f, "push {}", region.size)?,
             Space::Workgroup => write!(f, "workgroup {}", region.size)?,
             Space::Private => write!(f, "private {}", region.size)?,

@@ -1,5 +1,5 @@
 use wavesmith_ir::interpret::run_words;
-use wavesmith_ir::{AtomicOp, Builtin, Flags, Region, Space, float_bits, float_value, verify};
+use wavesmith_ir::{Aliasing, AtomicOp, Builtin, Flags, Region, Space, float_bits, float_value, verify};
 
 use super::*;
 
@@ -52,7 +52,7 @@ fn kernel(types: &[Ty], build: impl FnOnce(&mut Builder, &[Value]) -> Value) -> 
         result = b.select(is_nan, mark, result);
     }
     b.store(buffer, offset, 0, result);
-    let regions = vec![Region { space: Space::Buffer { slot: 0, aliased: false }, size: 0, name: 0 }];
+    let regions = vec![Region { space: Space::Buffer { slot: 0, aliasing: Aliasing::Apart }, size: 0, name: 0 }];
     let mut function = Function { regions, workgroup_size: [CASES, 1, 1], subgroup_size: 64, ..Function::default() };
     b.finish(&mut function.body);
     function

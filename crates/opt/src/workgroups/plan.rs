@@ -13,6 +13,7 @@ use wavesmith_ir::{Body, Class, Function, Op, Scope, Space, Value, ValueMap};
 
 use super::cells::{self, CELL_BYTES};
 use super::shape::Shape;
+use crate::Aliases;
 use crate::uniformity::{Level, levels_from};
 
 /// The most that recomputing a value may cost. It also bounds the recursion that does so.
@@ -290,13 +291,9 @@ impl Plan {
 fn contested_loads(function: &Function) -> ValueMap<Level> {
     let body = &function.body;
     let mut levels = ValueMap::new(body, Level::Group);
-    // Device addresses and aliased buffers count as one more region.
-    let aliased = function.regions.len();
-    let memory = |at: Value| match body.region_of(&body[at]) {
-        Some(index) if !matches!(function.regions[index].space, Space::Buffer { aliased: true, .. }) => index,
-        _ => aliased,
-    };
-    let mut last_written = vec![Value::NONE; aliased + 1];
+    let aliases = Aliases::of(function);
+    let memory = |at: Value| aliases.memory(body, &body[at]).index();
+    let mut last_written = vec![Value::NONE; aliases.memory_count()];
     let mut start = Value(0);
     for end in body.values().filter(|&at| body[at].op == Op::Barrier).chain([Value(body.len() as u32)]) {
         let interval = || (start.0..end.0).map(Value);
@@ -308,7 +305,7 @@ fn contested_loads(function: &Function) -> ValueMap<Level> {
             }
         }
         for load in interval().filter(|&at| body[at].op == Op::Load) {
-            let space = function.regions.get(memory(load)).map(|region| &region.space);
+            let space = function.space_of(&body[load]);
             let others_write = fenced && matches!(space, None | Some(Space::Buffer { .. }));
             if last_written[memory(load)] == end || others_write {
                 levels[load] = Level::Wave;

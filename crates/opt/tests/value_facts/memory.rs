@@ -109,7 +109,7 @@ fn which_writes_in_a_loop_reach_a_load() {
     let is_written = |load: &str, other: &str| {
         let function = parse(&format!(
             "region @a = buffer 0; region @b = buffer 1; region @c = buffer 2 aliased; region @d = buffer 3 aliased
-             region @view = buffer 0; region @own = private 4; %far = const 64:i64
+             region @only = buffer 4 restrict; region @view = buffer 0; region @own = private 4; %far = const 64:i64
              store @b[0], 0; store @own[0], 0
              block ^b; loop; %x = load i32 {load}; {other}; %c = eq %x, 0; break ^b if %c; continue; end"
         ));
@@ -123,6 +123,8 @@ fn which_writes_in_a_loop_reach_a_load() {
         ("@d[0]", "store @c[0], 1", true),
         ("@d[0]", "store %far[0], 1", true),
         ("%far[0]", "store @c[0], 1", true),
+        ("@a[0]", "store %far[0], 1", true),
+        ("@only[0]", "store %far[0], 1", false),
         ("@a[0]", "barrier", false),
         ("@b[0]", "barrier", true),
         ("@b[0]", "", false),

@@ -1,6 +1,6 @@
 //! Random kernels that are free of races, with barriers inside every kind of uniform control flow.
 
-use wavesmith_ir::{Builder, Builtin, Function, Inst, Label, LoopHint, Op, Region, Space, Ty, Value, Values};
+use wavesmith_ir::{Aliasing, Builder, Builtin, Function, Inst, Label, LoopHint, Op, Region, Space, Ty, Value, Values};
 
 use crate::INPUT_WORDS;
 
@@ -55,7 +55,7 @@ pub fn kernel(seed: u64) -> Function {
     generator.subgroups = generator.below(5) == 0;
     generator.global_ids_only = !generator.barriers && generator.below(2) == 0;
     generator.kernel();
-    let buffer = |slot| Space::Buffer { slot, aliased: false };
+    let buffer = |slot| Space::Buffer { slot, aliasing: Aliasing::Apart };
     let shared = 4 * generator.invocations();
     let regions = [(buffer(0), 0), (buffer(1), 0), (Space::Workgroup, shared), (Space::Private, 4 * PRIVATE_WORDS)];
     let mut function = Function {

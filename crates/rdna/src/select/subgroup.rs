@@ -95,10 +95,15 @@ impl Selector<'_> {
     fn shuffle(&mut self, x: Word, source: Value) -> Word {
         let (inst, lanes) = (&self.body[source], self.wave.lanes());
         if self.lanes.is_uniform(source) {
-            return match self.in_scalar(self.word(source)) {
-                Word::Const(lane) => self.read_lane(x, Word::Const(lane % lanes)),
-                lane => self.read_lane(x, lane),
+            let lane = match self.in_scalar(self.word(source)) {
+                Word::Const(lane) => Word::Const(lane % lanes),
+                lane => lane,
             };
+            let [x, _] = self.enter_whole([x, Word::ZERO]);
+            let x = self.zero_inactive(x);
+            let found = self.read_lane(x, lane);
+            self.leave_whole();
+            return found;
         }
         let is_lane = |value: Value| self.body[value].op == Ir::Builtin && self.body[value].builtin() == Builtin::Lane;
         if inst.op == Ir::Xor
@@ -116,6 +121,7 @@ impl Selector<'_> {
         }
         // A permutation stays within a half of the wave, so the other half is brought over too.
         let [whole_address, x] = self.enter_whole([address, x]);
+        let x = self.zero_inactive(x);
         let other = Word::Reg(self.simple(Code::VPermlane64B32, self.vector_class, &[x]));
         let both = [x, other].map(|from| permute(self, [whole_address, from]));
         self.leave_whole();
@@ -166,6 +172,11 @@ impl Selector<'_> {
         self.set_exec(Word::ONES);
         self.vector_class = WHOLE;
         words
+    }
+
+    /// With all lanes on. An inactive lane of a register may still hold what an earlier kernel left there.
+    fn zero_inactive(&mut self, x: Word) -> Word {
+        if self.active == Word::ONES { x } else { valu!(self, Code::VCndmaskB32, 0, x, self.active) }
     }
 
     fn leave_whole(&mut self) {

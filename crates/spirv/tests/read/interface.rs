@@ -1,6 +1,6 @@
 //! What a kernel is said to need, and where its instructions are said to come from.
 
-use wavesmith_ir::{Location, Op, Space, Ty};
+use wavesmith_ir::{Aliasing, Location, Op, Space, Ty};
 use wavesmith_spirv::{BindingKind, Scalar, SpecConstant, describe, words_from_bytes};
 
 use crate::kernel::Kernel;
@@ -22,7 +22,10 @@ fn used_bindings_come_first_and_number_the_slots() {
     assert_eq!(listed, [(0, 7, true, true), (1, 0, true, false), (0, 0, false, false), (0, 3, false, false)]);
     assert_eq!(interface.bindings[0].names, ["first", "second", "data", "Block"]);
     let spaces: Vec<_> = function.regions.into_iter().map(|region| region.space).collect();
-    assert_eq!(spaces, [Space::Buffer { slot: 1, aliased: false }, Space::Buffer { slot: 0, aliased: true }]);
+    assert_eq!(
+        spaces,
+        [Space::Buffer { slot: 1, aliasing: Aliasing::Apart }, Space::Buffer { slot: 0, aliasing: Aliasing::Apart }]
+    );
 }
 
 #[test]
@@ -124,4 +127,18 @@ fn bytes_come_in_either_order() {
     for order in [u32::to_le_bytes, u32::to_be_bytes] {
         assert_eq!(words_from_bytes(&words.iter().copied().flat_map(order).collect::<Vec<_>>()).unwrap(), words);
     }
+}
+
+#[test]
+fn a_binding_is_restrict_only_if_all_its_variables_are() {
+    let aliasing = |decorations: &str| {
+        let (function, _) = Kernel::new(&format!("{decorations}; {BINDINGS}")).read();
+        Vec::from_iter(function.regions.iter().filter_map(|region| match region.space {
+            Space::Buffer { aliasing, .. } => Some(aliasing),
+            _ => None,
+        }))
+    };
+    assert_eq!(aliasing("Decorate %a Restrict; Decorate %b Restrict"), [Aliasing::Restrict, Aliasing::Apart]);
+    assert_eq!(aliasing("MemberDecorate %block 0 Restrict"), [Aliasing::Restrict; 2]);
+    assert_eq!(aliasing("Decorate %c Aliased"), [Aliasing::Apart, Aliasing::Aliased]);
 }

@@ -42,6 +42,7 @@ fn two_groups_of(text: &str, output_bytes: usize) -> Kernel {
         groups: [2, 1, 1],
         push: Vec::new(),
         buffers: vec![vec![0; output_bytes]],
+        views: Vec::new(),
         notes: Default::default(),
     }
 }

@@ -17,6 +17,7 @@ use wavesmith_ir::interpret::sanitize::Reachable;
 
 use crate::error::{Result, error, listed};
 use crate::kernel::Engine;
+use crate::overlap::{Extent, any_written_overlaps};
 use crate::{Binding, Bounds, Error, Finding, Interface, Kernel, Slot, Value};
 use arguments::Arguments;
 pub(crate) use native::Native;
@@ -87,8 +88,8 @@ impl<'a> Dispatch<'a> {
 
     /// Binds one writable buffer to several slots.
     ///
-    /// The results are only meaningful if the kernel declares those buffers as aliased, or no invocation reaches
-    /// through one slot what it has written through another.
+    /// Each invocation sees its accesses through all of them in program order, unless the kernel declares one
+    /// `restrict` or was compiled with [`Overlap::Never`](crate::Overlap::Never).
     pub fn bind_aliased<'s, T: Pod>(
         &mut self,
         slots: impl IntoIterator<Item = impl Into<Slot<'s>>>,
@@ -190,11 +191,15 @@ impl<'a> Dispatch<'a> {
         if total == 0 {
             return Ok(());
         }
+        let engine = match &self.kernel.cautious {
+            Some(cautious) if self.buffers_overlap() => cautious.engine()?,
+            _ => &self.kernel.engine,
+        };
         // SAFETY: every slot has a buffer that is borrowed for 'a, exclusively if the kernel writes it, and of a type
         // that takes any bytes. The caller vouches for accesses outside the buffers. Code is only loaded on a
         // processor that runs it.
         unsafe {
-            match &self.kernel.engine {
+            match engine {
                 Engine::Native(native) => native.run(self.arguments.words(), self.groups, total, self.threads),
                 Engine::Simulated(simulated) => simulated.run(self.interface(), &self.arguments, self.groups),
                 Engine::Interpreter(function) => interpreted::run(function, &self.arguments, self.groups),
@@ -248,6 +253,16 @@ impl<'a> Dispatch<'a> {
         let Some(first) = findings.first() else { return Ok(()) };
         let all = Vec::from_iter(findings.iter().map(Finding::to_string)).join("\n");
         Err(error!(InvalidKernel, "{all}").at(first.events[0].location.clone()))
+    }
+
+    #[inline]
+    fn buffers_overlap(&self) -> bool {
+        any_written_overlaps(self.interface().bindings[..self.access.len()].iter().enumerate().map(
+            |(slot, binding)| {
+                let [start, bytes] = self.arguments.buffer(slot);
+                Extent { start, bytes, is_written: binding.written }
+            },
+        ))
     }
 
     #[inline]

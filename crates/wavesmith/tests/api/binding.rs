@@ -154,3 +154,19 @@ fn device_addresses_need_the_unsafe_method() {
         assert_eq!(words, [0, 42]);
     }
 }
+
+#[test]
+fn overlap_is_seen_in_each_dispatch() {
+    let source = "
+        @group(0) @binding(0) var<storage> source: array<u32>;
+        @group(0) @binding(1) var<storage, read_write> result: array<u32>;
+        @compute @workgroup_size(1) fn main() { result[0] = source[0] + 1; result[0] = source[0] * 10; }";
+    for kernel in kernels(source) {
+        for _ in 0..2 {
+            let (mut apart, mut both) = ([0u32], [4u32]);
+            kernel.dispatch(ONE).bind(0, &[4u32]).bind_mut(1, &mut apart).run().unwrap();
+            kernel.dispatch(ONE).bind_aliased([0, 1], &mut both).run().unwrap();
+            assert_eq!((apart, both), ([40], [50]));
+        }
+    }
+}

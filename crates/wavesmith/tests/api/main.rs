@@ -1,5 +1,6 @@
 //! The library as its users see it. What kernels compute is tested elsewhere.
 
+mod amd_leftovers;
 mod binding;
 mod compiling;
 mod limits;

@@ -11,6 +11,7 @@ mod cases {
     pub mod integers;
     pub mod interface;
     pub mod operations;
+    pub mod overlap;
     pub mod patterns;
     pub mod pitfalls;
     pub mod storage;
@@ -25,6 +26,7 @@ fn main() -> std::process::ExitCode {
         ("floats", floats::tests()),
         ("functions", functions::tests()),
         ("storage", storage::tests()),
+        ("overlap", overlap::tests()),
         ("patterns", patterns::tests()),
         ("interface", interface::tests()),
         ("cooperation", cooperation::tests()),

@@ -71,15 +71,23 @@ pub fn run(compiler: &mut Compiler, options: &Options, module: &Module, kernel: 
         buffers.push(buffer);
         gaps.push(gap);
     }
-    let address = buffers.get_mut(ADDRESSED_SLOT).map(|buffer| buffer.as_mut_ptr().expose_provenance() as u64);
-    let address = address.map(u64::to_le_bytes);
+    let extents = Vec::from_iter(buffers.iter_mut().map(|buffer| (buffer.as_mut_ptr(), buffer.len())));
+    let address = extents.get(ADDRESSED_SLOT).map(|(start, _)| (start.expose_provenance() as u64).to_le_bytes());
+    let own = extents.iter().copied().enumerate().take(ADDRESSED_SLOT);
+    let views = kernel.views.iter().map(|view| {
+        let (start, bytes) = extents[view.viewed_slot];
+        (view.slot, (start.wrapping_add(view.start as usize), bytes - view.start as usize))
+    });
 
-    let mut dispatch = compiled.dispatch(kernel.groups);
-    for (slot, bytes) in buffers.iter_mut().enumerate().take(ADDRESSED_SLOT) {
+    let (mut dispatch, interface) = (compiled.dispatch(kernel.groups), compiled.interface());
+    for (slot, (start, bytes)) in own.chain(views) {
+        let Some(index) = interface.find_binding(slot as u32).unwrap().filter(|&at| interface.bindings[at].used) else {
+            continue;
+        };
         match &address {
-            _ if !matches!(compiled.interface().find_binding(slot as u32), Ok(Some(_))) => continue,
             Some(address) if slot == ADDRESS_SLOT => dispatch.bind(slot as u32, address),
-            _ => dispatch.bind_mut(slot as u32, bytes),
+            // SAFETY: the bytes are in `words`, which nothing else touches until the dispatch is dropped.
+            _ => unsafe { dispatch.bind_raw(index, start, bytes) },
         };
     }
     // SAFETY: bounds are checked, and the generator keeps device addresses within the buffer that is not bound.

@@ -135,10 +135,13 @@ impl Selector<'_> {
         }
         self.define_scalar(at, &[loaded]);
         // Reading again is cheaper than moving between files, but a racing thread could make the two differ. That
-        // includes a buffer that the caller has aliased without saying so, if a dropped check could rest on the value.
-        let is_racy = |selector: &Self| match (selector.body.region_of(&inst), selector.space(&inst)) {
-            (Some(region), Some(Space::Buffer { .. })) => selector.runs.is_written[region] || selector.may_prove(at),
-            (region, _) => region.is_none(),
+        // includes a `restrict` buffer that overlaps another after all, if a dropped check could rest on the value.
+        let is_racy = |selector: &Self| match selector.space(&inst) {
+            Some(Space::Buffer { .. }) => {
+                selector.runs.is_written[selector.aliases.memory(selector.body, &inst).index()]
+                    || selector.may_prove(at)
+            }
+            space => space.is_none(),
         };
         match bits {
             _ if inst.op.is_access() && (inst.has_effect() || is_racy(self)) => {}

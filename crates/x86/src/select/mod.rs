@@ -27,7 +27,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{Body, Builtin, Class, Function, Op as Ir, Scope, Ty, Value, ValueMap};
-use wavesmith_opt::{Facts, Lanes};
+use wavesmith_opt::{Aliases, Facts, Lanes};
 use wavesmith_wave::{BlockId, Effect, Mask, Program, Reg};
 
 use crate::encode::Size;
@@ -50,6 +50,7 @@ struct Selector<'a> {
     function: &'a Function,
     body: &'a Body,
     lanes: &'a Lanes,
+    aliases: Aliases,
     facts: OnceCell<Facts>,
     use_counts: OnceCell<ValueMap<u32>>,
     proving: OnceCell<ValueMap<bool>>,
@@ -91,6 +92,7 @@ pub fn select(
         function,
         body,
         lanes,
+        aliases: Aliases::of(function),
         facts: OnceCell::new(),
         use_counts: OnceCell::new(),
         proving: OnceCell::new(),

@@ -43,7 +43,7 @@ pub(super) struct Runs {
     pub gathered: FxHashMap<(u32, usize, u32, bool), (Reg, Reg)>,
     /// Words that were picked by halves, by run, first lane and displacement.
     pub picked: FxHashMap<(u32, u32, u32), Reg>,
-    /// By region.
+    /// By memory.
     pub is_written: Vec<bool>,
 }
 
@@ -60,12 +60,11 @@ impl Runs {
 
 impl<'a> Selector<'a> {
     pub(super) fn space(&self, access: &Inst) -> Option<&'a Space> {
-        self.body.region_of(access).map(|region| &self.function.regions[region].space)
+        self.function.space_of(access)
     }
 
     pub(super) fn may_overlap(&self, a: &Inst, b: &Inst) -> bool {
-        let is_aliased = |access| matches!(self.space(access), None | Some(Space::Buffer { aliased: true, .. }));
-        a.args[0] == b.args[0] || is_aliased(a) && is_aliased(b)
+        self.aliases.may_overlap(self.body, a, b)
     }
 
     /// Whether every active lane is known to stay inside a workgroup region.
@@ -134,8 +133,7 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn find_runs(&self) -> Runs {
-        let is_aliased = |space: &Space| matches!(space, Space::Buffer { aliased: true, .. });
-        let is_written = self.function.regions.iter().map(|region| is_aliased(&region.space)).collect();
+        let is_written = vec![false; self.aliases.memory_count()];
         let mut found = Runs { is_written, ..Runs::default() };
         let mut open: Vec<u32> = Vec::new();
         for (at, inst) in self.body.iter() {
@@ -143,7 +141,7 @@ impl<'a> Selector<'a> {
                 (Ir::Load, _) if self.space(inst).is_some() => self.add_to_run(&mut found, &mut open, at),
                 (op, Class::Effect) if op.is_access() => {
                     open.retain(|&run| !self.may_overlap(inst, &self.body[found.runs[run as usize].first]));
-                    self.body.region_of(inst).into_iter().for_each(|region| found.is_written[region] = true);
+                    found.is_written[self.aliases.memory(self.body, inst).index()] = true;
                 }
                 (_, Class::Effect | Class::Control) => open.clear(),
                 _ => {}

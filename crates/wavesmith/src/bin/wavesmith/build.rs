@@ -67,7 +67,7 @@ fn compile(arguments: &Build, symbol: &str) -> Result<(Program, Duration)> {
     let mut compiler = Compiler::new();
     let mut once = || {
         let began = Instant::now();
-        let built = loaded.with_module(|module| Ok((compiler.build(module, &options)?, began.elapsed())));
+        let built = loaded.with_module(|module| Ok((compiler.build_standalone(module, &options)?, began.elapsed())));
         let log = compiler.take_log();
         built.inspect_err(|_| eprint!("{log}")).map(|(program, time)| (program, time, log))
     };

@@ -1,0 +1,49 @@
+//! The simulator starts registers, LDS and scratch memory as garbage, as a GPU does. None of it may reach a result.
+
+use wavesmith::{Compiler, Module, Options, Target};
+
+const INVOCATIONS: usize = 40;
+
+/// What each invocation has in `%found`, with each wave size.
+fn found_by(regions: &str, code: &str) -> [[u32; INVOCATIONS]; 2] {
+    let text = format!(
+        "workgroup {INVOCATIONS}, 1, 1\nregion @out = buffer 0\n{regions}
+         %me = builtin local_index\n%at = mul %me, 4\n{code}\nstore @out[%at], %found"
+    );
+    [32, 64].map(|lanes| {
+        let options = Options::new().target(Target::Gfx1100).subgroup_size(lanes);
+        let kernel = Compiler::new().compile(&Module::from_ir("leftovers", &text), &options).unwrap();
+        let mut found = [1; INVOCATIONS];
+        kernel.dispatch([1, 1, 1]).bind_mut(0, &mut found).run().unwrap();
+        found
+    })
+}
+
+#[test]
+fn variables_that_were_never_written_read_as_zero() {
+    for (space, size) in [("workgroup", 8), ("workgroup", 1003), ("private", 1000)] {
+        let last = if space == "private" { size - 4 } else { size - 1 };
+        let code = format!(
+            "%seen = load i32 @out[%at]\n%never = eq %seen, 2
+             block ^skip\nif %never\nstore @array[%at], %me\nbreak ^skip\nend\nbreak ^skip\nend
+             %word = load i32 @array[%at]
+             %byte = load i8 @array[{last}]
+             %wide = zext i32 %byte
+             %found = or %word, %wide"
+        );
+        assert_eq!(
+            found_by(&format!("region @array = {space} {size}"), &code),
+            [[0; INVOCATIONS]; 2],
+            "{space} {size}"
+        );
+    }
+}
+
+#[test]
+fn a_shuffle_from_a_lane_that_never_ran_finds_nothing_foreign() {
+    for source in ["%source = add %seen, 61", "%source = or %me, 48"] {
+        let code = format!("%seen = load i32 @out[0]\n%own = mul %me, %seen\n{source}\n%found = shuffle %own, %source");
+        let found = found_by("", &format!("{code}\nbarrier"));
+        assert!(found.as_flattened().iter().all(|&word| word < 64), "{source}: {found:?}");
+    }
+}
