@@ -48,6 +48,7 @@ pub use promote::{promote, promote_indexed};
 pub use rebalance::rebalance;
 pub use scans::expand_scans;
 pub use simplify::simplify;
+pub use trips::trip_count;
 pub use unroll::{UnrollPolicy, unroll, unroll_for};
 pub use workgroups::{WorkgroupPolicy, lower_workgroups};
 pub use writes::Writes;

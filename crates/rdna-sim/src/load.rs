@@ -6,9 +6,10 @@ use crate::{Error, ErrorKind};
 use object::elf::{EM_AMDGPU, ET_DYN, FileHeader64, PF_X, PT_LOAD};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSymbol};
+use once_cell::race::OnceBox;
 use rmpv::Value;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 const MAX_IMAGE_BYTES: u64 = 1 << 28;
 const MAX_LDS_BYTES: u32 = 1 << 16;
@@ -38,7 +39,8 @@ pub struct Kernel {
     pub(crate) descriptor: Descriptor,
     pub(crate) image: Arc<Image>,
     /// A slot for each word of the code, filled when it first runs.
-    pub(crate) decoded: Vec<OnceLock<Box<Instruction>>>,
+    /// No thread waits for another to fill one, which the child of a `fork` would do for ever.
+    pub(crate) decoded: Vec<OnceBox<Instruction>>,
 }
 
 /// An entry of the metadata's `.args`.
@@ -251,7 +253,7 @@ impl Kernel {
             sgprs: number(entry, ".sgpr_count")?,
             descriptor,
             image: image.clone(),
-            decoded: vec![OnceLock::new(); image.code.len() / 4],
+            decoded: vec![OnceBox::new(); image.code.len() / 4],
         };
         kernel.check()?;
         Ok(kernel)

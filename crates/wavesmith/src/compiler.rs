@@ -154,7 +154,14 @@ fn build(
         }
         (Some(level), _) => {
             let group_cost = group_cost(&function);
-            let x86 = X86 { level, checked_bounds, buffer_slots, groups_per_wave: 1.into(), lanes: None.into() };
+            let x86 = X86 {
+                level,
+                checked_bounds,
+                buffer_slots,
+                stoppable: caller == Caller::Dispatch,
+                groups_per_wave: 1.into(),
+                lanes: None.into(),
+            };
             pipeline::lower_x86(&mut function, builder, &x86, trace)?;
             match stop_after {
                 Some(_) => Output::Ir(function),

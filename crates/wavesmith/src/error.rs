@@ -33,6 +33,10 @@ pub enum ErrorKind {
     System,
     /// A fault in Wavesmith itself.
     Internal,
+    /// The dispatch was stopped by its [`Canceller`](crate::Canceller).
+    Cancelled,
+    /// The dispatch was stopped at its [deadline](crate::Dispatch::deadline).
+    TimedOut,
 }
 
 /// A place in a kernel's source.

@@ -74,7 +74,7 @@ mod wgsl_depth;
 mod wgsl_mend;
 
 pub use compiler::Compiler;
-pub use dispatch::Dispatch;
+pub use dispatch::{Canceller, Dispatch};
 pub use error::{Error, ErrorKind, Location};
 pub use finding::{Event, Finding, FindingKind};
 #[cfg(feature = "glsl")]

@@ -67,6 +67,7 @@ pub(crate) struct X86 {
     pub level: Level,
     pub checked_bounds: bool,
     pub buffer_slots: u32,
+    pub stoppable: bool,
     /// How many workgroups it takes to fill a wave, once they are lowered.
     pub groups_per_wave: Cell<u32>,
     /// The lane analysis of the last pass, if that left the function as it was.
@@ -148,9 +149,9 @@ pub(crate) fn lower_x86(function: &mut Function, builder: &mut Builder, x86: &X8
 
 pub(crate) fn generate_x86(function: &Function, x86: &X86, trace: &mut Trace) -> Result<Code> {
     trace.running = "x86";
-    let X86 { level, checked_bounds, buffer_slots, .. } = *x86;
+    let X86 { level, checked_bounds, buffer_slots, stoppable, .. } = *x86;
     let (registers, check) = (trace.probes.registers, trace.probes.verify);
-    let options = wavesmith_x86::Options { level, checked_bounds, registers, check, buffer_slots };
+    let options = wavesmith_x86::Options { level, checked_bounds, registers, check, buffer_slots, stoppable };
     let lanes = x86.lanes.take().unwrap_or_else(|| opt::Lanes::of(function));
     trace.finished("lanes");
     let record = trace.record.take().map(|record| record.x86.insert(Default::default()));

@@ -11,6 +11,8 @@ pub const SAVED_MODE: u32 = 0;
 pub const OUR_MODE: u32 = 4;
 /// The number of waves that have not finished, when they take turns.
 pub const RUNNING: u32 = 8;
+/// The address of a byte that equals the address's own low byte until the kernel must stop.
+pub const STOP_FLAG_ADDRESS: u32 = 16;
 
 /// The arrays that [`Kind::EachLane`](crate::op::Kind) works on: 32-bit offsets, and three with room for 64-bit lanes.
 /// Together they also hold one word for each lane of the widest wave.

@@ -30,6 +30,8 @@ pub struct Options {
     pub check: bool,
     /// The number of buffers in the arguments.
     pub buffer_slots: u32,
+    /// Whether loops watch the stop flag.
+    pub stoppable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! A wave's values, and the operations that need nothing else.
 
 use super::program::Program;
+use super::{Stopped, headroom};
 use crate::eval::eval_inline;
 use crate::{Inst, Op, Ty, Value, eval, reduction_identity};
 
@@ -21,8 +22,8 @@ pub(super) struct Registers {
 }
 
 impl Registers {
-    pub fn new(count: usize, lanes: usize) -> Self {
-        Registers { lanes, bits: vec![0; count * lanes], uniform: vec![true; count] }
+    pub fn new(count: usize, lanes: usize) -> Result<Self, Stopped> {
+        Ok(Registers { lanes, bits: headroom::filled(0, count * lanes)?, uniform: headroom::filled(true, count)? })
     }
 
     #[inline]

@@ -19,6 +19,7 @@
 //! polling switches no waves there. Everything but an access is computed in all lanes, active or not.
 
 mod access;
+mod headroom;
 mod lanes;
 mod memory;
 mod program;
@@ -66,6 +67,7 @@ impl Dispatch<'_> {
 pub enum Stopped {
     StepLimit,
     Cancelled,
+    OutOfMemory,
 }
 
 impl fmt::Display for Stopped {
@@ -73,6 +75,7 @@ impl fmt::Display for Stopped {
         f.write_str(match self {
             Stopped::StepLimit => "the kernel ran past the step limit",
             Stopped::Cancelled => "the dispatch was cancelled",
+            Stopped::OutOfMemory => "there is not enough memory",
         })
     }
 }
@@ -83,6 +86,7 @@ impl std::error::Error for Stopped {}
 pub struct Interpreter<'a> {
     program: Program<'a>,
     group: Group<'a>,
+    /// Empty until the first workgroup runs.
     waves: Vec<Wave>,
 }
 
@@ -100,10 +104,16 @@ impl<'a> Interpreter<'a> {
     /// `function` must pass [`verify`](crate::verify()).
     pub fn new(function: &'a Function, dispatch: Dispatch<'a>) -> Self {
         let program = Program::new(function);
-        let waves = (0..function.subgroups()).map(|index| Wave::new(&program, index)).collect();
-        let shared = vec![0; program.shared_bytes];
-        let group = Group { dispatch, id: [0; 3], end_x: 0, shared, steps: 0, sanitizer: None };
-        Interpreter { program, group, waves }
+        let group = Group { dispatch, id: [0; 3], end_x: 0, shared: Vec::new(), steps: 0, sanitizer: None };
+        Interpreter { program, group, waves: Vec::new() }
+    }
+
+    fn allocate(&mut self) -> Result<(), Stopped> {
+        headroom::start_run();
+        self.group.shared = headroom::filled(0, self.program.shared_bytes)?;
+        let waves = (0..self.program.function.subgroups()).map(|index| Wave::new(&self.program, index));
+        self.waves = waves.collect::<Result<_, _>>()?;
+        Ok(())
     }
 
     /// Runs workgroups `xs` of row `(y, z)` in order; in one go if the function reads `GroupEndX`.
@@ -131,6 +141,9 @@ impl<'a> Interpreter<'a> {
 
     fn run_group(&mut self, memory: &mut dyn Memory) -> Result<(), Stopped> {
         self.group.dispatch.check_cancel()?;
+        if self.waves.is_empty() {
+            self.allocate()?;
+        }
         self.group.shared.fill(JUNK);
         self.waves.iter_mut().for_each(|wave| wave.restart(&self.program));
         if let Some(sanitizer) = &mut self.group.sanitizer {

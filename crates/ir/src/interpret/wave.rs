@@ -4,7 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use super::lanes::{Registers, each_lane};
 use super::program::Program;
-use super::{Group, JUNK, Memory, Stopped};
+use super::{Group, JUNK, Memory, Stopped, headroom};
 use crate::{Builtin, Class, Flags, Function, Inst, Op, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,23 +35,23 @@ pub(super) struct Wave {
 }
 
 impl Wave {
-    pub fn new(program: &Program, index: u32) -> Wave {
+    pub fn new(program: &Program, index: u32) -> Result<Wave, Stopped> {
         let body = &program.function.body;
-        let mut registers = Registers::new(program.register_count, program.lanes);
+        let mut registers = Registers::new(program.register_count, program.lanes)?;
         for (at, inst) in body.iter().filter(|(_, inst)| inst.op == Op::Const) {
             registers.fill(program.register(at), inst.bits());
         }
         let back_edges = body.insts.iter().filter(|inst| inst.op == Op::Continue);
-        Wave {
+        Ok(Wave {
             state: State::Finished,
             active: 0,
             registers,
-            private: vec![0; program.private_bytes * program.lanes],
+            private: headroom::filled(0, program.private_bytes * program.lanes)?,
             index,
             next: Value(0),
             frames: Vec::new(),
-            staged: Registers::new(back_edges.map(|inst| body.uses(inst).len()).max().unwrap_or(0), program.lanes),
-        }
+            staged: Registers::new(back_edges.map(|inst| body.uses(inst).len()).max().unwrap_or(0), program.lanes)?,
+        })
     }
 
     /// The lanes that hold an invocation.

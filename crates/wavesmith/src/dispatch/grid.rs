@@ -3,6 +3,7 @@
 //! A thread runs its chunk in order too, so the earliest unfinished workgroup is always running, and any workgroup
 //! may wait on an earlier one.
 
+use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -38,21 +39,18 @@ impl Chunks {
 }
 
 /// Splits a range of workgroup indices into `(x range, y, z)` pieces.
-pub(super) fn for_each_row(
-    [width, height, _]: [u32; 3],
-    indices: Range<u64>,
-    mut run: impl FnMut(Range<u32>, u32, u32),
-) {
+pub(super) fn rows([width, height, _]: [u32; 3], indices: Range<u64>) -> impl Iterator<Item = (Range<u32>, u32, u32)> {
     let row = indices.start / u64::from(width);
     let mut x = (indices.start % u64::from(width)) as u32;
     let (mut y, mut z) = ((row % u64::from(height)) as u32, (row / u64::from(height)) as u32);
     let mut left = indices.end - indices.start;
-    while left != 0 {
-        let count = left.min(u64::from(width - x));
-        run(x..x + count as u32, y, z);
+    std::iter::from_fn(move || {
+        let count = NonZero::new(left.min(u64::from(width - x)))?.get();
+        let piece = (x..x + count as u32, y, z);
         left -= count;
         (x, y, z) = if y + 1 == height { (0, 0, z + 1) } else { (0, y + 1, z) };
-    }
+        Some(piece)
+    })
 }
 
 #[cfg(test)]
@@ -67,10 +65,10 @@ mod tests {
             let chunks = Chunks::new(u64::from(width * height * depth), threads, smallest);
             let mut seen = Vec::new();
             while let Some(chunk) = chunks.claim() {
-                for_each_row(groups, chunk, |xs, y, z| {
+                for (xs, y, z) in rows(groups, chunk) {
                     assert!(!xs.is_empty() && xs.end <= width && y < height);
                     seen.extend(xs.map(|x| (z * height + y) * width + x));
-                });
+                }
             }
             assert_eq!(seen, Vec::from_iter(0..width * height * depth));
         }
@@ -85,8 +83,7 @@ mod tests {
     #[test]
     fn the_largest_counts_do_not_overflow() {
         let (max, total) = (u32::MAX, u64::from(u32::MAX).pow(2));
-        let mut rows = Vec::new();
-        for_each_row([max, 1, max], total - u64::from(max) - 1..total, |xs, y, z| rows.push((xs, y, z)));
+        let rows = Vec::from_iter(rows([max, 1, max], total - u64::from(max) - 1..total));
         assert_eq!(rows, [(max - 1..max, 0, max - 2), (0..max, 0, max - 1)]);
     }
 }

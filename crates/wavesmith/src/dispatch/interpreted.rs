@@ -3,19 +3,25 @@
 #![allow(unsafe_code)]
 
 use wavesmith_ir::Function;
-use wavesmith_ir::interpret::{self, Interpreter, Memory, Place};
+use wavesmith_ir::interpret::{self, Interpreter, Memory, Place, Stopped};
 
 use super::arguments::Arguments;
+use super::stop::StopFlag;
 use crate::error::{Result, error};
 
 /// # Safety
 ///
 /// All memory that the function reaches through `arguments` must allow that access until this returns.
-pub(super) unsafe fn run(function: &Function, arguments: &Arguments, groups: [u32; 3]) -> Result<()> {
-    let dispatch = interpret::Dispatch { push: arguments.push(), ..interpret::Dispatch::new(groups) };
+pub(super) unsafe fn run(function: &Function, arguments: &Arguments, groups: [u32; 3], stop: &StopFlag) -> Result<()> {
+    let dispatch =
+        interpret::Dispatch { push: arguments.push(), cancel: Some(&stop.0), ..interpret::Dispatch::new(groups) };
     // Whole rows at once, as one thread would call machine code.
     let ran = Interpreter::new(function, dispatch).run_all(&mut Host(arguments), u32::MAX);
-    ran.map_err(|stopped| error!(Internal, "{stopped}"))
+    ran.map_err(|stopped| match stopped {
+        Stopped::OutOfMemory => error!(System, "the interpreter ran out of memory"),
+        Stopped::Cancelled => error!(Cancelled, "{stopped}"),
+        Stopped::StepLimit => error!(Internal, "{stopped}"),
+    })
 }
 
 pub(super) struct Host<'a>(&'a Arguments);

@@ -5,11 +5,15 @@ mod grid;
 mod interpreted;
 mod native;
 mod pool;
+mod process;
 mod processor;
 mod sanitized;
 mod simulated;
+mod stop;
+mod watchdog;
 
 use std::fmt;
+use std::time::Instant;
 
 use bytemuck::{NoUninit, Pod};
 use smallvec::{SmallVec, smallvec};
@@ -23,6 +27,8 @@ use arguments::Arguments;
 pub(crate) use native::Native;
 pub(crate) use processor::missing_feature;
 pub(crate) use simulated::Simulated;
+pub use stop::Canceller;
+use stop::StopConditions;
 
 /// The most that one binding holds.
 pub const MAX_BUFFER_BYTES: usize = i32::MAX as usize;
@@ -43,6 +49,7 @@ pub struct Dispatch<'a> {
     /// How many bytes of the push constants were given raw.
     raw_push_bytes: usize,
     threads: usize,
+    stop: StopConditions<'a>,
     /// For the sanitizer, all that has been bound, whether the kernel uses its slot or not.
     reachable: Vec<Reachable>,
     mistake: Option<Error>,
@@ -68,6 +75,7 @@ impl<'a> Dispatch<'a> {
             named: smallvec![false; interface.push_constants.len()],
             raw_push_bytes: 0,
             threads: 0,
+            stop: StopConditions::default(),
             reachable: Vec::new(),
             mistake: None,
         }
@@ -150,13 +158,30 @@ impl<'a> Dispatch<'a> {
         self
     }
 
+    /// Stops the run soon after `canceller` is cancelled, even in a loop that never ends.
+    ///
+    /// The run then fails with [`Cancelled`](crate::ErrorKind::Cancelled), and the buffers hold whatever the kernel
+    /// had written by then. No workgroup starts if it is cancelled already.
+    pub fn cancel_with(&mut self, canceller: &'a Canceller) -> &mut Self {
+        self.stop.canceller = Some(canceller);
+        self
+    }
+
+    /// Stops the run soon after `deadline`, as a [canceller](Self::cancel_with) would, but with
+    /// [`TimedOut`](crate::ErrorKind::TimedOut).
+    pub fn deadline(&mut self, deadline: Instant) -> &mut Self {
+        self.stop.deadline = Some(deadline);
+        self
+    }
+
     /// Runs every workgroup, and returns when all have finished. It may be called again.
     ///
     /// # Errors
     ///
     /// If a buffer or a push constant is missing or does not fit, if the kernel writes a buffer that was bound
-    /// read-only, or if it needs [`run_unchecked`](Self::run_unchecked). A kernel that was compiled for the
-    /// [sanitizer](crate::Options::sanitize) also fails, after its run, if that has a finding.
+    /// read-only, or if it needs [`run_unchecked`](Self::run_unchecked). If the run is cancelled, passes its deadline
+    /// or can't get memory. A kernel that was compiled for the [sanitizer](crate::Options::sanitize) also fails,
+    /// after its run, if that has a finding.
     #[allow(unsafe_code)]
     pub fn run(&mut self) -> Result<()> {
         if self.kernel.bounds == Bounds::Unchecked {
@@ -184,7 +209,7 @@ impl<'a> Dispatch<'a> {
     /// # Errors
     ///
     /// If a buffer or a push constant is missing or does not fit, or the kernel writes a buffer that was bound
-    /// read-only.
+    /// read-only. If the run is cancelled, passes its deadline or can't get memory.
     #[allow(unsafe_code)]
     pub unsafe fn run_unchecked(&mut self) -> Result<()> {
         let total = self.check()?;
@@ -199,10 +224,17 @@ impl<'a> Dispatch<'a> {
         // that takes any bytes. The caller vouches for accesses outside the buffers. Code is only loaded on a
         // processor that runs it.
         unsafe {
+            let (arguments, groups) = (&self.arguments, self.groups);
             match engine {
-                Engine::Native(native) => native.run(self.arguments.words(), self.groups, total, self.threads),
-                Engine::Simulated(simulated) => simulated.run(self.interface(), &self.arguments, self.groups),
-                Engine::Interpreter(function) => interpreted::run(function, &self.arguments, self.groups),
+                Engine::Native(native) => {
+                    self.stop.watch(|stop| native.run(arguments.words(), groups, total, self.threads, stop))
+                }
+                Engine::Simulated(simulated) => {
+                    self.stop.watch(|stop| simulated.run(self.interface(), arguments, groups, stop))
+                }
+                Engine::Interpreter(function) => {
+                    self.stop.watch(|stop| interpreted::run(function, arguments, groups, stop))
+                }
                 Engine::Sanitizer(_) => self.fail_on_findings(),
             }
         }
@@ -228,7 +260,8 @@ impl<'a> Dispatch<'a> {
     /// # Errors
     ///
     /// If the kernel was not compiled with [`Options::sanitize`](crate::Options::sanitize), if a buffer or a push
-    /// constant is missing or does not fit, or if the kernel writes a buffer that was bound read-only.
+    /// constant is missing or does not fit, or if the kernel writes a buffer that was bound read-only. If the run is
+    /// cancelled, passes its deadline or can't get memory.
     pub fn sanitize(&mut self) -> Result<Vec<Finding>> {
         self.sanitize_while(&mut |_| true)
     }
@@ -244,7 +277,9 @@ impl<'a> Dispatch<'a> {
             return Ok(Vec::new());
         }
         // SAFETY: all of that memory is borrowed for 'a, exclusively if the kernel may write it, and takes any bytes.
-        Ok(unsafe { sanitized::run(function, self.interface(), &self.arguments, &self.reachable, self.groups, go_on) })
+        self.stop.watch(|stop| unsafe {
+            sanitized::run(function, self.interface(), &self.arguments, &self.reachable, self.groups, stop, go_on)
+        })
     }
 
     #[cold]

@@ -3,22 +3,19 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::num::NonZero;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use memmap2::{Mmap, MmapMut, MmapOptions};
 use wavesmith_x86::Code;
 
-use super::grid::{Chunks, for_each_row};
-use super::pool;
+use super::grid::{Chunks, rows};
+use super::process;
+use super::stop::StopFlag;
 use crate::error::{Result, error};
 
 /// The wave instructions that outweigh handing work and its cache lines to another thread: a few microseconds.
 const WORTH_SHARING: u64 = 1 << 15;
 const MAX_THREADS: usize = 1024;
-
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
 
 thread_local! {
     static SCRATCH: Cell<Option<MmapMut>> = const { Cell::new(None) };
@@ -26,6 +23,7 @@ thread_local! {
 
 pub(crate) struct Native {
     memory: Mmap,
+    prepared_entry: usize,
     scratch_bytes: usize,
     /// The fewest workgroups that are worth handing to a thread. They fill whole waves.
     smallest_chunk: u64,
@@ -41,6 +39,7 @@ impl Native {
         });
         Ok(Native {
             memory: memory.map_err(|why| error!(System, "can't get executable memory: {why}"))?,
+            prepared_entry: code.prepared_entry,
             scratch_bytes: code.scratch_bytes,
             smallest_chunk: group_cost
                 .map_or(1, |cost| WORTH_SHARING.div_ceil(cost.max(1)))
@@ -48,33 +47,58 @@ impl Native {
         })
     }
 
-    /// Runs all `total` workgroups of `groups`, on all cores if `threads` is 0.
+    /// Runs all `total` workgroups of `groups`, on all cores if `threads` is 0, unless `stop` is raised.
     ///
     /// # Safety
     ///
     /// The processor must run the code's level. `arguments` must be laid out as [`Code`] says, and all memory that
     /// the kernel reaches through them must allow that access until this returns.
-    pub(super) unsafe fn run(&self, arguments: &[u64], groups: [u32; 3], total: u64, threads: usize) -> Result<()> {
-        let run = |indices, scratch: &mut MmapMut| {
-            // SAFETY: the caller vouches for the arguments, and the scratch memory is this thread's, aligned to a
-            // page, and large enough.
-            for_each_row(groups, indices, |xs, y, z| unsafe { self.call(arguments, scratch, xs, y, z) });
+    pub(super) unsafe fn run(
+        &self,
+        arguments: &[u64],
+        groups: [u32; 3],
+        total: u64,
+        threads: usize,
+        stop: &StopFlag,
+    ) -> Result<()> {
+        let run = |indices, scratch: &mut [u8]| {
+            for (xs, y, z) in rows(groups, indices).take_while(|_| !stop.is_raised()) {
+                // SAFETY: the caller vouches for the arguments. The scratch memory is this thread's, aligned to a
+                // page, large enough, and prepared with a flag that outlives the call.
+                unsafe { self.call(arguments, scratch, xs, y, z) }
+            }
         };
         let threads = match usize::try_from(total / self.smallest_chunk).unwrap_or(usize::MAX) {
             0 | 1 => 1,
-            useful => useful.min(if threads == 0 { *CORES } else { threads }).min(MAX_THREADS),
+            useful => useful.min(if threads == 0 { process::current().cores } else { threads }).min(MAX_THREADS),
         };
         if threads == 1 {
-            return self.with_scratch(|scratch| run(0..total, scratch));
+            return self.with_scratch(|scratch| run(0..total, self.prepare(scratch, stop)));
         }
         // This thread's scratch memory comes first, so that the work is sure to be done. A helper that gets none
         // only doesn't help.
         self.with_scratch(|_| {})?;
         let chunks = Chunks::new(total, threads, self.smallest_chunk);
-        let work =
-            || self.with_scratch(|scratch| std::iter::from_fn(|| chunks.claim()).for_each(|chunk| run(chunk, scratch)));
-        pool::share(threads - 1, &|| drop(work()));
+        let work = || {
+            self.with_scratch(|scratch| {
+                let mut claimed = std::iter::from_fn(|| chunks.claim()).take_while(|_| !stop.is_raised()).peekable();
+                if claimed.peek().is_some() {
+                    let scratch = self.prepare(scratch, stop);
+                    claimed.for_each(|chunk| run(chunk, scratch));
+                }
+            })
+        };
+        process::current().pool.share(threads - 1, &|| drop(work()));
         Ok(())
+    }
+
+    /// Wipes out what earlier dispatches left, and tells the code where its flag is.
+    fn prepare<'s>(&self, scratch: &'s mut [u8], stop: &StopFlag) -> &'s mut [u8] {
+        let scratch = &mut scratch[..self.scratch_bytes];
+        scratch.fill(0);
+        let address = stop.0.as_ptr().expose_provenance() as u64;
+        scratch[Code::STOP_FLAG_ADDRESS..][..8].copy_from_slice(&address.to_le_bytes());
+        scratch
     }
 
     fn with_scratch(&self, work: impl FnOnce(&mut MmapMut)) -> Result<()> {
@@ -93,9 +117,9 @@ impl Native {
     #[cfg(target_arch = "x86_64")]
     unsafe fn call(&self, arguments: &[u64], scratch: &mut [u8], xs: Range<u32>, y: u32, z: u32) {
         type Entry = unsafe extern "sysv64" fn(*const u64, *mut u8, u32, u32, u32, u32);
-        // SAFETY: the memory is executable, and starts with a function that has this signature.
+        // SAFETY: the memory is executable, and has a function with this signature there.
         unsafe {
-            let entry = std::mem::transmute::<*const u8, Entry>(self.memory.as_ptr());
+            let entry = std::mem::transmute::<*const u8, Entry>(self.memory.as_ptr().add(self.prepared_entry));
             entry(arguments.as_ptr(), scratch.as_mut_ptr(), xs.start, xs.end, y, z);
         }
     }

@@ -3,8 +3,6 @@
 //! Each `cpuid` traps for some microseconds in a virtual machine, and a process's first compile waits for them. The
 //! standard library's detection makes about eight, where three are enough.
 
-use std::sync::LazyLock;
-
 use wavesmith_x86::Level;
 
 /// The words that hold feature bits.
@@ -39,8 +37,9 @@ const FEATURES: [(&str, Level, Word, u32); 16] = [
 
 /// The first thing that code of this level needs and this processor lacks.
 pub(crate) fn missing_feature(level: Level) -> Option<&'static str> {
-    static WORDS: LazyLock<[u32; 4]> = LazyLock::new(read_words);
-    missing_from(*WORDS, level)
+    // For each thread, since the child of a `fork` would wait for ever on a shared one that was being filled.
+    thread_local!(static WORDS: [u32; 4] = read_words());
+    missing_from(WORDS.with(|words| *words), level)
 }
 
 fn missing_from(words: [u32; 4], level: Level) -> Option<&'static str> {

@@ -7,6 +7,8 @@ use wavesmith_ir::{Function, Note, Op, Space, Value, interpret};
 
 use super::arguments::Arguments;
 use super::interpreted::Host;
+use super::stop::StopFlag;
+use crate::error::{Result, error};
 use crate::{Event, Finding, FindingKind, Interface, Location};
 
 /// Returns the findings up to where it stopped.
@@ -21,16 +23,19 @@ pub(super) unsafe fn run(
     arguments: &Arguments,
     reachable: &[Reachable],
     groups: [u32; 3],
+    stop: &StopFlag,
     go_on: &mut dyn FnMut(u64) -> bool,
-) -> Vec<Finding> {
+) -> Result<Vec<Finding>> {
     let slots = (0..interface.used_bindings().len()).map(|slot| arguments.buffer(slot)[0]).collect();
     let addresses = AddressMap { slots, reachable: reachable.to_vec() };
-    let dispatch = interpret::Dispatch { push: arguments.push(), ..interpret::Dispatch::new(groups) };
+    let dispatch =
+        interpret::Dispatch { push: arguments.push(), cancel: Some(&stop.0), ..interpret::Dispatch::new(groups) };
     // SAFETY: the sanitizer lets no device address leave the reachable memory.
     let mut host = unsafe { Host::new(arguments) };
-    let faults = sanitize::run(function, dispatch, &mut host, addresses, go_on);
+    let faults = sanitize::run(function, dispatch, &mut host, addresses, go_on)
+        .map_err(|_| error!(System, "the sanitizer ran out of memory; a smaller dispatch needs less"))?;
     let wording = Wording { function, groups };
-    each_site_once(faults.into_iter().map(|fault| wording.finding(fault)).collect())
+    Ok(each_site_once(faults.into_iter().map(|fault| wording.finding(fault)).collect()))
 }
 
 /// One site becomes many instructions, through inlining and the splitting of vectors.

@@ -6,6 +6,7 @@ use wavesmith_rdna::{Code, Layout};
 use wavesmith_rdna_sim::{CodeObject, Dispatch, Memory, RESERVED_ADDRESSES};
 
 use super::arguments::Arguments;
+use super::stop::StopFlag;
 use crate::Interface;
 use crate::error::{Result, error};
 
@@ -30,7 +31,13 @@ impl Simulated {
     ///
     /// The buffers in `arguments` must allow reading, and those that the interface says are written must allow
     /// writing, until this returns. So must all memory that the kernel reaches through device addresses.
-    pub(super) unsafe fn run(&self, interface: &Interface, arguments: &Arguments, groups: [u32; 3]) -> Result<()> {
+    pub(super) unsafe fn run(
+        &self,
+        interface: &Interface,
+        arguments: &Arguments,
+        groups: [u32; 3],
+        stop: &StopFlag,
+    ) -> Result<()> {
         let layout = self.layout;
         let mut kernarg = vec![0; layout.groups() as usize];
         let mut put = |offset: u32, bytes: &[u8]| kernarg[offset as usize..][..bytes.len()].copy_from_slice(bytes);
@@ -39,7 +46,8 @@ impl Simulated {
             put(layout.length(slot), &(arguments.buffer(slot as usize)[1] as u32).to_le_bytes());
         }
         put(layout.push(), &arguments.push()[..layout.push_bytes as usize]);
-        let dispatch = Dispatch::new(groups, interface.workgroup_size, &kernarg);
+        let mut dispatch = Dispatch::new(groups, interface.workgroup_size, &kernarg);
+        dispatch.cancel = Some(&stop.0);
         let ran = self.object.kernels()[0].dispatch(&dispatch, &mut Host { interface, arguments });
         ran.map(drop).map_err(|why| match why.kind {
             wavesmith_rdna_sim::ErrorKind::Access | wavesmith_rdna_sim::ErrorKind::Dispatch => {

@@ -1,10 +1,15 @@
 //! The library as its users see it. What kernels compute is tested elsewhere.
 
+mod allocating;
 mod amd_leftovers;
 mod binding;
 mod compiling;
+#[cfg(target_os = "linux")]
+mod forking;
+mod leaks;
 mod limits;
 mod probes;
+mod stopping;
 mod threads;
 
 use wavesmith::{Compiler, Error, ErrorKind, Kernel, Module, Options, Target};

@@ -1,13 +1,8 @@
 //! How workgroups reach threads.
 
-#![allow(unsafe_code)]
+use wavesmith::{Canceller, Kernel, Options, Target};
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
-use wavesmith::{Kernel, Options, Target};
-
-use crate::{SAXPY, compile, kernels};
+use crate::kernels;
 
 /// The loop makes even a few workgroups worth sharing.
 const VISIT: &str = "
@@ -66,50 +61,11 @@ fn a_workgroup_may_wait_on_an_earlier_one() {
     }
 }
 
-struct Counting;
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-// SAFETY: the system's allocator does all the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's duties are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: as above.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(memory, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-#[test]
-fn only_the_interpreter_allocates_for_a_small_dispatch() {
-    let kernel = compile(SAXPY, &Options::new());
-    let (x, mut y) = ([1.0f32; 128], [0.0f32; 128]);
-    let before = ALLOCATIONS.get();
-    kernel.dispatch([2, 1, 1]).bind("x", &x).bind_mut("y", &mut y).push("a", 2.0).run().unwrap();
-    assert_eq!(ALLOCATIONS.get() != before, kernel.target() == Target::Interpreter);
-    assert_eq!(y, [2.0; 128]);
-}
-
 #[test]
 fn the_types_cross_threads() {
     fn shared<T: Send + Sync>() -> usize {
         size_of::<Option<T>>()
     }
-    shared::<(Kernel, wavesmith::Module, wavesmith::Compiler, Options, wavesmith::Dispatch)>();
+    shared::<(Kernel, wavesmith::Module, wavesmith::Compiler, Options, wavesmith::Dispatch, Canceller)>();
     assert_eq!(shared::<wavesmith::Error>(), size_of::<usize>());
 }

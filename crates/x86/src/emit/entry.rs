@@ -6,9 +6,12 @@ use wavesmith_wave::{Allocation, Class};
 use super::Emitter;
 use super::access::frame;
 use crate::MAX_SCRATCH_BYTES;
-use crate::encode::{Alu, Bits, Condition, Fields, Mem, R8, R9, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, table};
+use crate::encode::{
+    Alu, Bits, Condition, Fields, Mem, R8, R9, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, Size, table,
+};
 use crate::frame::{
-    Entry, LENGTH, OUR_MODE, RUNNING, SAVED_MODE, WAVE_HEADER_BYTES, WAVE_NEXT, WAVE_NUMBER, WAVE_RESUME,
+    Entry, LENGTH, OUR_MODE, RUNNING, SAVED_MODE, STOP_FLAG_ADDRESS, WAVE_HEADER_BYTES, WAVE_NEXT, WAVE_NUMBER,
+    WAVE_RESUME,
 };
 use crate::select::Selected;
 
@@ -65,6 +68,23 @@ fn argument(offset: u32) -> Mem {
 }
 
 impl Emitter<'_> {
+    /// Does for any scratch memory what the caller of the second entry does itself.
+    pub(super) fn prepare_scratch(&mut self) {
+        self.asm.vex(table::PXOR, Fields::new(Size::holding(16), 0, 0, 0));
+        self.asm.mov_immediate(RAX, self.frames.bytes);
+        let (next, size) = (self.asm.here(), self.selected.size);
+        for below in (size.bytes()..=64).step_by(size.bytes() as usize) {
+            self.row(table::MOVUPS_STORE, Fields::new(size, 0, 0, Mem::at(RSI, -(below as i32)).indexed(RAX, 1)));
+        }
+        self.asm.alu_immediate(Alu::Sub, Bits::B32, RAX, 64);
+        self.asm.jump_if(Condition::NOT_EQUAL, next);
+        if self.options.stoppable {
+            // An address that points at itself never says to stop.
+            self.asm.lea(Bits::B64, RAX, Mem::at(RSI, STOP_FLAG_ADDRESS as i32));
+            self.asm.store(Bits::B64, Mem::at(RAX, 0), RAX);
+        }
+    }
+
     pub(super) fn prologue(&mut self) {
         CALLEE_SAVED.into_iter().for_each(|reg| self.asm.push(reg));
         self.asm.mov(Bits::B64, R15, RSI);
@@ -203,6 +223,20 @@ impl Emitter<'_> {
             self.asm.jump(finished);
             self.asm.bind(last);
         }
+        self.leave();
+    }
+
+    /// Leaves the kernel if its stop flag is raised. A comparison with a register fuses with its jump, where one with
+    /// a constant would not.
+    pub(super) fn poll(&mut self) {
+        let stopped = *self.stopped.get_or_insert_with(|| self.asm.label());
+        self.asm.mov(Bits::B64, RAX, frame(STOP_FLAG_ADDRESS));
+        self.asm.compare_bytes(RAX, Mem::at(RAX, 0));
+        self.asm.jump_if(Condition::NOT_EQUAL, stopped);
+    }
+
+    /// Returns to the caller, whatever the other waves are doing.
+    pub(super) fn leave(&mut self) {
         self.asm.ldmxcsr(frame(SAVED_MODE));
         self.asm.vzeroupper();
         CALLEE_SAVED.into_iter().rev().for_each(|reg| self.asm.pop(reg));

@@ -53,6 +53,8 @@ struct Emitter<'a> {
     /// What goes after the blocks, out of the way.
     slow_paths: Vec<access::SlowPath>,
     routines: routines::Routines,
+    /// Where loops go when the stop flag is raised.
+    stopped: Option<Label>,
     record: Option<&'a mut Record>,
 }
 
@@ -77,11 +79,19 @@ pub fn emit(
         frames,
         slow_paths: Vec::new(),
         routines: routines::Routines::default(),
+        stopped: None,
         record,
     };
     emitter.mark(Mark::Other(Part::Prologue));
+    emitter.prepare_scratch();
+    let prepared_entry = emitter.asm.position() as usize;
     emitter.prologue();
     emitter.blocks();
+    if let Some(stopped) = emitter.stopped {
+        emitter.mark(Mark::Other(Part::Epilogue));
+        emitter.asm.bind(stopped);
+        emitter.leave();
+    }
     let instructions = emitter.asm.instructions;
     emitter.mark(Mark::Other(Part::Routines));
     for (index, path) in std::mem::take(&mut emitter.slow_paths).iter().enumerate() {
@@ -103,6 +113,7 @@ pub fn emit(
     Ok(Code {
         bytes: emitter.asm.finish(&emitter.pool.bytes),
         text_bytes,
+        prepared_entry,
         scratch_bytes: emitter.frames.bytes as usize,
         stats,
     })
@@ -128,6 +139,9 @@ impl Emitter<'_> {
             }
             self.asm.bind(labels[id.index()]);
             self.mark(Mark::Block(id));
+            if self.polls_at(id, &layout) {
+                self.poll();
+            }
             let mut moves = self.allocation.moves[id.index()].iter().peekable();
             for (index, inst) in block.insts.iter().enumerate() {
                 while let Some(step) = moves.next_if(|step| step.before as usize <= index) {
@@ -149,6 +163,9 @@ impl Emitter<'_> {
                 && layout.only_branches(header)
             {
                 last = header;
+                if self.polls_at(header, &layout) {
+                    self.poll();
+                }
             }
             let onward = match (&program[last].successors[0][..], program[last].insts.last()) {
                 (&[yes, no], Some(branch @ Inst { op: Op { kind: Kind::Branch(test), .. }, .. })) => {
@@ -171,6 +188,13 @@ impl Emitter<'_> {
                 self.asm.jump(label(onward));
             }
         }
+    }
+
+    /// Polls are added this late so that no pass can move or drop one. A short loop can do without, unless it
+    /// has others inside, since a nest of short loops may run for years.
+    fn polls_at(&self, block: BlockId, layout: &layout::Layout) -> bool {
+        let is_brief = || layout.is_innermost_header(block) && self.selected.short_loops.binary_search(&block).is_ok();
+        self.options.stoppable && self.selected.program[block].latch.is_some() && !is_brief()
     }
 
     fn place(&self, class: Class, location: Location) -> Place {

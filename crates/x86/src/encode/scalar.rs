@@ -151,6 +151,10 @@ impl Assembler {
         self.with_immediate(bits, 0x81, op as u8, to.into(), immediate);
     }
 
+    pub fn compare_bytes(&mut self, a: u8, b: Mem) {
+        self.legacy(Bits::B8, &[0x3a], a, b.into(), 0);
+    }
+
     pub fn test(&mut self, bits: Bits, a: u8, b: u8) {
         self.legacy(bits, &[0x85], a, b.into(), 0);
     }

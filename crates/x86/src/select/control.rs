@@ -1,11 +1,15 @@
 //! The selector's side of mask lowering.
 
 use wavesmith_ir::{Class as OpClass, Flags, Op as Ir, Ty, Value};
-use wavesmith_wave::{Class, Effect, Mask, MaskOp, Program, Reg, Regs, Select};
+use wavesmith_opt::trip_count;
+use wavesmith_wave::{BlockId, Class, Effect, Mask, MaskOp, Program, Reg, Regs, Select};
 
 use super::Selector;
 use super::forms::{TRACE_DEPTH, halves};
 use crate::op::{GENERAL, Kind, Op, Test, VECTOR};
+
+/// The most rounds of a short loop. Each is evaluated to find that out.
+const SHORT_LOOP_TRIPS: u32 = 64;
 
 impl Selector<'_> {
     fn is_passed_as_scalar(&self, param: Value) -> bool {
@@ -71,7 +75,14 @@ impl Select for Selector<'_> {
 
     fn open(&mut self, marker: Value) {
         self.at = marker;
-        self.forms.open(self.body, marker, self.out.program.last_block());
+        let (body, before) = (self.body, self.out.program.last_block());
+        self.forms.open(body, marker, before);
+        if self.options.stoppable
+            && body[marker].op == Ir::Loop
+            && trip_count(body, marker, SHORT_LOOP_TRIPS, |outside| body.constant(outside)).is_some()
+        {
+            self.out.short_loops.push(BlockId(before.0 + 1));
+        }
     }
 
     fn close(&mut self) {

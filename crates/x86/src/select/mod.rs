@@ -44,6 +44,8 @@ pub struct Selected {
     /// The length of a part.
     pub size: Size,
     pub yields: bool,
+    /// The headers, in order, of the loops that are known to end within a few rounds. Only for stoppable code.
+    pub short_loops: Vec<BlockId>,
 }
 
 struct Selector<'a> {
@@ -107,6 +109,7 @@ pub fn select(
             frame: Frame::new(function.regions.len()),
             size: Size::holding(width * 4),
             yields: false,
+            short_loops: Vec::new(),
         },
         at: Value(0),
         detour: None,
@@ -122,7 +125,15 @@ pub fn select(
     };
     selector.runs = selector.find_runs();
     selector.out.frame.overhang = selector.overhang();
+    // Only a shuffle shows what an inactive lane holds, which must then be nothing from outside the dispatch.
+    let shows_inactive_lanes = body.insts.iter().any(|inst| inst.op == Ir::Shuffle);
+    if shows_inactive_lanes {
+        selector.isolate_storage();
+    }
     wavesmith_wave::lower(body, &lanes.flow, &mut selector);
+    if shows_inactive_lanes {
+        selector.define_phi_inputs();
+    }
     selector.record_aliases();
     selector.unsupported.map_or(Ok(selector.out), Err)
 }

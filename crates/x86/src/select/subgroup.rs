@@ -1,6 +1,6 @@
 //! Subgroup operations. Reductions and scans arrive as shuffles.
 
-use wavesmith_ir::{Op as Ir, Ty, Value};
+use wavesmith_ir::{Op as Ir, Space, Ty, Value};
 use wavesmith_wave::{Mask, Reg, Regs};
 
 use super::Selector;
@@ -8,7 +8,7 @@ use super::build::Pointer;
 use super::mask::EQUAL;
 use crate::encode::{Alu, Bits, Shift, table};
 use crate::frame::LANE_OFFSETS;
-use crate::op::{Base, GENERAL, Kind};
+use crate::op::{Base, GENERAL, Kind, MASK};
 
 impl Selector<'_> {
     pub(super) fn subgroup(&mut self, at: Value, active: &Mask) {
@@ -45,6 +45,35 @@ impl Selector<'_> {
                 self.define_vector(at, |selector, part, _| selector.shuffle(inst.args[0], inst.args[1], part))
             }
             _ => self.define_vector(at, |selector, _, _| selector.unsupported()),
+        }
+    }
+
+    /// Keeps the frame's addresses out of the reach of inactive lanes that stray from workgroup memory.
+    pub(super) fn isolate_storage(&mut self) {
+        let (body, overhang) = (self.body, self.out.frame.overhang);
+        let used = body.insts.iter().filter(|inst| inst.op == Ir::Region).map(|inst| inst.imm() as usize);
+        let stored = Vec::from_iter(used.filter(|&region| self.function.regions[region].space == Space::Workgroup));
+        if !stored.is_empty() {
+            self.out.frame.reserve(overhang, 1);
+            stored.into_iter().for_each(|region| _ = self.storage(region));
+            self.out.frame.reserve(overhang, 1);
+        }
+    }
+
+    /// Gives zeros to the lanes that have no value yet. They would keep what their register held, such as an address.
+    pub(super) fn define_phi_inputs(&mut self) {
+        for block in 0..self.out.program.blocks.len() {
+            let mut phis = std::mem::take(&mut self.out.program.blocks[block].phis);
+            for phi in &mut phis {
+                for input in phi.inputs.iter_mut().filter(|input| **input == Reg::UNDEFINED) {
+                    *input = match self.out.program.class(phi.result) {
+                        GENERAL => self.immediate(0),
+                        MASK => self.mask_constant(0),
+                        _ => self.splat(0),
+                    };
+                }
+            }
+            self.out.program.blocks[block].phis = phis;
         }
     }
 

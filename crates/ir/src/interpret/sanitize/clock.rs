@@ -2,9 +2,13 @@
 //!
 //! A join only notes its two sides, since most clocks are never asked anything. A question turns the clock into a
 //! persistent Patricia tree, whose merge skips the subtrees that both sides share.
+//!
+//! Once memory has run out, clocks stop growing and give wrong answers. The run then fails at its next step.
 
 use std::cell::RefCell;
 use std::rc::Rc;
+
+use super::super::headroom;
 
 /// A time for each class of access.
 pub(super) type Times = [u32; 3];
@@ -35,9 +39,14 @@ enum Tree {
     },
 }
 
+fn allocate<T>(value: T) -> Option<Rc<T>> {
+    headroom::for_small().ok().map(|()| Rc::new(value))
+}
+
 impl Clock {
     pub fn of(key: u64, times: Times) -> Clock {
-        Clock(Some(Rc::new(Node(State::Known(Rc::new(Tree::Leaf { key, times })).into()))))
+        let leaf = allocate(Tree::Leaf { key, times });
+        Clock(leaf.and_then(|leaf| allocate(Node(State::Known(leaf).into()))))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -51,11 +60,11 @@ impl Clock {
     /// Raises every time to at least the other's.
     pub fn join(&mut self, other: &Clock) {
         let Some(theirs) = &other.0 else { return };
-        self.0 = Some(match self.0.take() {
-            Some(ours) if ours.plainly_covers(theirs) => ours,
-            Some(ours) if !theirs.plainly_covers(&ours) => Rc::new(Node(State::Join([ours, theirs.clone()]).into())),
-            _ => theirs.clone(),
-        });
+        self.0 = match self.0.take() {
+            Some(ours) if ours.plainly_covers(theirs) => Some(ours),
+            Some(ours) if !theirs.plainly_covers(&ours) => allocate(Node(State::Join([ours, theirs.clone()]).into())),
+            _ => Some(theirs.clone()),
+        };
     }
 
     pub fn get(&self, key: u64) -> Times {
@@ -86,8 +95,11 @@ impl Clock {
                 _ => continue,
             };
             match (sides[0].tree(), sides[1].tree()) {
-                (Some(a), Some(b)) => *node.0.borrow_mut() = State::Known(merge(&a, &b)),
-                _ => pending.extend([node].into_iter().chain(sides)),
+                (Some(a), Some(b)) => *node.0.borrow_mut() = State::Known(merge(&a, &b)?),
+                _ => {
+                    headroom::reserve(&mut pending, 3).ok()?;
+                    pending.extend([node].into_iter().chain(sides));
+                }
             }
         }
         root.tree()
@@ -107,7 +119,10 @@ impl Node {
     /// Gives up the sides that nothing else holds.
     fn release_sides(&mut self, into: &mut Vec<Node>) {
         if let State::Join(sides) = std::mem::replace(self.0.get_mut(), State::Emptied) {
-            into.extend(sides.into_iter().filter_map(Rc::into_inner));
+            for orphan in sides.into_iter().filter_map(Rc::into_inner) {
+                // Better a leak than an abort.
+                if into.try_reserve(1).is_ok() { into.push(orphan) } else { std::mem::forget(orphan) }
+            }
         }
     }
 }
@@ -138,34 +153,34 @@ impl Tree {
 }
 
 /// Gives back one of its operands wherever that covers the other. It recurses at most once for each bit of a key.
-fn merge(a: &Rc<Tree>, b: &Rc<Tree>) -> Rc<Tree> {
+fn merge(a: &Rc<Tree>, b: &Rc<Tree>) -> Option<Rc<Tree>> {
     if Rc::ptr_eq(a, b) {
-        return a.clone();
+        return Some(a.clone());
     }
     let (wide, narrow) = if a.span().1 > b.span().1 { (a, b) } else { (b, a) };
     let ((prefix, bit), (key, narrow_bit)) = (wide.span(), narrow.span());
     let differing = (prefix ^ key).checked_ilog2().map_or(0, |highest| 1 << highest);
     if differing > bit {
         let sides = if key & differing == 0 { [narrow, wide] } else { [wide, narrow] };
-        return Rc::new(Tree::Branch { prefix, bit: differing, sides: sides.map(Rc::clone) });
+        return allocate(Tree::Branch { prefix, bit: differing, sides: sides.map(Rc::clone) });
     }
     let sides = match (&**wide, &**narrow) {
         (Tree::Leaf { times: ours, .. }, Tree::Leaf { times: theirs, .. }) => {
             return match std::array::from_fn(|class| ours[class].max(theirs[class])) {
-                times if times == *ours => wide.clone(),
-                times if times == *theirs => narrow.clone(),
-                times => Rc::new(Tree::Leaf { key, times }),
+                times if times == *ours => Some(wide.clone()),
+                times if times == *theirs => Some(narrow.clone()),
+                times => allocate(Tree::Leaf { key, times }),
             };
         }
         (Tree::Branch { sides: ours, .. }, Tree::Branch { sides: theirs, .. }) if bit == narrow_bit => {
-            [merge(&theirs[0], &ours[0]), merge(&theirs[1], &ours[1])]
+            [merge(&theirs[0], &ours[0])?, merge(&theirs[1], &ours[1])?]
         }
-        (Tree::Branch { sides, .. }, _) if key & bit == 0 => [merge(narrow, &sides[0]), sides[1].clone()],
-        (Tree::Branch { sides, .. }, _) => [sides[0].clone(), merge(narrow, &sides[1])],
+        (Tree::Branch { sides, .. }, _) if key & bit == 0 => [merge(narrow, &sides[0])?, sides[1].clone()],
+        (Tree::Branch { sides, .. }, _) => [sides[0].clone(), merge(narrow, &sides[1])?],
         (Tree::Leaf { .. }, Tree::Branch { .. }) => unreachable!("a branch is wider than a leaf"),
     };
     let unchanged = [wide, narrow].into_iter().find(|tree| tree.has_sides(&sides));
-    unchanged.cloned().unwrap_or_else(|| Rc::new(Tree::Branch { prefix, bit, sides }))
+    unchanged.cloned().or_else(|| allocate(Tree::Branch { prefix, bit, sides }))
 }
 
 #[cfg(test)]

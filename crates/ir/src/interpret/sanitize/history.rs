@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::super::lanes::each_lane;
+use super::super::{Stopped, headroom};
 use super::order::{Class, Order, Stamp};
 use super::{Event, Gap};
 use crate::Value;
@@ -99,7 +100,8 @@ impl History {
         self.free = END;
     }
 
-    /// Notes an access to some bytes, and gives `race` each earlier access that it races with.
+    /// Notes an access to some bytes, and gives `race` each earlier access that it races with. Without memory for
+    /// that it does nothing, and the run stops at its next step.
     pub fn access(
         &mut self,
         address: u64,
@@ -110,24 +112,30 @@ impl History {
     ) {
         let (mut word, mut mask) = (address / 4, ((1u32 << bytes) - 1) << (address % 4));
         while mask != 0 {
-            let index = self.index_of(word);
+            let Ok(index) = self.make_room_for(word) else { return };
             self.words[index] = self.access_word(self.words[index], mask as u8 & 0xf, access, order, race);
             (word, mask) = (word + 1, mask >> 4);
         }
     }
 
-    fn index_of(&mut self, word: u64) -> usize {
+    /// Finds a word's index, and sees to it that one more record fits.
+    fn make_room_for(&mut self, word: u64) -> Result<usize, Stopped> {
+        headroom::reserve(&mut self.records, 1)?;
         let page = word / PAGE_WORDS;
         let start = match self.last_page {
             Some((last, start)) if last == page => start,
-            _ => *self.pages.entry(page).or_insert_with(|| {
+            _ if let Some(&start) = self.pages.get(&page) => start,
+            _ => {
+                headroom::reserve(&mut self.words, PAGE_WORDS as usize)?;
+                headroom::reserve_entry(&mut self.pages)?;
                 let start = self.words.len();
                 self.words.resize(start + PAGE_WORDS as usize, Word::default());
+                self.pages.insert(page, start);
                 start
-            }),
+            }
         };
         self.last_page = Some((page, start));
-        start + (word % PAGE_WORDS) as usize
+        Ok(start + (word % PAGE_WORDS) as usize)
     }
 
     /// The records of a list that touch some of these bytes.

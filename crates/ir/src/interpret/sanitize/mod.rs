@@ -21,7 +21,7 @@ pub use fault::{Absence, Event, Fault, Gap, Use};
 use super::lanes::each_lane;
 use super::program::Program;
 use super::wave::Wave;
-use super::{Dispatch, Interpreter, Memory, Stopped};
+use super::{Dispatch, Interpreter, Memory, Stopped, headroom};
 use crate::{Class, Flags, Function, Inst, Note, Op, Scope, Semantics, Value, ValueMap};
 use barriers::Loops;
 use fault::Faults;
@@ -50,18 +50,21 @@ pub struct Reachable {
 /// Runs a whole dispatch, and returns its faults up to where it stopped, in the order in which they were found.
 ///
 /// `go_on` is told the number of finished workgroups from time to time, and cancels the run by returning false.
+/// It fails only for lack of memory.
 pub fn run(
     function: &Function,
     dispatch: Dispatch,
     memory: &mut impl Memory,
     addresses: AddressMap,
     go_on: &mut dyn FnMut(u64) -> bool,
-) -> Vec<Fault> {
+) -> Result<Vec<Fault>, Stopped> {
     let mut interpreter = Interpreter::new(function, dispatch);
-    interpreter.group.sanitizer = Some(Box::new(Sanitizer::new(&interpreter.program, memory, addresses, go_on)));
+    interpreter.allocate()?;
+    interpreter.group.sanitizer = Some(Box::new(Sanitizer::new(&interpreter.program, memory, addresses, go_on)?));
     // The caller knows if it has cancelled.
     let _ = interpreter.run_all(memory, 1);
-    interpreter.group.sanitizer.map_or_else(Vec::new, |sanitizer| sanitizer.faults.found)
+    headroom::check()?;
+    Ok(interpreter.group.sanitizer.map_or_else(Vec::new, |sanitizer| sanitizer.faults.found))
 }
 
 pub(super) struct Sanitizer<'a> {
@@ -98,15 +101,17 @@ impl<'a> Sanitizer<'a> {
         memory: &dyn Memory,
         addresses: AddressMap,
         go_on: &'a mut dyn FnMut(u64) -> bool,
-    ) -> Self {
+    ) -> Result<Self, Stopped> {
         let function = program.function;
-        let wave = |_| WaveShadow {
-            registers: TaintedRegisters::new(program.register_count, program.lanes),
-            private: TaintedBytes::new(program.private_bytes * program.lanes),
-            stray: 0,
-            loops: Loops::default(),
+        let wave = |_| {
+            Ok(WaveShadow {
+                registers: TaintedRegisters::new(program.register_count, program.lanes)?,
+                private: TaintedBytes::new(program.private_bytes * program.lanes)?,
+                stray: 0,
+                loops: Loops::default(),
+            })
         };
-        Sanitizer {
+        Ok(Sanitizer {
             function,
             notes: ValueMap(function.body.values().map(|at| note_on(function, at)).collect()),
             changing_slots: accesses::changing_slots(function, memory, &addresses),
@@ -114,14 +119,14 @@ impl<'a> Sanitizer<'a> {
             order: Order::new(function.invocations(), function.subgroup_size),
             buffer_history: History::default(),
             shared_history: History::default(),
-            shared_taint: TaintedBytes::new(program.shared_bytes),
-            waves: (0..function.subgroups()).map(wave).collect(),
+            shared_taint: TaintedBytes::new(program.shared_bytes)?,
+            waves: (0..function.subgroups()).map(wave).collect::<Result<_, Stopped>>()?,
             diverged: false,
             faults: Faults::default(),
             groups_started: 0,
             rounds: 0,
             go_on,
-        }
+        })
     }
 
     pub fn start_group(&mut self) -> Result<(), Stopped> {
@@ -143,6 +148,7 @@ impl<'a> Sanitizer<'a> {
 
     /// Sees an instruction that a wave is about to run.
     pub fn step(&mut self, program: &Program, wave: &Wave, at: Value) -> Result<(), Stopped> {
+        headroom::check()?;
         let inst = &program.function.body[at];
         let shadow = &mut self.waves[wave.index as usize];
         if inst.op.class() == Class::Floating || inst.op == Op::Param {

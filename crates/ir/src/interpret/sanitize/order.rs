@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::super::headroom;
 use super::super::lanes::each_lane;
 use super::clock::{Clock, Times};
 use crate::{Scope, Semantics};
@@ -283,6 +284,9 @@ impl Order {
         let Invocation { released, observed, .. } = &mut self.invocations[invocation as usize];
         let is_far = scope == Scope::Device && matches!(cell, Cell::Buffer(_));
         let has_news = writes && !(released.near.is_empty() && released.far.is_empty());
+        if has_news && headroom::reserve_entry(&mut self.messages).is_err() {
+            return;
+        }
         let message =
             if has_news { Some(self.messages.entry(cell).or_default()) } else { self.messages.get_mut(&cell) };
         let Some(Message { group, clocks }) = message else { return };

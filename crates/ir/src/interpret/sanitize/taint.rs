@@ -5,6 +5,7 @@ use super::super::lanes::each_lane;
 use super::super::memory::{read, write};
 use super::super::program::Program;
 use super::super::wave::Wave;
+use super::super::{Stopped, headroom};
 use crate::{Class, Inst, Op, Ty, Value, eval};
 
 /// The load that first read some uninitialised bits, and its invocation.
@@ -84,13 +85,13 @@ pub(super) struct TaintedRegisters {
 }
 
 impl TaintedRegisters {
-    pub fn new(count: usize, width: usize) -> Self {
-        TaintedRegisters {
+    pub fn new(count: usize, width: usize) -> Result<Self, Stopped> {
+        Ok(TaintedRegisters {
             width,
-            tainted: vec![0; count],
-            taints: vec![Taint::CLEAN; count * width],
+            tainted: headroom::filled(0, count)?,
+            taints: headroom::filled(Taint::CLEAN, count * width)?,
             staged: Vec::new(),
-        }
+        })
     }
 
     #[inline]
@@ -180,8 +181,8 @@ pub(super) struct TaintedBytes {
 }
 
 impl TaintedBytes {
-    pub fn new(bytes: usize) -> Self {
-        TaintedBytes { bits: vec![0; bytes], sources: vec![UNREAD; bytes.div_ceil(4)] }
+    pub fn new(bytes: usize) -> Result<Self, Stopped> {
+        Ok(TaintedBytes { bits: headroom::filled(0, bytes)?, sources: headroom::filled(UNREAD, bytes.div_ceil(4))? })
     }
 
     pub fn forget_all(&mut self) {
