@@ -51,6 +51,11 @@ impl Compiler {
         self.build_with(module, options, Caller::Unknown, None)
     }
 
+    /// Compiles the cautious form of a kernel.
+    pub(crate) fn compile_for_overlap(&mut self, module: &Module, options: &Options) -> Result<Kernel> {
+        self.build_with(module, options, Caller::OverlappingDispatch, None)?.load()
+    }
+
     /// Builds the same program, and records how. `amend` may add debug information to its SPIR-V first.
     #[doc(hidden)]
     pub fn explain(&mut self, module: &Module, options: &Options, amend: Amend) -> Result<(Program, Record)> {
@@ -101,6 +106,9 @@ impl fmt::Debug for Compiler {
 enum Caller {
     /// A dispatch, which turns to a cautious form if buffers overlap.
     Dispatch,
+    /// A dispatch that has done so.
+    OverlappingDispatch,
+    /// It has no way to stop the code.
     Unknown,
 }
 
@@ -115,7 +123,7 @@ fn build(
     builder.has_estimates = target.chip().is_some() && !options.sanitize;
     let (mut function, interface) = module.read(options, subgroup_size, builder, trace.record.as_deref_mut())?;
     let may_overlap = options.overlap == Overlap::Possible && wavesmith_opt::relies_on_buffers_apart(&function);
-    if may_overlap && caller == Caller::Unknown {
+    if may_overlap && caller != Caller::Dispatch {
         wavesmith_opt::allow_overlap(&mut function);
     }
     trace.finished_ir(&mut function, true)?;
@@ -158,7 +166,7 @@ fn build(
                 level,
                 checked_bounds,
                 buffer_slots,
-                stoppable: caller == Caller::Dispatch,
+                stoppable: caller != Caller::Unknown,
                 groups_per_wave: 1.into(),
                 lanes: None.into(),
             };

@@ -2,8 +2,7 @@
 //!
 //! A kernel is first compiled for buffers that lie apart, which lets it keep loaded values across stores.
 
-use std::sync::OnceLock;
-
+use once_cell::race::OnceBox;
 use smallvec::SmallVec;
 
 use crate::error::Result;
@@ -14,12 +13,12 @@ use crate::{Compiler, Module, Options};
 pub(crate) struct Cautious {
     module: Module,
     options: Options,
-    compiled: OnceLock<Engine>,
+    compiled: OnceBox<Engine>,
 }
 
 impl Cautious {
     pub fn new(module: &Module, options: &Options) -> Cautious {
-        Cautious { module: module.clone(), options: options.clone(), compiled: OnceLock::new() }
+        Cautious { module: module.clone(), options: options.clone(), compiled: OnceBox::new() }
     }
 
     /// Threads that come at once each compile it, so that none waits on a lock that a `fork` could leave held.
@@ -28,8 +27,8 @@ impl Cautious {
         if let Some(engine) = self.compiled.get() {
             return Ok(engine);
         }
-        let kernel = Compiler::new().build_standalone(&self.module, &self.options)?.load()?;
-        Ok(self.compiled.get_or_init(|| kernel.engine))
+        let kernel = Compiler::new().compile_for_overlap(&self.module, &self.options)?;
+        Ok(self.compiled.get_or_init(|| Box::new(kernel.engine)))
     }
 }
 

@@ -105,3 +105,19 @@ fn nothing_starts_once_stopped_and_later_dispatches_are_whole() {
         assert_eq!(data, [100, 4950]);
     }
 }
+
+#[test]
+fn a_dispatch_whose_buffers_overlap_stops() {
+    let source = "
+        @group(0) @binding(0) var<storage> input: array<u32>;
+        @group(0) @binding(1) var<storage, read_write> output: array<u32>;
+        @compute @workgroup_size(1) fn main() { while input[0] == 0 { output[1] += 1; } }";
+    for kernel in engines(source) {
+        // The first run compiles the form for overlapping buffers, which may take all of its time.
+        for _ in 0..2 {
+            let outcome =
+                kernel.dispatch([1; 3]).bind_aliased([0, 1], &mut [0u32; 2]).deadline(Instant::now() + SOON).run();
+            assert_error(outcome, ErrorKind::TimedOut, "deadline");
+        }
+    }
+}
