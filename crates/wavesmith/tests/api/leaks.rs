@@ -76,8 +76,8 @@ fn variables_keep_nothing_of_the_scratch_memory_that_a_caller_supplies() {
     }
 }
 
-/// Runs `body` in one lane alone, which then reports what every lane holds as `%value`. Buffers hold only small
-/// numbers, so anything larger is part of an address, or stale.
+/// Runs `body` where `%is_off` is false, and reports from there what every lane holds as `%value`. Buffers hold only
+/// small numbers, so anything larger is part of an address, or stale.
 fn assert_inactive_lanes_hold_no_address(before: &str, condition: &str, body: &str) {
     let report = |lane: u32| format!("%seen = shuffle %value, {lane}\n store @data[{}], %seen\n", 128 + lane * 4);
     let text = format!(
@@ -107,8 +107,8 @@ fn assert_inactive_lanes_hold_no_address(before: &str, condition: &str, body: &s
 fn inactive_lanes_that_stray_from_workgroup_memory_find_no_address() {
     let fill = "store @table[%at], %me\n %word = load i32 @data[%at]\n store @data[%at + 32], %word\n barrier";
     for stride in [4, 8, 12, 16, 20] {
-        let body = format!("%far = mul %me, {stride}\n %value = load i32 @table[%far + 28]");
-        assert_inactive_lanes_hold_no_address(fill, "%is_off = ule 1, %me", &body);
+        let body = format!("%far = mul %me, {stride}\n %value = load i32 @table[%far + {}]", 28 - stride);
+        assert_inactive_lanes_hold_no_address(fill, "%is_off = ule 2, %me", &body);
     }
 }
 
