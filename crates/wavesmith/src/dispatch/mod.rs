@@ -250,9 +250,12 @@ impl<'a> Dispatch<'a> {
     ///
     /// let source = "@group(0) @binding(0) var<storage, read_write> total: u32;
     ///               @compute @workgroup_size(64) fn main() { total += 1; }";
-    /// let kernel = Compiler::new().compile(&Module::from_wgsl("count.wgsl", source)?,
-    /// &Options::new().sanitize(true))?; let findings = kernel.dispatch([1, 1, 1]).bind_mut("total", &mut
-    /// [0u32]).sanitize()?; assert_eq!(findings[0].kind, FindingKind::Race); # } # Ok::<(), wavesmith::Error>(()) ```
+    /// let kernel = Compiler::new().compile(&Module::from_wgsl("count.wgsl", source)?, &Options::new().sanitize(true))?;
+    /// let findings = kernel.dispatch([1, 1, 1]).bind_mut("total", &mut [0u32]).sanitize()?;
+    /// assert_eq!(findings[0].kind, FindingKind::Race);
+    /// # }
+    /// # Ok::<(), wavesmith::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
