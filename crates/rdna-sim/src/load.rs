@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 const MAX_IMAGE_BYTES: u64 = 1 << 28;
 const MAX_LDS_BYTES: u32 = 1 << 16;
-/// A wave's scratch size is a 15-bit count of 256 bytes.
-const MAX_WAVE_SCRATCH_BYTES: u32 = 0x7fff * 256;
+/// The most that ROCr gives a wave.
+const MAX_WAVE_SCRATCH_BYTES: u32 = 8_387_584;
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
 
 /// A loaded code object.

@@ -42,7 +42,7 @@ impl<'a> Machine<'a> {
         wave.next_address += instruction.bytes;
         self.time += 1;
         wave.waits.issue(instruction, wave.address)?;
-        wave.hazards.issue(instruction)?;
+        wave.hazards.issue(instruction, wave.exec())?;
         match instruction.action {
             Action::Control(control) => self.control(control, wave, group)?,
             Action::Scalar(ref operation) => scalar(operation, wave),

@@ -46,7 +46,7 @@ impl Hazards {
         Self { wave64, vgprs: vec![Written::default(); vgprs], ..Self::default() }
     }
 
-    pub fn issue(&mut self, instruction: &Instruction) -> Result {
+    pub fn issue(&mut self, instruction: &Instruction, exec: u64) -> Result {
         let control = if let Action::Control(control) = instruction.action { Some(control) } else { None };
         self.check_clause(instruction.unit, control)?;
         self.check_freeing(instruction, control)?;
@@ -56,7 +56,8 @@ impl Hazards {
         match (instruction.unit, control) {
             (_, Some(Control::WaitDependencies(fields))) => self.wait(fields),
             (Unit::Vector, _) => self.issue_vector(instruction, control == Some(Control::Nop))?,
-            (Unit::Lds | Unit::VectorMemory, _) => self.settled = self.vector_count,
+            // An access waits for vector results, unless it is skipped because no lane is on.
+            (Unit::Lds | Unit::VectorMemory, _) if exec != 0 => self.settled = self.vector_count,
             _ if writes_exec(instruction) => self.exec_written = self.vector_count,
             _ => {}
         }

@@ -46,7 +46,8 @@ const RDNA3: Generation = Generation {
     vgprs: 256,
     lds_bytes: 64 << 10,
     invocations: 1024,
-    wave_scratch_bytes: 0x7fff * 256,
+    // ROCr's limit, which is a little below the hardware's.
+    wave_scratch_bytes: 8_387_584,
     waves_per_simd: 16,
     simds: 4,
     workgroups: 32,

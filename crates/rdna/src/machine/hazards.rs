@@ -6,6 +6,8 @@
 //!   operations between the two; then with at most 4 more between, one operation reads both.
 //! - Mask write, in wave64: a scalar register is read as a lane mask and then written. What reads it next may get the
 //!   old value.
+//!
+//! A memory access waits for all vector results, but the hardware may skip it when no lane is on. So it ends no hazard.
 
 use smallvec::SmallVec;
 
@@ -159,8 +161,6 @@ impl Tracker for Hazards {
                     }
                     self.record_writes(issue, &mut state.writes);
                 }
-                // These wait for all vector results by themselves.
-                Unit::Lds | Unit::VectorMemory if !inst.op.has(Flags::ORDERS) => state.writes.clear(),
                 Unit::Scalar if self.partial_forwarding && inst.writes_exec() => {
                     state.writes.iter_mut().for_each(|write| write.before_exec |= write.age <= 2);
                 }

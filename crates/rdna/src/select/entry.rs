@@ -11,6 +11,8 @@ use crate::op::{Kind, PAIR, QUAD, SCALAR, Slot, VECTOR};
 
 /// A descriptor's last word: raw bytes, checked against the length.
 const RAW_BUFFER: u32 = 0x3101_6fac;
+/// A longer buffer counts as this long, since passes and addressing rely on offsets from 2^31 being outside.
+const LONGEST_BUFFER: u32 = i32::MAX as u32;
 
 pub struct Entry {
     pub ids: Ids,
@@ -23,6 +25,8 @@ pub struct Entry {
     group_ids: [Reg; 3],
     /// For each word of the arguments, the register that starts there.
     words: Vec<Option<Reg>>,
+    /// For each buffer, its length once that is clamped.
+    lengths: Vec<Option<Reg>>,
     /// For each buffer, a descriptor with its exact length, and one with its whole words.
     descriptors: Vec<[Option<Reg>; 2]>,
 }
@@ -37,6 +41,7 @@ impl Default for Entry {
             local_ids: Reg::UNDEFINED,
             group_ids: [Reg::UNDEFINED; 3],
             words: Vec::new(),
+            lengths: Vec::new(),
             descriptors: Vec::new(),
         }
     }
@@ -53,6 +58,7 @@ impl Selector<'_> {
     pub(super) fn begin(&mut self) {
         let (entry, layout) = (&mut self.entry, self.options.layout);
         entry.words = vec![None; layout.bytes() as usize / 4];
+        entry.lengths = vec![None; layout.buffers as usize];
         entry.descriptors = vec![[None; 2]; layout.buffers as usize];
         for inst in self.body.insts.iter().filter(|inst| inst.op == Ir::Builtin) {
             let axis = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ].iter().position(|&id| id == inst.builtin());
@@ -84,11 +90,20 @@ impl Selector<'_> {
 
     pub(super) fn length(&mut self, region: usize) -> Word {
         match &self.function.regions[region] {
-            wavesmith_ir::Region { space: Space::Buffer { slot, .. }, .. } => {
-                Word::Reg(self.argument_at(self.options.layout.length(*slot)))
-            }
+            wavesmith_ir::Region { space: Space::Buffer { slot, .. }, .. } => Word::Reg(self.buffer_length(*slot)),
             fixed => Word::Const(fixed.size),
         }
+    }
+
+    fn buffer_length(&mut self, slot: u32) -> Reg {
+        if let Some(length) = self.entry.lengths[slot as usize] {
+            return length;
+        }
+        let given = Word::Reg(self.argument_at(self.options.layout.length(slot)));
+        let length =
+            self.at_entry(|selector| selector.simple(Code::SMinU32, SCALAR, &[given, Word::Const(LONGEST_BUFFER)]));
+        self.entry.lengths[slot as usize] = Some(length);
+        length
     }
 
     /// With `whole_words`, a word that the buffer's end cuts lies outside, however the hardware rounds.
@@ -96,9 +111,9 @@ impl Selector<'_> {
         if let Some(descriptor) = self.entry.descriptors[slot as usize][usize::from(whole_words)] {
             return descriptor;
         }
-        let layout = self.options.layout;
+        let address = self.argument_at(self.options.layout.address(slot));
+        let mut length = self.buffer_length(slot);
         let descriptor = self.at_entry(|selector| {
-            let [address, mut length] = [layout.address(slot), layout.length(slot)].map(|at| selector.argument_at(at));
             if whole_words {
                 length = selector.simple(Code::SAndB32, SCALAR, &[Word::Reg(length), Word::Const(!3)]);
             }

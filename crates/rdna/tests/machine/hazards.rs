@@ -13,10 +13,10 @@ fn waits(parts: &[&[Inst]], wave: Wave) -> Vec<String> {
 fn a_transcendental_is_not_read_too_soon() {
     let other = vector(Op::VRcpF32, 2, &[0]);
     let after = |between: &[Inst]| waits(&[&[vector(Op::VRcpF32, 1, &[0])], between, &[read(1)]], Wave::W32);
-    for between in [&[][..], &[read(0); 5], &[other]] {
+    for between in [&[][..], &[read(0); 5], &[other], &[store(0)]] {
         assert_eq!(after(between), ["s_waitcnt_depctr 0xfff; v_not_b32"]);
     }
-    for between in [&[read(0); 6][..], &[other; 2], &[store(0)]] {
+    for between in [&[read(0); 6][..], &[other; 2]] {
         assert!(after(between).is_empty());
     }
 }

@@ -37,6 +37,15 @@ fn a_kernel_that_cannot_run_is_refused() {
 }
 
 #[test]
+fn a_wave_has_as_much_scratch_as_rocr_gives() {
+    for (wave, most) in [(Wave::W32, 262_112), (Wave::W64, 131_056)] {
+        let fits =
+            |scratch_bytes| build(vec![block(&[], Exit::End)], &Kernel { scratch_bytes, ..kernel(wave) }).is_ok();
+        assert_eq!([fits(most), fits(most + 4)], [true, false]);
+    }
+}
+
+#[test]
 fn registers_and_lds_limit_the_waves() {
     for (chip, wave, vgprs, lds, invocations, waves) in [
         (Chip::Gfx1100, Wave::W32, 96, 0, 64, 16),

@@ -71,6 +71,21 @@ fn the_absence_of_each_fix_is_caught() {
     }
 }
 
+#[test]
+fn an_access_with_no_lane_on_ends_no_hazard() {
+    let lanes = |mask| Inst::new(Op::SMovB64, &[Operand::EXEC], &[Constant(mask)]);
+    for access in [store(0), Inst::new(Op::DsStoreB32, &[], &[Vgpr(0), Vgpr(0)])] {
+        for (fix, first) in [(Fixes::TRANSCENDENTAL_USE, Op::VRcpF32), (Fixes::PARTIAL_FORWARDING, Op::VNotB32)] {
+            let (second, both) = (vector(Op::VNotB32, 2, &[0]), vector(Op::VOrB32, 3, &[1, 2]));
+            let last = if fix == Fixes::PARTIAL_FORWARDING { both } else { read(1) };
+            let insts = [vector(first, 1, &[0]), lanes(0), access, lanes(15), second, last];
+            let run = |omit| simulate(vec![block(&insts, Exit::End)], Wave::W64, omit).map(drop);
+            run(Fixes::empty()).unwrap_or_else(|error| panic!("with {fix:?}: {error}"));
+            assert_eq!(run(fix).map_err(|error| error.kind), Err(ErrorKind::Hazard), "without {fix:?}");
+        }
+    }
+}
+
 /// Floats are in `v1` to `v6` and integers in `v7` to `v12`, and each kind has a row of memory, so that a NaN's bits,
 /// which may depend on the order of operands, never reach an integer.
 fn random_insts(random: &mut Random, wave: Wave, insts: &mut Vec<Inst>) {
