@@ -1,5 +1,6 @@
 //! GLSL, which an outside compiler turns into SPIR-V.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -46,6 +47,28 @@ impl Glsl {
         self
     }
 
+    /// The file and all that it may include, whatever the macros are.
+    #[doc(hidden)]
+    pub fn sources(&self, path: &Path) -> Vec<PathBuf> {
+        let mut folders = self.include_dirs.clone();
+        let (mut waiting, mut seen, mut sources) = (vec![path.to_owned()], HashSet::new(), Vec::new());
+        while let Some(path) = waiting.pop() {
+            // A pipe can be read only once.
+            if !path.is_file() || !seen.insert(fs::canonicalize(&path).ok()) {
+                continue;
+            }
+            let folder = path.with_file_name("");
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+            for name in included_names(&String::from_utf8_lossy(&fs::read(&path).unwrap_or_default())) {
+                waiting.extend(folders.iter().map(|folder| folder.join(name)));
+            }
+            sources.push(path);
+        }
+        sources
+    }
+
     /// Compiles a file to SPIR-V.
     ///
     /// # Errors
@@ -89,6 +112,14 @@ impl Glsl {
         }
         Err(error!(System, "GLSL needs glslc or glslangValidator on PATH; install one, or use SPIR-V or WGSL"))
     }
+}
+
+/// Those in comments and in code that is left out count too, which does no harm.
+fn included_names(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices("include").filter_map(|(at, word)| {
+        let name = text[at + word.len()..].trim_start().strip_prefix(['"', '<'])?;
+        name.split(['"', '>', '\n']).next()
+    })
 }
 
 /// The first error with its source line, or the start of what the program said if no error has a place.

@@ -1,5 +1,6 @@
 //! A kernel's source, loaded but not compiled.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use wavesmith_ir::{Builder, Function};
@@ -67,6 +68,18 @@ impl Module {
             Source::Wgsl(wgsl) => wgsl.interfaces(),
             Source::Ir(ir) => Ok(vec![ir.read(ir.subgroup_size().unwrap_or(32))?.1]),
         }
+    }
+
+    /// The SPIR-V that a compile with `options` reads. It is empty for IR text.
+    #[doc(hidden)]
+    #[cfg_attr(not(feature = "wgsl"), allow(unused_variables))]
+    pub fn spirv(&self, options: &Options) -> Result<Cow<'_, [u32]>> {
+        Ok(match &self.0 {
+            Source::Spirv(words) => words.into(),
+            #[cfg(feature = "wgsl")]
+            Source::Wgsl(wgsl) => wgsl.to_spirv(options)?.into(),
+            Source::Ir(_) => Cow::default(),
+        })
     }
 
     /// The subgroup size, if the module is built for one.

@@ -35,7 +35,11 @@ fn the_header_is_what_the_manual_shows() {
     let blocks =
         include_str!("../../../../docs/c.md").split("```c\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let declarations = Vec::from_iter(blocks.flat_map(|block| block.split("\n\n")));
-    assert_eq!(declarations.iter().filter(|&declaration| header.contains(declaration)).count(), 3, "{header}");
+    assert_eq!(
+        declarations.iter().filter(|declaration| header.contains(declaration.trim_end_matches([';', '\n']))).count(),
+        3,
+        "{header}"
+    );
 }
 
 #[test]
@@ -125,4 +129,64 @@ fn c_gets_awkward_names_and_layouts_right() {
     folder.write("awkward.wgsl", kernel);
     folder.write("awkward.c", program);
     call_from_c(&folder, "awkward", "ffc0 1111 1211 1112 0\n");
+}
+
+#[test]
+#[ignore = "needs cc and c++"]
+fn a_header_compiles_beside_the_c_library() {
+    let folder = Folder::new();
+    let kernel = "
+        struct Parameters { EOF: u32, uint32_t: u32, _LP64: u32 }
+        var<immediate> p: Parameters;
+        @group(0) @binding(0) var<storage, read_write> errno: u32;
+        @compute @workgroup_size(1) fn main() { errno = p.EOF; }";
+    let libraries = ["assert", "errno", "math", "stdio", "stdlib", "string", "time", "unistd"];
+    let mut program = String::from_iter(libraries.map(|name| format!("#include <{name}.h>\n")));
+    for name in "printf NULL exp assert size_t select std y scratch __LINE__".split(' ') {
+        folder.write(&format!("{name}.wgsl"), kernel);
+        folder.ok(&format!("wavesmith build {name}.wgsl --target x86-64-v3 --emit header -o kernel_{name}.h"));
+        program += &format!("#include \"kernel_{name}.h\"\n");
+    }
+    folder.write("all.c", program);
+    folder.ok("cc -Wall -Wextra -fsyntax-only all.c");
+    folder.ok("c++ -x c++ -Wall -Wextra -fsyntax-only all.c");
+}
+
+#[test]
+fn only_an_x86_symbol_avoids_the_c_library() {
+    let folder = Folder::new();
+    folder.write("exp.wgsl", crate::INCREMENT);
+    for (target, symbol) in [("x86-64-v3", "exp_"), ("gfx1100", "exp")] {
+        assert_eq!(folder.json(&format!("wavesmith build exp.wgsl --target {target} --json"))["symbol"], symbol);
+    }
+    folder.fails(&format!("{BUILD} --symbol printf"), 2, "`printf_` would do");
+}
+
+#[test]
+#[ignore = "needs cc"]
+fn a_header_links_only_with_an_object_that_it_fits() {
+    let folder = Folder::new();
+    folder.ok(&format!("{BUILD} --emit header -o saxpy.h"));
+    folder.ok("wavesmith build increment.wgsl --target x86-64-v3 --symbol saxpy");
+    folder.fails("cc saxpy.c saxpy.o", 1, "saxpy_for_header_");
+}
+
+#[test]
+#[ignore = "needs cc and c++"]
+fn an_empty_range_runs_nothing() {
+    let folder = Folder::new();
+    let program = r#"
+        #include <stdio.h>
+        #include "increment.h"
+        int main(void) {
+            static _Alignas(64) char scratch[INCREMENT_SCRATCH_BYTES];
+            uint32_t data[128] = {0};
+            increment_arguments arguments = {.groups = {2, 1, 1}, .data = {data, sizeof data}};
+            increment(&arguments, scratch, 0, 0, 0, 0);
+            increment(&arguments, scratch, 1, 2, 0, 0);
+            printf("%u %u\n", data[0], data[64]);
+        }
+    "#;
+    folder.write("increment.c", program);
+    call_from_c(&folder, "increment", "0 1\n");
 }

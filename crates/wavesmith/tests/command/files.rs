@@ -9,7 +9,7 @@ use crate::Folder;
 /// Changes nothing.
 const PASS: &str = "wavesmith run increment.wgsl --groups 0";
 
-fn npy(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+pub fn npy(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}\n");
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
 }
@@ -32,7 +32,7 @@ fn arrays_become_little_endian_and_row_major_and_keep_their_type_and_shape() {
         (npy(record, "False", "(1,)", &[1, 2, 3, 4]), "[('a', '<u2'), ('b', '|u1', (2,)), ]", &[1], &[1, 2, 3, 4]),
     ] {
         folder.write("in.npy", input);
-        folder.ok(&format!("{PASS} --bind 0=in.npy --save 0=out.npy"));
+        folder.ok(&format!("{PASS} --bind 0=bytes:in.npy --save 0=out.npy"));
         let saved = folder.read("out.npy");
         let mut rest = &saved[..];
         let header = npyz::NpyHeader::from_reader(&mut rest).unwrap();
@@ -57,6 +57,74 @@ fn broken_arrays_are_refused() {
     ] {
         folder.write("in.npy", input);
         folder.fails(&format!("{PASS} --bind 0=in.npy"), 1, words);
+    }
+}
+
+#[test]
+fn a_field_may_have_any_name() {
+    let folder = Folder::new();
+    // NumPy writes Latin-1 in version 1 if it can, and otherwise UTF-8 in version 3.
+    let mut latin = npy("[('?', '<u4')]", "False", "(1,)", &[7, 0, 0, 0]);
+    *latin.iter_mut().find(|byte| **byte == b'?').unwrap() = 0xe9;
+    let mut wide = npy("[('大', '<u4')]", "False", "(1,)", &[7, 0, 0, 0]);
+    wide.splice(6..10, [3, 0, wide[8], 0, 0, 0]);
+    for (input, name) in [(latin, "'é'"), (wide, "'大'")] {
+        folder.write("data.npy", input);
+        for count in [8, 9] {
+            folder.ok("wavesmith run increment.wgsl --bind 0=data.npy --save 0=data.npy");
+            let saved = folder.read("data.npy");
+            assert!(
+                saved[6] == 3 && String::from_utf8_lossy(&saved).contains(name) && saved.ends_with(&[count, 0, 0, 0])
+            );
+        }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_pipe_is_known_by_its_contents() {
+    let folder = Folder::new();
+    let piped =
+        |file| folder.shell(&format!("cat {file} | $wavesmith run increment.wgsl --bind 0=/dev/stdin --print 0"));
+    folder.write("in.npy", npy("'<i8'", "False", "(1,)", &41i64.to_le_bytes()));
+    folder.write("short.bin", [1, 0, 0, 0]);
+    assert_eq!([piped("in.npy").stdout, piped("short.bin").stdout], ["42\n", "2 0 0 0\n"]);
+    folder.write("in.npz", b"PK\x03\x04 and so on");
+    folder.ok(&format!("{PASS} --bind 0=zeros:u8:2x2 --save 0=in.png"));
+    assert!(piped("in.npz").stderr.contains("a .npz file") && piped("in.png").stderr.contains("a .png file"));
+}
+
+#[test]
+fn encoded_files_are_raw_bytes_only_on_request() {
+    let folder = Folder::new();
+    for name in ["a.npz", "a.csv", "a.PNG", "a.jpg"] {
+        folder.write(name, "1,2\n");
+        folder.fails(&format!("{PASS} --bind 0={name} --print 0"), 1, &format!("bytes:{name}"));
+        assert_eq!(folder.ok(&format!("{PASS} --bind 0=bytes:{name} --print 0")), "49 44 50 10\n");
+    }
+    folder.fails(&format!("{PASS} --bind 0=u32:1 --save 0=a.csv"), 1, "not as .csv");
+    assert_eq!(folder.read("a.csv"), b"1,2\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_lack_of_memory_is_an_error() {
+    let folder = Folder::new();
+    let bytes = 600 << 20;
+    folder.write("columns.npy", npy("'<u4'", "True", &format!("({}, 2)", bytes / 8), &[]));
+    for name in ["columns.npy", "large.bin"] {
+        let file = std::fs::File::options().append(true).create(true).open(folder.path(name)).unwrap();
+        file.set_len(bytes + 128).unwrap();
+    }
+    // There is room for one such buffer, but not for two.
+    for rest in [
+        &format!("0=zeros:u8:{bytes} --repeat 1"),
+        "0=u32:1 --repeat 4000000000 --json",
+        "0=columns.npy",
+        "0=large.bin",
+    ] {
+        let outcome = folder.shell(&format!("ulimit -v 1100000; $wavesmith run increment.wgsl --bind {rest}"));
+        assert!(outcome.status == Some(1) && outcome.stderr.contains("out of memory"), "{rest}: {outcome:?}");
     }
 }
 
@@ -105,7 +173,7 @@ fn image_shaped_buffers_become_pictures() {
         (npy("'<f4'", "False", "(1, 1, 3)", &floats), 1, ColorType::Rgb, BitDepth::Eight, &[0, 128, 255]),
     ] {
         folder.write("in.npy", input);
-        folder.ok(&format!("{PASS} --bind 0=in.npy --save 0=out.PNG"));
+        folder.ok(&format!("{PASS} --bind 0=bytes:in.npy --save 0=out.PNG"));
         let (info, samples) = picture(folder.read("out.PNG"));
         assert_eq!(
             (info.width, info.height, info.color_type, info.bit_depth, &*samples),

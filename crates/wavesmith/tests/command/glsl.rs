@@ -43,11 +43,23 @@ fn compile_with(program: &str) {
     let shown = ["error: 'EXTRA' : undeclared identifier", "--> kernel.glsl:10\n10 |     values["];
     assert!(outcome.status == Some(1) && shown.iter().all(|words| outcome.stderr.contains(words)), "{outcome:?}");
 
+    let keeps = |included: &str| {
+        let before = folder.read(included);
+        let outcome = run_alone(&folder, &format!("{run} -DEXTRA=20 --save values={included}"));
+        assert!(
+            outcome.stderr.contains("overwrite the kernel's source") && folder.read(included) == before,
+            "{outcome:?}"
+        );
+    };
+    keeps("include/base.glsl");
+
     // Byte-order marks in included files alone: one is on the search path, and one is beside its includer.
     folder.write("include/base.glsl", "\u{feff}#include \"../include/../größe.h\"\r\n");
     folder.write("größe.h", "\u{feff}#define BASE 100\r\n");
     let outcome = run_alone(&folder, &format!("{run} -DEXTRA=20"));
     assert_eq!(outcome.stdout, "121.0 0.0 0.0\n", "{outcome:?}");
+
+    keeps("größe.h");
 
     // Places have the files' own names, whether the GLSL compiler finds the fault or we do.
     for (text, words) in [("int f() { return unknown; }", "unknown"), (FAULTY_IMAGE, "image")] {

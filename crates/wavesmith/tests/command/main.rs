@@ -1,12 +1,16 @@
 //! The command, run as a process in a folder of its own.
 
 mod build;
+mod conversion;
 mod explain;
 mod files;
 mod glsl;
 mod ordinary;
+#[cfg(unix)]
+mod outputs;
 mod run;
 mod sanitize;
+mod uniforms;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -66,6 +70,12 @@ impl Folder {
 
     fn run(&self, line: &str) -> Outcome {
         Outcome::of(&mut self.command(line))
+    }
+
+    /// Runs a line of shell, in which `$wavesmith` is the command.
+    #[cfg(unix)]
+    fn shell(&self, line: &str) -> Outcome {
+        Outcome::of(self.command("sh -c").arg(line).env("wavesmith", env!("CARGO_BIN_EXE_wavesmith")))
     }
 
     /// The standard output of a command that must succeed with no message.

@@ -35,8 +35,9 @@ pub enum Command {
 
 const RUN_HELP: &str = "\
 SLOT is [SET:]BINDING or the buffer's name. SOURCE is one of:
-  FILE.npy          a NumPy array of any numeric type and shape
+  FILE.npy          a NumPy array of any shape, converted to the buffer's type
   FILE              raw bytes
+  bytes:FILE        any file's bytes, or a NumPy array's data, with no conversion
   zeros:TYPE:SHAPE  such as zeros:f32:1024 or zeros:u8:768x1024x4
   TYPE:VALUES       such as u32:1,2,3
   same:SLOT         the very buffer that is bound to another slot
@@ -118,7 +119,7 @@ pub struct Build {
     #[arg(long)]
     pub emit: Option<Emit>,
     /// The function's name in C [default: the kernel file's stem]
-    #[arg(long, value_name = "NAME", value_parser = symbol)]
+    #[arg(long, value_name = "NAME")]
     pub symbol: Option<String>,
     /// Compile N times, and report the best time
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -271,10 +272,4 @@ fn seconds(text: &str) -> Result<Duration> {
 
 fn wave(text: &str) -> Result<u32> {
     text.parse().ok().filter(|lanes| [8, 16, 32, 64].contains(lanes)).context("expected 8, 16, 32 or 64")
-}
-
-fn symbol(text: &str) -> Result<String> {
-    let valid = crate::header::identifier(text);
-    ensure!(valid == text, "C can't have a function of that name; `{valid}` would do");
-    Ok(valid)
 }

@@ -1,21 +1,22 @@
 //! The command's buffers: bytes with an element type and a shape, and where they come from.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use npyz::DType;
-use wavesmith::internal::MAX_BUFFER_BYTES;
 use wavesmith::{ScalarType, Value};
 
+use crate::input::Format;
 use crate::memory::Memory;
 use crate::{npy, output, picture};
 
 #[derive(Clone)]
 pub enum Source {
     File(PathBuf),
+    /// A file that is neither converted nor refused.
+    Bytes(PathBuf),
     Zeros(ScalarType, Vec<u64>),
     /// Each value's bits.
     List(ScalarType, Vec<u64>),
@@ -33,6 +34,7 @@ impl FromStr for Source {
                 let sizes = shape.split('x').map(|size| size.trim().parse().ok()).collect::<Option<_>>();
                 Source::Zeros(element_type(ty)?, sizes.context("expected a shape such as 1024 or 768x1024x4")?)
             }
+            Some(("bytes", path)) => Source::Bytes(path.into()),
             Some(("same", slot)) => Source::Same(slot.to_owned()),
             // One letter would be a drive.
             Some((ty, values))
@@ -76,34 +78,20 @@ impl Array {
         Ok(array)
     }
 
-    pub fn read(path: &Path) -> Result<Array> {
-        let read = || {
-            let file = File::open(path)?;
-            if output::extension(path) == "npy" {
-                return npy::read(io::BufReader::new(file));
-            }
-            ensure!(file.metadata()?.len() <= MAX_BUFFER_BYTES as u64, "a buffer must be under 2 GiB");
-            let mut bytes = Vec::new();
-            file.take(MAX_BUFFER_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-            let mut array = Array::zeros(npy::dtype(ScalarType::U8), vec![bytes.len() as u64])?;
-            array.bytes.copy_from_slice(&bytes);
-            Ok(array)
-        };
-        read().with_context(|| format!("can't read {}", path.display()))
-    }
-
-    /// Fails where `save` would because of the array's type or shape.
+    /// Fails where `save` would because of the file's format or the array's type or shape.
     pub fn check_savable(&self, path: &Path) -> Result<()> {
-        if output::extension(path) == "png" {
-            picture::layout(self).with_context(|| format!("can't write {}", path.display()))?;
-        }
-        Ok(())
+        let savable = match Format::from_name(path) {
+            Format::Encoded("png") => picture::layout(self).map(drop),
+            Format::Encoded(other) => Err(anyhow!("a buffer is saved as .npy, .png or raw bytes, not as .{other}")),
+            Format::Npy | Format::Raw => Ok(()),
+        };
+        savable.with_context(|| format!("can't write {}", path.display()))
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        output::write_file(path, |file| match output::extension(path).as_str() {
-            "npy" => npy::write(self, file),
-            "png" => picture::write(self, file),
+        output::write_file(path, |file| match Format::from_name(path) {
+            Format::Npy => npy::write(self, file),
+            Format::Encoded("png") => picture::write(self, file),
             _ => Ok(file.write_all(&self.bytes)?),
         })
     }

@@ -8,11 +8,13 @@ use wavesmith::internal::Program;
 
 use crate::arguments::{Build, Emit};
 use crate::compile::{self, Loaded, Summary};
-use crate::{header, object, output};
+use crate::header::Header;
+use crate::{object, output};
 
 pub fn build(arguments: &Build) -> Result<()> {
-    let symbol = arguments.symbol.clone().unwrap_or_else(|| compile::default_symbol(&arguments.compile.input));
-    let (program, time) = compile(arguments, &symbol)?;
+    let symbol = symbol(arguments).unwrap_or_else(|usage| usage.exit());
+    let loaded = Loaded::read(&arguments.compile.input)?;
+    let (program, time) = compile(&loaded, arguments, &symbol)?;
     compile::warn(&arguments.compile, program.target, &program.interface);
 
     let for_gpu = program.code_object().map(|code| &code.output);
@@ -23,15 +25,16 @@ pub fn build(arguments: &Build) -> Result<()> {
     });
     let code =
         program.machine_code().context("the interpreter has no machine code; use --emit ir, or an x86-64 target");
+    let header = || Header::new(&symbol, &program);
     let bytes = match emit {
         Emit::Object if let Some(output) = for_gpu => output.object.clone(),
         Emit::Asm if let Some(output) = for_gpu => output.listing.clone().expect("it was asked for").into_bytes(),
         Emit::Header if for_gpu.is_some() => {
             bail!("only x86-64 code has a C header; --json lists the kernel's arguments")
         }
-        Emit::Object => object::elf(&symbol, code?.0)?,
+        Emit::Object => object::elf([&symbol, &header().link_name], code?.0)?,
         Emit::Asm => wavesmith::internal::listing(&symbol, code?).into_bytes(),
-        Emit::Header => code.map(|_| header::header(&symbol, &program).into_bytes())?,
+        Emit::Header => code.map(|_| header().text.into_bytes())?,
         Emit::Ir => program.ir().expect("the compile stopped at the IR").into_bytes(),
     };
 
@@ -43,7 +46,9 @@ pub fn build(arguments: &Build) -> Result<()> {
         Emit::Header => Some("h"),
         Emit::Ir => Some("out.ir"),
     };
-    match arguments.output.clone().or(extension.map(|extension| format!("{symbol}.{extension}").into())) {
+    let path = arguments.output.clone().or(extension.map(|extension| format!("{symbol}.{extension}").into()));
+    output::check_paths(&path, &compile::sources(&arguments.compile.input))?;
+    match path {
         Some(path) => output::write_file(&path, |to| Ok(to.write_all(&bytes)?))?,
         None => output::print(|to| Ok(to.write_all(&bytes)?))?,
     }
@@ -59,9 +64,18 @@ pub fn build(arguments: &Build) -> Result<()> {
     Ok(())
 }
 
+fn symbol(arguments: &Build) -> Result<String, clap::Error> {
+    let Some(wanted) = &arguments.symbol else { return Ok(compile::default_symbol(&arguments.compile)) };
+    let valid = compile::nearest_symbol(wanted, arguments.compile.choices.target);
+    if valid == *wanted {
+        return Ok(valid);
+    }
+    let message = format!("--symbol: a C program can't have its own function `{wanted}`; `{valid}` would do\n");
+    Err(clap::Error::raw(clap::error::ErrorKind::ValueValidation, message))
+}
+
 /// The fastest of the compiles, whose log is the one printed.
-fn compile(arguments: &Build, symbol: &str) -> Result<(Program, Duration)> {
-    let loaded = Loaded::read(&arguments.compile.input)?;
+fn compile(loaded: &Loaded, arguments: &Build, symbol: &str) -> Result<(Program, Duration)> {
     let options = compile::options(&arguments.compile, arguments.emit == Some(Emit::Ir));
     let options = options.code_object(symbol, arguments.emit == Some(Emit::Asm));
     let mut compiler = Compiler::new();

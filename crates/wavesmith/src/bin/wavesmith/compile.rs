@@ -1,6 +1,7 @@
 //! What `run` and `build` share: loading the kernel, the options, and the report.
 
 use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -9,7 +10,7 @@ use wavesmith::internal::{Phase, Probes, Program};
 use wavesmith::{Bounds, FloatMode, Glsl, Module, Options, Target};
 
 use crate::arguments::{self, Compile, Input};
-use crate::{header, output};
+use crate::{c_names, output};
 
 /// A kernel file in memory, so that making a module of it can be timed. GLSL is SPIR-V by now.
 pub enum Loaded {
@@ -23,10 +24,8 @@ impl Loaded {
         let path = &input.kernel;
         let name = path.display().to_string();
         let extension = output::extension(path);
-        if matches!(extension.as_str(), "comp" | "glsl") {
-            let defines = input.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
-            let glsl = defines.fold(Glsl::new(), |glsl, (name, value)| glsl.define(name, value));
-            return Ok(Loaded::Ready(input.include_dirs.iter().fold(glsl, Glsl::include_dir).load(path)?));
+        if let Some(glsl) = glsl(input) {
+            return Ok(Loaded::Ready(glsl.load(path)?));
         }
         if !input.defines.is_empty() || !input.include_dirs.is_empty() {
             eprintln!("warning: -D and -I apply only to GLSL");
@@ -51,6 +50,19 @@ impl Loaded {
             Loaded::Ready(module) => then(module),
         }?)
     }
+}
+
+/// `None` if the kernel is not GLSL.
+fn glsl(input: &Input) -> Option<Glsl> {
+    let defines = input.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+    let glsl = defines.fold(Glsl::new(), |glsl, (name, value)| glsl.define(name, value));
+    let is_glsl = matches!(output::extension(&input.kernel).as_str(), "comp" | "glsl");
+    is_glsl.then(|| input.include_dirs.iter().fold(glsl, Glsl::include_dir))
+}
+
+/// The kernel's file and those that it may include.
+pub fn sources(input: &Input) -> Vec<PathBuf> {
+    glsl(input).map_or_else(|| vec![input.kernel.clone()], |glsl| glsl.sources(&input.kernel))
 }
 
 /// With `portable`, the compile stops before the target's own passes unless `--interpret` asks for them.
@@ -130,8 +142,13 @@ pub fn microseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e3
 }
 
-pub fn default_symbol(input: &Input) -> String {
-    header::identifier(&input.kernel.file_stem().unwrap_or_default().to_string_lossy())
+pub fn default_symbol(arguments: &Compile) -> String {
+    nearest_symbol(&arguments.input.kernel.file_stem().unwrap_or_default().to_string_lossy(), arguments.choices.target)
+}
+
+/// A GPU's kernel is looked up by its name, so it can't clash with the C library.
+pub fn nearest_symbol(name: &str, target: Target) -> String {
+    if target.to_string().starts_with("gfx") { c_names::identifier(name) } else { c_names::function(name) }
 }
 
 /// Warns of options that had no effect, or not the expected one.

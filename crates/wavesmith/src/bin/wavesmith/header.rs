@@ -2,32 +2,30 @@
 
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use wavesmith::internal::Program;
 use wavesmith::{Interface, PushConstant, ScalarType};
 
-/// Words that C or C++ keep for themselves, and `main`.
-const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t \
-    char32_t class compl concept const const_cast consteval constexpr constinit continue co_await co_return co_yield \
-    decltype default delete do double dynamic_cast else enum explicit export extern false float for friend goto if \
-    inline int linux long main mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected \
-    public register reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast \
-    struct switch template this thread_local throw true try typedef typeid typename typeof union unix unsigned using \
-    virtual void volatile wchar_t while xor xor_eq";
+use crate::c_names;
 
-/// The nearest thing to `name` that C and C++ accept.
-pub fn identifier(name: &str) -> String {
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if name.is_empty() || name.starts_with(|c: char| c.is_ascii_digit()) {
-        format!("_{name}")
-    } else if RESERVED.split(' ').any(|word| word == name) {
-        format!("{name}_")
-    } else {
-        name
+pub struct Header {
+    pub text: String,
+    /// The name by which the header links to the function. It changes with anything that the header says, so a header
+    /// can't link with an object that needs other arguments or more scratch memory.
+    pub link_name: String,
+}
+
+impl Header {
+    pub fn new(symbol: &str, program: &Program) -> Header {
+        let mut hasher = DefaultHasher::new();
+        text(symbol, symbol, program).hash(&mut hasher);
+        let link_name = format!("{symbol}_for_header_{:08x}", hasher.finish() as u32);
+        Header { text: text(symbol, &link_name, program), link_name }
     }
 }
 
-pub fn header(symbol: &str, program: &Program) -> String {
+fn text(symbol: &str, link_name: &str, program: &Program) -> String {
     let Program { interface, target, subgroup_size, .. } = program;
     let (prefix, [x, y, z]) = (symbol.to_uppercase(), interface.workgroup_size);
     // Never 0, so that it can be an array's size, and a multiple of the alignment, as `aligned_alloc` wants.
@@ -35,16 +33,16 @@ pub fn header(symbol: &str, program: &Program) -> String {
     let (push_type, push_member) = match interface.push_size {
         0 => Default::default(),
         _ => (
-            format!("typedef struct {symbol}_push {{\n{}}} {symbol}_push;\n\n", push_members(interface)),
+            format!("typedef struct {symbol}_push {{\n{}}} {symbol}_push;\n\n", push_members(symbol, interface)),
             format!("    {symbol}_push push;\n"),
         ),
     };
-    let buffers = buffer_members(interface);
+    let buffers = buffer_members(symbol, interface);
     format!(
         "\
-/* Written by wavesmith for the target {target}. Use it only with an object built with the same options. */
-#ifndef WAVESMITH_{prefix}_H
-#define WAVESMITH_{prefix}_H
+/* Written by wavesmith for the target {target}. It links only with an object that it fits. */
+#ifndef WAVESMITH_{symbol}_H
+#define WAVESMITH_{symbol}_H
 
 #include <stdint.h>
 
@@ -54,7 +52,7 @@ pub fn header(symbol: &str, program: &Program) -> String {
 #define {prefix}_SUBGROUP_SIZE {subgroup_size}
 #define {prefix}_SCRATCH_BYTES {scratch_bytes}
 
-{push_type}/* Each buffer must be under 2 GiB. */
+{push_type}/* The kernel sees at most the first 2^31 - 1 bytes of a buffer. */
 typedef struct {symbol}_arguments {{
     uint32_t groups[3];
     uint32_t padding;
@@ -63,10 +61,10 @@ typedef struct {symbol}_arguments {{
 #ifdef __cplusplus
 extern \"C\"
 #endif
-/* Runs the workgroups from x_begin to before x_end, at least one, of the row (y, z). `scratch` is
+/* Runs the workgroups from x_begin to before x_end of the row (y, z). `scratch` is
    {prefix}_SCRATCH_BYTES of memory, aligned to 64 bytes, that no other running call has. */
 void {symbol}(const {symbol}_arguments *arguments, void *scratch,
-    uint32_t x_begin, uint32_t x_end, uint32_t y, uint32_t z);
+    uint32_t x_begin, uint32_t x_end, uint32_t y, uint32_t z) __asm__(\"{link_name}\");
 
 /* Runs the whole dispatch on this thread. */
 static inline void {symbol}_dispatch(const {symbol}_arguments *arguments, void *scratch) {{
@@ -84,8 +82,18 @@ static inline void {symbol}_dispatch(const {symbol}_arguments *arguments, void *
 struct Names(HashSet<String>);
 
 impl Names {
+    /// The header's own macros and types are taken from the start, as are `members`.
+    fn new(symbol: &str, members: &[&str]) -> Names {
+        let prefix = symbol.to_uppercase();
+        let macros = ["WORKGROUP_SIZE_X", "WORKGROUP_SIZE_Y", "WORKGROUP_SIZE_Z", "SUBGROUP_SIZE", "SCRATCH_BYTES"];
+        let mut taken = HashSet::from_iter(macros.map(|name| format!("{prefix}_{name}")));
+        taken.extend([format!("WAVESMITH_{symbol}_H"), format!("{symbol}_push"), format!("{symbol}_arguments")]);
+        taken.extend(members.iter().map(|&member| member.to_owned()));
+        Names(taken)
+    }
+
     fn claim(&mut self, name: &str) -> String {
-        let mut name = identifier(name);
+        let mut name = c_names::member(name);
         while !self.0.insert(name.clone()) {
             name.push('_');
         }
@@ -93,8 +101,8 @@ impl Names {
     }
 }
 
-fn buffer_members(interface: &Interface) -> String {
-    let mut names = Names(["groups", "padding", "push"].map(String::from).into());
+fn buffer_members(symbol: &str, interface: &Interface) -> String {
+    let mut names = Names::new(symbol, &["groups", "padding", "push"]);
     let mut text = String::new();
     for binding in interface.used_bindings() {
         let name =
@@ -108,12 +116,12 @@ fn buffer_members(interface: &Interface) -> String {
 }
 
 /// Members at the kernel's offsets, with explicit padding.
-fn push_members(interface: &Interface) -> String {
+fn push_members(symbol: &str, interface: &Interface) -> String {
     let mut constants = Vec::from_iter(interface.push_constants.iter().filter_map(|constant| {
         Some((*constant.offsets.iter().min()? as usize, *constant.offsets.iter().max()? as usize, constant))
     }));
     constants.sort_by_key(|&(first, ..)| first);
-    let (mut names, mut text, mut end) = (Names(HashSet::new()), String::new(), 0);
+    let (mut names, mut text, mut end) = (Names::new(symbol, &[]), String::new(), 0);
     let pad = |text: &mut String, names: &mut Names, from: usize, to: usize| {
         if to > from {
             let _ = writeln!(text, "    uint8_t {}[{}];", names.claim(&format!("bytes_{from}")), to - from);
@@ -146,14 +154,5 @@ fn c_type(ty: ScalarType) -> String {
         ScalarType::I8 | ScalarType::I16 | ScalarType::I32 | ScalarType::I64 => format!("int{}_t", ty.size() * 8),
         // A half-precision float is given as its bits.
         _ => format!("uint{}_t", ty.size() * 8),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn any_name_becomes_an_identifier() {
-        let names = ["blur", "3x3-blur.v2", "main", "double", "", "größe"].map(super::identifier);
-        assert_eq!(names, ["blur", "_3x3_blur_v2", "main_", "double_", "_", "gr__e"]);
     }
 }

@@ -2,11 +2,16 @@
 
 mod arguments;
 mod array;
+mod buffers;
 mod build;
+mod c_names;
 mod compile;
+mod convert;
+mod declared;
 mod explain;
 mod header;
 mod info;
+mod input;
 mod memory;
 mod npy;
 mod object;
@@ -14,6 +19,7 @@ mod output;
 mod picture;
 mod run;
 mod sanitize;
+mod uniforms;
 #[cfg(target_os = "linux")]
 mod vulkan;
 

@@ -26,7 +26,7 @@ impl Memory {
         let stagger = MADE.fetch_add(1, Ordering::Relaxed) % 64 * (3 * PAGE + 17 * CACHE_LINE);
         let alignment = if bytes >= HUGE_PAGE / 2 { HUGE_PAGE } else { PAGE };
         let pages = MmapMut::map_anon((stagger + bytes).next_multiple_of(alignment) + alignment)
-            .with_context(|| format!("can't allocate {bytes} bytes"))?;
+            .with_context(|| format!("out of memory for {bytes} bytes"))?;
         #[cfg(target_os = "linux")]
         if alignment == HUGE_PAGE {
             // Only a hint: small pages work too.
@@ -34,6 +34,12 @@ impl Memory {
         }
         let start = pages.as_ptr().addr().wrapping_neg() % alignment + stagger;
         Ok(Memory { pages, used: start..start + bytes })
+    }
+
+    pub fn copy_of(bytes: &[u8]) -> Result<Memory> {
+        let mut copy = Memory::zeroed(bytes.len())?;
+        copy.copy_from_slice(bytes);
+        Ok(copy)
     }
 }
 

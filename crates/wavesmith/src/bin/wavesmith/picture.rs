@@ -1,12 +1,16 @@
 //! Writes an image-shaped buffer as PNG.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use png::{BitDepth, ColorType, Compression, Encoder};
 use wavesmith::ScalarType;
 
 use crate::array::Array;
+
+const CHUNK_BYTES: usize = 1 << 16;
+/// The encoder keeps a few rows, and aborts if it can't. libpng reads no wider picture either.
+const WIDEST: u64 = 1_000_000;
 
 pub struct Layout {
     width: u32,
@@ -44,21 +48,28 @@ pub fn layout(array: &Array) -> Result<Layout> {
         _ => bail!("a picture's samples are u8, u16 or real floats, or its pixels are RGBA in one u32 each"),
     };
     ensure!(!array.bytes.is_empty(), "a picture can't be empty");
+    ensure!(width <= WIDEST, "a picture is at most {WIDEST} pixels wide");
     Ok(Layout { width: width as u32, height: height as u32, colour, sample })
 }
 
 pub fn write(array: &Array, file: &mut dyn Write) -> Result<()> {
     let Layout { width, height, colour, sample } = layout(array)?;
-    let samples: Vec<u8> = match sample {
-        Sample::Byte => array.bytes.to_vec(),
-        Sample::Short => array.bytes.as_chunks().0.iter().flat_map(|&[low, high]| [high, low]).collect(),
-        Sample::Float => array.values()?.1.map(|value| (value.to_f64() * 255.0).round() as u8).collect(),
-    };
     let mut encoder = Encoder::new(file, width, height);
     encoder.set_color(colour);
     encoder.set_depth(if let Sample::Short = sample { BitDepth::Sixteen } else { BitDepth::Eight });
     encoder.set_compression(Compression::Fast);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(&samples)?;
+    // Streamed, since a copy of a large picture might not fit in memory.
+    let mut stream = BufWriter::new(writer.stream_writer_with_size(CHUNK_BYTES)?);
+    match sample {
+        Sample::Byte => stream.write_all(&array.bytes)?,
+        Sample::Short => {
+            array.bytes.as_chunks().0.iter().try_for_each(|&[low, high]| stream.write_all(&[high, low]))?
+        }
+        Sample::Float => {
+            array.values()?.1.try_for_each(|value| stream.write_all(&[(value.to_f64() * 255.0).round() as u8]))?
+        }
+    }
+    stream.into_inner().map_err(|failure| failure.into_error())?.finish()?;
     Ok(writer.finish()?)
 }

@@ -4,41 +4,48 @@ use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use wavesmith::{Compiler, Finding, Interface, Kernel, Slot, Value};
+use anyhow::{Context, Result, ensure};
+use wavesmith::{Compiler, Finding, Kernel, Module, Options};
 
-use crate::arguments::{Bounds, Push, Run};
-use crate::array::{Array, Source};
+use crate::arguments::{Bounds, Run};
+use crate::buffers::Buffers;
 use crate::compile::{self, Loaded, Summary};
-use crate::{npy, output, sanitize};
+use crate::declared::Declarations;
+use crate::{output, sanitize, uniforms};
 
 pub fn run(arguments: &Run) -> Result<()> {
     let loaded = Loaded::read(&arguments.compile.input)?;
+    output::check_paths(arguments.save.iter().map(|(_, path)| path), &compile::sources(&arguments.compile.input))?;
     let options = compile::options(&arguments.compile, false).sanitize(arguments.sanitize);
     let began = Instant::now();
     let mut compiler = Compiler::new();
     let compiled = loaded.with_module(|module| {
         let program = compiler.build(module, &options)?;
-        Ok((Summary::new(&program), program.load()?, began.elapsed()))
+        Ok((Summary::new(&program), program.load()?, began.elapsed(), module.clone()))
     });
     eprint!("{}", compiler.take_log());
-    let (summary, kernel, compile_time) = compiled?;
+    let (summary, kernel, compile_time, module) = compiled?;
     // The sanitizer is in the interpreter by choice.
     let target = if arguments.sanitize { arguments.compile.choices.target } else { kernel.target() };
     compile::warn(&arguments.compile, target, kernel.interface());
 
-    let mut buffers = Buffers::load(kernel.interface(), &arguments.bind)?;
-    for (slot, path) in &arguments.save {
-        buffers.array(slot)?.check_savable(path)?;
-    }
-    for slot in &arguments.print {
-        buffers.array(slot)?.values().map(drop).with_context(|| format!("can't print {slot}"))?;
-    }
-    let originals = if arguments.repeat == 0 { Vec::new() } else { buffers.copy_written() };
+    let mut buffers = load_buffers(&kernel, &module, &options, arguments)?;
+    let originals = if arguments.repeat == 0 { Ok(Vec::new()) } else { buffers.copy_written() };
+    let originals = originals.context("--repeat needs a copy of each buffer that the kernel writes")?;
+    // Only the JSON object has every time.
+    let mut times = Vec::<serde_json::Value>::new();
+    let listed = if arguments.json { arguments.repeat as usize + 1 } else { 0 };
+    times.try_reserve_exact(listed).context("out of memory for the times of --repeat")?;
+    let mut best = f64::INFINITY;
+    let mut note_time = |time| {
+        let time = compile::microseconds(time);
+        best = best.min(time);
+        times.extend(arguments.json.then(|| time.into()));
+    };
 
     let (time, findings) = dispatch(&kernel, &mut buffers, arguments)?;
     sanitize::print(&findings);
-    let mut times = vec![time];
+    note_time(time);
     for (slot, path) in &arguments.save {
         buffers.array(slot)?.save(path)?;
     }
@@ -49,22 +56,35 @@ pub fn run(arguments: &Run) -> Result<()> {
         for (index, bytes) in &originals {
             buffers.all[*index].array.bytes.copy_from_slice(bytes);
         }
-        times.push(dispatch(&kernel, &mut buffers, arguments)?.0);
+        note_time(dispatch(&kernel, &mut buffers, arguments)?.0);
     }
 
-    let times = times.into_iter().map(compile::microseconds);
     if arguments.json {
-        let mut report = summary.json(&compile::default_symbol(&arguments.compile.input), compile_time);
-        report["dispatch_us"] = times.collect();
+        let mut report = summary.json(&compile::default_symbol(&arguments.compile), compile_time);
+        report["dispatch_us"] = serde_json::Value::Array(times);
         if arguments.sanitize {
             report["findings"] = sanitize::json(&findings);
         }
         output::print(|to| Ok(writeln!(to, "{report}")?)).map_err(findings_first)?;
     } else if arguments.repeat != 0 {
-        let (compile, best) = (compile::microseconds(compile_time), times.fold(f64::INFINITY, f64::min));
+        let compile = compile::microseconds(compile_time);
         eprintln!("compiled in {compile:.1} us; the best dispatch took {best:.1} us");
     }
     sanitize::verdict(&findings)
+}
+
+/// Finds what is wrong with the buffers before the dispatch, which may take long.
+fn load_buffers<'a>(kernel: &'a Kernel, module: &Module, options: &Options, arguments: &'a Run) -> Result<Buffers<'a>> {
+    let declarations = Declarations::read(&module.spirv(options)?);
+    let buffers = Buffers::load(kernel.interface(), &declarations, &arguments.bind)?;
+    uniforms::check_reads(&buffers.short_uniforms(&declarations), module, options, &declarations)?;
+    for (slot, path) in &arguments.save {
+        buffers.array(slot)?.check_savable(path)?;
+    }
+    for slot in &arguments.print {
+        buffers.array(slot)?.values().map(drop).with_context(|| format!("can't print {slot}"))?;
+    }
+    Ok(buffers)
 }
 
 fn print_buffers(buffers: &Buffers, arguments: &Run) -> Result<()> {
@@ -126,82 +146,4 @@ fn watch(limit: Duration) -> mpsc::Sender<()> {
         }
     });
     guard
-}
-
-struct Buffers<'a> {
-    interface: &'a Interface,
-    all: Vec<Buffer<'a>>,
-}
-
-struct Buffer<'a> {
-    /// By number, where the kernel has the binding.
-    slots: Vec<Slot<'a>>,
-    array: Array,
-}
-
-impl<'a> Buffers<'a> {
-    fn load(interface: &'a Interface, binds: &'a [(String, Source)]) -> Result<Self> {
-        let mut buffers = Buffers { interface, all: Vec::new() };
-        let (aliases, own): (Vec<_>, Vec<_>) = binds.iter().partition(|(_, source)| matches!(source, Source::Same(_)));
-        for (name, source) in own.into_iter().chain(aliases) {
-            let slot = buffers.canonical(name)?;
-            ensure!(buffers.holding(slot).is_none(), "{name} is bound twice");
-            let is_used = interface.used_bindings().iter().any(|binding| binding.slot() == slot);
-            if !is_used && !interface.uses_device_addresses {
-                eprintln!("warning: the kernel does not use {name}");
-            }
-            let array = match source {
-                Source::File(path) => Array::read(path),
-                Source::Zeros(ty, shape) => Array::zeros(npy::dtype(*ty), shape.clone()),
-                Source::List(ty, bits) => Array::from_bits(*ty, bits),
-                Source::Same(other) => {
-                    let index = buffers.position(other)?;
-                    buffers.all[index].slots.push(slot);
-                    continue;
-                }
-            };
-            buffers.all.push(Buffer { slots: vec![slot], array: array.with_context(|| format!("--bind {name}"))? });
-        }
-        Ok(buffers)
-    }
-
-    fn canonical<'s>(&self, name: &'s str) -> Result<Slot<'s>> {
-        Ok(self.interface.find_binding(name)?.map_or(name.into(), |index| self.interface.bindings[index].slot()))
-    }
-
-    fn holding(&self, slot: Slot) -> Option<usize> {
-        self.all.iter().position(|buffer| buffer.slots.contains(&slot))
-    }
-
-    fn position(&self, name: &str) -> Result<usize> {
-        let Some(index) = self.holding(self.canonical(name)?) else {
-            let bindings = Vec::from_iter(self.interface.bindings.iter().map(ToString::to_string));
-            bail!("no buffer is bound to {name}\nthe kernel's bindings are [{}]", bindings.join(", "));
-        };
-        Ok(index)
-    }
-
-    fn array(&self, name: &str) -> Result<&Array> {
-        Ok(&self.all[self.position(name)?].array)
-    }
-
-    fn values_of(&mut self, push: &Push) -> Result<Vec<Value>> {
-        Ok(match push {
-            Push::Values(values) => values.clone(),
-            Push::Address(name) => {
-                let index = self.position(name)?;
-                vec![self.all[index].array.bytes.as_mut_ptr().expose_provenance().into()]
-            }
-        })
-    }
-
-    /// The index and the contents of each buffer that a dispatch may change.
-    fn copy_written(&self) -> Vec<(usize, Vec<u8>)> {
-        let written = |buffer: &Buffer| {
-            self.interface.bindings.iter().any(|binding| binding.written && buffer.slots.contains(&binding.slot()))
-        };
-        let buffers =
-            self.all.iter().enumerate().filter(|(_, buffer)| self.interface.uses_device_addresses || written(buffer));
-        buffers.map(|(index, buffer)| (index, buffer.array.bytes.to_vec())).collect()
-    }
 }

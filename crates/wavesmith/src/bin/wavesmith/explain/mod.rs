@@ -68,8 +68,9 @@ impl<'a> Subject<'a> {
 pub fn explain(arguments: &Explain) -> Result<()> {
     let options = compile::options(&arguments.compile, false);
     let mut compiler = Compiler::new();
-    let explained = Loaded::read(&arguments.compile.input)?
-        .with_module(|module| compiler.explain(module, &options, lets::with_names));
+    let loaded = Loaded::read(&arguments.compile.input)?;
+    output::check_paths(&arguments.output, &compile::sources(&arguments.compile.input))?;
+    let explained = loaded.with_module(|module| compiler.explain(module, &options, lets::with_names));
     eprint!("{}", compiler.take_log());
     let (program, record) = explained?;
     compile::warn(&arguments.compile, program.target, &program.interface);

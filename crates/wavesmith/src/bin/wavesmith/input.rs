@@ -1,0 +1,88 @@
+//! Reads a buffer from a file or a pipe.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use wavesmith::ScalarType;
+use wavesmith::internal::MAX_BUFFER_BYTES;
+
+use crate::array::Array;
+use crate::memory::Memory;
+use crate::{npy, output};
+
+/// Formats whose bytes are not the numbers that they hold: the extensions, and how a file starts if that is sure.
+const ENCODED: [(&[&str], Option<&[u8]>); 5] = [
+    (&["npz", "zip", "xlsx"], Some(b"PK\x03\x04")),
+    (&["png"], Some(b"\x89PNG\r\n\x1a\n")),
+    (&["csv", "tsv", "json"], None),
+    (&["jpg", "jpeg", "bmp", "gif", "tif", "tiff", "webp", "exr"], None),
+    (&["gz", "h5", "hdf5", "mat", "parquet", "pt", "safetensors"], None),
+];
+const LONGEST_START: u64 = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Npy,
+    Raw,
+    /// With its extension.
+    Encoded(&'static str),
+}
+
+impl Format {
+    /// What a file's name says.
+    pub fn from_name(path: &Path) -> Format {
+        let extension = output::extension(path);
+        let encoded = ENCODED.iter().flat_map(|row| row.0).find(|&&known| known == extension);
+        encoded.map_or(if extension == "npy" { Format::Npy } else { Format::Raw }, |known| Format::Encoded(known))
+    }
+
+    /// The first bytes decide where the name doesn't, as for a pipe.
+    fn of(path: &Path, start: &[u8]) -> Format {
+        let encoded = ENCODED.iter().find(|row| row.1.is_some_and(|magic| start.starts_with(magic)));
+        match Format::from_name(path) {
+            _ if start.starts_with(npy::MAGIC) => Format::Npy,
+            Format::Raw => encoded.map_or(Format::Raw, |row| Format::Encoded(row.0[0])),
+            named => named,
+        }
+    }
+}
+
+/// An array from a `.npy` file, or raw bytes from a file of no known format.
+pub fn read(path: &Path) -> Result<(Array, Format)> {
+    read_if(path, |format| match format {
+        Format::Encoded(extension) => bail!(
+            "a .{extension} file is not decoded; save its numbers as .npy, or bind its bytes as they are with bytes:{}",
+            path.display()
+        ),
+        _ => Ok(()),
+    })
+}
+
+/// An array from a `.npy` file, or the bytes of any other.
+pub fn read_bytes(path: &Path) -> Result<Array> {
+    Ok(read_if(path, |_| Ok(()))?.0)
+}
+
+fn read_if(path: &Path, accept: impl FnOnce(Format) -> Result<()>) -> Result<(Array, Format)> {
+    let read = || -> Result<_> {
+        let (file, mut start) = (File::open(path)?, Vec::new());
+        (&file).take(LONGEST_START).read_to_end(&mut start)?;
+        let (format, whole) = (Format::of(path, &start), start.chain(&file));
+        accept(format)?;
+        if format == Format::Npy {
+            return Ok((npy::read(BufReader::new(whole))?, format));
+        }
+        ensure!(file.metadata()?.len() <= MAX_BUFFER_BYTES as u64, "a buffer must be under 2 GiB");
+        Ok((raw(whole)?, format))
+    };
+    read().with_context(|| format!("can't read {}", path.display()))
+}
+
+fn raw(file: impl io::Read) -> Result<Array> {
+    // `read_to_end` reports a lack of memory as an error.
+    let mut bytes = Vec::new();
+    file.take(MAX_BUFFER_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(Array { dtype: npy::dtype(ScalarType::U8), shape: vec![bytes.len() as u64], bytes: Memory::copy_of(&bytes)? })
+}

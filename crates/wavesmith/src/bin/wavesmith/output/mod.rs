@@ -1,0 +1,70 @@
+//! Output files, which appear whole or not at all, and standard output.
+
+mod destination;
+mod signals;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use destination::{Destination, FileId};
+
+/// In lower case, and empty if there is none.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Fails if an output has no folder, or would overwrite one of the kernel's sources or another output.
+pub fn check_paths<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, sources: &[PathBuf]) -> Result<()> {
+    let mut earlier: Vec<(&Path, Destination, FileId)> = Vec::new();
+    for path in outputs {
+        let name = path.display();
+        let destination = Destination::of(path).with_context(|| format!("can't write {name}"))?;
+        let Some(file) = destination.file() else { continue };
+        if let Some(source) = sources.iter().find(|source| FileId::of(source).as_ref() == Some(&file)) {
+            bail!("can't write {name}: that would overwrite the kernel's source, {}", source.display());
+        }
+        // Writes to descriptors follow one another, so only a replacement loses anything.
+        let clashes = |other: &Destination| destination.replaces() || other.replaces();
+        if let Some((other, ..)) = earlier.iter().find(|(_, other, other_file)| *other_file == file && clashes(other)) {
+            bail!("can't write both {} and {name}: they are the same file", other.display());
+        }
+        earlier.push((path, destination, file));
+    }
+    Ok(())
+}
+
+pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let written = || match Destination::of(path)? {
+        Destination::Descriptor(file) => buffered(file, write),
+        Destination::Device => buffered(File::create(path)?, write),
+        Destination::File(path) => replace(&path, write),
+    };
+    written().with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Writes a draft beside `path`, and renames it once it is whole.
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    // This is dropped after the draft, so a signal ends the process only when the draft is gone.
+    let _deferred = signals::Deferred::new();
+    let folder = path.parent().expect("a destination's path is absolute");
+    let mut draft = tempfile::Builder::new().prefix(".wavesmith").make_in(folder, |path| File::create_new(path))?;
+    if let Ok(existing) = fs::metadata(path) {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    buffered(signals::UntilSignal(draft.as_file_mut()), write)?;
+    draft.persist(path).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+pub fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    buffered(io::stdout().lock(), write)
+}
+
+fn buffered(to: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut to = BufWriter::new(to);
+    write(&mut to)?;
+    Ok(to.flush()?)
+}
