@@ -75,7 +75,7 @@ impl Module {
     #[cfg_attr(not(feature = "wgsl"), allow(unused_variables))]
     pub fn spirv(&self, options: &Options) -> Result<Cow<'_, [u32]>> {
         Ok(match &self.0 {
-            Source::Spirv(words) => words.into(),
+            Source::Spirv(words) => Cow::Borrowed(words),
             #[cfg(feature = "wgsl")]
             Source::Wgsl(wgsl) => wgsl.to_spirv(options)?.into(),
             Source::Ir(_) => Cow::default(),

@@ -190,3 +190,47 @@ fn an_empty_range_runs_nothing() {
     folder.write("increment.c", program);
     call_from_c(&folder, "increment", "0 1\n");
 }
+
+/// In place, the second store must see the first.
+const TWO_STORES: &str = "
+    @group(0) @binding(0) var<storage> input: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> output: array<u32>;
+    @compute @workgroup_size(4)
+    fn main(@builtin(local_invocation_index) i: u32) {
+        output[i] = input[i] + 1;
+        output[i] = input[i] * 10;
+    }";
+
+#[test]
+#[ignore = "needs cc and c++"]
+fn a_call_in_place_gives_program_order() {
+    let folder = Folder::new();
+    let program = r#"
+        #include <stdio.h>
+        #include "twice.h"
+        int main(void) {
+            static _Alignas(64) char scratch[TWICE_SCRATCH_BYTES];
+            uint32_t data[4] = {1, 2, 3, 4};
+            twice_arguments arguments = {.groups = {1, 1, 1}, .input = {data, 16}, .output = {data, 16}};
+            twice_dispatch(&arguments, scratch);
+            printf("%u %u %u %u\n", data[0], data[1], data[2], data[3]);
+        }
+    "#;
+    folder.write("twice.wgsl", TWO_STORES);
+    folder.write("twice.c", program);
+    call_from_c(&folder, "twice", "20 30 40 50\n");
+}
+
+#[test]
+fn a_promise_of_no_overlap_saves_a_load_and_is_in_the_header() {
+    let folder = Folder::new();
+    folder.write("twice.wgsl", TWO_STORES);
+    for (flag, loads, words) in
+        [("", 2, "Buffers may overlap"), ("--overlap never", 1, "no buffer that the kernel writes")]
+    {
+        let listing = folder.ok(&format!("wavesmith build twice.wgsl --target gfx1100 --emit asm {flag}"));
+        assert_eq!(listing.matches("buffer_load").count(), loads, "{listing}");
+        let header = folder.ok(&format!("wavesmith build twice.wgsl --target x86-64-v3 --emit header {flag}"));
+        assert!(header.contains(words), "{header}");
+    }
+}

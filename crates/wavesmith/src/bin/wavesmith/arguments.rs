@@ -121,6 +121,9 @@ pub struct Build {
     /// The function's name in C [default: the kernel file's stem]
     #[arg(long, value_name = "NAME")]
     pub symbol: Option<String>,
+    /// Whether a buffer that the kernel writes may overlap another buffer; promising `never` can give faster code
+    #[arg(long, value_name = "WHEN", default_value = "possible")]
+    pub overlap: Overlap,
     /// Compile N times, and report the best time
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub repeat: u32,
@@ -218,6 +221,12 @@ pub enum Float {
 pub enum Bounds {
     Checked,
     Unchecked,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Overlap {
+    Possible,
+    Never,
 }
 
 #[derive(Clone)]

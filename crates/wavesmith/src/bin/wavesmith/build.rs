@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use wavesmith::Compiler;
 use wavesmith::internal::Program;
 
-use crate::arguments::{Build, Emit};
+use crate::arguments::{Build, Emit, Overlap};
 use crate::compile::{self, Loaded, Summary};
 use crate::header::Header;
 use crate::{object, output};
@@ -25,7 +25,7 @@ pub fn build(arguments: &Build) -> Result<()> {
     });
     let code =
         program.machine_code().context("the interpreter has no machine code; use --emit ir, or an x86-64 target");
-    let header = || Header::new(&symbol, &program);
+    let header = || Header::new(&symbol, &program, arguments.overlap);
     let bytes = match emit {
         Emit::Object if let Some(output) = for_gpu => output.object.clone(),
         Emit::Asm if let Some(output) = for_gpu => output.listing.clone().expect("it was asked for").into_bytes(),
@@ -78,6 +78,10 @@ fn symbol(arguments: &Build) -> Result<String, clap::Error> {
 fn compile(loaded: &Loaded, arguments: &Build, symbol: &str) -> Result<(Program, Duration)> {
     let options = compile::options(&arguments.compile, arguments.emit == Some(Emit::Ir));
     let options = options.code_object(symbol, arguments.emit == Some(Emit::Asm));
+    let options = options.overlap(match arguments.overlap {
+        Overlap::Possible => wavesmith::Overlap::Possible,
+        Overlap::Never => wavesmith::Overlap::Never,
+    });
     let mut compiler = Compiler::new();
     let mut once = || {
         let began = Instant::now();

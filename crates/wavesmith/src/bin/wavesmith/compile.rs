@@ -148,7 +148,8 @@ pub fn default_symbol(arguments: &Compile) -> String {
 
 /// A GPU's kernel is looked up by its name, so it can't clash with the C library.
 pub fn nearest_symbol(name: &str, target: Target) -> String {
-    if target.to_string().starts_with("gfx") { c_names::identifier(name) } else { c_names::function(name) }
+    let is_gpu = matches!(target, Target::Gfx1100 | Target::Gfx1101 | Target::Gfx1102 | Target::Gfx1103);
+    if is_gpu { c_names::identifier(name) } else { c_names::function(name) }
 }
 
 /// Warns of options that had no effect, or not the expected one.

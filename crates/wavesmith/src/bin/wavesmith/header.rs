@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use wavesmith::internal::Program;
 use wavesmith::{Interface, PushConstant, ScalarType};
 
+use crate::arguments::Overlap;
 use crate::c_names;
 
 pub struct Header {
@@ -17,15 +18,15 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn new(symbol: &str, program: &Program) -> Header {
+    pub fn new(symbol: &str, program: &Program, overlap: Overlap) -> Header {
         let mut hasher = DefaultHasher::new();
-        text(symbol, symbol, program).hash(&mut hasher);
+        text(symbol, symbol, program, overlap).hash(&mut hasher);
         let link_name = format!("{symbol}_for_header_{:08x}", hasher.finish() as u32);
-        Header { text: text(symbol, &link_name, program), link_name }
+        Header { text: text(symbol, &link_name, program, overlap), link_name }
     }
 }
 
-fn text(symbol: &str, link_name: &str, program: &Program) -> String {
+fn text(symbol: &str, link_name: &str, program: &Program, overlap: Overlap) -> String {
     let Program { interface, target, subgroup_size, .. } = program;
     let (prefix, [x, y, z]) = (symbol.to_uppercase(), interface.workgroup_size);
     // Never 0, so that it can be an array's size, and a multiple of the alignment, as `aligned_alloc` wants.
@@ -38,6 +39,10 @@ fn text(symbol: &str, link_name: &str, program: &Program) -> String {
         ),
     };
     let buffers = buffer_members(symbol, interface);
+    let overlap = match overlap {
+        Overlap::Possible => "Buffers may overlap, unless the kernel declares them `restrict`.",
+        Overlap::Never => "Built with --overlap never: no buffer that the kernel writes may overlap another buffer.",
+    };
     format!(
         "\
 /* Written by wavesmith for the target {target}. It links only with an object that it fits. */
@@ -52,7 +57,8 @@ fn text(symbol: &str, link_name: &str, program: &Program) -> String {
 #define {prefix}_SUBGROUP_SIZE {subgroup_size}
 #define {prefix}_SCRATCH_BYTES {scratch_bytes}
 
-{push_type}/* The kernel sees at most the first 2^31 - 1 bytes of a buffer. */
+{push_type}/* The kernel sees at most the first 2^31 - 1 bytes of a buffer.
+   {overlap} */
 typedef struct {symbol}_arguments {{
     uint32_t groups[3];
     uint32_t padding;
