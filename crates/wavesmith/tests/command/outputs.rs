@@ -94,13 +94,25 @@ fn a_signal_leaves_the_old_file_and_no_draft() {
                 Ok(())
             })
         };
-        let mut child = command.spawn().unwrap();
+        let mut child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
         while drafts(&folder) == 0 {
             assert_eq!(child.try_wait().unwrap(), None);
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         folder.shell(&format!("kill -{name} {}", child.id()));
-        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        let ended = child.wait_with_output().unwrap();
+        assert_eq!((ended.status.signal(), ended.stderr), (Some(signal), Vec::new()));
         assert_eq!((drafts(&folder), folder.read("out.png")), (0, b"old".into()), "{name}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error() {
+    let folder = Folder::new();
+    for name in ["full.png", "full.npy", "full.bin"] {
+        symlink("/dev/full", folder.path(name)).unwrap();
+        let line = format!("wavesmith run increment.wgsl --bind 0=zeros:u8:2x2 --save 0={name}");
+        folder.fails(&line, 1, "No space left");
     }
 }

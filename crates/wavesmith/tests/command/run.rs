@@ -43,7 +43,11 @@ fn repeats_start_from_the_inputs_and_are_reported() {
         [&json!("once"), &json!([1, 1, 1]), &json!(8)]
     );
 
-    folder.fails("wavesmith run once.wgsl --bind 0=u32:0 --save 0=never.bin --timeout 0.05", 1, "--timeout of 0.05 s");
+    for flags in ["", "--bounds unchecked", "--target interp", "--target gfx1100"] {
+        let line = format!("wavesmith run once.wgsl --bind 0=u32:0 --save 0=never.bin --timeout 0.05 {flags}");
+        folder.fails(&line, 1, "--timeout of 0.05 s");
+    }
+    folder.ok("wavesmith run once.wgsl --bind 0=u32:5 --timeout 1e19");
     assert!(!folder.path("never.bin").exists());
 }
 

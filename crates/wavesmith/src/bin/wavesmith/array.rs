@@ -54,6 +54,12 @@ fn element_type(name: &str) -> Result<ScalarType> {
     ty.with_context(|| format!("`{name}` is not one of u8, u16, u32, u64, i8, i16, i32, i64, f16, f32 and f64"))
 }
 
+/// The values that little-endian bytes hold.
+pub fn values(ty: ScalarType, bytes: &[u8]) -> impl Iterator<Item = Value> {
+    let bits = |element: &[u8]| element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    bytes.chunks(ty.size()).map(move |element| Value::from_bits(ty, bits(element)))
+}
+
 pub struct Array {
     /// Little-endian.
     pub dtype: DType,
@@ -101,8 +107,7 @@ impl Array {
         let Some(ty) = npy::scalar_type(&self.dtype) else {
             bail!("its elements, {}, are not plain numbers", self.dtype.descr())
         };
-        let bits = |element: &[u8]| element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        Ok((ty, self.bytes.chunks(ty.size()).map(move |element| Value::from_bits(ty, bits(element)))))
+        Ok((ty, values(ty, &self.bytes)))
     }
 
     /// Writes one line for each row of the last axis.

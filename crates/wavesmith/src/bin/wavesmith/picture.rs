@@ -1,12 +1,13 @@
 //! Writes an image-shaped buffer as PNG.
 
-use std::io::{BufWriter, Write};
+use std::cell::Cell;
+use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use png::{BitDepth, ColorType, Compression, Encoder};
 use wavesmith::ScalarType;
 
-use crate::array::Array;
+use crate::array::{self, Array};
 
 const CHUNK_BYTES: usize = 1 << 16;
 /// The encoder keeps a few rows, and aborts if it can't. libpng reads no wider picture either.
@@ -54,22 +55,43 @@ pub fn layout(array: &Array) -> Result<Layout> {
 
 pub fn write(array: &Array, file: &mut dyn Write) -> Result<()> {
     let Layout { width, height, colour, sample } = layout(array)?;
-    let mut encoder = Encoder::new(file, width, height);
+    let failure = Cell::new(None);
+    let mut encoder = Encoder::new(Unfailing { file, failure: &failure }, width, height);
     encoder.set_color(colour);
     encoder.set_depth(if let Sample::Short = sample { BitDepth::Sixteen } else { BitDepth::Eight });
     encoder.set_compression(Compression::Fast);
     let mut writer = encoder.write_header()?;
     // Streamed, since a copy of a large picture might not fit in memory.
-    let mut stream = BufWriter::new(writer.stream_writer_with_size(CHUNK_BYTES)?);
-    match sample {
-        Sample::Byte => stream.write_all(&array.bytes)?,
-        Sample::Short => {
-            array.bytes.as_chunks().0.iter().try_for_each(|&[low, high]| stream.write_all(&[high, low]))?
-        }
-        Sample::Float => {
-            array.values()?.1.try_for_each(|value| stream.write_all(&[(value.to_f64() * 255.0).round() as u8]))?
-        }
+    let mut stream = writer.stream_writer_with_size(CHUNK_BYTES)?;
+    let (ty, _) = array.values()?;
+    for chunk in array.bytes.chunks(CHUNK_BYTES) {
+        let samples: Vec<u8> = match sample {
+            Sample::Byte => chunk.to_vec(),
+            Sample::Short => chunk.as_chunks().0.iter().flat_map(|&[low, high]| [high, low]).collect(),
+            Sample::Float => array::values(ty, chunk).map(|value| (value.to_f64() * 255.0).round() as u8).collect(),
+        };
+        stream.write_all(&samples)?;
+        failure.take().map_or(Ok(()), Err)?;
     }
-    stream.into_inner().map_err(|failure| failure.into_error())?.finish()?;
-    Ok(writer.finish()?)
+    stream.finish()?;
+    writer.finish()?;
+    Ok(failure.take().map_or(Ok(()), Err)?)
+}
+
+/// Sets a write's failure aside, since the compressor can panic once it has seen one.
+struct Unfailing<'a> {
+    file: &'a mut dyn Write,
+    failure: &'a Cell<Option<io::Error>>,
+}
+
+impl Write for Unfailing<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.failure.set(self.failure.take().or_else(|| self.file.write_all(bytes).err()));
+        Ok(bytes.len())
+    }
+
+    /// The file's owner flushes it.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

@@ -1,11 +1,10 @@
 //! `wavesmith run`.
 
 use std::io;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use wavesmith::{Compiler, Finding, Kernel, Module, Options};
+use anyhow::{Context, Result, bail, ensure};
+use wavesmith::{Compiler, ErrorKind, Finding, Kernel, Module, Options};
 
 use crate::arguments::{Bounds, Run};
 use crate::buffers::Buffers;
@@ -103,7 +102,6 @@ fn print_buffers(buffers: &Buffers, arguments: &Run) -> Result<()> {
 fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<(Duration, Vec<Finding>)> {
     let pushes = arguments.push.iter().map(|(name, push)| Ok((name, buffers.values_of(push)?)));
     let pushes = pushes.collect::<Result<Vec<_>>>()?;
-    let _watchdog = arguments.timeout.filter(|_| !arguments.sanitize).map(watch);
     let began = Instant::now();
     let mut dispatch = kernel.dispatch(arguments.groups);
     for buffer in &mut buffers.all {
@@ -114,36 +112,34 @@ fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<(
         dispatch.push_values(name, values.iter().copied());
     }
     dispatch.threads(arguments.threads.unwrap_or(0).into());
-    let mut findings = Vec::new();
-    match arguments.compile.choices.bounds {
-        _ if arguments.sanitize => findings = sanitize::dispatch(&mut dispatch, arguments)?,
+    if arguments.sanitize {
+        // This watches the time itself, since a deadline would lose the findings so far.
+        let findings = sanitize::dispatch(&mut dispatch, arguments)?;
+        return Ok((began.elapsed(), findings));
+    }
+    if let Some(deadline) = arguments.timeout.and_then(|limit| began.checked_add(limit)) {
+        dispatch.deadline(deadline);
+    }
+    let outcome = match arguments.compile.choices.bounds {
         Bounds::Checked => {
             let addresses = kernel.interface().uses_device_addresses;
             ensure!(
                 !addresses,
                 "the kernel uses device addresses, which nothing confines; --bounds unchecked allows that"
             );
-            dispatch.run()?;
+            dispatch.run()
         }
         // SAFETY: with this flag the user vouches for the kernel, as for any program of theirs.
         #[allow(unsafe_code)]
-        Bounds::Unchecked => unsafe { dispatch.run_unchecked()? },
+        Bounds::Unchecked => unsafe { dispatch.run_unchecked() },
+    };
+    match (outcome, arguments.timeout) {
+        (Ok(()), _) => Ok((began.elapsed(), Vec::new())),
+        (Err(error), Some(limit)) if error.kind() == ErrorKind::TimedOut => bail!(timed_out(limit)),
+        (Err(error), _) => Err(error.into()),
     }
-    Ok((began.elapsed(), findings))
 }
 
 pub fn timed_out(limit: Duration) -> String {
     format!("the dispatch did not finish within the --timeout of {} s", limit.as_secs_f64())
-}
-
-/// Ends the process unless the result is dropped in time, since nothing else stops running machine code.
-fn watch(limit: Duration) -> mpsc::Sender<()> {
-    let (guard, dropped) = mpsc::channel();
-    std::thread::spawn(move || {
-        if dropped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-            eprintln!("error: {}", timed_out(limit));
-            std::process::exit(1);
-        }
-    });
-    guard
 }
