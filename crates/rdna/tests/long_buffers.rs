@@ -13,6 +13,7 @@ fn run(body: &str) -> [u8; 8] {
         symbol: "main".into(),
         layout,
         checked_bounds: true,
+        zeroes_its_variables: false,
         registers: None,
         check: true,
         machine: Default::default(),
