@@ -109,7 +109,11 @@ impl Inst {
     /// An access's width; an atomic's is always `Full`.
     #[inline]
     pub fn width(&self) -> Width {
-        if matches!(self.op, Op::Load | Op::Store) { Width::ALL[self.aux as usize] } else { Width::Full }
+        if matches!(self.op, Op::Load | Op::Store | Op::CompareExchange) {
+            Width::ALL[self.aux as usize]
+        } else {
+            Width::Full
+        }
     }
 
     /// The operation with which a reduction or a scan combines lanes.

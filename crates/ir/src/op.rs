@@ -173,6 +173,10 @@ operations! {
     /// `(base, offset, value)`, a displacement, and an [`AtomicOp`] in `aux`. Gives the old value.
     Atomic "atomic" 3 Effect;
     /// `(base, offset, value, expected)` on integers, with no displacement. Gives the old value.
+    ///
+    /// With a narrow [`Width`] in `aux`, only the low bits of each i32 are the memory's. The result's other bits are the
+    /// target's own affair: the exchange happened if the whole result equals `expected`, and the next attempt must have
+    /// those bits in both operands. AMD's GPUs, which exchange only words, keep the rest of the word there.
     CompareExchange "compare_exchange" 4 Effect;
     /// Waits for every invocation of the workgroup that has not finished, and orders all memory among them.
     Barrier "barrier" 0 Effect;
@@ -293,7 +297,7 @@ attribute! {
 }
 
 attribute! {
-    /// How much memory a load or a store touches. All but `Full` go with an i32, which a load extends and a store
+    /// How much memory a load, a store or a compare-exchange touches. All but `Full` go with an i32, which a load extends and a store
     /// truncates; only legalisation makes them.
     Width {
         /// As much as the value's type.
@@ -329,7 +333,8 @@ pub struct Flags(pub u8);
 
 impl Flags {
     pub const NONE: Flags = Flags(0);
-    /// May be fused with a neighbour that also allows it.
+    /// May be fused with a neighbour that also allows it. A division may become multiply-adds that are within one ulp,
+    /// and exact where the type holds the quotient.
     pub const CONTRACT: Flags = Flags(1);
     pub const REASSOCIATE: Flags = Flags(2);
     /// Operands and result may be assumed not to be NaN.

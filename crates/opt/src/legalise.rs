@@ -40,12 +40,15 @@ pub struct Native {
     pub scans: bool,
     /// Atomic arithmetic on f64, and atomic `FMin` and `FMax` on f32 that drop a NaN.
     pub float_atomics: bool,
+    /// A narrow `CompareExchange` that needs nothing of the word around it.
+    pub narrow_exchange: bool,
 }
 
 impl Native {
     pub const X86_V3: Native =
         Native { rotate: false, leading_zeros: false, unsigned_conversions: false, ..Native::X86_V4 };
-    pub const X86_V4: Native = Native { bit_functions: false, scans: false, float_atomics: true, ..Native::RDNA };
+    pub const X86_V4: Native =
+        Native { bit_functions: false, scans: false, float_atomics: true, narrow_exchange: true, ..Native::RDNA };
     pub const RDNA: Native = Native {
         rotate: true,
         leading_zeros: true,
@@ -53,6 +56,7 @@ impl Native {
         bit_functions: true,
         scans: true,
         float_atomics: false,
+        narrow_exchange: false,
     };
 }
 

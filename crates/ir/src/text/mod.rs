@@ -47,7 +47,7 @@ fn attribute_name(op: Op, aux: u8) -> Option<&'static str> {
         Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => Op::ALL.get(index).map(|combiner| combiner.name()),
         Op::Dot4 => ["uu", "su", "us", "ss"].get(index).copied(),
         Op::Loop if aux != 0 => LoopHint::ALL.get(index).map(|hint| hint.name()),
-        Op::Load | Op::Store if aux != 0 => Width::ALL.get(index).map(|width| width.name()),
+        Op::Load | Op::Store | Op::CompareExchange if aux != 0 => Width::ALL.get(index).map(|width| width.name()),
         _ => None,
     }
 }

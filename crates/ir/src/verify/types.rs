@@ -87,7 +87,7 @@ fn attributes(function: &Function, inst: &Inst) -> Check {
         Op::Fence => Scope::ALL.len(),
         Op::Loop => LoopHint::ALL.len(),
         Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => Op::ALL.len(),
-        Op::Load | Op::Store => Width::ALL.len(),
+        Op::Load | Op::Store | Op::CompareExchange => Width::ALL.len(),
         Op::Dot4 => 4,
         _ => 1,
     };

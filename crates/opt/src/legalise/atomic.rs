@@ -1,28 +1,27 @@
-//! Atomics that a target lacks, as compare-exchange loops on a word that holds the value.
+//! Atomics that a target lacks, as compare-exchange loops.
 
-use wavesmith_ir::{Flags, Inst, LoopHint, Op, Region, Space, Ty, Value};
+use wavesmith_ir::{Flags, Inst, LoopHint, Op, Region, Space, Ty, Value, Width};
 
 use super::{Carried, Legal};
-
-/// A word in memory, and how many bytes into it a narrow value starts.
-struct Place {
-    base: Value,
-    offset: Value,
-    byte: Value,
-}
 
 impl Legal<'_> {
     pub(super) fn narrow_atomic(&mut self, inst: &Inst, operands: [Carried; 4], regions: &mut [Region]) -> Carried {
         let ([base, offset, operand, expected], ty) = (operands, inst.ty);
         self.b.float_flags = Flags::NONE;
+        let width = if ty == Ty::I8 { Width::U8 } else { Width::U16 } as u8;
         let offset = self.b.op_imm(Op::Add, offset.value, inst.displacement().into());
-        let Place { base, offset, byte } = self.word_around(base.value, offset, ty, regions);
-        let position = self.b.op_imm(Op::Shl, byte, 3);
-        let first = self.b.push(Inst::new(Op::Load, Ty::I32, &[base, offset]).with_flags(Flags::VOLATILE));
+        let (base, offset, first) = if self.native.narrow_exchange {
+            let load = Inst::new(Op::Load, Ty::I32, &[base.value, offset]).with_aux(width);
+            (base.value, offset, self.b.push(load.with_flags(Flags::VOLATILE)))
+        } else {
+            // Only an exchange gives the rest of the word, so the first attempt stands in for a load.
+            let (base, offset) = self.in_whole_words(base.value, offset, regions);
+            (base, offset, self.b.i32(0))
+        };
 
         let done = self.b.begin_block();
         let word = self.b.begin_loop(LoopHint::DontUnroll, &[first])[0];
-        let old = Carried::new(ty, self.b.op(Op::LShr, &[word, position]));
+        let old = Carried::new(ty, word);
         let new = if inst.op == Op::CompareExchange {
             let matches = self.narrow_operation(&Inst::new(Op::Eq, Ty::Bool, &[]), old, expected);
             self.select(matches.value, operand, old)
@@ -34,9 +33,8 @@ impl Legal<'_> {
         };
         let change = self.b.xor(old.value, new.value);
         let change = self.b.op_imm(Op::And, change, ty.mask());
-        let change = self.b.op(Op::Shl, &[change, position]);
         let updated = self.b.xor(word, change);
-        let exchange = Inst::new(Op::CompareExchange, Ty::I32, &[base, offset, updated, word]);
+        let exchange = Inst::new(Op::CompareExchange, Ty::I32, &[base, offset, updated, word]).with_aux(width);
         let found = self.b.push(exchange.with_flags(inst.flags));
         let succeeded = self.b.op(Op::Eq, &[found, word]);
         self.b.break_if(succeeded, done, &[old.value]);
@@ -67,27 +65,18 @@ impl Legal<'_> {
         Carried::new(ty, self.b.end_block()[0])
     }
 
-    fn word_around(&mut self, base: Value, offset: Value, ty: Ty, regions: &mut [Region]) -> Place {
+    /// The same place, from a base that starts a word and in memory that has all of the word around it.
+    fn in_whole_words(&mut self, base: Value, offset: Value, regions: &mut [Region]) -> (Value, Value) {
         if self.b.ty(base) == Ty::I64 {
             let (base, offset) = (self.halves(base), self.widen(offset));
             let [low, high] = self.wide_add(base, offset);
             let aligned = self.b.op_imm(Op::And, low, !3);
-            return Place { base: self.pair([aligned, high]), offset: self.b.i32(0), byte: self.b.sub(low, aligned) };
+            return (self.pair([aligned, high]), self.b.op_imm(Op::And, low, 3));
         }
-        let mut word = self.b.op_imm(Op::And, offset, !3);
         let region = &mut regions[self.b.body()[base].imm() as usize];
-        match region.space {
-            Space::Workgroup => region.size = region.size.next_multiple_of(4),
-            // Where a buffer ends inside a word, its last four bytes serve.
-            Space::Buffer { .. } => {
-                let length = self.b.op(Op::Length, &[base]);
-                let [last_word, last_value] = [4, ty.bytes()].map(|size| self.b.op_imm(Op::Sub, length, size.into()));
-                let is_inside = self.b.op(Op::ULe, &[offset, last_value]);
-                let inside = self.b.op(Op::UMin, &[word, last_word]);
-                word = self.b.select(is_inside, inside, word);
-            }
-            _ => {}
+        if region.space == Space::Workgroup {
+            region.size = region.size.next_multiple_of(4);
         }
-        Place { base, offset: word, byte: self.b.sub(offset, word) }
+        (base, offset)
     }
 }

@@ -192,14 +192,31 @@ impl Machine<'_> {
                 if at.len > 0 && !at.address.is_multiple_of(bytes as u64) {
                     stop!(Access, "an atomic of {bytes} bytes at {:#x} is misaligned", at.address);
                 }
-                let old = self.load(at, Reader::Coherent, lane, wave, group)?;
+                let (at, padding) = if second.is_some() { self.cut_at_buffer_end(at) } else { (at, 0) };
+                let old = self.load(at, Reader::Coherent, lane, wave, group)? | padding;
                 let operand = |first| gather(wave, first, lane, bytes) as u64;
                 let new = operation.apply(old as u64, operand(part.data), second.map_or(0, operand), bytes);
+                if padding != 0 && (old ^ u128::from(new)) >> (8 * at.len) != 0 {
+                    stop!(Access, "an atomic at {:#x} changes bytes past the end of its buffer", at.address);
+                }
                 let writer = if returns { Writer::ReturningAtomic } else { Writer::Atomic };
                 self.store(at, new.into(), writer, lane, wave, group)?;
                 returns.then_some(old)
             }
         })
+    }
+
+    /// Memory comes in whole words, so a compare-exchange may take in the word in which a buffer ends, if it leaves the
+    /// rest as it is. Gives the part of an access that is the buffer's, and what the rest holds.
+    fn cut_at_buffer_end(&mut self, at: Location) -> (Location, u128) {
+        const FILLER: u32 = 0xa5a5_a5a5;
+        if at.space != Space::Global || at.len != 4 {
+            return (at, 0);
+        }
+        match (1..=4).rev().find(|&len| self.memory.buffers.read(at.address, &mut [0; 4][..len])) {
+            Some(len @ ..4) => (Location { len, ..at }, (FILLER << (8 * len)).into()),
+            _ => (at, 0),
+        }
     }
 
     fn load(&mut self, at: Location, reader: Reader, lane: usize, wave: &mut Wave, group: &mut Group) -> Result<u128> {

@@ -105,7 +105,7 @@ impl Selector<'_> {
     }
 
     /// The opposite of a shift amount.
-    fn minus(&mut self, amount: Word) -> Word {
+    pub(super) fn minus(&mut self, amount: Word) -> Word {
         match self.as_scalar(amount) {
             Some(Word::Const(amount)) => Word::Const(amount.wrapping_neg() % 32),
             Some(amount) => self.scalar(Code::SSubI32, &[Word::ZERO, amount]),

@@ -1,7 +1,7 @@
 //! Loads, stores, atomics, and what orders them.
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Flags, Inst, Op as Ir, Scope, Ty, Value};
+use wavesmith_ir::{Flags, Inst, Op as Ir, Scope, Space, Ty, Value, Width};
 use wavesmith_wave::{Constraint, Effect, Operand, Reg};
 
 use super::address::{Address, Family};
@@ -105,6 +105,9 @@ impl Selector<'_> {
 
     pub(super) fn atomic(&mut self, at: Value) -> [Word; 2] {
         let (inst, is_used) = (&self.body[at], self.uses[at] > 0);
+        if inst.width() != Width::Full {
+            return [self.narrow_exchange(at); 2];
+        }
         let (count, op) = (word_count(inst.ty), (inst.op == Ir::Atomic).then(|| inst.atomic_op()));
         let Some(code) = opcodes::atomic(self.family(at), op, count == 2, is_used) else {
             return [self.unsupported(); 2];
@@ -120,6 +123,46 @@ impl Selector<'_> {
         let has_result = if family == Family::Lds { !code.results().is_empty() } else { is_used };
         let words = self.access(at, draft, guard, if has_result { count } else { 0 }, first);
         [0, 1].map(|part| words.get(part).copied().unwrap_or(Word::ZERO))
+    }
+
+    /// Exchanges the aligned word around one or two bytes. The IR has that word rotated, with those bytes lowest.
+    fn narrow_exchange(&mut self, at: Value) -> Word {
+        let inst = &self.body[at];
+        let position = valu!(self, Code::VLshlrevB32, 3, self.word(inst.args[1]));
+        let back = self.minus(position);
+        let data = [inst.args[2], inst.args[3]].map(|value| {
+            let word = valu!(self, Code::VAlignbitB32, self.word(value), self.word(value), back);
+            self.in_vector(word)
+        });
+        let mut address = self.address_without_descriptor(at);
+        address.immediate &= !3;
+        let aligned = valu!(self, Code::VAndB32, !3u32, Word::Reg(address.vector[0]));
+        address.vector[0] = self.in_vector(aligned);
+        let mut draft = address.draft(opcodes::atomic(address.family, None, false, true).expect("words have it"));
+        data.chunks(if address.family == Family::Lds { 1 } else { 2 }).for_each(|data| draft.regs(data));
+        let found = self.access(at, draft, address.guard, 1, Constraint::Any)[0];
+        valu!(self, Code::VAlignbitB32, found, found, position)
+    }
+
+    /// A descriptor would drop the word in which a buffer ends, so here a guard judges the bytes that are meant.
+    fn address_without_descriptor(&mut self, at: Value) -> Address {
+        let inst = &self.body[at];
+        let region = self.body.region_of(inst).filter(|_| self.family(at) == Family::Buffer);
+        let Some((region, &Space::Buffer { slot, .. })) = region.map(|at| (at, &self.function.regions[at].space))
+        else {
+            return self.address(at, None);
+        };
+        let (length, offset) = (self.length(region), self.word(inst.args[1]));
+        let end = self.scalar(Code::SAndB32, &[length, Word::Const(self.body.accessed_bytes(inst).wrapping_neg())]);
+        let guard = Some(self.compare(Code::VCmpGtU32, [end.into(), offset.into()]));
+        let (vector, base) = (self.in_vector(offset), self.argument_at(self.options.layout.address(slot)));
+        Address {
+            family: Family::Global,
+            vector: SmallVec::from_slice(&[vector]),
+            base: Some(base),
+            immediate: 0,
+            guard,
+        }
     }
 
     /// Follows the memory model of LLVM's AMDGPUUsage for workgroups that span two compute units, each with a cache.

@@ -10,6 +10,7 @@ mod cases {
     pub mod functions;
     pub mod integers;
     pub mod interface;
+    pub mod narrow_atomics;
     pub mod operations;
     pub mod overlap;
     pub mod patterns;
@@ -24,6 +25,7 @@ fn main() -> std::process::ExitCode {
         ("flow", flow::tests()),
         ("integers", integers::tests()),
         ("floats", floats::tests()),
+        ("narrow_atomics", narrow_atomics::tests()),
         ("functions", functions::tests()),
         ("storage", storage::tests()),
         ("overlap", overlap::tests()),

@@ -40,7 +40,7 @@ impl Emitter<'_> {
                 self.asm.store(bits, lane.target, RAX);
             }
             Action::CompareExchange => {
-                self.asm.mov(bits, RAX, in_array(LANE_EXPECTED, bits));
+                self.asm.mov(bits, RAX, in_array(LANE_EXPECTED, slot));
                 self.asm.mov(bits, temporary, lane.value);
                 self.exchange_if_unchanged(lane);
             }

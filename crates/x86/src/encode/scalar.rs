@@ -216,7 +216,7 @@ impl Assembler {
     }
 
     pub fn cmpxchg(&mut self, bits: Bits, at: Mem, reg: u8) {
-        self.legacy(bits, &[0x0f, 0xb1], reg, at.into(), 0);
+        self.legacy(bits, &[0x0f, if bits == Bits::B8 { 0xb0 } else { 0xb1 }], reg, at.into(), 0);
     }
 
     pub fn ldmxcsr(&mut self, from: Mem) {

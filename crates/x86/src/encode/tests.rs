@@ -193,6 +193,8 @@ fn scalar_instructions_decode_as_meant() {
         (|a| a.lzcnt(B32, RAX, R8), "lzcnt eax,r8d"),
         (|a| a.xchg(B32, MEM, RAX), "xchg dword ptr [r13+r12*8],eax"),
         (|a| a.cmpxchg(B64, MEM, R9), "cmpxchg qword ptr [r13+r12*8],r9"),
+        (|a| a.cmpxchg(B16, MEM, R9), "cmpxchg word ptr [r13+r12*8],r9w"),
+        (|a| a.cmpxchg(B8, MEM, R9), "cmpxchg byte ptr [r13+r12*8],r9b"),
         (
             |a| {
                 a.lock();
