@@ -117,7 +117,7 @@ impl Generator<'_> {
             }),
             1 => self.call(Glsl::FSign, &[x], |b| {
                 let (is_positive, is_negative) = (b.op(Op::FLt, &[zero, x]), b.op(Op::FLt, &[x, zero]));
-                let otherwise = b.select(is_positive, one, x);
+                let otherwise = b.select(is_positive, one, zero);
                 b.select(is_negative, minus_one, otherwise)
             }),
             2 => self.call(Glsl::FMix, &[x, y, z], |b| {

@@ -248,21 +248,37 @@ impl Builder {
             Op::FAdd if bits == ty.sign_bit() || any_zero_will_do => a,
             Op::FSub if bits == 0 || any_zero_will_do => a,
             Op::FMul if any_zero_will_do && inst.flags.has(Flags::NO_NAN | Flags::NO_INFINITY) => b,
-            // x / c = x * (1 / c), exactly if c is a power of two.
-            Op::FDiv => {
-                let reciprocal = float_bits(ty, 1.0 / value);
-                let rounded = float_value(ty, reciprocal);
-                let error = rounded.mul_add(value, -1.0).abs();
-                // A denormal reciprocal has lost bits, and fails this test.
-                let close =
-                    ty == Ty::F32 && inst.flags.has(Flags::APPROXIMATE) && error <= f64::from(f32::EPSILON) / 2.0;
-                if error != 0.0 && !close {
-                    return None;
-                }
-                let reciprocal = self.constant(ty, reciprocal);
-                rebuilt(self, Op::FMul, &[a, reciprocal])
-            }
+            Op::FDiv => return self.fold_division(inst, value),
             _ => return None,
         })
     }
+
+    /// Division by a constant, as multiplication.
+    fn fold_division(&mut self, inst: &Inst, divisor: f64) -> Option<Value> {
+        let (x, ty) = (inst.args[0], inst.ty);
+        let reciprocal = float_bits(ty, 1.0 / divisor);
+        let error = float_value(ty, reciprocal).mul_add(divisor, -1.0).abs();
+        // A denormal reciprocal has lost bits, and fails this test.
+        let is_close = ty == Ty::F32 && error <= f64::from(f32::EPSILON) / 2.0;
+        if error == 0.0 || is_close && inst.flags.has(Flags::APPROXIMATE) {
+            let reciprocal = self.constant(ty, reciprocal);
+            return Some(self.push(Inst::new(Op::FMul, ty, &[x, reciprocal]).with_flags(inst.flags)));
+        }
+        let parts = (ty == Ty::F32 && inst.flags.has(Flags::CONTRACT)).then(|| split_reciprocal(divisor))??;
+        let [high, low] = parts.map(|part| self.float(ty, part.into()));
+        let rest = self.push(Inst::new(Op::FMul, ty, &[x, low]));
+        Some(self.push(Inst::new(Op::Fma, ty, &[x, high, rest])))
+    }
+}
+
+/// Two normal floats whose sum is the reciprocal of an f32 to 47 bits. The first is rounded toward zero, so that both
+/// have one sign, which keeps infinities and signed zeros.
+///
+/// `fma(x, high, x * low)` is then exact if an f32 holds the quotient, even where `x * low` underflows: what `x * high`
+/// lacks has under 24 bits, so the error in `low` can't carry it past a tie, and at a tie the quotient is even.
+fn split_reciprocal(divisor: f64) -> Option<[f32; 2]> {
+    let nearest = Some((1.0 / divisor) as f32).filter(|nearest| nearest.is_normal())?;
+    let high = f32::from_bits(nearest.to_bits() - u32::from(f64::from(nearest) * divisor > 1.0));
+    let low = ((1.0 - f64::from(high) * divisor) / divisor) as f32;
+    low.is_normal().then_some([high, low])
 }

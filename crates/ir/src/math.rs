@@ -15,7 +15,7 @@ mod trigonometric;
 
 pub use exponential::{acosh, asinh, atanh, cosh, exp, exp2, log, log2, pow, sinh, tanh};
 pub use representation::{flush_denormal, frexp, ldexp};
-pub use rounding::{Rounding, convert_rounded, toward_zero};
+pub use rounding::{Rounding, convert_rounded, ldexp_toward_zero, toward_zero};
 pub use trigonometric::{acos, asin, atan, atan2, cos, sin, tan};
 
 use crate::{Builder, Flags, Op, Ty, Value};

@@ -69,7 +69,7 @@ impl Reader<'_> {
             Base::Nowhere => return Ok(results.iter().map(|&(ty, _)| self.ir.constant(ty, 0)).collect()),
             Base::Descriptor { first, count, index } => (index, (first..first + count).collect(), first.wrapping_neg()),
             Base::Numbered(number) => (number, self.pointer_targets(pointer.class, writes)?, 1),
-            Base::Descriptors { .. } | Base::Local { .. } | Base::Builtin(_) => {
+            Base::Descriptors { .. } | Base::Local { .. } | Base::Builtin(_) | Base::BuiltinBlock => {
                 return Err(invalid!(
                     "this instruction can't access a whole {:?} variable of this kind",
                     pointer.class
@@ -108,6 +108,7 @@ impl Reader<'_> {
                 Ok(values)
             }
             Base::Builtin(builtin) => self.load_builtin(builtin, pointer, &leaves),
+            Base::BuiltinBlock => self.load_builtin_block(*pointer),
             _ => {
                 let flags = self.access_flags(pointer, mode);
                 let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));

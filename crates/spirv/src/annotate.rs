@@ -191,6 +191,7 @@ impl Reader<'_> {
                 Step::Part(..) => {}
             }
         }
+        is_volatile |= pointer.volatile && matches!(pointer.base, Base::Numbered(_));
         let variable = self.name_path(&path, 0)?;
         let atomic = self.trails.atomic.take().or(is_volatile.then_some(Scope::Device));
         self.note(Note::Access { variable, atomic, indexed });

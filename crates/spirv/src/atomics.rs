@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 use spirv::{MemorySemantics, Op as Spv};
-use wavesmith_ir::{AtomicOp, Inst, Op, Scope, Ty, Value};
+use wavesmith_ir::{AtomicOp, Flags, Inst, LoopHint, Op, Scope, Ty, Value};
 
 use crate::access::AccessMode;
 use crate::binary::{Id, first, split};
@@ -129,11 +129,33 @@ impl Reader<'_> {
             self.with_base(&pointer, true, &[(ty, 0)], &|reader, base| {
                 let mut update = update;
                 update.args[0] = base;
-                smallvec![reader.ir.push(update)]
+                let combiner = (update.op == Op::Atomic).then(|| update.atomic_op().combiner()).flatten();
+                smallvec![match combiner.filter(|&op| reader.floats.govern(op, ty)) {
+                    Some(op) => reader.governed_atomic(op, &update),
+                    None => reader.ir.push(update),
+                }]
             })?[0]
         };
         self.fence_if(ordering, ACQUIRES);
         Ok(old)
+    }
+
+    /// A float atomic that flushes or rounds as the kernel asks. No target has one, so this is a compare-exchange loop.
+    fn governed_atomic(&mut self, op: Op, atomic: &Inst) -> Value {
+        let (ty, bits, [base, offset, operand, _]) = (atomic.ty, atomic.ty.as_int(), atomic.args);
+        let offset = self.ir.op_imm(Op::Add, offset, atomic.displacement().into());
+        let first = self.ir.push(Inst::new(Op::Load, bits, &[base, offset]).with_flags(Flags::VOLATILE));
+        let done = self.ir.begin_block();
+        let expected = self.ir.begin_loop(LoopHint::DontUnroll, &[first])[0];
+        let old = self.ir.bitcast(ty, expected);
+        let operands = [self.flush_scalar(old), operand];
+        let new = self.with_flags(Flags::NONE, |r| r.rounded(op, &operands));
+        let new = self.ir.bitcast(bits, new);
+        let found = self.ir.push(Inst::new(Op::CompareExchange, bits, &[base, offset, new, expected]));
+        let succeeded = self.ir.op(Op::Eq, &[found, expected]);
+        self.ir.break_if(succeeded, done, &[old]);
+        self.ir.end_loop(&[found]);
+        self.ir.end_block().first().copied().unwrap_or_else(|| self.ir.constant(ty, 0))
     }
 
     /// The instruction, but for its base.

@@ -1,13 +1,15 @@
 //! Built-in variables.
 
 use smallvec::smallvec;
-use spirv::BuiltIn;
+use spirv::{BuiltIn, Decoration};
 use wavesmith_ir::{Builtin, Op, Region, Space, Ty, Value, Values};
 
+use crate::binary::Id;
 use crate::error::{Result, require, unsupported};
 use crate::locals::CELL_BYTES;
-use crate::pointer::Pointer;
+use crate::pointer::{Base, Pointer};
 use crate::reader::Reader;
+use crate::types::TypeId;
 
 pub const BASE_GROUP_BYTES: u32 = 12;
 
@@ -33,6 +35,27 @@ impl Reader<'_> {
                     self.choose(&components, index)
                 }
             });
+        }
+        Ok(values)
+    }
+
+    /// The base of an input variable, which is a built-in or a block of them.
+    pub fn input_variable(&self, id: Id, ty: TypeId) -> Result<Base> {
+        let members = self.types.members(ty);
+        match self.module.decoration(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32) {
+            Some(builtin) => Ok(Base::Builtin(builtin)),
+            None if !members.is_empty() && members.iter().all(|member| member.builtin.is_some()) => {
+                Ok(Base::BuiltinBlock)
+            }
+            None => Err(unsupported!("inputs other than built-ins belong to graphics stages")),
+        }
+    }
+
+    pub fn load_builtin_block(&mut self, block: Pointer) -> Result<Values> {
+        let mut values = Values::new();
+        for member in 0..self.types[block.pointee].length {
+            let member = self.part_of(block, member)?;
+            values.extend(self.load(&member, Default::default())?);
         }
         Ok(values)
     }

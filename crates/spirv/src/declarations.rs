@@ -25,6 +25,8 @@ impl Reader<'_> {
         }
         self.ir.origin = Default::default();
         self.end_declarations();
+        let has_volatile = |id| self.ty(id).is_ok_and(|ty| self.types[ty].has_volatile);
+        self.memory.has_volatile_addresses = self.types.addressed().any(has_volatile);
         self.assign_buffers()
     }
 

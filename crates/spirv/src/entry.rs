@@ -21,16 +21,15 @@ impl Reader<'_> {
         self.set_entry(function);
         self.charge(self.module.modes.len())?;
         let mut size = None;
-        for &operands in &self.module.modes {
-            let &[target, mode, ref operands @ ..] = operands else { continue };
-            match ExecutionMode::from_u32(mode).filter(|_| target == entry.function) {
-                Some(ExecutionMode::LocalSize) => size = Some(first(operands)?),
-                Some(ExecutionMode::LocalSizeId) => {
+        for (mode, operands) in self.module.modes_of(entry) {
+            match mode {
+                ExecutionMode::LocalSize => size = Some(first(operands)?),
+                ExecutionMode::LocalSizeId => {
                     let [x, y, z] = first(operands)?;
                     size = Some([self.constant_u32(x)?, self.constant_u32(y)?, self.constant_u32(z)?]);
                 }
-                Some(mode) => self.float_mode(mode, operands)?,
-                None => {}
+                ExecutionMode::FPFastMathDefault => self.fast_math_default(operands)?,
+                _ => {}
             }
         }
         if let Some(id) = self.module.workgroup_size.filter(|&id| self.is_constant(id)) {
@@ -92,7 +91,7 @@ impl Reader<'_> {
         self.select_entry(entry)?;
         self.charge(self.module.words.len() + self.module.bound() / 16 + self.memory.bindings.len() * 16)?;
         let mut interface = self.interface(entry)?;
-        interface.uses_device_addresses = self.types.has_device_addresses();
+        interface.uses_device_addresses = self.types.addressed().next().is_some();
         interface.bindings = self.memory.bindings.clone();
         for buffer in self.memory.buffers.clone() {
             if !self.is_mentioned(buffer.id)? {

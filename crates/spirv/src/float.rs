@@ -7,6 +7,7 @@ use wavesmith_ir::{Flags, Op, Ty, Value, Values};
 use crate::FloatMode;
 use crate::binary::{Id, first, refusal};
 use crate::error::{Result, require};
+use crate::module::{EntryPoint, Module};
 use crate::reader::{Reader, Sort};
 use crate::types::TypeId;
 
@@ -32,9 +33,42 @@ pub(crate) struct FloatControls {
 }
 
 impl FloatControls {
-    fn of(&self, ty: Ty) -> Controls {
-        if ty.is_float() { self.widths[ty as usize - Ty::F16 as usize] } else { Controls::default() }
+    /// What the execution modes ask for. They name no ids, so they can be read before the specialised constants that
+    /// they govern.
+    pub fn of_entry(module: &Module, entry: EntryPoint) -> FloatControls {
+        let mut floats = FloatControls::default();
+        for (mode, operands) in module.modes_of(entry) {
+            floats.forbids_contraction |= mode == ExecutionMode::ContractionOff;
+            let Some(index) = width_index(operands.first().and_then(|&bits| Ty::float(bits))) else { continue };
+            let controls = &mut floats.widths[index];
+            match mode {
+                ExecutionMode::DenormFlushToZero => controls.flushes = true,
+                ExecutionMode::DenormPreserve => controls.keeps_denormals = true,
+                ExecutionMode::SignedZeroInfNanPreserve => controls.keeps_special_values = true,
+                ExecutionMode::RoundingModeRTZ => controls.rounds_toward_zero = true,
+                _ => {}
+            }
+        }
+        floats
     }
+
+    fn of(&self, ty: Ty) -> Controls {
+        width_index(Some(ty)).map_or(Controls::default(), |index| self.widths[index])
+    }
+
+    pub fn rounding(&self, ty: Ty) -> Rounding {
+        if self.of(ty).rounds_toward_zero { Rounding::TowardZero } else { Rounding::NearestEven }
+    }
+
+    /// Whether `op` gives other results than the IR's, which round to nearest and keep denormals.
+    pub fn govern(&self, op: Op, ty: Ty) -> bool {
+        let controls = self.of(ty);
+        controls.flushes || controls.rounds_toward_zero && !matches!(op, Op::FMin | Op::FMax)
+    }
+}
+
+fn width_index(ty: Option<Ty>) -> Option<usize> {
+    ty.filter(|ty| ty.is_float()).map(|ty| ty as usize - Ty::F16 as usize)
 }
 
 fn granted_by(mode: u32) -> Flags {
@@ -51,28 +85,14 @@ fn granted_by(mode: u32) -> Flags {
 }
 
 impl Reader<'_> {
-    /// Takes note of an execution mode if it concerns floats.
-    pub fn float_mode(&mut self, mode: ExecutionMode, operands: &[u32]) -> Result<()> {
-        let width = |ty: Option<Ty>| ty.filter(|ty| ty.is_float()).map(|ty| ty as usize - Ty::F16 as usize);
-        if mode == ExecutionMode::FPFastMathDefault {
-            let [ty, granted] = first(operands)?;
-            let granted = granted_by(self.constant_u32(granted)?);
-            let named = width(self.ty(ty).ok().map(|ty| self.types[ty].scalar));
-            for (index, controls) in self.floats.widths.iter_mut().enumerate() {
-                controls.granted =
-                    if named == Some(index) { Some(granted) } else { controls.granted.or(Some(Flags::NONE)) };
-            }
-            return Ok(());
-        }
-        self.floats.forbids_contraction |= mode == ExecutionMode::ContractionOff;
-        let Some(index) = width(operands.first().and_then(|&bits| Ty::float(bits))) else { return Ok(()) };
-        let controls = &mut self.floats.widths[index];
-        match mode {
-            ExecutionMode::DenormFlushToZero => controls.flushes = true,
-            ExecutionMode::DenormPreserve => controls.keeps_denormals = true,
-            ExecutionMode::SignedZeroInfNanPreserve => controls.keeps_special_values = true,
-            ExecutionMode::RoundingModeRTZ => controls.rounds_toward_zero = true,
-            _ => {}
+    /// Takes note of `FPFastMathDefault`.
+    pub fn fast_math_default(&mut self, operands: &[u32]) -> Result<()> {
+        let [ty, granted] = first(operands)?;
+        let granted = granted_by(self.constant_u32(granted)?);
+        let named = width_index(self.ty(ty).ok().map(|ty| self.types[ty].scalar));
+        for (index, controls) in self.floats.widths.iter_mut().enumerate() {
+            controls.granted =
+                if named == Some(index) { Some(granted) } else { controls.granted.or(Some(Flags::NONE)) };
         }
         Ok(())
     }
@@ -122,12 +142,12 @@ impl Reader<'_> {
     #[inline]
     pub fn flush(&mut self, values: &mut [Value]) {
         if self.floats.widths.iter().any(|controls| controls.flushes) {
-            for value in values {
-                if self.floats.of(self.ir.ty(*value)).flushes {
-                    *value = math::flush_denormal(self.ir, *value);
-                }
-            }
+            values.iter_mut().for_each(|value| *value = self.flush_scalar(*value));
         }
+    }
+
+    pub fn flush_scalar(&mut self, value: Value) -> Value {
+        if self.floats.of(self.ir.ty(value)).flushes { math::flush_denormal(self.ir, value) } else { value }
     }
 
     pub fn flushed(&mut self, mut values: Values) -> Values {
@@ -135,33 +155,49 @@ impl Reader<'_> {
         values
     }
 
-    /// A float operation in the kernel's rounding mode.
+    /// A float operation in the kernel's rounding mode, with its result flushed if the kernel asks for that.
     pub fn rounded(&mut self, op: Op, operands: &[Value]) -> Value {
-        if self.floats.of(self.ir.ty(operands[0])).rounds_toward_zero {
-            return math::toward_zero(self.ir, op, operands);
+        let mut flags = self.ir.float_flags;
+        // An estimate may fall just short of a whole quotient or root, which `floor` then makes a gross error.
+        let may_fall_short = self.options.float_mode == FloatMode::Fast && flags.has(Flags::CONTRACT);
+        if matches!(op, Op::FDiv | Op::Sqrt) && !may_fall_short {
+            flags = flags.without(Flags::APPROXIMATE);
         }
-        self.ir.op(op, operands)
+        let result = match self.floats.rounding(self.ir.ty(operands[0])) {
+            Rounding::TowardZero => math::toward_zero(self.ir, op, operands),
+            _ => self.with_flags(flags, |r| r.ir.op(op, operands)),
+        };
+        self.flush_scalar(result)
+    }
+
+    /// A conversion between floats that is a step of some other instruction, in the kernel's modes.
+    pub fn converted(&mut self, ty: Ty, x: Value) -> Value {
+        let x = self.flush_scalar(x);
+        let result = math::convert_rounded(self.ir, Op::FConvert, ty, x, self.floats.rounding(ty));
+        self.flush_scalar(result)
     }
 
     pub fn float_arithmetic(&mut self, op: Spv, id: Id, operands: &[u32]) -> Result<Values> {
         self.set_float_flags(id, first::<1>(operands)?[0])?;
         let binary = |reader: &mut Self, op| reader.each(operands, Sort::Float, &|r, [a, b]| r.rounded(op, &[a, b]));
-        let results = match op {
+        match op {
             Spv::FNegate => self.each(operands, Sort::Float, &|r, [a]| r.ir.fneg(a)),
             Spv::FAdd => binary(self, Op::FAdd),
             Spv::FSub => binary(self, Op::FSub),
             Spv::FMul => binary(self, Op::FMul),
             Spv::FDiv => binary(self, Op::FDiv),
-            Spv::FmaKHR => self.each(operands, Sort::Float, &|r, all: [Value; 3]| r.rounded(Op::Fma, &all)),
+            // Unlike GLSL's, it must round exactly once.
+            Spv::FmaKHR => self.with_flags(self.ir.float_flags & SPECIAL_VALUES, |r| {
+                r.each(operands, Sort::Float, &|r, all: [Value; 3]| r.rounded(Op::Fma, &all))
+            }),
             Spv::FRem => self.each(operands, Sort::Float, &|r, [a, b]| r.remainder(Op::RoundZero, a, b)),
             _ => self.each(operands, Sort::Float, &|r, [a, b]| r.remainder(Op::Floor, a, b)),
-        }?;
-        Ok(self.flushed(results))
+        }
     }
 
     fn remainder(&mut self, round: Op, a: Value, b: Value) -> Value {
         // An estimated quotient could fall just short of a whole number.
-        let quotient = self.with_flags(self.ir.float_flags.without(Flags::APPROXIMATE), |r| r.ir.fdiv(a, b));
+        let quotient = self.with_flags(self.ir.float_flags & SPECIAL_VALUES, |r| r.ir.fdiv(a, b));
         let whole = self.ir.op(round, &[quotient]);
         let multiple = self.rounded(Op::FMul, &[whole, b]);
         self.rounded(Op::FSub, &[a, multiple])

@@ -11,6 +11,7 @@ use crate::error::{Result, invalid, require, too_large};
 use crate::graph::{Graph, NO_BLOCK};
 use crate::limits;
 use crate::locals::Cells;
+use crate::pointer::Pointer;
 use crate::reader::{Item, Reader, Sort};
 use crate::types::{Kind, TypeId};
 
@@ -282,8 +283,14 @@ impl<'a> Reader<'a> {
         let mut parameters = self.parameters(function);
         for &argument in arguments {
             let [ty, id] = parameters.next().ok_or_else(|| invalid!("a call has too many arguments"))?;
-            let item = self.share(argument, self.ty(ty)?)?;
-            self.bind(id, item)?;
+            let ty = self.ty(ty)?;
+            if self.module.is_volatile(id) && matches!(self.types[ty].kind, Kind::Pointer(..)) {
+                let pointer = self.pointer(argument)?;
+                self.define_pointer(ty, id, Pointer { volatile: true, ..pointer })?;
+            } else {
+                let item = self.share(argument, ty)?;
+                self.bind(id, item)?;
+            }
         }
         require!(parameters.next().is_none(), "a call has too few arguments");
         let cells = self.cells_out_of_call(function);

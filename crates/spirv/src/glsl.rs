@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use smallvec::smallvec;
-use spirv::GlslStd450Op as Glsl;
+use spirv::{GlslStd450Op as Glsl, Op as Spv};
 use wavesmith_ir::{Builder, Flags, Op, Ty, Value, Values, math};
 
 use crate::binary::{Id, first, split};
@@ -72,7 +72,10 @@ impl Reader<'_> {
                 let whole = r.ir.op(Op::Floor, &[x]);
                 r.rounded(Op::FSub, &[x, whole])
             }),
-            Glsl::FSign => self.each(operands, Sort::Float, &|r, [x]| r.float_sign(x)),
+            Glsl::FSign => self.each(operands, Sort::Float, &|r, [x]| {
+                let zero = r.ir.float(r.ir.ty(x), 0.0);
+                r.sign_or(x, zero)
+            }),
             Glsl::FMix => self.each(operands, Sort::Float, &|r, [x, y, weight]| {
                 let one = r.ir.float(r.ir.ty(x), 1.0);
                 let rest = r.rounded(Op::FSub, &[one, weight]);
@@ -92,6 +95,9 @@ impl Reader<'_> {
                     self.ir.float_flags = self.ir.float_flags.without(Flags::NO_NAN);
                 }
                 self.bound(op, [Op::FMin, Op::FMax], Sort::Float, operands)
+            }
+            Glsl::UMin | Glsl::UMax if self.takes_booleans(operands) => {
+                self.boolean(if op == Glsl::UMin { Spv::LogicalAnd } else { Spv::LogicalOr }, operands)
             }
             Glsl::UMin | Glsl::UMax | Glsl::UClamp => self.bound(op, [Op::UMin, Op::UMax], Sort::Int, operands),
             Glsl::SMin | Glsl::SMax | Glsl::SClamp => self.bound(op, [Op::SMin, Op::SMax], Sort::Int, operands),
@@ -115,7 +121,11 @@ impl Reader<'_> {
                 let [x, exponents] = first(operands)?;
                 let (x, exponents) = (self.numbers(x, Sort::Float)?, self.numbers(exponents, Sort::Int)?);
                 require!(x.len() == exponents.len(), "Ldexp's operands differ in their number of components");
-                Ok(x.into_iter().zip(exponents).map(|(x, exponent)| math::ldexp(self.ir, x, exponent)).collect())
+                let ldexp = match self.floats.rounding(self.ir.ty(x[0])) {
+                    math::Rounding::TowardZero => math::ldexp_toward_zero,
+                    _ => math::ldexp,
+                };
+                Ok(x.into_iter().zip(exponents).map(|(x, exponent)| ldexp(self.ir, x, exponent)).collect())
             }
             Glsl::Determinant => self.determinant(operands),
             Glsl::MatrixInverse => self.inverse(operands),
@@ -149,10 +159,11 @@ impl Reader<'_> {
         }
     }
 
-    fn float_sign(&mut self, x: Value) -> Value {
+    /// -1 or 1, and `otherwise` for a zero or NaN.
+    fn sign_or(&mut self, x: Value, otherwise: Value) -> Value {
         let [below, zero, above] = [-1.0, 0.0, 1.0].map(|number| self.ir.float(self.ir.ty(x), number));
         let (is_negative, is_positive) = (self.ir.op(Op::FLt, &[x, zero]), self.ir.op(Op::FLt, &[zero, x]));
-        let otherwise = self.ir.select(is_negative, below, x);
+        let otherwise = self.ir.select(is_negative, below, otherwise);
         self.ir.select(is_positive, above, otherwise)
     }
 
@@ -198,7 +209,7 @@ impl Reader<'_> {
             _ => self.numbers(operands[0], Sort::Float)?,
         };
         if let [x] = *vector {
-            return Ok(smallvec![if op == Glsl::Normalize { self.float_sign(x) } else { self.ir.fabs(x) }]);
+            return Ok(smallvec![if op == Glsl::Normalize { self.sign_or(x, x) } else { self.ir.fabs(x) }]);
         }
         let square = self.dot(&vector, &vector);
         if op == Glsl::Normalize {
@@ -241,7 +252,7 @@ impl Reader<'_> {
             }
             _ => {
                 let eta = self.number(first::<3>(operands)?[2], Sort::Float)?;
-                let (eta, cosine) = (self.ir.convert(Op::FConvert, ty, eta), self.dot(&b, &a));
+                let (eta, cosine) = (self.converted(ty, eta), self.dot(&b, &a));
                 let sine_squared = self.difference_of_products([one, one, cosine, cosine]);
                 let eta_squared = self.rounded(Op::FMul, &[eta, eta]);
                 let k = self.difference_of_products([one, one, eta_squared, sine_squared]);
@@ -276,14 +287,12 @@ impl Reader<'_> {
             (Glsl::PackDouble2x32, _) => self.regroup(&values, Ty::F64),
             (Glsl::UnpackDouble2x32, _) => self.regroup(&values, Ty::I32),
             (Glsl::PackHalf2x16, _) => {
-                let halves: Values = values.iter().map(|&x| self.ir.convert(Op::FConvert, Ty::F16, x)).collect();
+                let halves: Values = values.iter().map(|&x| self.converted(Ty::F16, x)).collect();
                 self.regroup(&halves, Ty::I32)
             }
-            (Glsl::UnpackHalf2x16, _) => self
-                .regroup(&values, Ty::F16)
-                .iter()
-                .map(|&half| self.ir.convert(Op::FConvert, Ty::F32, half))
-                .collect(),
+            (Glsl::UnpackHalf2x16, _) => {
+                self.regroup(&values, Ty::F16).iter().map(|&half| self.converted(Ty::F32, half)).collect()
+            }
             (_, Ty::F32) => smallvec![self.pack_normalised(&values, piece, signed)],
             _ => self.unpack_normalised(values[0], piece, signed),
         })

@@ -91,6 +91,7 @@ impl Reader<'_> {
                 self.float_arithmetic(op, id, operands)
             }
             _ if is_between(op, Spv::FOrdEqual, Spv::FUnordGreaterThanEqual) => self.float_comparison(op, id, operands),
+            _ if is_between(op, Spv::LogicalEqual, Spv::LogicalNot) => self.boolean(op, operands),
             Spv::IsNan | Spv::IsInf => self.float_class(op, operands),
             _ if is_between(op, Spv::SDot, Spv::SUDotAccSat) => Ok(smallvec![self.integer_dot(op, ty, operands)?]),
             _ => self.integer(op, ty, operands),

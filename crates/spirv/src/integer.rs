@@ -1,4 +1,4 @@
-//! Integer and boolean instructions.
+//! Integer instructions.
 
 use smallvec::smallvec;
 use spirv::Op as Spv;
@@ -9,10 +9,10 @@ use crate::error::{Result, require};
 use crate::reader::{Reader, Sort};
 use crate::types::TypeId;
 
-/// The one operation that an instruction is, what it takes, and whether its operands go in reverse.
-fn direct(op: Spv) -> Option<(Op, Sort, bool)> {
-    let int = |op| (op, Sort::Int, false);
-    let reversed = |op| (op, Sort::Int, true);
+/// The one operation that an instruction is, and whether its operands go in reverse.
+fn direct(op: Spv) -> Option<(Op, bool)> {
+    let int = |op| (op, false);
+    let reversed = |op| (op, true);
     Some(match op {
         Spv::IAdd => int(Op::Add),
         Spv::ISub => int(Op::Sub),
@@ -34,23 +34,22 @@ fn direct(op: Spv) -> Option<(Op, Sort, bool)> {
         Spv::UGreaterThanEqual => reversed(Op::ULe),
         Spv::SGreaterThan => reversed(Op::SLt),
         Spv::SGreaterThanEqual => reversed(Op::SLe),
-        Spv::LogicalAnd => (Op::And, Sort::Bool, false),
-        Spv::LogicalOr => (Op::Or, Sort::Bool, false),
-        Spv::LogicalNotEqual => (Op::Xor, Sort::Bool, false),
         _ => return None,
     })
 }
 
 impl Reader<'_> {
     pub fn integer(&mut self, op: Spv, ty: TypeId, operands: &[u32]) -> Result<Values> {
-        if let Some((op, sort, is_reversed)) = direct(op) {
-            return self.each(operands, sort, &|r, [a, b]| r.ir.op(op, &if is_reversed { [b, a] } else { [a, b] }));
+        if (op == Spv::Not || direct(op).is_some()) && self.takes_booleans(operands) {
+            return self.boolean(op, operands);
+        }
+        if let Some((op, is_reversed)) = direct(op) {
+            return self
+                .each(operands, Sort::Int, &|r, [a, b]| r.ir.op(op, &if is_reversed { [b, a] } else { [a, b] }));
         }
         match op {
             Spv::SNegate => self.each(operands, Sort::Int, &|r, [a]| r.ir.neg(a)),
             Spv::Not => self.each(operands, Sort::Int, &|r, [a]| r.ir.not(a)),
-            Spv::LogicalNot => self.each(operands, Sort::Bool, &|r, [a]| r.ir.not(a)),
-            Spv::LogicalEqual => self.each(operands, Sort::Bool, &|r, [a, b]| equal(r.ir, a, b)),
             Spv::SMod => self.each(operands, Sort::Int, &|r, [a, b]| modulo(r.ir, a, b)),
             Spv::BitReverse => self.each(operands, Sort::Int, &|r, [a]| r.ir.op(Op::BitReverse, &[a])),
             Spv::BitCount => {

@@ -10,6 +10,7 @@ mod access;
 mod annotate;
 mod atomics;
 mod binary;
+mod booleans;
 mod builtins;
 mod composite;
 mod constants;
@@ -41,6 +42,7 @@ use wavesmith_ir::{Builder, Function};
 
 pub use error::{Error, ErrorKind, Place};
 use error::{Result, require};
+use float::FloatControls;
 pub use interface::{Binding, BindingKind, Interface, PushConstant, Scalar, Source, SpecConstant};
 use module::Module;
 pub use options::{FloatMode, Options};
@@ -52,7 +54,7 @@ pub fn read(words: &[u32], options: &Options, builder: &mut Builder) -> Result<(
     require!(matches!(lanes, 8 | 16 | 32 | 64), "a subgroup has 8, 16, 32 or 64 lanes, not {lanes}");
     let module = Module::scan(words)?;
     let entry = module.entry_point(options.entry.as_deref())?;
-    with_reader(&module, options, builder, |reader| reader.build(entry))
+    with_reader(&module, options, FloatControls::of_entry(&module, entry), builder, |reader| reader.build(entry))
 }
 
 /// The interface of each compute entry point before specialisation. Builds no code, so a binding counts as used if
@@ -61,7 +63,7 @@ pub fn read(words: &[u32], options: &Options, builder: &mut Builder) -> Result<(
 pub fn describe(words: &[u32]) -> Result<Vec<Interface>> {
     let module = Module::scan(words)?;
     let entries = module.compute_entry_points()?;
-    with_reader(&module, &Options::default(), &mut Builder::default(), |reader| {
+    with_reader(&module, &Options::default(), FloatControls::default(), &mut Builder::default(), |reader| {
         entries.map(|entry| reader.describe(entry)).collect()
     })
 }
@@ -70,13 +72,14 @@ pub fn describe(words: &[u32]) -> Result<Vec<Interface>> {
 fn with_reader<T>(
     module: &Module,
     options: &Options,
+    floats: FloatControls,
     builder: &mut Builder,
     then: impl FnOnce(&mut Reader) -> Result<T>,
 ) -> Result<T> {
     builder.reset();
     // Specialisation constants rely on folding.
     let verbatim = std::mem::take(&mut builder.verbatim);
-    let mut reader = Reader::new(module, options, builder);
+    let mut reader = Reader::new(module, options, floats, builder);
     let result = reader.read_declarations().and_then(|()| then(&mut reader));
     let result = result.map_err(|error| reader.locate(error, reader.ir.origin.location));
     builder.reset();

@@ -76,7 +76,7 @@ impl Reader<'_> {
         for column in right.values.chunks(right.rows) {
             results.extend(rows.values.chunks(rows.rows).map(|row| self.dot(row, column)));
         }
-        Ok(self.flushed(results))
+        Ok(results)
     }
 
     /// `a * b - c * d`.

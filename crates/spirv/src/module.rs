@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use spirv::{Decoration, ExecutionModel, Op as Spv, StorageClass};
+use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op as Spv, StorageClass};
 
 use crate::binary::{Id, Instruction, first, is_access_chain, split, string, string_bytes};
 use crate::error::{Place, Result, invalid, require, too_large, unsupported};
@@ -113,6 +113,8 @@ pub(crate) struct Module<'a> {
     calls: Vec<u32>,
     /// Whether there is any variable in the Function or the Private storage class.
     pub has_private_variables: bool,
+    /// Whether workgroup variables that are blocks share their memory. Otherwise `Block` means nothing there.
+    pub has_workgroup_blocks: bool,
 }
 
 impl<'a> Module<'a> {
@@ -153,7 +155,16 @@ impl<'a> Module<'a> {
     fn scan_preamble(&mut self, inst: Instruction<'a>) -> Result<bool> {
         let operands = inst.operands;
         match inst.op {
-            Spv::Capability | Spv::Extension | Spv::MemoryModel | Spv::ModuleProcessed | Spv::Nop => {}
+            Spv::Capability => {
+                // The capabilities for 8- and 16-bit access imply the plain one.
+                let layouts = [
+                    Capability::WorkgroupMemoryExplicitLayoutKHR,
+                    Capability::WorkgroupMemoryExplicitLayout8BitAccessKHR,
+                    Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR,
+                ];
+                self.has_workgroup_blocks |= layouts.iter().any(|&layout| operands == [layout as u32]);
+            }
+            Spv::Extension | Spv::MemoryModel | Spv::ModuleProcessed | Spv::Nop => {}
             Spv::SourceExtension | Spv::SourceContinued | Spv::DecorationGroup => {}
             Spv::DecorateString | Spv::MemberDecorateString => {}
             Spv::Source if operands.len() > 3 => self.sources.push(inst.at),
@@ -211,7 +222,8 @@ impl<'a> Module<'a> {
     }
 
     fn add_note(&mut self, id: Id, note: Note<'a>) -> Result<()> {
-        if note.decoration == Some(Decoration::BuiltIn) && note.number() == spirv::BuiltIn::WorkgroupSize as u32 {
+        let is_builtin = note.member == NO_MEMBER && note.decoration == Some(Decoration::BuiltIn);
+        if is_builtin && note.number() == spirv::BuiltIn::WorkgroupSize as u32 {
             self.workgroup_size = Some(id);
         }
         let link = self.notes.len() as u32 + 1;
@@ -381,6 +393,21 @@ impl<'a> Module<'a> {
             _ => return String::new(),
         };
         self.instruction(at).map_or(String::new(), |inst| string(&inst.operands[1..]))
+    }
+
+    /// An entry point's execution modes, each with its operands.
+    pub fn modes_of(&self, entry: EntryPoint) -> impl Iterator<Item = (ExecutionMode, &'a [u32])> {
+        self.modes.iter().filter_map(move |words| match **words {
+            [target, mode, ref operands @ ..] if target == entry.function => {
+                Some((ExecutionMode::from_u32(mode)?, operands))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether a variable or a parameter is volatile or coherent.
+    pub fn is_volatile(&self, id: Id) -> bool {
+        self.has(id, Decoration::Volatile) || self.has(id, Decoration::Coherent)
     }
 
     pub fn compute_entry_points(&self) -> Result<impl Iterator<Item = EntryPoint<'a>> + Clone> {

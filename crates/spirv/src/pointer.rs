@@ -1,6 +1,6 @@
 //! Pointers and access chains. A pointer stays symbolic until it is used, or must pass as a value.
 
-use spirv::{BuiltIn, Op as Spv, StorageClass};
+use spirv::{BuiltIn, Decoration, Op as Spv, StorageClass};
 use wavesmith_ir::{Op, Ty, Value};
 
 use crate::binary::{Id, Instruction, split};
@@ -36,6 +36,8 @@ pub(crate) enum Base {
         count: u32,
     },
     Builtin(BuiltIn),
+    /// An input block whose members are built-ins.
+    BuiltinBlock,
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +68,9 @@ impl Reader<'_> {
     pub fn new_pointer(&self, pointee: TypeId, class: StorageClass, base: Base) -> Pointer {
         let layout = match class {
             StorageClass::Function | StorageClass::Private | StorageClass::Input => Layout::Cells,
-            StorageClass::Workgroup if self.memory.workgroup_blocks.is_none() => Layout::Packed,
+            StorageClass::Workgroup if !matches!(base, Base::Storage(index) if self.is_workgroup_blocks(index)) => {
+                Layout::Packed
+            }
             _ => Layout::Explicit,
         };
         let matrix = MatrixLayout::default();
@@ -117,11 +121,21 @@ impl Reader<'_> {
         let (class, pointee) = self.pointer_type(self.type_of(id)?)?;
         let bits = self.values(id)?[0];
         if class == StorageClass::PhysicalStorageBuffer {
-            return Ok(self.new_pointer(pointee, class, Base::Address(bits)));
+            // An address of anything but a block may be that of some block's volatile member.
+            let volatile =
+                self.memory.has_volatile_addresses && !self.module.has(self.types[pointee].id, Decoration::Block);
+            return Ok(Pointer { volatile, ..self.new_pointer(pointee, class, Base::Address(bits)) });
         }
         check_variable_pointer(class)?;
         let (offset, number) = (self.ir.op(Op::Low, &[bits]), self.ir.op(Op::High, &[bits]));
-        let pointer = self.new_pointer(pointee, class, Base::Numbered(number));
+        let mut pointer = self.new_pointer(pointee, class, Base::Numbered(number));
+        // The bits don't say how the memory was declared, so the pointer takes after all that it may point into.
+        for target in self.pointer_targets(class, false)? {
+            pointer.volatile |= self.memory.storage[target as usize].has_volatile;
+            if self.is_workgroup_blocks(target) {
+                pointer.layout = Layout::Explicit;
+            }
+        }
         Ok(Pointer { offset: Some(offset), has_neighbours: true, ..pointer })
     }
 
@@ -201,6 +215,9 @@ impl Reader<'_> {
             (pointer.pointee, pointer.matrix) = (member.ty, member.matrix);
             pointer.volatile |= member.volatile;
             pointer.has_neighbours |= length > 1;
+            if let (Base::BuiltinBlock, Some(builtin)) = (pointer.base, member.builtin) {
+                (pointer.base, pointer.displacement) = (Base::Builtin(builtin), 0);
+            }
             return Ok(());
         };
         pointer.pointee = element;

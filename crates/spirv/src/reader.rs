@@ -84,7 +84,7 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(module: &'a Module<'a>, options: &'a Options, ir: &'a mut Builder) -> Self {
+    pub fn new(module: &'a Module<'a>, options: &'a Options, floats: FloatControls, ir: &'a mut Builder) -> Self {
         Reader {
             module,
             options,
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
             memory: Memory::default(),
             locals: Locals::default(),
             flow: Flow::default(),
-            floats: FloatControls::default(),
+            floats,
             debug: DebugState::default(),
             trails: Trails::default(),
             at: 0,

@@ -1,7 +1,7 @@
 //! Variables, and the memory behind them. Storage becomes a region when code that can be reached first touches it.
 
 use smallvec::SmallVec;
-use spirv::{BuiltIn, Decoration, StorageClass};
+use spirv::{Decoration, StorageClass};
 use wavesmith_ir::{Aliasing, Builtin, Inst, LoopHint, Op, Region, Space, Ty, Value};
 
 use crate::binary::{Id, split};
@@ -33,6 +33,8 @@ pub(crate) struct Storage {
     /// The variable or the constant that it is named after.
     pub owner: Id,
     size: u32,
+    /// Whether a variable declares any of it volatile or coherent.
+    pub has_volatile: bool,
     /// Its region's index and value, once it has one.
     pub region: Option<(u32, Value)>,
 }
@@ -58,7 +60,7 @@ pub(crate) struct Memory {
     /// Sorted by set, binding and element.
     pub bindings: Vec<Binding>,
     /// The storage that all workgroup variables share, if they are blocks with an explicit layout.
-    pub workgroup_blocks: Option<u32>,
+    workgroup_blocks: Option<u32>,
     workgroup_variables: Vec<(Id, u32)>,
     /// Global variables and their initialisers.
     initialisers: Vec<(Id, Id)>,
@@ -70,11 +72,13 @@ pub(crate) struct Memory {
     mentioned: Vec<bool>,
     pub entry: u32,
     pub uses_device_addresses: bool,
+    /// Whether device addresses point to a type with a volatile or coherent member.
+    pub has_volatile_addresses: bool,
 }
 
 impl Reader<'_> {
     fn add_storage(&mut self, contents: Contents, owner: Id, size: u32) -> u32 {
-        self.memory.storage.push(Storage { contents, owner, size, region: None });
+        self.memory.storage.push(Storage { contents, owner, size, has_volatile: false, region: None });
         self.memory.storage.len() as u32 - 1
     }
 
@@ -116,14 +120,11 @@ impl Reader<'_> {
                 let size = self.types[pointee].size[Layout::Explicit as usize];
                 Base::Storage(self.add_storage(Contents::Push(pointee), id, size))
             }
-            StorageClass::Input => match self.module.decoration(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32) {
-                Some(builtin) => Base::Builtin(builtin),
-                None => return Err(unsupported!("inputs other than built-ins belong to graphics stages")),
-            },
+            StorageClass::Input => self.input_variable(id, pointee)?,
             _ => return Err(unsupported!("variables in the {class:?} storage class are not supported")),
         };
         let mut pointer = self.new_pointer(pointee, class, base);
-        pointer.volatile = [Decoration::Volatile, Decoration::Coherent].into_iter().any(|d| self.module.has(id, d));
+        pointer.volatile = self.module.is_volatile(id);
         pointer.has_neighbours = class == StorageClass::Workgroup && pointer.layout == Layout::Explicit;
         if self.options.sanitize {
             self.note_variable(id, &mut pointer, is_global)?;
@@ -148,18 +149,23 @@ impl Reader<'_> {
     }
 
     fn workgroup_variable(&mut self, id: Id, ty: TypeId, is_zeroed: bool) -> Base {
-        let is_block = self.module.has(self.types[ty].id, Decoration::Block);
+        let is_block = self.module.has_workgroup_blocks && self.module.has(self.types[ty].id, Decoration::Block);
         if is_block && self.memory.workgroup_blocks.is_none() {
             self.memory.workgroup_blocks = Some(self.add_storage(Contents::Workgroup, id, 0));
         }
-        let layout = self.new_pointer(ty, StorageClass::Workgroup, Base::Nowhere).layout;
+        let layout = if is_block { Layout::Explicit } else { Layout::Packed };
         let shared = self.memory.workgroup_blocks.filter(|_| is_block);
         let index = shared.unwrap_or_else(|| self.add_storage(Contents::Workgroup, id, 0));
         let size = self.types[ty].size[layout as usize];
         let storage = &mut self.memory.storage[index as usize];
-        storage.size = storage.size.max(if is_zeroed { size.saturating_add(3) & !3 } else { size });
+        storage.size = storage.size.max(if is_zeroed || is_block { size.saturating_add(3) & !3 } else { size });
+        storage.has_volatile |= self.module.is_volatile(id) || self.types[ty].has_volatile;
         self.memory.workgroup_variables.push((id, index));
         Base::Storage(index)
+    }
+
+    pub fn is_workgroup_blocks(&self, storage: u32) -> bool {
+        self.memory.workgroup_blocks == Some(storage)
     }
 
     /// Its base is filled in by `assign_buffers`.
@@ -211,6 +217,10 @@ impl Reader<'_> {
             }
             for buffer in sharing {
                 buffer.first = first;
+                if self.module.is_volatile(buffer.id) || self.types[buffer.block].has_volatile {
+                    let own = &mut self.memory.storage[first as usize..][..buffer.count as usize];
+                    own.iter_mut().for_each(|storage| storage.has_volatile = true);
+                }
                 let base = if buffer.is_array {
                     Base::Descriptors { first, count: buffer.count }
                 } else {
@@ -256,7 +266,7 @@ impl Reader<'_> {
         Ok(names)
     }
 
-    /// Whether the entry point's functions mention a global variable.
+    /// Whether the entry point's functions mention a global variable, or one that starts as a pointer to it.
     pub fn is_mentioned(&mut self, variable: Id) -> Result<bool> {
         if self.memory.mentioned.is_empty() {
             let mut mentioned = vec![false; self.module.bound()];
@@ -267,6 +277,14 @@ impl Reader<'_> {
                     inst.pointer_operands()
                         .iter()
                         .for_each(|&id| _ = mentioned.get_mut(id as usize).map(|is| *is = true));
+                }
+            }
+            // A variable that holds a pointer may start as the address of an earlier one.
+            for &(holder, value) in self.memory.initialisers.iter().rev() {
+                if mentioned[holder as usize]
+                    && let Some(is) = mentioned.get_mut(value as usize)
+                {
+                    *is = true;
                 }
             }
             (self.memory.mentioned, self.at) = (mentioned, at);
@@ -361,21 +379,28 @@ impl Reader<'_> {
 
     /// Builds the code that gives global variables their first values.
     pub fn initialise_globals(&mut self) -> Result<()> {
-        let mut needs_barrier = false;
-        for (variable, value) in std::mem::take(&mut self.memory.initialisers) {
+        let mut zeroed = Vec::new();
+        for (variable, value) in self.memory.initialisers.clone() {
             let pointer = self.pointer(variable)?;
             match (pointer.class, pointer.base) {
-                _ if !self.is_mentioned(variable)? => {}
                 (StorageClass::Workgroup, Base::Storage(index)) => {
                     require!(self.is_null(value), "workgroup memory can only be initialised to zero");
-                    self.clear_together(index)?;
-                    needs_barrier = true;
+                    zeroed.push(index);
                 }
+                _ if !self.is_mentioned(variable)? => {}
                 (StorageClass::Private, _) => self.store_value(pointer, value, Default::default())?,
                 (class, _) => return Err(invalid!("a {class:?} variable can't have an initialiser")),
             }
         }
-        if needs_barrier {
+        if zeroed.is_empty() {
+            return Ok(());
+        }
+        // A block may be reached only through another that shares its storage.
+        let mut cleared = self.pointer_targets(StorageClass::Workgroup, true)?;
+        zeroed.sort_unstable();
+        cleared.retain(|index| zeroed.binary_search(index).is_ok());
+        cleared.iter().try_for_each(|&index| self.clear_together(index))?;
+        if !cleared.is_empty() {
             self.ir.push(Inst::new(Op::Barrier, Ty::Void, &[]));
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 use spirv::{BuiltIn, GlslStd450Op, GroupOperation, Op as Spv};
-use wavesmith_ir::{Builtin, Flags, Inst, Op, Ty, Value, Values};
+use wavesmith_ir::{Builtin, Flags, Inst, LoopHint, Op, Ty, Value, Values};
 
 use crate::binary::{Id, first, refusal, split};
 use crate::error::{Result, invalid, require, unsupported};
@@ -73,6 +73,7 @@ impl Reader<'_> {
             Spv::GroupNonUniformAllEqual | Spv::SubgroupAllEqualKHR => {
                 let is_same =
                     self.numbers(operand, Sort::Any)?.into_iter().fold(self.ir.bool(true), |so_far, value| {
+                        let value = self.flush_scalar(value);
                         let lowest = self.read_first(value);
                         let is_same = equal(self.ir, value, lowest);
                         self.ir.and(so_far, is_same)
@@ -133,9 +134,44 @@ impl Reader<'_> {
             _ => return Err(unsupported!("partitioned subgroup operations are not supported")),
         };
         let inst = Inst::new(op, Ty::Void, &[]).with_aux(combiner as u8).with_imm(cluster);
-        let results =
-            self.each(operands, sort, &|r, [value]| if cluster == 1 { value } else { r.across_lanes(inst, value) })?;
-        Ok(self.flushed(results))
+        self.each(operands, sort, &|r, [value]| match combiner {
+            _ if cluster == 1 => value,
+            Op::FAdd | Op::FMul if r.floats.govern(combiner, r.ir.ty(value)) => r.lane_by_lane(&inst, value),
+            _ => r.across_lanes(inst, value),
+        })
+    }
+
+    /// A sum or a product over lanes that flushes or rounds each step as the kernel asks, from the lowest lane up.
+    fn lane_by_lane(&mut self, inst: &Inst, value: Value) -> Value {
+        let (ty, combiner) = (self.ir.ty(value), inst.combiner());
+        let start = match (combiner, inst.op) {
+            (Op::FMul, _) => 1.0,
+            (_, Op::ExclusiveScan) => 0.0,
+            _ => -0.0,
+        };
+        let (start, own, always) = (self.ir.float(ty, start), self.ir.builtin(Builtin::Lane), self.ir.bool(true));
+        let active = self.ballot(always);
+        let done = self.ir.begin_block();
+        let params = self.ir.begin_loop(LoopHint::DontUnroll, &[active, start]);
+        let (left, so_far) = (params[0], params[1]);
+        let lane = self.ir.op(Op::Ctz, &[left]);
+        let lane = self.ir.resize(Ty::I32, lane, false);
+        let counts = match inst.op {
+            Op::InclusiveScan => self.ir.op(Op::ULe, &[lane, own]),
+            Op::ExclusiveScan => self.ir.op(Op::ULt, &[lane, own]),
+            _ => {
+                let apart = self.ir.xor(lane, own);
+                self.ir.op_imm(Op::ULt, apart, inst.imm().into())
+            }
+        };
+        let term = self.across_lanes(Inst::new(Op::Shuffle, Ty::Void, &[Value::NONE, lane]), value);
+        let combined = self.rounded(combiner, &[so_far, term]);
+        let (result, below) = (self.ir.select(counts, combined, so_far), self.ir.op_imm(Op::Sub, left, 1));
+        let left = self.ir.and(left, below);
+        let is_done = self.ir.op_imm(Op::Eq, left, 0);
+        self.ir.break_if(is_done, done, &[result]);
+        self.ir.end_loop(&[left, result]);
+        self.ir.end_block().first().copied().unwrap_or(start)
     }
 
     /// The lane that a broadcast, a shuffle or a rotation reads.

@@ -3,7 +3,7 @@
 //! Sizes and counts saturate, so a type of any size can be declared; it is refused only where it is used.
 
 use smallvec::{SmallVec, smallvec};
-use spirv::{Decoration, StorageClass};
+use spirv::{BuiltIn, Decoration, StorageClass};
 use wavesmith_ir::Ty;
 
 use crate::binary::Id;
@@ -105,6 +105,7 @@ pub(crate) struct Member<'a> {
     pub volatile: bool,
     pub read_only: bool,
     pub restrict: bool,
+    pub builtin: Option<BuiltIn>,
 }
 
 /// The type and offset of each scalar of a value, in order.
@@ -211,6 +212,7 @@ impl<'a> Types<'a> {
                 volatile: false,
                 read_only: false,
                 restrict: false,
+                builtin: None,
             });
             whole.size = std::array::from_fn(|layout| offset[layout].saturating_add(part.size[layout]));
             whole.scalars = whole.scalars.saturating_add(part.scalars);
@@ -228,6 +230,7 @@ impl<'a> Types<'a> {
                 Some(Decoration::Volatile | Decoration::Coherent) => member.volatile = true,
                 Some(Decoration::NonWritable) => member.read_only = true,
                 Some(Decoration::Restrict) => member.restrict = true,
+                Some(Decoration::BuiltIn) => member.builtin = BuiltIn::from_u32(note.number()),
                 _ => {}
             }
         }
@@ -304,7 +307,11 @@ impl<'a> Types<'a> {
         (leaves, steps)
     }
 
-    pub fn has_device_addresses(&self) -> bool {
-        self.types.iter().any(|ty| matches!(ty.kind, Kind::Pointer(StorageClass::PhysicalStorageBuffer, _)))
+    /// The ids of the types that device addresses point to.
+    pub fn addressed(&self) -> impl Iterator<Item = Id> {
+        self.types.iter().filter_map(|ty| match ty.kind {
+            Kind::Pointer(StorageClass::PhysicalStorageBuffer, pointee) => Some(pointee),
+            _ => None,
+        })
     }
 }

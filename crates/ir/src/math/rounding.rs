@@ -101,6 +101,18 @@ pub fn toward_zero(b: &mut Builder, op: Op, operands: &[Value]) -> Value {
     })
 }
 
+/// [`ldexp`], rounded toward zero where it overflows or gives a denormal.
+pub fn ldexp_toward_zero(b: &mut Builder, x: Value, exponent: Value) -> Value {
+    exactly(b, |b, _| {
+        let exponent = b.resize(b.ty(exponent).max(Ty::I32), exponent, true);
+        let (nearest, inverse) = (ldexp(b, x, exponent), b.neg(exponent));
+        let restored = ldexp(b, nearest, inverse);
+        let magnitudes = [b.fabs(x), b.fabs(restored)];
+        let grew = b.op(Op::FLt, &magnitudes);
+        step(b, nearest, grew, -1)
+    })
+}
+
 /// The rounded sum and what it lacks. After an overflow, that is the opposite infinity.
 fn exact_sum(b: &mut Builder, x: Value, y: Value) -> (Value, Value) {
     let sum = b.fadd(x, y);

@@ -15,6 +15,18 @@ pub fn number(ty: Ty, value: f64) -> Arg {
     [Word::Const(bits as u32), Word::Const((bits >> 32) as u32)].into()
 }
 
+/// A division whose operands are moved to where no step overflows or underflows.
+#[derive(Clone, Copy)]
+struct Scaled {
+    ty: Ty,
+    /// As they were.
+    operands: [Arg; 2],
+    dividend: Arg,
+    divisor: Arg,
+    /// The lanes whose quotient must be scaled back.
+    is_scaled: Word,
+}
+
 impl Selector<'_> {
     fn step(&mut self, ty: Ty, [single, double]: [Code; 2], args: &[Arg]) -> Arg {
         self.wide(if ty == Ty::F64 { double } else { single }, args).into()
@@ -29,30 +41,48 @@ impl Selector<'_> {
     }
 
     pub(super) fn exact_quotient(&mut self, ty: Ty, x: Arg, y: Arg) -> [Word; 2] {
+        let division @ Scaled { dividend, divisor, .. } = self.scale_division(ty, x, y);
+        let mut reciprocal = self.step(ty, [Code::VRcpF32, Code::VRcpF64], &[divisor]);
+        for _ in 0..word_count(ty) {
+            let error = self.fma(ty, -divisor, reciprocal, number(ty, 1.0));
+            reciprocal = self.fma(ty, error, reciprocal, reciprocal);
+        }
+        reciprocal.words[0] = self.rounded_reciprocal(ty, divisor.words, reciprocal.words[0]);
+        let mut quotient = self.product(ty, dividend, reciprocal);
+        if ty == Ty::F32 {
+            let residual = self.fma(ty, -divisor, quotient, dividend);
+            quotient = self.fma(ty, residual, reciprocal, quotient);
+        }
+        self.finish_division(division, quotient, reciprocal)
+    }
+
+    /// An f32 quotient in half the instructions. The estimate is good to 22 bits and one correction doubles that, so
+    /// the result is exact if an f32 holds it, and is rounded wrongly only right beside a tie.
+    pub(super) fn corrected_quotient(&mut self, x: Arg, y: Arg) -> [Word; 2] {
+        let division = self.scale_division(Ty::F32, x, y);
+        let reciprocal = self.wide(Code::VRcpF32, &[division.divisor]).into();
+        let quotient = self.product(Ty::F32, division.dividend, reciprocal);
+        self.finish_division(division, quotient, reciprocal)
+    }
+
+    fn scale_division(&mut self, ty: Ty, x: Arg, y: Arg) -> Scaled {
         // The scaling instruction has no room for `abs`, and wants its first input to be one of the others.
         let [x, y] = [x, y].map(|arg| {
             let mut words = self.with_sign(ty, arg);
             words[..word_count(ty)].iter_mut().for_each(|word| *word = Word::Reg(self.in_vector(*word)));
             Arg::from(words)
         });
-        let (is_double, one) = (ty == Ty::F64, number(ty, 1.0));
-        let scale = if is_double { Code::VDivScaleF64 } else { Code::VDivScaleF32 };
+        let scale = if ty == Ty::F64 { Code::VDivScaleF64 } else { Code::VDivScaleF32 };
         let divisor = Arg::from(self.wide(scale, &[y, y, x]));
-        let mut reciprocal = self.step(ty, [Code::VRcpF32, Code::VRcpF64], &[divisor]);
         let [low, high, is_scaled] = self.vector(scale, &[x, y, x]);
-        let dividend = Arg::from([low, high]);
-        for _ in 0..word_count(ty) {
-            let error = self.fma(ty, -divisor, reciprocal, one);
-            reciprocal = self.fma(ty, error, reciprocal, reciprocal);
-        }
-        reciprocal.words[0] = self.rounded_reciprocal(ty, divisor.words, reciprocal.words[0]);
-        let mut quotient = self.product(ty, dividend, reciprocal);
-        let mut residual = self.fma(ty, -divisor, quotient, dividend);
-        if !is_double {
-            quotient = self.fma(ty, residual, reciprocal, quotient);
-            residual = self.fma(ty, -divisor, quotient, dividend);
-        }
-        let code = if is_double { Code::VDivFmasF64 } else { Code::VDivFmasF32 };
+        Scaled { ty, operands: [x, y], dividend: [low, high].into(), divisor, is_scaled }
+    }
+
+    /// Corrects the quotient by its residual, scales it back, and deals with zeros, infinities and NaN.
+    fn finish_division(&mut self, division: Scaled, quotient: Arg, reciprocal: Arg) -> [Word; 2] {
+        let Scaled { ty, operands: [x, y], dividend, divisor, is_scaled } = division;
+        let residual = self.fma(ty, -divisor, quotient, dividend);
+        let code = if ty == Ty::F64 { Code::VDivFmasF64 } else { Code::VDivFmasF32 };
         let mut draft = self.vector_draft(code, &[residual, reciprocal, quotient]);
         draft.op.kind = Kind::ReadsVcc;
         draft.inputs.push(self.reg(self.mask_class, is_scaled).any());

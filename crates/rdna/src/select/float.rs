@@ -37,6 +37,7 @@ impl Selector<'_> {
             Ir::FNeg | Ir::FAbs => return self.with_sign(ty, self.float_arg(at)),
             Ir::FMin | Ir::FMax => return self.extreme(at),
             Ir::FDiv if is_estimate && self.constant(source) == Some(ONE) => return self.wide(Code::VRcpF32, &[y]),
+            Ir::FDiv if !is_double && inst.flags.has(Flags::CONTRACT) => return self.corrected_quotient(x, y),
             Ir::FDiv => return self.exact_quotient(ty, x, y),
             Ir::Sqrt if is_estimate => Code::VSqrtF32,
             Ir::Sqrt => return self.exact_root(ty, self.words[source]),

@@ -1,6 +1,16 @@
 //! Integers, composites and specialisation.
 
 kernels! {
+    booleans_serve_as_one_bit_integers: "
+        %one = BitwiseAnd %u32 %x #1; %a = INotEqual %bool %one #0; %b = UGreaterThan %bool %x #1
+        %c = BitwiseAnd %bool %a %b; ExpectBool %c 0 0 0 1; %d = BitwiseOr %bool %a %b; ExpectBool %d 0 1 1 1
+        %e = BitwiseXor %bool %a %b; ExpectBool %e 0 1 1 0; %f = Not %bool %a; ExpectBool %f 1 0 1 0
+        %g = IEqual %bool %a %b; ExpectBool %g 1 0 0 1; %h = INotEqual %bool %a %b; ExpectBool %h 0 1 1 0
+        %i = ULessThan %bool %a %b; ExpectBool %i 0 0 1 0; %j = ULessThanEqual %bool %a %b; ExpectBool %j 1 0 1 1
+        %k = UGreaterThan %bool %a %b; ExpectBool %k 0 1 0 0; %l = UGreaterThanEqual %bool %a %b; ExpectBool %l 1 1 0 1
+        %m = ExtInst %bool %glsl UMin %a %b; ExpectBool %m 0 0 0 1
+        %n = ExtInst %bool %glsl UMax %a %b; ExpectBool %n 0 1 1 1"
+
     remainders_take_the_right_sign: "
         %a = SMod %u32x4 #7,-7,7,-6 #3,3,-3,-3; ExpectParts %a 1 2 -2 0
         %b = SRem %u32x4 #7,-7,7,-6 #3,3,-3,-3; ExpectParts %b 1 -1 1 0

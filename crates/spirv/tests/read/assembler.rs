@@ -32,7 +32,8 @@ static ENUMERANTS: LazyLock<HashMap<String, u32>> = LazyLock::new(|| {
         ExecutionModel,
         GlslStd450Op,
         GroupOperation,
-        FPRoundingMode
+        FPRoundingMode,
+        Capability
     )
 });
 
@@ -96,7 +97,7 @@ impl Assembler {
         }
         words[0] = (words.len() as u32) << 16 | op as u32;
         let section = match op {
-            Op::ExtInstImport | Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId => 0,
+            Op::Capability | Op::ExtInstImport | Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId => 0,
             Op::Line | Op::NoLine => 3,
             Op::Variable if tokens[2] != "Function" => 2,
             Op::ExtInst if self.sections[3].is_empty() => 2,

@@ -30,7 +30,7 @@ kernels! {
         %i = QuantizeToF16 %f32x3 #1.0001,0.00001,70000.0; ExpectParts %i 1.0 0.0 inf"
 
     shaping_functions: "
-        %a = ExtInst %f32x3 %glsl FSign #-2.0,0.0,3.0; ExpectParts %a -1.0 0.0 1.0
+        %a = ExtInst %f32x3 %glsl FSign #-2.0,NaN,3.0; ExpectParts %a -1.0 0.0 1.0
         %b = ExtInst %f32 %glsl FMix #2.0 #10.0 #0.25; Expect %b 4.0
         %c = ExtInst %f32x2 %glsl Step #1.0,1.0 #0.5,1.0; ExpectParts %c 0.0 1.0
         %d = ExtInst %f32x3 %glsl SmoothStep #1.0,1.0,1.0 #5.0,5.0,5.0 #0.0,2.0,9.0; ExpectParts %d 0.0 0.15625 1.0
@@ -115,6 +115,21 @@ fn flags_follow_the_mode_and_the_module() {
     let overridden = format!("{default}; Decorate %sum FPFastMathMode 1");
     assert_eq!(flags(FloatMode::Fast, &overridden), Flags::APPROXIMATE | Flags::NO_NAN);
     assert_eq!(flags(FloatMode::Fast, "ExecutionModeId %main FPFastMathDefault %f16 #0x30000"), Flags::APPROXIMATE);
+}
+
+#[test]
+fn only_fast_estimates_quotients_and_roots() {
+    let flags = |mode, op, code: &str| {
+        let mut kernel = Kernel::new(&format!("%v = ConvertUToF %f32 %x; %w = FNegate %f32 %v; %r = {code}"));
+        kernel.options.float_mode = mode;
+        kernel.built(op)[0].flags & (Flags::CONTRACT | Flags::APPROXIMATE)
+    };
+    for (op, code) in [(Op::FDiv, "FDiv %f32 %v %w"), (Op::Sqrt, "ExtInst %f32 %glsl Sqrt %v")] {
+        assert_eq!(flags(FloatMode::Default, op, code), Flags::CONTRACT);
+        assert_eq!(flags(FloatMode::Fast, op, code), Flags::CONTRACT | Flags::APPROXIMATE);
+        assert_eq!(flags(FloatMode::Fast, op, &format!("{code}; Decorate %r NoContraction")), Flags::NONE);
+    }
+    assert_eq!(flags(FloatMode::Fast, Op::Fma, "FmaKHR %f32 %v %w %v"), Flags::NONE);
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod assembler;
 mod control;
 mod damage;
 mod errors;
+mod float_controls;
 mod floats;
 mod interface;
 mod kernel;

@@ -81,7 +81,23 @@ kernels! {
         %c = ULessThan %bool %x #2; %p = AccessChain %*flag %v %x; Store %p %c; ControlBarrier #2 #2 #0x108
         %y = IAdd %u32 %x #1; %q = AccessChain %*flag %v %y; %next = Load %bool %q; ExpectBool %next 1 0 0 0 0 0 0 0"
 
+    workgroup_blocks_are_apart_without_an_explicit_layout: "
+        %s = TypeStruct %u32; Decorate %s Block; MemberDecorate %s 0 Offset 0
+        %*s = TypePointer Workgroup %s; %*shared = TypePointer Workgroup %u32
+        %v = Variable %*s Workgroup; %w = Variable %*s Workgroup
+        %p = AccessChain %*shared %v #0; Store %p #1; %q = AccessChain %*shared %w #0; Store %q #2
+        %first = Load %u32 %p; Expect %first 1"
+
+    a_block_of_built_ins_is_read_whole_or_in_parts: "
+        %ids = TypeStruct %u32x3 %u32 %u32x3; Decorate %ids Block; MemberDecorate %ids 0 BuiltIn NumWorkgroups
+        MemberDecorate %ids 1 BuiltIn LocalInvocationIndex; MemberDecorate %ids 2 BuiltIn WorkgroupSize
+        %*ids = TypePointer Input %ids; %in = Variable %*ids Input
+        %all = Load %ids %in; %own = CompositeExtract %u32 %all 1; Expect %own 0 1 2 3
+        %size = CompositeExtract %u32x3 %all 2; ExpectParts %size 8 1 1
+        %axis = UMod %u32 %x #3; %p = AccessChain %*input %in #2 %axis; %v = Load %u32 %p; Expect %v 8 1 1 8"
+
     workgroup_blocks_overlap: "
+        Capability WorkgroupMemoryExplicitLayoutKHR
         %a = TypeArray %u32 #8; Decorate %a ArrayStride 4; %s = TypeStruct %a; Decorate %s Block
         MemberDecorate %s 0 Offset 0
         %t = TypeStruct %u32x2; Decorate %t Block; MemberDecorate %t 0 Offset 8
@@ -191,6 +207,31 @@ fn atomic_volatile_and_coherent_loads_are_marked() {
     assert!(is_volatile(
         "%v = Load %u32 %p; Decorate %group Coherent; %group = DecorationGroup; GroupDecorate %group %out"
     ));
+}
+
+#[test]
+fn pointers_stay_volatile_as_values() {
+    let is_volatile = |code: &str| {
+        let loads = Kernel::new(&format!("%low = ULessThan %bool %x #3; {code}")).built(Op::Load);
+        loads[0].flags.has(Flags::VOLATILE)
+    };
+    let buffer = "%p = AccessChain %*word %out #0 %x; %q = AccessChain %*word %out #0 #0
+        %chosen = Select %*word %low %p %q; %v = Load %u32 %chosen";
+    assert!(!is_volatile(buffer));
+    for decoration in ["Decorate %out Volatile", "Decorate %out Coherent", "MemberDecorate %block 0 Coherent"] {
+        assert!(is_volatile(&format!("{buffer}; {decoration}")), "{decoration}");
+    }
+    let shared = "%*cell = TypePointer Workgroup %u32; %p = Variable %*cell Workgroup; %q = Variable %*cell Workgroup
+        %chosen = Select %*cell %low %p %q; %v = Load %u32 %chosen";
+    assert!(!is_volatile(shared) && is_volatile(&format!("{shared}; Decorate %q Volatile")));
+    let address = "%*far = TypePointer PhysicalStorageBuffer %block; %*item = TypePointer PhysicalStorageBuffer %u32
+        %far = ConvertUToPtr %*far #64L; %p = AccessChain %*item %far #0 %x; %q = AccessChain %*item %far #0 #0
+        %chosen = Select %*item %low %p %q; %v = Load %u32 %chosen";
+    assert!(!is_volatile(address) && is_volatile(&format!("{address}; MemberDecorate %block 0 Volatile")));
+    let call = "%p = AccessChain %*word %out #0 %x; %none = FunctionCall %void %read %p; Return; FunctionEnd
+        %read = Function %void 0 %signature; %from = FunctionParameter %*word; %start = Label
+        %v = Load %u32 %from; Return; FunctionEnd";
+    assert!(!is_volatile(call) && is_volatile(&format!("{call}; Decorate %from Volatile")));
 }
 
 #[test]

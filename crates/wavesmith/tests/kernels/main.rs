@@ -5,6 +5,9 @@ mod harness;
 mod cases {
     pub mod accesses;
     pub mod cooperation;
+    pub mod declarations;
+    pub mod division;
+    pub mod float_controls;
     pub mod floats;
     pub mod flow;
     pub mod functions;
@@ -25,7 +28,10 @@ fn main() -> std::process::ExitCode {
         ("flow", flow::tests()),
         ("integers", integers::tests()),
         ("floats", floats::tests()),
+        ("division", division::tests()),
+        ("float_controls", float_controls::tests()),
         ("narrow_atomics", narrow_atomics::tests()),
+        ("declarations", declarations::tests()),
         ("functions", functions::tests()),
         ("storage", storage::tests()),
         ("overlap", overlap::tests()),

@@ -70,7 +70,8 @@ fn machine_code_leads_back_to_its_line_and_a_value_to_its_register() {
     let folder = Folder::new();
     folder.write("walk.wgsl", WALK);
     for (target, root) in TARGETS.into_iter().zip(["vsqrtps", "vsqrtps", "v_sqrt_f32"]) {
-        let page = report(&folder, &format!("walk.wgsl --target {target}"));
+        // Only then is the root one instruction on every target.
+        let page = report(&folder, &format!("walk.wgsl --target {target} --float=fast"));
         let overview = data(&page, "report");
         let last = data(&page, &format!("stage-{}", overview["passes"].as_array().unwrap().last().unwrap()["stage"]));
         let lines = strings(&overview["code"]["lines"]);
