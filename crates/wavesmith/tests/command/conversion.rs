@@ -105,3 +105,33 @@ fn a_buffer_in_two_slots_has_the_types_of_both() {
     folder.write("keep.wgsl", kernel);
     folder.fails(&format!("{RUN} --bind 1=same:0"), 1, "the buffer has f32 and u32");
 }
+
+#[test]
+fn ir_text_refuses_a_width_that_it_never_accesses() {
+    let run = "wavesmith run copy.ir --bind 0=in.npy --print 0";
+    for (ty, descr, fits) in [("f32", "'<f8'", false), ("i64", "'<f8'", true), ("i32", "'<f4'", true)] {
+        let folder = folder("f32", descr, "(1,)", &[0; 8]);
+        folder.write("copy.ir", format!("region @data = buffer 0\n%x = load {ty} @data[0]\nstore @data[8], %x"));
+        if fits {
+            assert_eq!(folder.ok(run), "0.0\n");
+        } else {
+            folder.fails(run, 1, "float64 (f64), but the buffer has f32");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs glslc"]
+fn a_buffer_of_bytes_takes_words_as_they_are_and_default_integers_by_value() {
+    let kernel = "#version 450
+        #extension GL_EXT_shader_8bit_storage : require
+        layout(binding = 0) buffer Data { uint8_t data[]; };
+        void main() { data[1] = uint8_t(uint(data[0]) + 1); }";
+    for (descr, shape, data, want) in
+        [("'<u4'", "(1,)", vec![1, 0, 0, 0], "513\n"), ("'<i8'", "(2,)", longs([1, 9]), "1 2\n")]
+    {
+        let folder = folder("u32", descr, shape, &data);
+        folder.write("bytes.comp", kernel);
+        assert_eq!(folder.ok("wavesmith run bytes.comp --bind 0=in.npy --print 0"), want);
+    }
+}

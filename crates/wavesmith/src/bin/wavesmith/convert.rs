@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, TypeChar};
-use wavesmith::ScalarType::{self, Bool, F16, F32, F64, U8};
+use wavesmith::ScalarType::{self, Bool, F16, F32, F64, U8, U16, U32};
 use wavesmith::Value;
 
 use crate::array::Array;
@@ -33,7 +33,11 @@ pub fn fit(array: &mut Array, contents: &Contents) -> Result<()> {
     }
     let is_complex = array.dtype.num_bytes() != Some(from.size());
     match *declared {
-        [to] if is_meant_by_value(from, to) && (!is_complex || matches!(to, F32 | F64)) => {
+        // A buffer of plain bytes may be filled a word at a time.
+        [U8] if matches!(from, U16 | U32) => Ok(()),
+        // IR may move floats as integers, so only a width that it never accesses is sure to be wrong.
+        _ if contents.is_inferred && (from.size() < 8 || declared.iter().any(|ty| ty.size() == 8)) => Ok(()),
+        [to] if !contents.is_inferred && is_meant_by_value(from, to) && (!is_complex || matches!(to, F32 | F64)) => {
             let dtype = if is_complex { npy::complex_dtype(to) } else { npy::dtype(to) };
             *array = converted(array, dtype, to).with_context(|| mismatch(&array.dtype))?;
             Ok(())

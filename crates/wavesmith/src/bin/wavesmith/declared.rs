@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use spirv::{Decoration, Op, StorageClass};
 use wavesmith::internal::spirv_instructions;
-use wavesmith::{Binding, ScalarType};
+use wavesmith::{Binding, ScalarType, Slot};
+
+use crate::accesses::Access;
 
 /// The types of a module's buffers. The module must have compiled.
 #[derive(Default)]
@@ -12,6 +14,8 @@ pub struct Declarations {
     types: HashMap<u32, Type>,
     /// For a set and a binding, the block of each variable there.
     blocks: HashMap<(u32, u32), Vec<u32>>,
+    /// For IR text, which declares nothing, the types that each buffer is accessed as.
+    accessed: HashMap<Slot<'static>, Vec<ScalarType>>,
 }
 
 #[derive(Clone, Default)]
@@ -99,6 +103,14 @@ impl Declarations {
                 }
                 _ => {}
             }
+        }
+        all
+    }
+
+    pub fn infer(accesses: &[Access]) -> Declarations {
+        let mut all = Declarations::default();
+        for access in accesses {
+            add_scalars(all.accessed.entry(access.slot).or_default(), &[access.ty]);
         }
         all
     }
@@ -199,10 +211,14 @@ impl Declarations {
 
     /// What the buffer that is bound to all of `bindings` holds.
     pub fn contents<'a>(&self, bindings: impl Iterator<Item = &'a Binding>) -> Contents {
-        let mut contents = Contents { scalars: Vec::new(), pads_triples: false };
-        for block in bindings.flat_map(|binding| self.blocks(binding)) {
-            add_scalars(&mut contents.scalars, &block.scalars);
-            contents.pads_triples |= self.pads_triples(block) == Some(true);
+        let mut contents =
+            Contents { scalars: Vec::new(), is_inferred: !self.accessed.is_empty(), pads_triples: false };
+        for binding in bindings {
+            add_scalars(&mut contents.scalars, self.accessed.get(&binding.slot()).map_or(&[], Vec::as_slice));
+            for block in self.blocks(binding) {
+                add_scalars(&mut contents.scalars, &block.scalars);
+                contents.pads_triples |= self.pads_triples(block) == Some(true);
+            }
         }
         contents
     }
@@ -236,6 +252,8 @@ impl Declarations {
 pub struct Contents {
     /// Each type of scalar in it, once. Empty if nothing is declared.
     pub scalars: Vec<ScalarType>,
+    /// The types are only those of the kernel's accesses.
+    pub is_inferred: bool,
     /// It is an array of three-component vectors, each padded to four.
     pub pads_triples: bool,
 }

@@ -1,5 +1,6 @@
 //! The `wavesmith` command.
 
+mod accesses;
 mod arguments;
 mod array;
 mod buffers;

@@ -10,7 +10,7 @@ use crate::arguments::{Bounds, Run};
 use crate::buffers::Buffers;
 use crate::compile::{self, Loaded, Summary};
 use crate::declared::Declarations;
-use crate::{output, sanitize, uniforms};
+use crate::{accesses, output, sanitize, uniforms};
 
 pub fn run(arguments: &Run) -> Result<()> {
     let loaded = Loaded::read(&arguments.compile.input)?;
@@ -74,7 +74,10 @@ pub fn run(arguments: &Run) -> Result<()> {
 
 /// Finds what is wrong with the buffers before the dispatch, which may take long.
 fn load_buffers<'a>(kernel: &'a Kernel, module: &Module, options: &Options, arguments: &'a Run) -> Result<Buffers<'a>> {
-    let declarations = Declarations::read(&module.spirv(options)?);
+    let declarations = match &*module.spirv(options)? {
+        [] => Declarations::infer(&accesses::find(module, options)?),
+        words => Declarations::read(words),
+    };
     let buffers = Buffers::load(kernel.interface(), &declarations, &arguments.bind)?;
     uniforms::check_reads(&buffers.short_uniforms(&declarations), module, options, &declarations)?;
     for (slot, path) in &arguments.save {
