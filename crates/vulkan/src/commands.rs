@@ -1,19 +1,38 @@
 //! Recorded commands, and what each does. They run one after another, so barriers need no command.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use ash::vk;
+use wavesmith::Canceller;
 
 use crate::error::Result;
 use crate::memory::{Resource, Span};
 use crate::pipeline::Pipeline;
 use crate::queries::QueryPool;
-use crate::sync::{FOR_EVER, Monitor, Signal};
+use crate::sync::{Monitor, Signal, Timeout};
+
+/// What all the commands of a device share.
+pub struct Context {
+    pub monitor: Monitor,
+    /// Stops the running kernel when the device is destroyed.
+    pub canceller: Canceller,
+    /// Timestamps count from here.
+    epoch: Instant,
+}
+
+impl Default for Context {
+    fn default() -> Context {
+        Context { monitor: Monitor::default(), canceller: Canceller::new(), epoch: Instant::now() }
+    }
+}
 
 #[derive(Clone)]
 pub enum Command {
-    Dispatch { pipeline: Arc<Pipeline>, groups: Groups, buffers: Box<[Resource]>, push: Box<[u8]> },
+    Dispatch { pipeline: Arc<Pipeline>, groups: Groups, resources: Box<[Resource]>, push: Box<[u8]> },
     Copy { from: Span, to: Span },
     Fill { to: Span, word: u32 },
     Update { to: Span, bytes: Box<[u8]> },
@@ -32,27 +51,28 @@ pub enum Groups {
 }
 
 impl Command {
-    pub fn may_wait_for_host(&self) -> bool {
-        matches!(self, Command::WaitEvent(_))
-    }
-
-    pub fn execute(&self, monitor: &Monitor) -> Result {
+    /// # Safety
+    ///
+    /// A dispatch must meet the terms of [`Pipeline::dispatch`].
+    pub unsafe fn execute(&self, context: &Context) -> Result {
+        let Context { monitor, canceller, epoch } = context;
         match self {
-            Command::Dispatch { pipeline, groups, buffers, push } => {
+            Command::Dispatch { pipeline, groups, resources, push } => {
                 let counts = match groups {
                     Groups::Direct(counts) => *counts,
                     Groups::Indirect(span) => span.read_counts()?,
                 };
-                pipeline.dispatch(counts, buffers, push)?;
+                // SAFETY: the caller vouches for it.
+                unsafe { pipeline.dispatch(counts, resources, push, canceller) }?;
             }
             Command::Copy { from, to } => to.copy_from(from)?,
             Command::Fill { to, word } => to.fill(*word)?,
             Command::Update { to, bytes } => to.write(bytes)?,
-            Command::SetEvent(event) => monitor.set(event, 1),
+            Command::SetEvent(event) => monitor.set(event, Signal::SET),
             Command::ResetEvent(event) => event.reset(),
-            Command::WaitEvent(event) => monitor.wait(FOR_EVER, || event.is_set())?,
+            Command::WaitEvent(event) => monitor.wait(Timeout::Never, || event.is_set())?,
             Command::Timestamp { pool, query } => {
-                pool.stamp(*query);
+                pool.stamp(*query, epoch.elapsed());
                 monitor.notify();
             }
             Command::ResetQueries { pool, range } => pool.reset(range.clone()),

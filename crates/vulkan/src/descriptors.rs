@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
-use crate::error::lock;
+use crate::error::{Result, lock};
+use crate::heap;
 use crate::memory::{Resource, Span};
 
-/// Keeps a set's memory small enough that asking for it can't reasonably fail.
+/// Of buffers and inline bytes together. It keeps a copy of a whole set within the heap's reserve.
 pub const MOST_IN_A_SET: usize = 1 << 20;
 
 #[derive(Default, PartialEq, Eq)]
@@ -107,8 +108,8 @@ fn read<T: Clone>(row: &Mutex<Vec<T>>, start: usize, count: u32) -> Vec<T> {
 }
 
 impl Set {
-    pub fn new(layout: Arc<SetLayout>) -> Set {
-        Set { spans: vec![Span::default(); layout.spans].into(), bytes: vec![0; layout.bytes].into(), layout }
+    pub fn new(layout: Arc<SetLayout>) -> Result<Set> {
+        Ok(Set { spans: heap::defaults(layout.spans)?.into(), bytes: heap::defaults(layout.bytes)?.into(), layout })
     }
 
     pub fn write_spans(&self, start: Place, spans: impl IntoIterator<Item = Span>) {

@@ -1,7 +1,9 @@
 //! How failures are reported: a code for the program, and a line on standard error for its user.
 
 use std::fmt;
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ash::vk;
@@ -19,8 +21,10 @@ macro_rules! failure {
 pub(crate) use failure;
 
 pub fn say(message: fmt::Arguments) {
-    // One write keeps the lines of several threads apart. A closed stream is no reason to stop.
-    let _ = std::io::stderr().write_all(format!("wavesmith: {message}\n").as_bytes());
+    // One write keeps the lines of several threads apart with no lock, which a forked child might find taken.
+    let line = format!("wavesmith: {message}\n");
+    // A closed stream is no reason to stop.
+    let _ = io::stderr().as_fd().try_clone_to_owned().and_then(|stream| File::from(stream).write_all(line.as_bytes()));
 }
 
 /// A panic has been reported already, and must not spread to every later call.

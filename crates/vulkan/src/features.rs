@@ -5,6 +5,8 @@ use std::mem::offset_of;
 
 use ash::vk::{self, TaggedStructure};
 
+use crate::settings::QueueKind;
+
 /// Names and revisions.
 pub type Extensions = &'static [(&'static CStr, u32)];
 
@@ -20,6 +22,7 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
     khr::get_physical_device_properties2
 };
 
+/// The driver's properties come first, so that they can be left out.
 const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::driver_properties
     khr::_16bit_storage
@@ -70,8 +73,11 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
 };
 
 /// With a graphics queue there are no driver properties, since wgpu hides a device that admits to no conformance.
-pub fn device_extensions(graphics_queue: bool) -> Extensions {
-    &DEVICE_EXTENSIONS[usize::from(graphics_queue)..]
+pub fn device_extensions(queue_kind: QueueKind) -> Extensions {
+    match queue_kind {
+        QueueKind::Compute => DEVICE_EXTENSIONS,
+        QueueKind::Graphics => &DEVICE_EXTENSIONS[1..],
+    }
 }
 
 /// A structure that holds only booleans, after its header if it has one.
@@ -112,7 +118,7 @@ macro_rules! structures {
     };
 }
 
-pub fn chained(kind: vk::StructureType) -> Option<&'static Booleans> {
+pub fn booleans_of(kind: vk::StructureType) -> Option<&'static Booleans> {
     CHAINED.iter().find(|row| row.0 == kind).map(|row| &row.1)
 }
 

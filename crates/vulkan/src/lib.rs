@@ -1,7 +1,8 @@
 //! A compute-only Vulkan driver, for the standard loader.
 //!
 //! `api` is the C boundary: it turns handles, arrays and chains into Rust values. The other modules are the objects
-//! behind it. They are safe but for `memory`, whose bytes the program and its kernels share.
+//! behind it. Their `unsafe` is for the bytes that the program and its kernels share, the way from a submission to
+//! its kernels, the allocator and `fork`.
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
@@ -10,6 +11,8 @@ mod commands;
 mod descriptors;
 mod error;
 mod features;
+mod fork;
+mod heap;
 mod limits;
 mod memory;
 mod pipeline;
@@ -23,3 +26,6 @@ mod settings;
 mod sync;
 #[cfg(test)]
 mod tests;
+#[path = "../../wavesmith/src/bin/wavesmith/vulkan/variables.rs"]
+#[allow(dead_code, reason = "the list and its descriptions are for the command's help")]
+mod variables;

@@ -2,13 +2,12 @@
 
 use std::ffi::c_char;
 use std::fs;
-use std::sync::LazyLock;
 
 use ash::vk;
 use wavesmith::Target;
 use wavesmith::internal::MAX_BUFFER_BYTES;
 
-use crate::settings::Settings;
+use crate::settings::{QueueKind, Settings};
 
 pub const BOUND_SETS: usize = 8;
 pub const PUSH_BYTES: usize = 256;
@@ -21,12 +20,11 @@ pub const INLINE_BLOCK_BYTES: u32 = 4096;
 pub const BUFFER_ALIGNMENT: u64 = 64;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"Wavesmith driver";
 
-/// The machine's memory.
-pub static HEAP_BYTES: LazyLock<u64> = LazyLock::new(|| {
+pub fn machine_memory_bytes() -> u64 {
     let text = fs::read_to_string("/proc/meminfo").unwrap_or_default();
     let total = text.lines().find_map(|line| line.strip_prefix("MemTotal:")?.strip_suffix("kB")?.trim().parse().ok());
     total.unwrap_or(4u64 << 20) << 10
-});
+}
 
 /// A C string in an array, cut short if need be.
 pub fn text<const N: usize>(text: &str) -> [c_char; N] {
@@ -35,11 +33,18 @@ pub fn text<const N: usize>(text: &str) -> [c_char; N] {
     array
 }
 
+pub fn api_version(queue_kind: QueueKind) -> u32 {
+    match queue_kind {
+        QueueKind::Compute => vk::API_VERSION_1_3,
+        QueueKind::Graphics => vk::API_VERSION_1_1,
+    }
+}
+
 pub fn properties(settings: &Settings) -> vk::PhysicalDeviceProperties {
     let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
     let [major, minor, patch] = version.map(|part| part.parse().unwrap_or(0));
     vk::PhysicalDeviceProperties {
-        api_version: if settings.graphics_queue { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_3 },
+        api_version: api_version(settings.queue_kind),
         driver_version: vk::make_api_version(0, major, minor, patch),
         device_type: vk::PhysicalDeviceType::CPU,
         device_name: match settings.target {
@@ -53,7 +58,10 @@ pub fn properties(settings: &Settings) -> vk::PhysicalDeviceProperties {
 }
 
 pub fn queue_family(settings: &Settings) -> vk::QueueFamilyProperties {
-    let graphics = if settings.graphics_queue { vk::QueueFlags::GRAPHICS } else { vk::QueueFlags::empty() };
+    let graphics = match settings.queue_kind {
+        QueueKind::Compute => vk::QueueFlags::empty(),
+        QueueKind::Graphics => vk::QueueFlags::GRAPHICS,
+    };
     vk::QueueFamilyProperties {
         queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | graphics,
         queue_count: 1,
@@ -62,12 +70,12 @@ pub fn queue_family(settings: &Settings) -> vk::QueueFamilyProperties {
     }
 }
 
-pub fn memory() -> vk::PhysicalDeviceMemoryProperties {
+pub fn memory(settings: &Settings) -> vk::PhysicalDeviceMemoryProperties {
     use vk::MemoryPropertyFlags as Is;
     let property_flags = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT | Is::HOST_CACHED;
     vk::PhysicalDeviceMemoryProperties::default()
         .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
-        .memory_heaps(&[vk::MemoryHeap { size: *HEAP_BYTES, flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
+        .memory_heaps(&[vk::MemoryHeap { size: settings.heap_bytes, flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
 }
 
 pub fn limits() -> vk::PhysicalDeviceLimits {

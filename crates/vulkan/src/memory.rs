@@ -6,20 +6,18 @@
 #![allow(unsafe_code)]
 
 use std::ops::{Range, RangeInclusive};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use smallvec::SmallVec;
+use wavesmith::Dispatch;
 use wavesmith::internal::MAX_BUFFER_BYTES;
-use wavesmith::{Dispatch, Finding};
 
 use crate::error::{Result, failure};
 use crate::sanitizer::Sanitizer;
 
-/// Programs that were tested only on GPUs often read a little past their last buffer, where nothing faults.
-const SLACK_BYTES: usize = 4096;
 /// The allocations that get huge pages. A virtual machine's host takes about 2 ms for each MiB of fresh ones, which for
 /// larger allocations delays a program's start by more than the pages save.
 const HUGE_PAGE_SIZES: RangeInclusive<u64> = 4 << 20..=64 << 20;
@@ -34,15 +32,35 @@ pub struct Memory {
     was_cleared: AtomicBool,
 }
 
+/// How kernels may reach an allocation.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    Descriptors,
+    /// Nothing checks these, so a read-only page follows the allocation. A kernel that runs off its end reads zeros
+    /// there, and faults rather than write over whatever the process has next.
+    DeviceAddresses,
+}
+
 impl Memory {
-    pub fn allocate(size: u64) -> Result<Memory> {
-        let map = MmapOptions::new().len((size as usize).saturating_add(SLACK_BYTES)).map_anon();
-        let map = map.map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+    pub fn allocate(size: u64, reach: Reach) -> Result<Memory> {
+        // SAFETY: it only gives a number.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let usable = (size as usize).next_multiple_of(page);
+        let guard = match reach {
+            Reach::Descriptors => 0,
+            Reach::DeviceAddresses => page,
+        };
+        let map = MmapOptions::new().len(usable + guard).map_anon();
+        let map = MmapRaw::from(map.map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?);
+        // SAFETY: the page is the last of the new mapping, and no span will include it.
+        if guard != 0 && unsafe { libc::mprotect(map.as_mut_ptr().add(usable).cast(), guard, libc::PROT_READ) } != 0 {
+            return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+        }
         if HUGE_PAGE_SIZES.contains(&size) {
             // Small pages work too.
             let _ = map.advise(Advice::HugePage);
         }
-        Ok(Memory { map: map.into(), size, was_cleared: AtomicBool::new(false) })
+        Ok(Memory { map, size, was_cleared: AtomicBool::new(false) })
     }
 
     pub fn pointer(&self, offset: u64) -> *mut u8 {
@@ -53,7 +71,7 @@ impl Memory {
     fn clear_lazily(&self, offset: usize, len: usize) -> Option<Range<usize>> {
         let start = offset.next_multiple_of(PAGE_MULTIPLE);
         let pages = (offset + len).saturating_sub(start) / PAGE_MULTIPLE * PAGE_MULTIPLE;
-        if !cfg!(target_os = "linux") || pages < LAZY_CLEAR_BYTES || self.was_cleared.swap(true, Ordering::Relaxed) {
+        if pages < LAZY_CLEAR_BYTES || self.was_cleared.swap(true, Ordering::Relaxed) {
             return None;
         }
         // SAFETY: no reference to these bytes exists, and Linux gives zeros for private pages that were dropped.
@@ -95,8 +113,8 @@ impl Buffer {
         if let Some((sanitizer, whole)) = sanitizer.zip(self.bound.get()) {
             self.exposed.get_or_init(|| sanitizer.expose(whole.clone()));
         }
-        let open = self.bound.get().and_then(|whole| whole.open().ok());
-        open.map_or(0, |bytes| bytes.start.expose_provenance() as u64)
+        let mapped = self.bound.get().and_then(|whole| whole.mapped().ok());
+        mapped.map_or(0, |bytes| bytes.start.expose_provenance() as u64)
     }
 }
 
@@ -110,7 +128,7 @@ pub struct Span {
 }
 
 /// A span whose memory stays mapped.
-struct Open {
+struct Mapped {
     memory: Option<Arc<Memory>>,
     start: *mut u8,
     len: usize,
@@ -123,24 +141,24 @@ impl Span {
         Span { start, len: self.len.min(self.end_of_buffer - start), ..self.clone() }
     }
 
-    fn open(&self) -> Result<Open> {
+    fn mapped(&self) -> Result<Mapped> {
         if self.len == 0 {
-            return Ok(Open { memory: None, start: std::ptr::dangling_mut(), len: 0 });
+            return Ok(Mapped { memory: None, start: std::ptr::dangling_mut(), len: 0 });
         }
         let memory = self.memory.upgrade();
         let memory = memory.ok_or_else(|| failure!(ERROR_DEVICE_LOST, "a command uses memory that has been freed"))?;
-        Ok(Open { start: memory.pointer(self.start), len: self.len as usize, memory: Some(memory) })
+        Ok(Mapped { start: memory.pointer(self.start), len: self.len as usize, memory: Some(memory) })
     }
 
     pub fn copy_from(&self, source: &Span) -> Result {
-        let (to, from) = (self.open()?, source.open()?);
+        let (to, from) = (self.mapped()?, source.mapped()?);
         // SAFETY: both are mapped for at least this many bytes.
         unsafe { to.start.copy_from(from.start, to.len.min(from.len)) };
         Ok(())
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result {
-        let to = self.open()?;
+        let to = self.mapped()?;
         // SAFETY: the span is mapped for at least this many bytes.
         unsafe { to.start.copy_from(bytes.as_ptr(), to.len.min(bytes.len())) };
         Ok(())
@@ -148,7 +166,7 @@ impl Span {
 
     /// Fills every whole word.
     pub fn fill(&self, word: u32) -> Result {
-        let to = self.open()?;
+        let to = self.mapped()?;
         let clearable = to.memory.as_ref().filter(|_| word == 0);
         let cleared = clearable.and_then(|all| all.clear_lazily(self.start as usize, to.len)).unwrap_or_default();
         for words in [0..cleared.start.div_ceil(4), cleared.end / 4..to.len / 4] {
@@ -160,7 +178,7 @@ impl Span {
 
     /// The first three words; zeros if the span is shorter.
     pub fn read_counts(&self) -> Result<[u32; 3]> {
-        let from = self.open()?;
+        let from = self.mapped()?;
         // SAFETY: the span is mapped, and long enough.
         Ok(if from.len < 12 { [0; 3] } else { unsafe { from.start.cast::<[u32; 3]>().read_unaligned() } })
     }
@@ -170,57 +188,57 @@ impl Span {
 #[derive(Clone)]
 pub enum Resource {
     Buffer(Span),
-    /// A copy of an inline uniform block, aligned as a buffer would be. No kernel may write it.
+    /// A copy of an inline uniform block.
     Block {
-        rows: Box<[u128]>,
+        chunks: Arc<[Chunk]>,
         len: usize,
     },
 }
 
+/// Bytes that are aligned as a buffer's are. Being atomic, they may be bound as a buffer's are too: for writing,
+/// while they are shared.
+#[repr(C, align(16))]
+pub struct Chunk([AtomicU8; 16]);
+
 impl Resource {
     pub fn block(bytes: &[u8]) -> Resource {
-        let row = |part: &[u8]| u128::from_ne_bytes(std::array::from_fn(|at| part.get(at).copied().unwrap_or(0)));
-        Resource::Block { rows: bytes.chunks(size_of::<u128>()).map(row).collect(), len: bytes.len() }
+        let chunk = |part: &[u8]| Chunk(std::array::from_fn(|at| part.get(at).copied().unwrap_or(0).into()));
+        Resource::Block { chunks: bytes.chunks(size_of::<Chunk>()).map(chunk).collect(), len: bytes.len() }
     }
 
-    fn open(&self) -> Result<Open> {
+    fn mapped(&self) -> Result<Mapped> {
         match self {
-            Resource::Buffer(span) => span.open(),
-            Resource::Block { rows, len } => {
-                Ok(Open { memory: None, start: rows.as_ptr().cast_mut().cast(), len: *len })
+            Resource::Buffer(span) => span.mapped(),
+            Resource::Block { chunks, len } => {
+                Ok(Mapped { memory: None, start: chunks.as_ptr().cast_mut().cast(), len: *len })
             }
         }
     }
 }
 
-/// Runs a dispatch with one resource for each binding that its kernel uses.
-pub fn run_on(dispatch: &mut Dispatch, resources: &[Resource]) -> Result {
-    let buffers = resources.iter().map(Resource::open).collect::<Result<SmallVec<[Open; 16]>>>()?;
-    // SAFETY: the buffers stay mapped until the end of this function, and the recorder gives no block to a binding that
-    // is written. Vulkan makes the program answer for its device addresses, and for its kernels' bounds unless it
-    // enables robust access.
-    let ran = unsafe {
-        for (index, buffer) in buffers.iter().enumerate() {
-            dispatch.bind_raw(index, buffer.start, buffer.len.min(MAX_BUFFER_BYTES));
-        }
-        dispatch.run_unchecked()
-    };
-    ran.map_err(|why| failure!(ERROR_DEVICE_LOST, "{why}"))
-}
-
-/// Like [`run_on`], under the sanitizer. Device addresses reach those of `addressed` that still have their memory.
-pub fn sanitize_on(dispatch: &mut Dispatch, resources: &[Resource], addressed: &[Arc<Span>]) -> Result<Vec<Finding>> {
-    let buffers = resources.iter().map(Resource::open).collect::<Result<Vec<_>>>()?;
+/// Gives `run` the dispatch with one resource for each binding that its kernel uses. The sanitizer lets device
+/// addresses reach those of `addressed` that still have their memory.
+///
+/// # Safety
+///
+/// `run` must not keep the dispatch, whose memory may be unmapped once this returns.
+pub unsafe fn with_bound<T>(
+    mut dispatch: Dispatch,
+    resources: &[Resource],
+    addressed: &[Arc<Span>],
+    run: impl FnOnce(&mut Dispatch) -> T,
+) -> Result<T> {
+    let bound = resources.iter().map(Resource::mapped).collect::<Result<SmallVec<[Mapped; 16]>>>()?;
     let live = addressed.iter().filter(|span| span.memory.strong_count() != 0);
-    let reachable = Vec::from_iter(live.filter_map(|span| span.open().ok()));
-    // SAFETY: all of them stay mapped until the end of this function, and no block is written.
+    let reachable = Vec::from_iter(live.filter_map(|span| span.mapped().ok()));
+    // SAFETY: all of them allow reads and writes from any thread, and stay mapped until the end of this function.
     unsafe {
-        for (index, buffer) in buffers.iter().enumerate() {
-            dispatch.bind_raw(index, buffer.start, buffer.len.min(MAX_BUFFER_BYTES));
+        for (index, bytes) in bound.iter().enumerate() {
+            dispatch.bind_raw(index, bytes.start, bytes.len.min(MAX_BUFFER_BYTES));
         }
-        for buffer in &reachable {
-            dispatch.reach_raw(buffer.start, buffer.len);
+        for bytes in &reachable {
+            dispatch.reach_raw(bytes.start, bytes.len);
         }
     }
-    dispatch.sanitize().map_err(|why| failure!(ERROR_DEVICE_LOST, "{why}"))
+    Ok(run(&mut dispatch))
 }

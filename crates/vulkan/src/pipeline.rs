@@ -1,40 +1,58 @@
 //! Shader modules, and the compute pipelines that are compiled from them.
 
-use std::cell::RefCell;
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
-use std::time::Instant;
+#![allow(unsafe_code)]
 
+use std::cell::Cell;
+use std::fs::{self, Permissions};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ash::vk;
 use wavesmith::internal::Probes;
-use wavesmith::{Binding, Bounds, Compiler, ErrorKind, Kernel, Module, Options};
+use wavesmith::{Binding, Bounds, Canceller, Compiler, ErrorKind, Kernel, Module, Options};
 
 use crate::error::{Result, failure, say};
 use crate::limits::PUSH_BYTES;
 use crate::memory::{self, Resource};
 use crate::sanitizer::Sanitizer;
 use crate::settings::Settings;
+use crate::{heap, variables};
 
 pub struct Shader {
     module: Module,
-    /// What the log, the saved file and the sanitizer call it, if any is on.
+    /// What the saved file and all messages call it, if a setting needs that.
     name: Option<String>,
 }
 
 impl Shader {
     pub fn new(bytes: &[u8], settings: &Settings) -> Result<Shader> {
-        let name = (settings.log || settings.save_modules.is_some() || settings.sanitizer.is_some()).then(|| {
+        heap::require_room()?;
+        let Settings { log, save_modules, sanitizer, time_limit, .. } = settings;
+        let name = (*log || save_modules.is_some() || sanitizer.is_some() || time_limit.is_some()).then(|| {
             let mut hasher = DefaultHasher::new();
             bytes.hash(&mut hasher);
             format!("{:016x}.spv", hasher.finish())
         });
-        if let Some((folder, name)) = settings.save_modules.as_ref().zip(name.as_ref())
-            && let Err(why) = fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(name), bytes))
+        if let Some((folder, name)) = save_modules.as_ref().zip(name.as_ref())
+            && let Err(why) = save(folder, name, bytes)
         {
             say(format_args!("can't save a module in {}: {why}", folder.display()));
         }
         Ok(Shader { module: Module::from_spirv(bytes).map_err(|why| failure!(ERROR_UNKNOWN, "{why}"))?, name })
     }
+}
+
+/// The file appears whole, even if the program crashes or another process saves the same module.
+fn save(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(folder.join(name))?;
+    Ok(())
 }
 
 /// What a program asks of a pipeline.
@@ -44,7 +62,7 @@ pub struct Request<'a> {
     /// Each constant's id and bits.
     pub specialisations: Vec<(u32, u64)>,
     pub subgroup_size: Option<u32>,
-    pub robust: bool,
+    pub bounds: Bounds,
     pub allows_base: bool,
     pub keeps_listing: bool,
 }
@@ -53,10 +71,12 @@ pub struct Pipeline {
     kernel: Kernel,
     allows_base: bool,
     threads: usize,
-    /// What the log calls it, if that is on.
-    label: Option<String>,
-    /// The sanitizer, and what it calls the kernel.
-    sanitizer: Option<(Arc<Sanitizer>, String)>,
+    time_limit: Option<Duration>,
+    /// What messages call it.
+    name: String,
+    /// What the log says of it, if that is on.
+    log_label: Option<String>,
+    sanitizer: Option<Arc<Sanitizer>>,
     pub statistics: Vec<(&'static str, usize)>,
     pub listing: Option<String>,
 }
@@ -67,7 +87,8 @@ impl Request<'_> {
             .target(settings.target)
             .entry(self.entry)
             .subgroup_size(self.subgroup_size.unwrap_or(settings.subgroup_sizes.usual))
-            .bounds(if self.robust { Bounds::Checked } else { Bounds::Unchecked })
+            .bounds(self.bounds)
+            .float_mode(settings.float_mode)
             .sanitize(settings.sanitizer.is_some())
             .specialise_bits(self.specialisations.clone())
             .code_object("kernel", self.keeps_listing)
@@ -79,34 +100,51 @@ impl Request<'_> {
     }
 
     /// Enough to compile the saved module again in the same way.
-    fn label(&self, kernel: &Kernel) -> String {
+    fn log_label(&self, kernel: &Kernel) -> String {
         let constants = Vec::from_iter(self.specialisations.iter().map(|(id, bits)| format!("{id}={bits}")));
-        let (name, bounds) = (self.shader.name.as_deref().unwrap_or_default(), if self.robust { "" } else { "un" });
-        format!("{name} {} {} {bounds}checked [{}]", self.entry, kernel.target(), constants.join(","))
+        let name = self.shader.name.as_deref().unwrap_or_default();
+        let bounds = if self.bounds == Bounds::Checked { "checked" } else { "unchecked" };
+        format!("{name} {} {} {bounds} [{}]", self.entry, kernel.target(), constants.join(","))
     }
+}
+
+/// Each thread keeps its compiler, but not one that has panicked, and not while the thread ends.
+fn with_compiler<T>(work: impl FnOnce(&mut Compiler) -> T) -> T {
+    thread_local!(static KEPT: Cell<Option<Compiler>> = const { Cell::new(None) });
+    let mut compiler = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    let outcome = work(&mut compiler);
+    let _ = KEPT.try_with(|kept| kept.set(Some(compiler)));
+    outcome
 }
 
 impl Pipeline {
     pub fn compile(request: &Request, settings: &Settings) -> Result<Pipeline> {
-        thread_local!(static COMPILER: RefCell<Compiler> = RefCell::default());
+        heap::require_room()?;
         let refused = |why: wavesmith::Error| match why.kind() {
             ErrorKind::Unsupported => failure!(ERROR_FEATURE_NOT_PRESENT, "can't create a pipeline: {why}"),
             ErrorKind::System => failure!(ERROR_OUT_OF_HOST_MEMORY, "can't create a pipeline: {why}"),
             _ => failure!(ERROR_UNKNOWN, "can't create a pipeline: {why}"),
         };
         let (start, options) = (Instant::now(), request.options(settings));
-        let program = COMPILER.with_borrow_mut(|compiler| compiler.build(&request.shader.module, &options));
+        let program = with_compiler(|compiler| compiler.build(&request.shader.module, &options));
         let program = program.map_err(refused)?;
         let (statistics, listing) = (program.stats(), request.keeps_listing.then(|| program.listing()));
         let kernel = program.load().map_err(refused)?;
-        let label = settings.log.then(|| request.label(&kernel));
-        if let Some(label) = &label {
+        let log_label = settings.log.then(|| request.log_label(&kernel));
+        if let Some(label) = &log_label {
             say(format_args!("compile {} us {label}", start.elapsed().as_micros()));
         }
-        let name = || format!("`{}` of {}", request.entry, request.shader.name.as_deref().unwrap_or_default());
-        let sanitizer = settings.sanitizer.clone().map(|sanitizer| (sanitizer, name()));
-        let (allows_base, threads) = (request.allows_base, settings.threads);
-        Ok(Pipeline { kernel, allows_base, threads, label, sanitizer, statistics, listing })
+        Ok(Pipeline {
+            kernel,
+            allows_base: request.allows_base,
+            threads: settings.threads,
+            time_limit: settings.time_limit,
+            name: format!("`{}` of {}", request.entry, request.shader.name.as_deref().unwrap_or("a module")),
+            log_label,
+            sanitizer: settings.sanitizer.clone(),
+            statistics,
+            listing,
+        })
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -130,18 +168,51 @@ impl Pipeline {
         block.into()
     }
 
-    pub fn dispatch(&self, groups @ [x, y, z]: [u32; 3], buffers: &[Resource], push: &[u8]) -> Result {
-        let logged = self.label.as_ref().map(|label| (label, Instant::now()));
+    /// # Safety
+    ///
+    /// The kernel must use device addresses only within live buffers, and keep to its bindings if its bounds are
+    /// unchecked.
+    pub unsafe fn dispatch(
+        &self,
+        groups: [u32; 3],
+        resources: &[Resource],
+        push: &[u8],
+        canceller: &Canceller,
+    ) -> Result {
+        let logged = self.log_label.as_ref().map(|label| (label, Instant::now()));
         let mut dispatch = self.kernel.dispatch(groups);
-        dispatch.threads(self.threads).push_bytes(push);
-        let ran = match &self.sanitizer {
-            None => memory::run_on(&mut dispatch, buffers),
-            Some((sanitizer, name)) => memory::sanitize_on(&mut dispatch, buffers, &sanitizer.addressed())
-                .and_then(|findings| sanitizer.report(name, &findings)),
+        dispatch.threads(self.threads).push_bytes(push).cancel_with(canceller);
+        if let Some(deadline) = self.time_limit.and_then(|limit| Instant::now().checked_add(limit)) {
+            dispatch.deadline(deadline);
+        }
+        let addressed = self.sanitizer.as_ref().map(|sanitizer| sanitizer.addressed()).unwrap_or_default();
+        // SAFETY: the dispatch is only run, and the caller vouches for the kernel.
+        let ran = unsafe {
+            memory::with_bound(dispatch, resources, &addressed, |dispatch| match self.sanitizer {
+                Some(_) => dispatch.sanitize(),
+                None => dispatch.run_unchecked().map(|()| Vec::new()),
+            })
         };
         if let Some((label, start)) = logged {
+            let [x, y, z] = groups;
             say(format_args!("dispatch {} us {label} {x},{y},{z}", start.elapsed().as_micros()));
         }
-        ran
+        let findings = ran?.map_err(|why| self.loss(&why))?;
+        self.sanitizer.as_ref().map_or(Ok(()), |sanitizer| sanitizer.report(&self.name, &findings))
+    }
+
+    /// Says why a dispatch lost the device.
+    fn loss(&self, why: &wavesmith::Error) -> vk::Result {
+        let (name, setting) = (&self.name, variables::TIMEOUT.name);
+        match (why.kind(), self.time_limit) {
+            (ErrorKind::Cancelled, _) => {
+                failure!(ERROR_DEVICE_LOST, "the device was destroyed while {name} was running")
+            }
+            (ErrorKind::TimedOut, Some(limit)) => {
+                let seconds = limit.as_secs_f64();
+                failure!(ERROR_DEVICE_LOST, "{name} ran past {setting} of {seconds} s, so the device is lost")
+            }
+            _ => failure!(ERROR_DEVICE_LOST, "{name} failed, so the device is lost: {why}"),
+        }
     }
 }

@@ -1,11 +1,12 @@
-//! Owns the command buffers or descriptor sets that were allocated from it. It never runs out.
+//! Owns the command buffers or descriptor sets that were allocated from it. Its only limit is the heap.
 
+use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use crate::error::lock;
-use crate::private_data;
+use crate::error::{Result, lock};
+use crate::{heap, private_data};
 
 /// Its members, by address.
 pub struct Pool<T>(Mutex<FxHashMap<usize, Arc<T>>>);
@@ -15,12 +16,20 @@ impl<T> Pool<T> {
         Pool(Mutex::default())
     }
 
-    /// The address holds until the member is removed.
-    pub fn add(&self, member: T) -> *const T {
-        let member = Arc::new(member);
-        let address = Arc::as_ptr(&member);
-        lock(&self.0).insert(address.addr(), member);
-        address
+    /// Adds a member for each place, and puts there its address, which holds until it is removed. If one can't be made,
+    /// none is added and every place is null.
+    pub fn add(&self, places: &mut [MaybeUninit<*const T>], mut make: impl FnMut(usize) -> Result<T>) -> Result {
+        places.fill(MaybeUninit::zeroed());
+        let (mut members, mut made) = (lock(&self.0), Vec::new());
+        heap::require_growth(members.try_reserve(places.len()).and(made.try_reserve_exact(places.len())))?;
+        for index in 0..places.len() {
+            made.push(Arc::new(make(index)?));
+            heap::require_room()?;
+        }
+        for (place, member) in places.iter_mut().zip(made) {
+            members.insert(place.write(Arc::as_ptr(&member)).addr(), member);
+        }
+        Ok(())
     }
 
     pub fn remove(&self, address: *const T) {

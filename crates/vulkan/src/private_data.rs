@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::error::lock;
 
 /// By the object's handle, and then the slot's number.
-static VALUES: Mutex<BTreeMap<(u64, u64), u64>> = Mutex::new(BTreeMap::new());
+pub type Values = BTreeMap<(u64, u64), u64>;
+
+pub static VALUES: Mutex<Values> = Mutex::new(BTreeMap::new());
 
 pub struct Slot(u64);
 

@@ -1,23 +1,21 @@
 //! Timestamp queries.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::Duration;
 
-use ash::vk::{self, QueryResultFlags as Flags};
+use ash::vk::QueryResultFlags as Flags;
+use smallvec::SmallVec;
 
 use crate::error::Result;
+use crate::heap;
 
 /// Each query's time in nanoseconds, or 0 until it is available.
 pub struct QueryPool(Vec<AtomicU64>);
 
 impl QueryPool {
     pub fn new(count: u32) -> Result<QueryPool> {
-        let mut queries = Vec::new();
-        queries.try_reserve_exact(count as usize).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
-        queries.resize_with(count as usize, AtomicU64::default);
-        Ok(QueryPool(queries))
+        heap::defaults(count as usize).map(QueryPool)
     }
 
     fn queries(&self, range: Range<u32>) -> impl Iterator<Item = &AtomicU64> {
@@ -28,9 +26,8 @@ impl QueryPool {
         self.queries(range).for_each(|query| query.store(0, Ordering::Release));
     }
 
-    pub fn stamp(&self, query: u32) {
-        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-        self.0[query as usize].store(EPOCH.elapsed().as_nanos() as u64 + 1, Ordering::Release);
+    pub fn stamp(&self, query: u32, time: Duration) {
+        self.0[query as usize].store(time.as_nanos() as u64 + 1, Ordering::Release);
     }
 
     pub fn are_available(&self, range: Range<u32>) -> bool {
@@ -38,18 +35,18 @@ impl QueryPool {
     }
 
     /// The numbers that `flags` ask for, each as its byte offset and its bytes.
-    pub fn results(&self, range: Range<u32>, stride: u64, flags: Flags) -> Vec<(u64, Vec<u8>)> {
+    pub fn results(
+        &self,
+        range: Range<u32>,
+        stride: u64,
+        flags: Flags,
+    ) -> impl Iterator<Item = (u64, SmallVec<[u8; 8]>)> {
         let size = if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
-        let mut results = Vec::new();
-        for (index, query) in self.queries(range).enumerate() {
-            let (offset, time) = (index as u64 * stride, query.load(Ordering::Acquire));
-            if time != 0 {
-                results.push((offset, time.to_le_bytes()[..size].to_vec()));
-            }
-            if flags.contains(Flags::WITH_AVAILABILITY) {
-                results.push((offset + size as u64, u64::from(time != 0).to_le_bytes()[..size].to_vec()));
-            }
-        }
-        results
+        let numbers = self.queries(range).zip(0..).flat_map(move |(query, index)| {
+            let (offset, time) = (index * stride, query.load(Ordering::Acquire));
+            let availability = (offset + size as u64, u64::from(time != 0));
+            [(time != 0).then_some((offset, time)), flags.contains(Flags::WITH_AVAILABILITY).then_some(availability)]
+        });
+        numbers.flatten().map(move |(offset, number)| (offset, number.to_le_bytes()[..size].into()))
     }
 }

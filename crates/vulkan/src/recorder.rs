@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::commands::{Command, Groups};
 use crate::descriptors::{Set, SetLayout};
 use crate::error::{Result, failure};
+use crate::heap;
 use crate::limits::{BOUND_SETS, PUSH_BYTES};
 use crate::memory::Resource;
 use crate::pipeline::Pipeline;
@@ -31,7 +32,18 @@ struct BoundSet {
 
 impl Recorder {
     pub fn record(&mut self, command: Command) {
-        Arc::make_mut(&mut self.commands).push(command);
+        self.record_all(std::iter::once(command));
+    }
+
+    fn record_all(&mut self, new: impl ExactSizeIterator<Item = Command>) {
+        if self.failure.is_some() {
+            return;
+        }
+        let commands = Arc::make_mut(&mut self.commands);
+        let recorded = heap::require_growth(commands.try_reserve(new.len())).and_then(|()| {
+            new.into_iter().try_for_each(|command| heap::require_room().map(|()| commands.push(command)))
+        });
+        self.failure = recorded.err();
     }
 
     pub fn fail(&mut self, code: vk::Result) {
@@ -44,7 +56,7 @@ impl Recorder {
 
     pub fn include(&mut self, secondary: Result<Arc<Vec<Command>>>) {
         match secondary {
-            Ok(commands) => Arc::make_mut(&mut self.commands).extend_from_slice(&commands),
+            Ok(commands) => self.record_all(commands.iter().cloned()),
             Err(code) => self.fail(code),
         }
     }
@@ -60,13 +72,14 @@ impl Recorder {
         }
     }
 
-    /// The set that push descriptors go to. It keeps what was pushed before, if that had the same layout.
-    pub fn pushed_set(&mut self, index: u32, layout: &Arc<SetLayout>) -> &Set {
+    /// Lets `write` change the set of push descriptors. That keeps what was pushed before, if it had the same layout.
+    pub fn push_descriptors(&mut self, index: u32, layout: &Arc<SetLayout>, write: impl FnOnce(&Set)) {
         let bound = &mut self.sets[index as usize];
-        bound.take_if(|bound| !bound.is_pushed || bound.set.layout != *layout);
-        let new =
-            || BoundSet { set: Set::new(layout.clone()).into(), dynamic_offsets: SmallVec::new(), is_pushed: true };
-        &bound.get_or_insert_with(new).set
+        let kept = bound.take().filter(|bound| bound.is_pushed && bound.set.layout == *layout);
+        match kept.map_or_else(|| Set::new(layout.clone()).map(Arc::new), |kept| Ok(kept.set)) {
+            Ok(set) => write(&bound.insert(BoundSet { set, dynamic_offsets: SmallVec::new(), is_pushed: true }).set),
+            Err(code) => self.fail(code),
+        }
     }
 
     pub fn push_constants(&mut self, offset: u32, bytes: &[u8]) {
@@ -83,11 +96,11 @@ impl Recorder {
 
     fn dispatch_command(&self, base: [u32; 3], groups: Groups) -> Result<Command> {
         let pipeline = self.pipeline.clone().ok_or_else(|| failure!(ERROR_UNKNOWN, "a dispatch has no pipeline"))?;
-        let buffers = pipeline.bindings().map(|binding| self.buffer(binding)).collect::<Result<_>>()?;
-        Ok(Command::Dispatch { push: pipeline.push_block(&self.push, base), pipeline, groups, buffers })
+        let resources = pipeline.bindings().map(|binding| self.resource(binding)).collect::<Result<_>>()?;
+        Ok(Command::Dispatch { push: pipeline.push_block(&self.push, base), pipeline, groups, resources })
     }
 
-    fn buffer(&self, binding: &wavesmith::Binding) -> Result<Resource> {
+    fn resource(&self, binding: &wavesmith::Binding) -> Result<Resource> {
         let bound = self.sets.get(binding.set as usize).and_then(Option::as_ref);
         match bound.and_then(|bound| bound.set.resolve((binding.binding, binding.element), &bound.dynamic_offsets)) {
             None => Err(failure!(ERROR_UNKNOWN, "a dispatch uses buffer {binding}, which no bound set has")),

@@ -1,6 +1,5 @@
 //! What `WAVESMITH_SANITIZE` makes of the sanitizer's findings.
 
-use std::str::FromStr;
 use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxHashSet;
@@ -20,18 +19,15 @@ pub struct Sanitizer {
     addressed: Mutex<Vec<Weak<Span>>>,
 }
 
-impl FromStr for Sanitizer {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Sanitizer, Self::Err> {
+impl Sanitizer {
+    pub fn from_setting(text: &str) -> std::result::Result<Option<Sanitizer>, &'static str> {
         match text {
-            "1" | "warn" => Ok(Sanitizer { only_warns: text == "warn", ..Sanitizer::default() }),
+            "0" => Ok(None),
+            "1" | "warn" => Ok(Some(Sanitizer { only_warns: text == "warn", ..Sanitizer::default() })),
             _ => Err("expected 0, 1 or warn"),
         }
     }
-}
 
-impl Sanitizer {
     /// Lets device addresses reach a buffer for as long as the result lives.
     pub fn expose(&self, buffer: Span) -> Arc<Span> {
         let (buffer, mut addressed) = (Arc::new(buffer), lock(&self.addressed));

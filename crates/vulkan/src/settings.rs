@@ -3,52 +3,91 @@
 use std::env;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use wavesmith::Target;
 use wavesmith::internal::SubgroupSizes;
+use wavesmith::{Bounds, FloatMode, Target};
 
 use crate::error::{Result, failure};
+use crate::limits;
 use crate::sanitizer::Sanitizer;
+use crate::variables::{self, Variable};
 
 #[derive(Clone)]
 pub struct Settings {
     pub target: Target,
     pub subgroup_sizes: SubgroupSizes,
-    /// Poses as a device that programs which insist on graphics accept.
-    pub graphics_queue: bool,
+    /// For the pipelines of which the program asks no robust access.
+    pub bounds: Bounds,
+    pub float_mode: FloatMode,
+    /// For each dispatch.
+    pub time_limit: Option<Duration>,
+    pub queue_kind: QueueKind,
     /// 0 for one on each core.
     pub threads: usize,
+    pub heap_bytes: u64,
     pub save_modules: Option<PathBuf>,
     pub disabled_passes: Vec<String>,
     pub log: bool,
     pub sanitizer: Option<Arc<Sanitizer>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum QueueKind {
+    Compute,
+    /// Poses as a device that programs which insist on graphics accept.
+    Graphics,
+}
+
 impl Settings {
     pub fn from_environment() -> Result<Settings> {
-        let target: Target = parsed("WAVESMITH_TARGET")?.unwrap_or_default();
-        let sizes = target.offered_subgroup_sizes();
-        let passes: String = parsed("WAVESMITH_DISABLE_PASS")?.unwrap_or_default();
+        let target: Target = read(variables::TARGET, str::parse)?.unwrap_or_default();
+        let passes: String = read(variables::DISABLE_PASS, str::parse)?.unwrap_or_default();
         Ok(Settings {
             target,
-            subgroup_sizes: sizes.map_err(|why| failure!(ERROR_INITIALIZATION_FAILED, "WAVESMITH_TARGET: {why}"))?,
-            graphics_queue: is_on("WAVESMITH_GRAPHICS_QUEUE"),
-            threads: parsed("WAVESMITH_THREADS")?.unwrap_or(0),
-            save_modules: env::var_os("WAVESMITH_SAVE_MODULES").filter(|path| !path.is_empty()).map(PathBuf::from),
+            subgroup_sizes: target.offered_subgroup_sizes().map_err(|why| refusal(variables::TARGET, why))?,
+            bounds: read(variables::BOUNDS, bounds)?.unwrap_or_default(),
+            float_mode: read(variables::FLOAT, float_mode)?.unwrap_or_default(),
+            time_limit: read(variables::TIMEOUT, variables::seconds)?,
+            queue_kind: if is_on(variables::GRAPHICS_QUEUE) { QueueKind::Graphics } else { QueueKind::Compute },
+            threads: read(variables::THREADS, str::parse)?.unwrap_or(0),
+            heap_bytes: limits::machine_memory_bytes(),
+            save_modules: env::var_os(variables::SAVE_MODULES.name).filter(|path| !path.is_empty()).map(PathBuf::from),
             disabled_passes: passes.split_terminator(',').map(str::to_owned).collect(),
-            log: is_on("WAVESMITH_LOG"),
-            sanitizer: if is_on("WAVESMITH_SANITIZE") { parsed("WAVESMITH_SANITIZE")?.map(Arc::new) } else { None },
+            log: is_on(variables::LOG),
+            sanitizer: read(variables::SANITIZE, Sanitizer::from_setting)?.flatten().map(Arc::new),
         })
     }
 }
 
-fn is_on(name: &str) -> bool {
-    env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+fn bounds(text: &str) -> std::result::Result<Bounds, &'static str> {
+    match text {
+        "checked" => Ok(Bounds::Checked),
+        "unchecked" => Ok(Bounds::Unchecked),
+        _ => Err("expected checked or unchecked"),
+    }
 }
 
-fn parsed<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>> {
-    let Some(text) = env::var_os(name).filter(|text| !text.is_empty()) else { return Ok(None) };
-    text.to_string_lossy().parse().map(Some).map_err(|why| failure!(ERROR_INITIALIZATION_FAILED, "{name}: {why}"))
+fn float_mode(text: &str) -> std::result::Result<FloatMode, &'static str> {
+    match text {
+        "strict" => Ok(FloatMode::Strict),
+        "default" => Ok(FloatMode::Default),
+        "fast" => Ok(FloatMode::Fast),
+        _ => Err("expected strict, default or fast"),
+    }
+}
+
+fn is_on(variable: Variable) -> bool {
+    env::var_os(variable.name).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// Nothing if the variable is unset or empty.
+fn read<T, E: Display>(variable: Variable, parse: impl Fn(&str) -> std::result::Result<T, E>) -> Result<Option<T>> {
+    let Some(text) = env::var_os(variable.name).filter(|text| !text.is_empty()) else { return Ok(None) };
+    parse(&text.to_string_lossy()).map(Some).map_err(|why| refusal(variable, why))
+}
+
+fn refusal(variable: Variable, why: impl Display) -> ash::vk::Result {
+    failure!(ERROR_INITIALIZATION_FAILED, "{}: {why}", variable.name)
 }

@@ -6,11 +6,26 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ash::vk::{self, TaggedStructure};
 
-use super::float_mode::StandardFloats;
+use super::float_environment::with_standard_floats;
 use crate::error::Result;
 
 pub type Allocator = *const c_void;
+/// A parameter that makes no difference to this driver.
+pub type Unread = *const c_void;
 pub type Out<'a, T> = &'a mut MaybeUninit<T>;
+
+/// `write_members!(out, member: value, ...)` writes those members of an [`Out`], and leaves the rest as they are.
+macro_rules! write_members {
+    ($out:expr, $($member:ident: $value:expr),+ $(,)?) => {{
+        let start = std::mem::MaybeUninit::as_mut_ptr($out);
+        $(
+            let value = $value;
+            #[allow(unused_unsafe)]
+            // SAFETY: the member lies in the structure, which is borrowed exclusively.
+            unsafe { (&raw mut (*start).$member).write(value) };
+        )+
+    }};
+}
 
 /// Makes C functions that no panic leaves, and `entry_point`, which finds them by name.
 macro_rules! entry_points {
@@ -66,8 +81,7 @@ macro_rules! plain_outcomes {
 plain_outcomes!(() = (), u64 = 0, vk::PFN_vkVoidFunction = None);
 
 pub fn guarded<T: Outcome>(body: impl FnOnce() -> T) -> T::Abi {
-    let _floats = StandardFloats::enter();
-    catch_unwind(AssertUnwindSafe(body)).map_or(T::AFTER_PANIC, T::into_abi)
+    with_standard_floats(|| catch_unwind(AssertUnwindSafe(body)).map_or(T::AFTER_PANIC, T::into_abi))
 }
 
 /// # Safety
@@ -83,11 +97,11 @@ pub unsafe fn array<'a, T>(first: *const T, count: impl TryInto<usize>) -> &'a [
 
 /// # Safety
 ///
-/// As for [`array`], and nothing else may use the items during `'a`.
-pub unsafe fn array_mut<'a, T>(first: *mut T, count: impl TryInto<usize>) -> &'a mut [T] {
+/// Unless it is null, `first` must point to room for `count` items, which nothing else uses during `'a`.
+pub unsafe fn out_array<'a, T>(first: *mut T, count: impl TryInto<usize>) -> &'a mut [MaybeUninit<T>] {
     match count.try_into() {
         // SAFETY: the caller vouches for it.
-        Ok(count @ 1..) if !first.is_null() => unsafe { std::slice::from_raw_parts_mut(first, count) },
+        Ok(count @ 1..) if !first.is_null() => unsafe { std::slice::from_raw_parts_mut(first.cast(), count) },
         _ => &mut [],
     }
 }
@@ -96,30 +110,17 @@ pub unsafe fn array_mut<'a, T>(first: *mut T, count: impl TryInto<usize>) -> &'a
 ///
 /// # Safety
 ///
-/// Unless it is null, `out` must have room for `count` items.
-pub unsafe fn enumerate<T, I>(items: &[I], count: &mut u32, out: *mut T, fill: impl Fn(&mut T, &I)) -> Result {
+/// Unless `out` is null, `count` must be initialised, and `out` must have room for that many items.
+pub unsafe fn enumerate<T, I>(items: &[I], count: Out<u32>, out: *mut T, mut fill: impl FnMut(Out<T>, &I)) -> Result {
     if out.is_null() {
-        *count = items.len() as u32;
+        count.write(items.len() as u32);
         return Ok(());
     }
-    *count = (items.len() as u32).min(*count);
-    // SAFETY: the caller vouches for it.
-    unsafe { array_mut(out, *count) }.iter_mut().zip(items).for_each(|(place, item)| fill(place, item));
-    if (*count as usize) < items.len() { Err(vk::Result::INCOMPLETE) } else { Ok(()) }
-}
-
-/// The same for bytes.
-///
-/// # Safety
-///
-/// Unless it is null, `out` must have room for `size` bytes.
-pub unsafe fn give_bytes(bytes: &[u8], size: &mut usize, out: *mut c_void) -> Result {
-    *size = if out.is_null() { bytes.len() } else { bytes.len().min(*size) };
-    if !out.is_null() {
-        // SAFETY: the caller vouches for it.
-        unsafe { out.cast::<u8>().copy_from(bytes.as_ptr(), *size) };
-    }
-    if *size < bytes.len() { Err(vk::Result::INCOMPLETE) } else { Ok(()) }
+    // SAFETY: the caller vouches for both.
+    let places = unsafe { out_array(out, count.assume_init().min(items.len() as u32)) };
+    count.write(places.len() as u32);
+    places.iter_mut().zip(items).for_each(|(place, item)| fill(place, item));
+    if places.len() < items.len() { Err(vk::Result::INCOMPLETE) } else { Ok(()) }
 }
 
 /// One structure of a `pNext` chain.
@@ -153,8 +154,22 @@ pub unsafe fn chained<'a, T: TaggedStructure>(next: *const c_void) -> Option<&'a
 
 /// # Safety
 ///
-/// As for [`chained`], and nothing else may use the structure during `'a`.
-pub unsafe fn chained_mut<'a, T: TaggedStructure>(next: *mut c_void) -> Option<&'a mut T> {
+/// `out` must start with an initialised header, whose chain outlives the iterator.
+pub unsafe fn links_after<T: TaggedStructure>(out: &MaybeUninit<T>) -> impl Iterator<Item = Link> + use<T> {
+    // SAFETY: the caller vouches for it.
+    unsafe { links((*out.as_ptr().cast::<vk::BaseOutStructure>()).p_next.cast()) }
+}
+
+/// # Safety
+///
+/// As for [`links_after`], and nothing else may use the chain during `'a`.
+pub unsafe fn chained_out<'a, T: TaggedStructure>(out: &MaybeUninit<impl TaggedStructure>) -> Option<Out<'a, T>> {
     // SAFETY: the tag gives the structure's type.
-    unsafe { links(next).find(|link| link.kind == T::STRUCTURE_TYPE).map(|link| &mut *link.start.cast()) }
+    unsafe { links_after(out).find(|link| link.kind == T::STRUCTURE_TYPE).map(|link| &mut *link.start.cast()) }
+}
+
+/// Sets all that follows a structure's header to zero.
+pub fn clear_after_header<T: TaggedStructure>(out: Out<T>) {
+    // SAFETY: the bytes lie in the structure, which may hold any.
+    unsafe { out.as_mut_ptr().cast::<u8>().add(HEADER_BYTES).write_bytes(0, size_of::<T>() - HEADER_BYTES) };
 }

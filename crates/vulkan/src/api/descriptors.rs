@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::boundary::{Allocator, array, array_mut, chained, chained_mut};
+use super::boundary::{Allocator, Out, array, chained, chained_out, clear_after_header, out_array};
 use super::device::Device;
 use super::handles::{Doomed, Handle, NewHandle, create, handle};
 use crate::descriptors::{MOST_IN_A_SET, PipelineLayout, Row, Set, SetLayout};
@@ -84,13 +84,14 @@ entry_points!(
     fn vkGetDescriptorSetLayoutSupport(
         _: &Device,
         info: &vk::DescriptorSetLayoutCreateInfo,
-        out: &mut vk::DescriptorSetLayoutSupport,
+        out: Out<vk::DescriptorSetLayoutSupport>,
     ) {
         // SAFETY: the array has the size that is given, and the chain is there to be filled.
         unsafe {
-            out.supported = SetLayout::new(array(info.p_bindings, info.binding_count)).is_some().into();
-            if let Some(variable) = chained_mut::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>(out.p_next) {
-                variable.max_variable_descriptor_count = 0;
+            let layout = SetLayout::new(array(info.p_bindings, info.binding_count));
+            write_members!(out, supported: layout.is_some().into());
+            if let Some(variable) = chained_out::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>(out) {
+                clear_after_header(variable);
             }
         }
     }
@@ -129,11 +130,9 @@ entry_points!(
         let count = info.descriptor_set_count;
         // SAFETY: both arrays have the size that is given, and the handles are live.
         unsafe {
-            for (place, &layout) in array_mut(out, count).iter_mut().zip(array(info.p_set_layouts, count)) {
-                *place = handle(info.descriptor_pool).add(Set::new(handle(layout).share()));
-            }
+            let layouts = array(info.p_set_layouts, count);
+            handle(info.descriptor_pool).add(out_array(out, count), |index| Set::new(handle(layouts[index]).share()))
         }
-        Ok(())
     }
 
     fn vkFreeDescriptorSets(_: &Device, pool: Handle<Pool<Set>>, count: u32, sets: *const *const Set) -> Result {

@@ -1,45 +1,38 @@
 //! The device and its queue.
 
-use std::sync::Arc;
-
 use ash::vk;
+use smallvec::SmallVec;
 
 use super::boundary::{Allocator, Out, array, chained};
 use super::handles::{Dispatchable, Doomed, Handle, NewHandle, create, handle};
+use super::lookup::Enabled;
 use crate::error::{Result, lock};
+use crate::heap;
 use crate::private_data::Slot;
-use crate::queue::{Queue, Submission};
+use crate::queue::{Milestone, Queue, Submission};
 use crate::settings::Settings;
-use crate::sync::{Monitor, Signal};
+use crate::sync::Signal;
 
 pub type Device = Dispatchable<DeviceState>;
 
 pub struct DeviceState {
     pub settings: Settings,
     pub robustness: Robustness,
-    queue: Dispatchable<Queue>,
+    pub enabled: Enabled,
+    pub queue: Dispatchable<Queue>,
 }
 
+/// The features that the program has enabled and that call for checked bounds, whatever the settings say.
 #[derive(Clone, Copy)]
 pub struct Robustness {
-    /// Whether pipelines check bounds unless they say otherwise.
+    /// A pipeline may turn this off for itself.
     pub buffers: bool,
     pub null_descriptors: bool,
 }
 
-impl DeviceState {
-    pub fn new(settings: Settings, robustness: Robustness) -> DeviceState {
-        DeviceState { settings, robustness, queue: Dispatchable::new(Queue::default()) }
-    }
-
-    pub fn monitor(&self) -> &Monitor {
-        self.queue.monitor()
-    }
-}
-
 /// # Safety
 ///
-/// The handles must be live.
+/// The handles must be live. The kernels must keep to the memory that Vulkan allows them.
 unsafe fn submission(
     waits: impl Iterator<Item = (vk::Semaphore, u64)>,
     command_buffers: impl Iterator<Item = vk::CommandBuffer>,
@@ -47,12 +40,9 @@ unsafe fn submission(
 ) -> Result<Submission> {
     // SAFETY: the caller vouches for it.
     unsafe {
-        let share = |(semaphore, value)| (handle::<vk::Semaphore>(semaphore).share(), value);
-        Ok(Submission {
-            waits: waits.map(share).collect(),
-            command_buffers: command_buffers.map(|buffer| lock(&handle(buffer)).finished()).collect::<Result<_>>()?,
-            signals: signals.map(share).collect(),
-        })
+        let milestone = |(semaphore, value)| Milestone::new(handle::<vk::Semaphore>(semaphore).share(), value);
+        let command_buffers = command_buffers.map(|buffer| lock(&handle(buffer)).finished()).collect::<Result<_>>()?;
+        Ok(Submission::new(waits.map(milestone).collect(), command_buffers, signals.map(milestone).collect()))
     }
 }
 
@@ -101,10 +91,13 @@ unsafe fn second_form(info: &vk::SubmitInfo2) -> Result<Submission> {
 }
 
 fn submit(queue: &Queue, submissions: impl Iterator<Item = Result<Submission>>, fence: &Handle<Signal>) -> Result {
-    let submissions = submissions.collect::<Result<Vec<_>>>()?;
-    let fence: Option<Arc<Signal>> = fence.get().map(|_| fence.share());
-    let last = fence.map(|fence| Submission { signals: vec![(fence, 1)], ..Submission::default() });
-    submissions.into_iter().chain(last).try_for_each(|submission| queue.submit(submission))
+    let mut submissions = submissions.collect::<Result<SmallVec<[_; 2]>>>()?;
+    if fence.get().is_some() {
+        let mut last = submissions.pop().unwrap_or_default();
+        last.add_fence(fence.share());
+        submissions.push(last);
+    }
+    queue.submit(submissions.into_iter())
 }
 
 entry_points!(
@@ -158,6 +151,7 @@ entry_points!(
     fn vkDestroyPrivateDataSlot(_: &Device, _: Doomed<Slot>, _: Allocator) {}
 
     fn vkSetPrivateData(_: &Device, _: vk::ObjectType, object: u64, slot: Handle<Slot>, value: u64) -> Result {
+        heap::require_room()?;
         slot.set(object, value);
         Ok(())
     }

@@ -1,18 +1,16 @@
 //! Images and graphics, which don't work. Their objects can be made and destroyed, since some compute programs make a
 //! dummy of each; anything that would use them fails and says why.
 
-use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
 use ash::vk;
 
-use super::boundary::{Allocator, Out, array_mut};
+use super::boundary::{Allocator, Out, Unread, out_array};
 use super::device::Device;
 use super::handles::{CommandBuffer, Doomed, Handle, Inert, NewHandle, create};
 use super::memory::{report_requirements, requirements};
 use crate::error::{Result, failure, lock};
 use crate::limits::BUFFER_ALIGNMENT;
-
-type Unread = *const c_void;
 
 /// An image holds nothing, but programs expect to allocate memory for it.
 const IMAGE_BYTES: u64 = BUFFER_ALIGNMENT;
@@ -71,7 +69,7 @@ entry_points!(
         out: *mut vk::Pipeline,
     ) -> Result {
         // SAFETY: the array has the size that is given.
-        unsafe { array_mut(out, count) }.fill(vk::Pipeline::null());
+        unsafe { out_array(out, count) }.fill(MaybeUninit::new(vk::Pipeline::null()));
         Err(failure!(ERROR_FEATURE_NOT_PRESENT, "graphics pipelines are not supported"))
     }
 
@@ -79,12 +77,12 @@ entry_points!(
         out.write(requirements(IMAGE_BYTES));
     }
 
-    fn vkGetImageMemoryRequirements2(_: &Device, _: Unread, out: &mut vk::MemoryRequirements2) {
+    fn vkGetImageMemoryRequirements2(_: &Device, _: Unread, out: Out<vk::MemoryRequirements2>) {
         // SAFETY: the chain is valid.
         unsafe { report_requirements(IMAGE_BYTES, out) }
     }
 
-    fn vkGetDeviceImageMemoryRequirements(_: &Device, _: Unread, out: &mut vk::MemoryRequirements2) {
+    fn vkGetDeviceImageMemoryRequirements(_: &Device, _: Unread, out: Out<vk::MemoryRequirements2>) {
         // SAFETY: the chain is valid.
         unsafe { report_requirements(IMAGE_BYTES, out) }
     }

@@ -6,15 +6,16 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
-use super::boundary::Out;
+use super::boundary::{Out, guarded};
+use super::instance::Instance;
 use crate::descriptors::{PipelineLayout, Set, SetLayout};
 use crate::error::Result;
 use crate::memory::{Buffer, Memory};
 use crate::pipeline::{Pipeline, Shader};
 use crate::pool::Pool;
-use crate::private_data;
 use crate::recorder::Recorder;
 use crate::sync::Signal;
+use crate::{heap, private_data};
 
 /// Null, or a live object. Only the program's calls and [`handle`] supply one, and it is not kept past the call.
 #[repr(transparent)]
@@ -52,9 +53,12 @@ pub struct Doomed<T>(*const T);
 impl<T> Drop for Doomed<T> {
     fn drop(&mut self) {
         if !self.0.is_null() {
-            private_data::forget(self.0.addr());
-            // SAFETY: it came from `create`, and the program destroys it once.
-            drop(unsafe { Arc::from_raw(self.0) });
+            // A parameter is dropped after its entry point's body, and so outside that guard.
+            guarded(|| {
+                private_data::forget(self.0.addr());
+                // SAFETY: it came from `create`, and the program destroys it once.
+                drop(unsafe { Arc::from_raw(self.0) });
+            });
         }
     }
 }
@@ -62,6 +66,7 @@ impl<T> Drop for Doomed<T> {
 pub type NewHandle<'a, T> = Out<'a, *const T>;
 
 pub fn create<T>(out: NewHandle<T>, object: T) -> Result {
+    heap::require_room()?;
     out.write(Arc::into_raw(Arc::new(object)));
     Ok(())
 }
@@ -110,6 +115,7 @@ names! {
     DescriptorSet => Set,
     DescriptorSetLayout => SetLayout,
     DeviceMemory => Memory,
+    Instance => Instance,
     Pipeline => Pipeline,
     PipelineLayout => PipelineLayout,
     Semaphore => Signal,

@@ -5,17 +5,33 @@ use std::mem::MaybeUninit;
 
 use ash::vk;
 
-use super::boundary::{Allocator, HEADER_BYTES, Out, array, chained, chained_mut, enumerate, links};
+use super::boundary::{
+    Allocator, HEADER_BYTES, Out, Unread, array, chained, chained_out, clear_after_header, enumerate, links,
+    links_after,
+};
 use super::device::{Device, DeviceState, Robustness};
 use super::handles::{Dispatchable, Doomed, NewHandle, create};
+use super::lookup::Enabled;
 use super::properties;
 use crate::error::{Result, failure};
 use crate::features::{self, Booleans, Extensions};
-use crate::limits;
-use crate::settings::Settings;
+use crate::queue::Queue;
+use crate::settings::{QueueKind, Settings};
+use crate::{fork, heap, limits};
 
-type PhysicalDevice = Dispatchable<Settings>;
-type Instance = Dispatchable<PhysicalDevice>;
+pub type Instance = Dispatchable<InstanceState>;
+pub type PhysicalDevice = Dispatchable<PhysicalDeviceState>;
+
+pub struct InstanceState {
+    pub enabled: Enabled,
+    pub physical_device: PhysicalDevice,
+}
+
+pub struct PhysicalDeviceState {
+    pub settings: Settings,
+    /// The highest that both the program and the device have.
+    usable_version: u32,
+}
 
 /// Whether the library was loaded through the link that `wavesmith vulkan --graphics-queue` makes.
 fn is_named_for_graphics_queue() -> bool {
@@ -30,23 +46,32 @@ fn is_named_for_graphics_queue() -> bool {
 /// # Safety
 ///
 /// As for [`enumerate`].
-unsafe fn list_extensions(extensions: Extensions, count: &mut u32, out: *mut vk::ExtensionProperties) -> Result {
+unsafe fn list_extensions(extensions: Extensions, count: Out<u32>, out: *mut vk::ExtensionProperties) -> Result {
     // SAFETY: the caller vouches for it.
     unsafe {
         enumerate(extensions, count, out, |place, &(name, spec_version)| {
-            *place = vk::ExtensionProperties { extension_name: limits::text(&name.to_string_lossy()), spec_version };
+            place
+                .write(vk::ExtensionProperties { extension_name: limits::text(&name.to_string_lossy()), spec_version });
         })
     }
 }
 
+/// Checks that the extensions are offered, and gives their names.
+///
 /// # Safety
 ///
 /// `names` must point to `count` C strings.
-unsafe fn require_extensions(offered: Extensions, names: *const *const c_char, count: u32) -> Result {
+unsafe fn accept_extensions(
+    offered: Extensions,
+    names: *const *const c_char,
+    count: u32,
+) -> Result<Vec<&'static CStr>> {
+    let accept = |name: &CStr| {
+        let known = offered.iter().map(|extension| extension.0).find(|&known| known == name);
+        known.ok_or_else(|| failure!(ERROR_EXTENSION_NOT_PRESENT, "{name:?} is not supported"))
+    };
     // SAFETY: the caller vouches for it.
-    let mut wanted = unsafe { array(names, count).iter().map(|&name| CStr::from_ptr(name)) };
-    let missing = wanted.find(|&name| offered.iter().all(|extension| extension.0 != name));
-    missing.map_or(Ok(()), |name| Err(failure!(ERROR_EXTENSION_NOT_PRESENT, "{name:?} is not supported")))
+    unsafe { array(names, count).iter().map(|&name| accept(CStr::from_ptr(name))).collect() }
 }
 
 /// # Safety
@@ -84,7 +109,8 @@ unsafe fn accept_features(info: &vk::DeviceCreateInfo) -> Result<Robustness> {
         let core = info.p_enabled_features.as_ref().or(second).copied().unwrap_or_default();
         require_features(&features::CORE, (&raw const core).cast(), 0)?;
         for link in links(info.p_next) {
-            features::chained(link.kind).map_or(Ok(()), |known| require_features(known, link.start, HEADER_BYTES))?;
+            features::booleans_of(link.kind)
+                .map_or(Ok(()), |known| require_features(known, link.start, HEADER_BYTES))?;
         }
         let more = chained::<vk::PhysicalDeviceRobustness2FeaturesEXT>(info.p_next).copied().unwrap_or_default();
         Ok(Robustness {
@@ -102,50 +128,59 @@ entry_points!(
 
     fn vkEnumerateInstanceExtensionProperties(
         _: *const c_char,
-        count: &mut u32,
+        count: Out<u32>,
         out: *mut vk::ExtensionProperties,
     ) -> Result {
         // SAFETY: the array has the size that is given.
         unsafe { list_extensions(features::INSTANCE_EXTENSIONS, count, out) }
     }
 
-    fn vkEnumerateInstanceLayerProperties(count: Out<u32>, _: *mut c_void) -> Result {
+    fn vkEnumerateInstanceLayerProperties(count: Out<u32>, _: Unread) -> Result {
         count.write(0);
         Ok(())
     }
 
-    fn vkEnumerateDeviceLayerProperties(_: &PhysicalDevice, count: Out<u32>, _: *mut c_void) -> Result {
+    fn vkEnumerateDeviceLayerProperties(_: &PhysicalDevice, count: Out<u32>, _: Unread) -> Result {
         count.write(0);
         Ok(())
     }
 
     fn vkCreateInstance(info: &vk::InstanceCreateInfo, _: Allocator, out: NewHandle<Instance>) -> Result {
+        heap::require_room()?;
+        fork::install_handlers();
         let (names, count) = (info.pp_enabled_extension_names, info.enabled_extension_count);
         // SAFETY: the array has the size that is given.
-        unsafe { require_extensions(features::INSTANCE_EXTENSIONS, names, count) }?;
+        let extensions = unsafe { accept_extensions(features::INSTANCE_EXTENSIONS, names, count) }?;
+        // SAFETY: the pointer is null or valid.
+        let application = unsafe { info.p_application_info.as_ref() };
+        let version = application.map_or(0, |application| application.api_version).max(vk::API_VERSION_1_0);
         let mut settings = Settings::from_environment()?;
-        settings.graphics_queue |= is_named_for_graphics_queue();
-        create(out, Dispatchable::new(Dispatchable::new(settings)))
+        if is_named_for_graphics_queue() {
+            settings.queue_kind = QueueKind::Graphics;
+        }
+        let usable_version = version.min(limits::api_version(settings.queue_kind));
+        let physical_device = Dispatchable::new(PhysicalDeviceState { settings, usable_version });
+        create(out, Dispatchable::new(InstanceState { enabled: Enabled { version, extensions }, physical_device }))
     }
 
     fn vkDestroyInstance(_: Doomed<Instance>, _: Allocator) {}
 
-    fn vkEnumeratePhysicalDevices(instance: &Instance, count: &mut u32, out: *mut *const PhysicalDevice) -> Result {
+    fn vkEnumeratePhysicalDevices(instance: &Instance, count: Out<u32>, out: *mut *const PhysicalDevice) -> Result {
         // SAFETY: the array has the size that is given.
-        unsafe { enumerate(&[&**instance], count, out, |place, &device| *place = device) }
+        unsafe { enumerate(&[&instance.physical_device], count, out, |place, &device| _ = place.write(device)) }
     }
 
     fn vkEnumeratePhysicalDeviceGroups(
         instance: &Instance,
-        count: &mut u32,
+        count: Out<u32>,
         out: *mut vk::PhysicalDeviceGroupProperties,
     ) -> Result {
-        let device = vk::Handle::from_raw(std::ptr::from_ref::<PhysicalDevice>(instance).expose_provenance() as u64);
+        let mut devices = [vk::PhysicalDevice::null(); vk::MAX_DEVICE_GROUP_SIZE];
+        devices[0] = vk::Handle::from_raw(std::ptr::from_ref(&instance.physical_device).expose_provenance() as u64);
         // SAFETY: the array has the size that is given.
         unsafe {
-            enumerate(&[device], count, out, |group, &device| {
-                (group.physical_device_count, group.physical_devices[0]) = (1, device);
-                group.subset_allocation = vk::FALSE;
+            enumerate(&[devices], count, out, |group, &devices| {
+                write_members!(group, physical_device_count: 1, physical_devices: devices, subset_allocation: vk::FALSE);
             })
         }
     }
@@ -153,11 +188,11 @@ entry_points!(
     fn vkEnumerateDeviceExtensionProperties(
         device: &PhysicalDevice,
         _: *const c_char,
-        count: &mut u32,
+        count: Out<u32>,
         out: *mut vk::ExtensionProperties,
     ) -> Result {
         // SAFETY: the array has the size that is given.
-        unsafe { list_extensions(features::device_extensions(device.graphics_queue), count, out) }
+        unsafe { list_extensions(features::device_extensions(device.settings.queue_kind), count, out) }
     }
 
     fn vkGetPhysicalDeviceFeatures(_: &PhysicalDevice, out: Out<vk::PhysicalDeviceFeatures>) {
@@ -165,12 +200,12 @@ entry_points!(
         unsafe { report_features(&features::CORE, out.as_mut_ptr().cast(), 0) }
     }
 
-    fn vkGetPhysicalDeviceFeatures2(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+    fn vkGetPhysicalDeviceFeatures2(_: &PhysicalDevice, out: Out<vk::PhysicalDeviceFeatures2>) {
         // SAFETY: the chain is valid, and a link's tag gives its type.
         unsafe {
-            report_features(&features::CORE, (&raw mut out.features).cast(), 0);
-            for link in links(out.p_next) {
-                if let Some(known) = features::chained(link.kind) {
+            report_features(&features::CORE, (&raw mut (*out.as_mut_ptr()).features).cast(), 0);
+            for link in links_after(out) {
+                if let Some(known) = features::booleans_of(link.kind) {
                     report_features(known, link.start, HEADER_BYTES);
                 }
             }
@@ -178,51 +213,55 @@ entry_points!(
     }
 
     fn vkGetPhysicalDeviceProperties(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceProperties>) {
-        out.write(limits::properties(device));
+        out.write(limits::properties(&device.settings));
     }
 
-    fn vkGetPhysicalDeviceProperties2(device: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
-        out.properties = limits::properties(device);
+    fn vkGetPhysicalDeviceProperties2(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceProperties2>) {
+        write_members!(out, properties: limits::properties(&device.settings));
         // SAFETY: the chain is valid, and is there to be filled.
-        unsafe { links(out.p_next).for_each(|link| properties::fill(link, device)) }
+        unsafe { links_after(out).for_each(|link| properties::fill(link, &device.settings)) }
     }
 
     fn vkGetPhysicalDeviceQueueFamilyProperties(
         device: &PhysicalDevice,
-        count: &mut u32,
+        count: Out<u32>,
         out: *mut vk::QueueFamilyProperties,
     ) {
         // SAFETY: the array has the size that is given.
-        let _ = unsafe { enumerate(&[limits::queue_family(device)], count, out, |place, &family| *place = family) };
+        let _ = unsafe {
+            enumerate(&[limits::queue_family(&device.settings)], count, out, |place, &family| _ = place.write(family))
+        };
     }
 
     fn vkGetPhysicalDeviceQueueFamilyProperties2(
         device: &PhysicalDevice,
-        count: &mut u32,
+        count: Out<u32>,
         out: *mut vk::QueueFamilyProperties2,
     ) {
-        let families = [limits::queue_family(device)];
+        let families = [limits::queue_family(&device.settings)];
         // SAFETY: the array has the size that is given.
-        let _ = unsafe { enumerate(&families, count, out, |place, &family| place.queue_family_properties = family) };
+        let _ = unsafe {
+            enumerate(&families, count, out, |place, &family| write_members!(place, queue_family_properties: family))
+        };
     }
 
-    fn vkGetPhysicalDeviceMemoryProperties(_: &PhysicalDevice, out: Out<vk::PhysicalDeviceMemoryProperties>) {
-        out.write(limits::memory());
+    fn vkGetPhysicalDeviceMemoryProperties(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceMemoryProperties>) {
+        out.write(limits::memory(&device.settings));
     }
 
-    fn vkGetPhysicalDeviceMemoryProperties2(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties2) {
-        out.memory_properties = limits::memory();
+    fn vkGetPhysicalDeviceMemoryProperties2(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceMemoryProperties2>) {
+        write_members!(out, memory_properties: limits::memory(&device.settings));
     }
 
     fn vkGetPhysicalDeviceFormatProperties(_: &PhysicalDevice, _: vk::Format, out: Out<vk::FormatProperties>) {
         out.write(Default::default());
     }
 
-    fn vkGetPhysicalDeviceFormatProperties2(_: &PhysicalDevice, _: vk::Format, out: &mut vk::FormatProperties2) {
-        out.format_properties = Default::default();
+    fn vkGetPhysicalDeviceFormatProperties2(_: &PhysicalDevice, _: vk::Format, out: Out<vk::FormatProperties2>) {
+        clear_after_header(out);
         // SAFETY: the chain is valid, and is there to be filled.
-        if let Some(third) = unsafe { chained_mut::<vk::FormatProperties3>(out.p_next) } {
-            *third = vk::FormatProperties3 { p_next: third.p_next, ..Default::default() };
+        if let Some(third) = unsafe { chained_out::<vk::FormatProperties3>(out) } {
+            clear_after_header(third);
         }
     }
 
@@ -241,10 +280,10 @@ entry_points!(
 
     fn vkGetPhysicalDeviceImageFormatProperties2(
         _: &PhysicalDevice,
-        _: *const c_void,
-        out: &mut vk::ImageFormatProperties2,
+        _: Unread,
+        out: Out<vk::ImageFormatProperties2>,
     ) -> Result {
-        out.image_format_properties = Default::default();
+        clear_after_header(out);
         Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)
     }
 
@@ -256,45 +295,40 @@ entry_points!(
         _: vk::ImageUsageFlags,
         _: vk::ImageTiling,
         count: Out<u32>,
-        _: *mut c_void,
+        _: Unread,
     ) {
         count.write(0);
     }
 
-    fn vkGetPhysicalDeviceSparseImageFormatProperties2(
-        _: &PhysicalDevice,
-        _: *const c_void,
-        count: Out<u32>,
-        _: *mut c_void,
-    ) {
+    fn vkGetPhysicalDeviceSparseImageFormatProperties2(_: &PhysicalDevice, _: Unread, count: Out<u32>, _: Unread) {
         count.write(0);
     }
 
     fn vkGetPhysicalDeviceExternalBufferProperties(
         _: &PhysicalDevice,
-        _: *const c_void,
-        out: &mut vk::ExternalBufferProperties,
+        _: Unread,
+        out: Out<vk::ExternalBufferProperties>,
     ) {
-        out.external_memory_properties = Default::default();
+        clear_after_header(out);
     }
 
     fn vkGetPhysicalDeviceExternalFenceProperties(
         _: &PhysicalDevice,
-        _: *const c_void,
-        out: &mut vk::ExternalFenceProperties,
+        _: Unread,
+        out: Out<vk::ExternalFenceProperties>,
     ) {
-        *out = vk::ExternalFenceProperties { p_next: out.p_next, ..Default::default() };
+        clear_after_header(out);
     }
 
     fn vkGetPhysicalDeviceExternalSemaphoreProperties(
         _: &PhysicalDevice,
-        _: *const c_void,
-        out: &mut vk::ExternalSemaphoreProperties,
+        _: Unread,
+        out: Out<vk::ExternalSemaphoreProperties>,
     ) {
-        *out = vk::ExternalSemaphoreProperties { p_next: out.p_next, ..Default::default() };
+        clear_after_header(out);
     }
 
-    fn vkGetPhysicalDeviceToolProperties(_: &PhysicalDevice, count: Out<u32>, _: *mut c_void) -> Result {
+    fn vkGetPhysicalDeviceToolProperties(_: &PhysicalDevice, count: Out<u32>, _: Unread) -> Result {
         count.write(0);
         Ok(())
     }
@@ -305,12 +339,16 @@ entry_points!(
         _: Allocator,
         out: NewHandle<Device>,
     ) -> Result {
-        let offered = features::device_extensions(device.graphics_queue);
+        let offered = features::device_extensions(device.settings.queue_kind);
+        let (names, count) = (info.pp_enabled_extension_names, info.enabled_extension_count);
         // SAFETY: the structure is valid.
-        let robustness = unsafe {
-            require_extensions(offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
-            accept_features(info)?
+        let (extensions, robustness) = unsafe { (accept_extensions(offered, names, count)?, accept_features(info)?) };
+        let state = DeviceState {
+            settings: device.settings.clone(),
+            robustness,
+            enabled: Enabled { version: device.usable_version, extensions },
+            queue: Dispatchable::new(Queue::new()),
         };
-        create(out, Dispatchable::new(DeviceState::new(Settings::clone(device), robustness)))
+        create(out, Dispatchable::new(state))
     }
 );

@@ -1,15 +1,13 @@
 //! Memory and buffers.
 
-use std::ffi::c_void;
-
 use ash::vk;
 
-use super::boundary::{Allocator, Out, array, chained_mut};
+use super::boundary::{Allocator, Out, Unread, array, chained, chained_out, clear_after_header};
 use super::device::Device;
 use super::handles::{Doomed, Handle, NewHandle, create, handle};
 use crate::error::Result;
-use crate::limits::{BUFFER_ALIGNMENT, HEAP_BYTES};
-use crate::memory::{Buffer, Memory};
+use crate::limits::BUFFER_ALIGNMENT;
+use crate::memory::{Buffer, Memory, Reach};
 
 pub fn requirements(size: u64) -> vk::MemoryRequirements {
     let size = size.checked_next_multiple_of(BUFFER_ALIGNMENT).unwrap_or(size);
@@ -19,21 +17,30 @@ pub fn requirements(size: u64) -> vk::MemoryRequirements {
 /// # Safety
 ///
 /// The chain of `out` must be valid.
-pub unsafe fn report_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
-    out.memory_requirements = requirements(size);
+pub unsafe fn report_requirements(size: u64, out: Out<vk::MemoryRequirements2>) {
+    write_members!(out, memory_requirements: requirements(size));
     // SAFETY: the caller vouches for it.
-    if let Some(dedicated) = unsafe { chained_mut::<vk::MemoryDedicatedRequirements>(out.p_next) } {
-        (dedicated.prefers_dedicated_allocation, dedicated.requires_dedicated_allocation) = (vk::FALSE, vk::FALSE);
+    if let Some(dedicated) = unsafe { chained_out::<vk::MemoryDedicatedRequirements>(out) } {
+        clear_after_header(dedicated);
     }
 }
 
-fn fitting(size: u64) -> Result<u64> {
-    if size <= *HEAP_BYTES { Ok(size) } else { Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) }
+fn fitting(device: &Device, size: u64) -> Result<u64> {
+    if size <= device.settings.heap_bytes { Ok(size) } else { Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) }
 }
 
 entry_points!(
-    fn vkAllocateMemory(_: &Device, info: &vk::MemoryAllocateInfo, _: Allocator, out: NewHandle<Memory>) -> Result {
-        create(out, Memory::allocate(fitting(info.allocation_size)?)?)
+    fn vkAllocateMemory(
+        device: &Device,
+        info: &vk::MemoryAllocateInfo,
+        _: Allocator,
+        out: NewHandle<Memory>,
+    ) -> Result {
+        // SAFETY: the chain is valid.
+        let more = unsafe { chained::<vk::MemoryAllocateFlagsInfo>(info.p_next) };
+        let has_address = more.is_some_and(|more| more.flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS));
+        let reach = if has_address { Reach::DeviceAddresses } else { Reach::Descriptors };
+        create(out, Memory::allocate(fitting(device, info.allocation_size)?, reach)?)
     }
 
     fn vkFreeMemory(_: &Device, _: Doomed<Memory>, _: Allocator) {}
@@ -45,11 +52,11 @@ entry_points!(
 
     fn vkUnmapMemory(_: &Device, _: Handle<Memory>) {}
 
-    fn vkFlushMappedMemoryRanges(_: &Device, _: u32, _: *const c_void) -> Result {
+    fn vkFlushMappedMemoryRanges(_: &Device, _: u32, _: Unread) -> Result {
         Ok(())
     }
 
-    fn vkInvalidateMappedMemoryRanges(_: &Device, _: u32, _: *const c_void) -> Result {
+    fn vkInvalidateMappedMemoryRanges(_: &Device, _: u32, _: Unread) -> Result {
         Ok(())
     }
 
@@ -61,8 +68,8 @@ entry_points!(
         out.write(vk::PeerMemoryFeatureFlags::COPY_DST);
     }
 
-    fn vkCreateBuffer(_: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: NewHandle<Buffer>) -> Result {
-        create(out, Buffer::new(fitting(info.size)?))
+    fn vkCreateBuffer(device: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: NewHandle<Buffer>) -> Result {
+        create(out, Buffer::new(fitting(device, info.size)?))
     }
 
     fn vkDestroyBuffer(_: &Device, _: Doomed<Buffer>, _: Allocator) {}
@@ -74,7 +81,7 @@ entry_points!(
     fn vkGetBufferMemoryRequirements2(
         _: &Device,
         info: &vk::BufferMemoryRequirementsInfo2,
-        out: &mut vk::MemoryRequirements2,
+        out: Out<vk::MemoryRequirements2>,
     ) {
         // SAFETY: the handle is live, and the chain is valid.
         unsafe { report_requirements(handle(info.buffer).size, out) }
@@ -83,7 +90,7 @@ entry_points!(
     fn vkGetDeviceBufferMemoryRequirements(
         _: &Device,
         info: &vk::DeviceBufferMemoryRequirements,
-        out: &mut vk::MemoryRequirements2,
+        out: Out<vk::MemoryRequirements2>,
     ) {
         // SAFETY: the pointer and the chain are valid.
         unsafe { report_requirements((*info.p_create_info).size, out) }
@@ -106,11 +113,11 @@ entry_points!(
         unsafe { handle(info.buffer) }.device_address(device.settings.sanitizer.as_deref())
     }
 
-    fn vkGetBufferOpaqueCaptureAddress(_: &Device, _: *const c_void) -> u64 {
+    fn vkGetBufferOpaqueCaptureAddress(_: &Device, _: Unread) -> u64 {
         0
     }
 
-    fn vkGetDeviceMemoryOpaqueCaptureAddress(_: &Device, _: *const c_void) -> u64 {
+    fn vkGetDeviceMemoryOpaqueCaptureAddress(_: &Device, _: Unread) -> u64 {
         0
     }
 );

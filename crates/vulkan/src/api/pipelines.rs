@@ -1,12 +1,13 @@
 //! Shader modules, compute pipelines and their caches.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::mem::MaybeUninit;
 use std::time::Instant;
 
 use ash::vk;
+use wavesmith::Bounds;
 
-use super::boundary::{Allocator, array, array_mut, chained, give_bytes};
+use super::boundary::{Allocator, Out, Unread, array, chained, out_array};
 use super::device::{Device, Robustness};
 use super::handles::{Doomed, Handle, Inert, NewHandle, create, handle};
 use crate::error::{Result, failure};
@@ -30,14 +31,14 @@ unsafe fn specialisations(info: &vk::SpecializationInfo) -> Result<Vec<(u32, u64
     entries.iter().map(value).collect()
 }
 
-/// One choice serves all of a kernel's buffers, so it is robust if either kind must be. A null descriptor is an
-/// empty buffer, and must work even in a pipeline that turns robustness off.
-fn is_robust(choice: Option<&vk::PipelineRobustnessCreateInfoEXT>, device: &Device) -> bool {
+/// One choice serves all of a kernel's buffers, so they are checked if either kind must be robust. A null descriptor is
+/// an empty buffer, and must work even in a pipeline that turns robustness off.
+fn bounds(choice: Option<&vk::PipelineRobustnessCreateInfoEXT>, device: &Device) -> Bounds {
     use vk::PipelineRobustnessBufferBehaviorEXT as Behaviour;
     let kinds = choice.map_or([Behaviour::DEVICE_DEFAULT; 2], |info| [info.storage_buffers, info.uniform_buffers]);
     let Robustness { buffers, null_descriptors } = device.robustness;
-    let is_checked = |kind| if kind == Behaviour::DEVICE_DEFAULT { buffers } else { kind != Behaviour::DISABLED };
-    null_descriptors || kinds.into_iter().any(is_checked)
+    let is_robust = |kind| if kind == Behaviour::DEVICE_DEFAULT { buffers } else { kind != Behaviour::DISABLED };
+    if null_descriptors || kinds.into_iter().any(is_robust) { Bounds::Checked } else { device.settings.bounds }
 }
 
 /// # Safety
@@ -47,9 +48,9 @@ unsafe fn give_feedback(info: &vk::ComputePipelineCreateInfo, feedback: vk::Pipe
     // SAFETY: the chain is valid, and the arrays have the sizes that are given.
     unsafe {
         if let Some(wanted) = chained::<vk::PipelineCreationFeedbackCreateInfo>(info.p_next) {
-            array_mut(wanted.p_pipeline_creation_feedback, 1).fill(feedback);
-            array_mut(wanted.p_pipeline_stage_creation_feedbacks, wanted.pipeline_stage_creation_feedback_count)
-                .fill(feedback);
+            out_array(wanted.p_pipeline_creation_feedback, 1).fill(MaybeUninit::new(feedback));
+            out_array(wanted.p_pipeline_stage_creation_feedbacks, wanted.pipeline_stage_creation_feedback_count)
+                .fill(MaybeUninit::new(feedback));
         }
     }
 }
@@ -74,7 +75,7 @@ unsafe fn compile(device: &Device, info: &vk::ComputePipelineCreateInfo) -> Resu
                 .as_ref()
                 .map_or(Ok(Vec::new()), |info| specialisations(info))?,
             subgroup_size: required_size.map(|info| info.required_subgroup_size),
-            robust: is_robust(chained(stage.p_next).or(chained(info.p_next)), device),
+            bounds: bounds(chained(stage.p_next).or(chained(info.p_next)), device),
             allows_base: info.flags.contains(Flags::DISPATCH_BASE),
             keeps_listing: info.flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR),
         };
@@ -105,10 +106,10 @@ entry_points!(
         count: u32,
         infos: *const vk::ComputePipelineCreateInfo,
         _: Allocator,
-        out: *mut MaybeUninit<*const Pipeline>,
+        out: *mut *const Pipeline,
     ) -> Result {
         // SAFETY: both arrays have the size that is given.
-        let (infos, out) = unsafe { (array(infos, count), array_mut(out, count)) };
+        let (infos, out) = unsafe { (array(infos, count), out_array(out, count)) };
         out.fill(MaybeUninit::zeroed());
         // SAFETY: the structures are valid.
         infos.iter().for_each(|info| unsafe { give_feedback(info, Default::default()) });
@@ -142,17 +143,23 @@ entry_points!(
 
     fn vkDestroyPipelineCache(_: &Device, _: Doomed<Inert>, _: Allocator) {}
 
-    fn vkMergePipelineCaches(_: &Device, _: Handle<Inert>, _: u32, _: *const c_void) -> Result {
+    fn vkMergePipelineCaches(_: &Device, _: Handle<Inert>, _: u32, _: Unread) -> Result {
         Ok(())
     }
 
     /// A cache is always empty, so its data is the header: its size and version, the vendor, the device and the UUID.
-    fn vkGetPipelineCacheData(_: &Device, _: Handle<Inert>, size: &mut usize, out: *mut c_void) -> Result {
+    fn vkGetPipelineCacheData(_: &Device, _: Handle<Inert>, size: Out<usize>, out: *mut u8) -> Result {
         let header = [[32, 1, 0, 0].map(u32::to_le_bytes).as_flattened(), &UUID].concat();
-        if !out.is_null() && *size < header.len() {
-            *size = 0;
+        if !out.is_null() {
+            // SAFETY: with data, the size is given.
+            if unsafe { size.assume_init() } < header.len() {
+                size.write(0);
+                return Err(vk::Result::INCOMPLETE);
+            }
+            // SAFETY: the data has at least that size.
+            unsafe { out_array(out, header.len()) }.write_copy_of_slice(&header);
         }
-        // SAFETY: the data has the size that is given.
-        unsafe { give_bytes(&header, size, out) }
+        size.write(header.len());
+        Ok(())
     }
 );

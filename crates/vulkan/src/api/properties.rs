@@ -2,10 +2,11 @@
 //! Vulkan version's.
 
 use ash::vk::{self, TaggedStructure};
+use wavesmith::Bounds;
 
-use super::boundary::{HEADER_BYTES, Link};
-use crate::limits::{DESCRIPTORS, HEAP_BYTES, INLINE_BLOCK_BYTES, INLINE_BLOCKS, INVOCATIONS, UUID, limits, text};
-use crate::settings::Settings;
+use super::boundary::{Link, Out, clear_after_header};
+use crate::limits::{DESCRIPTORS, INLINE_BLOCK_BYTES, INLINE_BLOCKS, INVOCATIONS, UUID, limits, text};
+use crate::settings::{QueueKind, Settings};
 
 /// Fills a structure if it is a known one. What is not set here is zero.
 ///
@@ -21,15 +22,12 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
         };
         ($structure:ident { $($member:ident: $value:expr),* $(,)? }) => {
             if link.kind == vk::$structure::STRUCTURE_TYPE {
+                // SAFETY: the tag gives the type.
+                let out: Out<vk::$structure> = unsafe { &mut *link.start.cast() };
                 if !std::mem::replace(&mut is_cleared, true) {
-                    // SAFETY: the tag gives the type, and all of these types may be zero.
-                    unsafe { link.start.add(HEADER_BYTES).write_bytes(0, size_of::<vk::$structure>() - HEADER_BYTES) };
+                    clear_after_header(out);
                 }
-                $(
-                    let value = $value;
-                    // SAFETY: the tag gives the type.
-                    unsafe { (*link.start.cast::<vk::$structure>()).$member = value };
-                )*
+                $(write_members!(out, $member: $value);)*
             }
         };
     }
@@ -44,7 +42,7 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
         PhysicalDeviceVulkan11Properties
             | PhysicalDeviceMaintenance3Properties {
                 max_per_set_descriptors: 4 * DESCRIPTORS,
-                max_memory_allocation_size: *HEAP_BYTES,
+                max_memory_allocation_size: settings.heap_bytes,
             }
     );
     set!(PhysicalDeviceVulkan11Properties {
@@ -61,7 +59,7 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
     set!(PhysicalDeviceProtectedMemoryProperties {});
 
     // Khronos hands out driver ids and conformance versions, so both stay zero.
-    if !settings.graphics_queue {
+    if settings.queue_kind == QueueKind::Compute {
         set!(
             PhysicalDeviceVulkan12Properties
                 | PhysicalDeviceDriverProperties {
@@ -136,7 +134,10 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
                 uniform_texel_buffer_offset_alignment_bytes: 16,
             }
     );
-    set!(PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties { max_buffer_size: *HEAP_BYTES });
+    set!(
+        PhysicalDeviceVulkan13Properties
+            | PhysicalDeviceMaintenance4Properties { max_buffer_size: settings.heap_bytes }
+    );
     set!(
         PhysicalDeviceVulkan13Properties
             | PhysicalDeviceInlineUniformBlockProperties {
@@ -155,9 +156,13 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
         robust_storage_buffer_access_size_alignment: 1,
         robust_uniform_buffer_access_size_alignment: 1,
     });
+    let buffers = match settings.bounds {
+        Bounds::Checked => vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+        _ => vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
+    };
     set!(PhysicalDevicePipelineRobustnessPropertiesEXT {
-        default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
-        default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
+        default_robustness_storage_buffers: buffers,
+        default_robustness_uniform_buffers: buffers,
         default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
         default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::DISABLED,
     });

@@ -1,11 +1,10 @@
 //! Command pools, command buffers, and the commands that they take.
 
-use std::ffi::c_void;
 use std::sync::Mutex;
 
 use ash::vk;
 
-use super::boundary::{Allocator, array, array_mut};
+use super::boundary::{Allocator, Unread, array, out_array};
 use super::descriptors::{Template, apply_write};
 use super::device::Device;
 use super::handles::{CommandBuffer, Dispatchable, Doomed, Handle, NewHandle, create, handle};
@@ -20,8 +19,6 @@ use crate::recorder::Recorder;
 use crate::sync::Signal;
 
 type CommandPool = Pool<CommandBuffer>;
-/// A parameter that only describes a barrier.
-type Unread = *const c_void;
 
 fn reset(commands: &CommandBuffer) {
     *lock(commands) = Recorder::default();
@@ -60,9 +57,8 @@ entry_points!(
         out: *mut *const CommandBuffer,
     ) -> Result {
         // SAFETY: the handle is live, and the array has the size that is given.
-        let (pool, out) = unsafe { (handle(info.command_pool), array_mut(out, info.command_buffer_count)) };
-        out.fill_with(|| pool.add(Dispatchable::new(Mutex::default())));
-        Ok(())
+        let (pool, out) = unsafe { (handle(info.command_pool), out_array(out, info.command_buffer_count)) };
+        pool.add(out, |_| Ok(Dispatchable::new(Mutex::default())))
     }
 
     fn vkFreeCommandBuffers(_: &Device, pool: Handle<CommandPool>, count: u32, buffers: *const *const CommandBuffer) {
@@ -121,13 +117,11 @@ entry_points!(
         count: u32,
         writes: *const vk::WriteDescriptorSet,
     ) {
-        if point != vk::PipelineBindPoint::COMPUTE {
-            return;
+        if point == vk::PipelineBindPoint::COMPUTE {
+            // SAFETY: the array has the size that is given, and valid items.
+            let apply = |set: &Set| unsafe { array(writes, count).iter().for_each(|write| apply_write(set, write)) };
+            lock(commands).push_descriptors(index, &layout.sets[index as usize], apply);
         }
-        let mut recorder = lock(commands);
-        let set = recorder.pushed_set(index, &layout.sets[index as usize]);
-        // SAFETY: the array has the size that is given, and valid items.
-        unsafe { array(writes, count).iter().for_each(|write| apply_write(set, write)) }
     }
 
     fn vkCmdPushDescriptorSetWithTemplateKHR(
@@ -139,7 +133,8 @@ entry_points!(
     ) {
         if template.bind_point == vk::PipelineBindPoint::COMPUTE {
             // SAFETY: the data is laid out as the template says.
-            unsafe { template.apply(lock(commands).pushed_set(index, &layout.sets[index as usize]), data) }
+            let apply = |set: &Set| unsafe { template.apply(set, data) };
+            lock(commands).push_descriptors(index, &layout.sets[index as usize], apply);
         }
     }
 

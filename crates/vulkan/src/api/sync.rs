@@ -1,21 +1,25 @@
 //! Fences, semaphores, events and queries, as the host sees them.
 
 use ash::vk;
+use smallvec::SmallVec;
 
-use super::boundary::{Allocator, Out, array, array_mut, chained};
+use super::boundary::{Allocator, Out, array, chained, out_array};
 use super::device::Device;
 use super::handles::{Doomed, Handle, NewHandle, create, handle};
 use crate::error::{Result, failure};
 use crate::queries::QueryPool;
-use crate::sync::{FOR_EVER, Signal};
+use crate::queue::Quorum;
+use crate::sync::{Signal, Timeout};
 
-fn wait<T>(device: &Device, nanoseconds: u64, all: bool, items: &[T], is_met: impl Fn(&T) -> bool) -> Result {
-    device.monitor().wait(nanoseconds, || if all { items.iter().all(&is_met) } else { items.iter().any(&is_met) })
+/// Gives `NOT_READY` where a wait would give `TIMEOUT`.
+fn readiness(waited: Result) -> Result {
+    waited.map_err(|code| if code == vk::Result::TIMEOUT { vk::Result::NOT_READY } else { code })
 }
 
 entry_points!(
     fn vkCreateFence(_: &Device, info: &vk::FenceCreateInfo, _: Allocator, out: NewHandle<Signal>) -> Result {
-        create(out, Signal::binary(info.flags.contains(vk::FenceCreateFlags::SIGNALED)))
+        let is_set = info.flags.contains(vk::FenceCreateFlags::SIGNALED);
+        create(out, Signal::binary(if is_set { Signal::SET } else { Signal::UNSET }))
     }
 
     fn vkDestroyFence(_: &Device, _: Doomed<Signal>, _: Allocator) {}
@@ -30,9 +34,7 @@ entry_points!(
         if fence.is_set() {
             return Ok(());
         }
-        // Programs spin on this, and the queue's thread may need the core.
-        std::thread::yield_now();
-        device.monitor().status().and(Err(vk::Result::NOT_READY))
+        readiness(device.queue.wait(Timeout::AT_ONCE, || fence.is_set()))
     }
 
     fn vkWaitForFences(
@@ -43,51 +45,61 @@ entry_points!(
         timeout: u64,
     ) -> Result {
         // SAFETY: the array has the size that is given.
-        wait(device, timeout, all != vk::FALSE, unsafe { array(fences, count) }, |fence| fence.is_set())
+        let fences = unsafe { array(fences, count) };
+        let awaited = SmallVec::<[_; 4]>::from_iter(fences.iter().map(|fence| (&**fence, Signal::SET)));
+        let quorum = if all == vk::FALSE { Quorum::Any } else { Quorum::All };
+        device.queue.wait_for_signals(Timeout::from_nanoseconds(timeout), quorum, &awaited)
     }
 
     fn vkCreateSemaphore(_: &Device, info: &vk::SemaphoreCreateInfo, _: Allocator, out: NewHandle<Signal>) -> Result {
         // SAFETY: the chain is valid.
         let kind = unsafe { chained::<vk::SemaphoreTypeCreateInfo>(info.p_next) };
         let timeline = kind.filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
-        create(out, timeline.map_or(Signal::binary(false), |kind| Signal::timeline(kind.initial_value)))
+        create(out, timeline.map_or(Signal::binary(Signal::UNSET), |kind| Signal::timeline(kind.initial_value)))
     }
 
     fn vkDestroySemaphore(_: &Device, _: Doomed<Signal>, _: Allocator) {}
 
     fn vkGetSemaphoreCounterValue(device: &Device, semaphore: Handle<Signal>, out: Out<u64>) -> Result {
+        let before = semaphore.value();
+        // It counts as a poll, since programs spin on it.
+        let _ = device.queue.wait(Timeout::AT_ONCE, || semaphore.value() != before);
         out.write(semaphore.value());
-        device.monitor().status()
+        device.queue.status()
     }
 
     fn vkSignalSemaphore(device: &Device, info: &vk::SemaphoreSignalInfo) -> Result {
         // SAFETY: the handle is live.
-        device.monitor().set(&*unsafe { handle(info.semaphore) }, info.value);
+        device.queue.signal_from_host(&*unsafe { handle(info.semaphore) }, info.value);
         Ok(())
     }
 
     fn vkWaitSemaphores(device: &Device, info: &vk::SemaphoreWaitInfo, timeout: u64) -> Result {
-        let (count, all) = (info.semaphore_count, !info.flags.contains(vk::SemaphoreWaitFlags::ANY));
+        let (semaphores, count) = (info.p_semaphores.cast::<Handle<Signal>>(), info.semaphore_count);
         // SAFETY: both arrays have the size that is given, and the handles are live.
-        let waits = Vec::from_iter(unsafe {
-            array(info.p_semaphores, count).iter().map(|&semaphore| handle(semaphore)).zip(array(info.p_values, count))
-        });
-        wait(device, timeout, all, &waits, |(semaphore, value)| semaphore.value() >= **value)
+        let (semaphores, values) = unsafe { (array(semaphores, count), array(info.p_values, count)) };
+        let awaited =
+            SmallVec::<[_; 4]>::from_iter(semaphores.iter().zip(values).map(|(signal, &value)| (&**signal, value)));
+        let quorum = if info.flags.contains(vk::SemaphoreWaitFlags::ANY) { Quorum::Any } else { Quorum::All };
+        device.queue.wait_for_signals(Timeout::from_nanoseconds(timeout), quorum, &awaited)
     }
 
     fn vkCreateEvent(_: &Device, _: &vk::EventCreateInfo, _: Allocator, out: NewHandle<Signal>) -> Result {
-        create(out, Signal::binary(false))
+        create(out, Signal::binary(Signal::UNSET))
     }
 
     fn vkDestroyEvent(_: &Device, _: Doomed<Signal>, _: Allocator) {}
 
     fn vkGetEventStatus(device: &Device, event: Handle<Signal>) -> Result {
-        device.monitor().status()?;
-        Err(if event.is_set() { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
+        Err(match device.queue.wait(Timeout::AT_ONCE, || event.is_set()) {
+            Ok(()) => vk::Result::EVENT_SET,
+            Err(vk::Result::TIMEOUT) => vk::Result::EVENT_RESET,
+            Err(code) => code,
+        })
     }
 
     fn vkSetEvent(device: &Device, event: Handle<Signal>) -> Result {
-        device.monitor().set(&event, 1);
+        device.queue.signal_from_host(&event, Signal::SET);
         Ok(())
     }
 
@@ -125,13 +137,13 @@ entry_points!(
         flags: vk::QueryResultFlags,
     ) -> Result {
         let range = first..first + count;
-        let patience = if flags.contains(vk::QueryResultFlags::WAIT) { FOR_EVER } else { 0 };
-        let waited = device.monitor().wait(patience, || pool.are_available(range.clone()));
+        let timeout = if flags.contains(vk::QueryResultFlags::WAIT) { Timeout::Never } else { Timeout::AT_ONCE };
+        let waited = device.queue.wait(timeout, || pool.are_available(range.clone()));
         // SAFETY: the data has the size that is given.
-        let data = unsafe { array_mut(data, size) };
+        let data = unsafe { out_array(data, size) };
         for (offset, bytes) in pool.results(range, stride, flags) {
-            data[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+            data[offset as usize..][..bytes.len()].write_copy_of_slice(&bytes);
         }
-        waited.map_err(|code| if code == vk::Result::TIMEOUT { vk::Result::NOT_READY } else { code })
+        readiness(waited)
     }
 );

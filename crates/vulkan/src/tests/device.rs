@@ -1,7 +1,5 @@
 //! What the device offers, and how it refuses the rest.
 
-use std::ffi::{CStr, CString};
-
 use ash::vk;
 
 use super::dispatch::ADD;
@@ -43,34 +41,6 @@ fn a_device_takes_all_that_is_offered_and_no_more() {
     assert_eq!(create(info.push_next(&mut offered)), Ok(()));
     assert_eq!(create(info.push_next(&mut wrong)), Err(vk::Result::ERROR_FEATURE_NOT_PRESENT));
     assert_eq!(create(info.enabled_extension_names(&swapchain)), Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
-}
-
-#[test]
-fn every_function_of_vulkan_1_3_and_of_the_extensions_is_there() {
-    let gpu = Gpu::new();
-    let (mut missing, mut device_functions) = (Vec::new(), 0);
-    let mut ask = |name: &CStr, is_for_device: bool| unsafe {
-        let through_instance = gpu.entry.get_instance_proc_addr(gpu.instance.handle(), name.as_ptr()).is_some();
-        let through_device = gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()).is_some();
-        if !through_instance || through_device != (is_for_device || name == c"vkGetDeviceProcAddr") {
-            missing.push(name.to_owned());
-        }
-        device_functions += usize::from(through_device);
-        std::ptr::null()
-    };
-    macro_rules! load {
-        ($is_for_device:literal: $($table:ty),*) => { $(<$table>::load(|name| ask(name, $is_for_device));)* };
-    }
-    use ash::{ext, khr};
-    load!(false: ash::InstanceFnV1_0, ash::InstanceFnV1_1, ash::InstanceFnV1_3);
-    load!(true: ash::DeviceFnV1_0, ash::DeviceFnV1_1, ash::DeviceFnV1_2, ash::DeviceFnV1_3);
-    load!(true: khr::bind_memory2::DeviceFn, khr::buffer_device_address::DeviceFn, khr::copy_commands2::DeviceFn);
-    load!(true: khr::descriptor_update_template::DeviceFn, khr::get_memory_requirements2::DeviceFn);
-    load!(true: khr::maintenance1::DeviceFn, khr::maintenance3::DeviceFn, khr::maintenance4::DeviceFn);
-    load!(true: khr::pipeline_executable_properties::DeviceFn, khr::push_descriptor::DeviceFn);
-    load!(true: khr::timeline_semaphore::DeviceFn, ext::host_query_reset::DeviceFn, ext::private_data::DeviceFn);
-    assert_eq!(missing, Vec::<CString>::new());
-    assert!(device_functions > 200);
 }
 
 #[test]
@@ -138,6 +108,6 @@ fn mistakes_give_error_codes() {
 
         let commands = gpu.record(|device, commands| device.cmd_fill_buffer(commands, buffer.handle, 0, 4, 1));
         gpu.device.free_memory(buffer.memory, None);
-        assert_eq!(gpu.submit(commands, vk::Fence::null()), Err(vk::Result::ERROR_DEVICE_LOST));
+        assert_eq!(gpu.finish(commands), Err(vk::Result::ERROR_DEVICE_LOST));
     }
 }

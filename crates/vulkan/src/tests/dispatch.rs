@@ -13,6 +13,30 @@ pub const ADD: &str = "
         output[id.x] = input[id.x] + push.amount;
     }";
 
+/// Has a kernel add ten to one, to show that the device works.
+pub fn add_ten(gpu: &Gpu) -> ash::prelude::VkResult<u32> {
+    let (kernel, input, output) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.buffer(&[1; 4]), gpu.buffer(&[0; 4]));
+    let commands = gpu.record(|device, commands| unsafe {
+        gpu.bind(commands, kernel, gpu.set(kernel, &[input.whole(), output.whole()]), &[]);
+        gpu.push(commands, kernel, 0, &[0, 10]);
+        device.cmd_dispatch(commands, 1, 1, 1);
+    });
+    gpu.finish(commands).map(|()| output.read()[0])
+}
+
+/// Makes the calls as a program that flushes denormals would, and checks that they leave it so.
+#[cfg(target_arch = "x86_64")]
+pub fn flushing_denormals(calls: impl FnOnce()) {
+    use crate::api::float_environment::{mxcsr, set_mxcsr};
+    const FLUSHES: u32 = 0x8040;
+    let standard = mxcsr();
+    unsafe { set_mxcsr(standard | FLUSHES) };
+    calls();
+    let after = mxcsr();
+    unsafe { set_mxcsr(standard) };
+    assert_eq!(after & FLUSHES, FLUSHES);
+}
+
 #[test]
 fn robust_access_keeps_to_the_descriptors_ranges() {
     let gpu = Gpu::new();
@@ -72,21 +96,18 @@ fn a_kernel_may_work_in_place_through_two_bindings() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
-fn the_callers_float_mode_changes_no_result_and_is_kept() {
-    use crate::api::float_mode::{mode, set_mode};
-    const FLUSHES: u32 = 0x8040;
+fn the_callers_float_environment_changes_no_result_and_is_kept() {
     let code = spirv(
         "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
         @compute @workgroup_size(1) fn main() { var bits = 3u; data[1] = bitcast<f32>(bits) * 3.0; data[0] *= 3.0; }",
     );
     let gpu = Gpu::new();
-    let (buffer, standard) = (gpu.buffer(&[5, 0]), mode());
-    set_mode(standard | FLUSHES);
-    let kernel = gpu.kernel_with(&code, &[STORAGE], Default::default()).unwrap();
-    gpu.run_once(kernel, gpu.set(kernel, &[buffer.whole()]), &[]);
-    let after = mode();
-    set_mode(standard);
-    assert_eq!((buffer.read(), after & FLUSHES), (vec![15, 9], FLUSHES));
+    let buffer = gpu.buffer(&[5, 0]);
+    flushing_denormals(|| {
+        let kernel = gpu.kernel_with(&code, &[STORAGE], Default::default()).unwrap();
+        gpu.run_once(kernel, gpu.set(kernel, &[buffer.whole()]), &[]);
+    });
+    assert_eq!(buffer.read(), [15, 9]);
 }
 
 #[test]
@@ -227,11 +248,7 @@ fn constants_are_specialised_and_every_offered_subgroup_size_is_kept() {
 fn a_device_address_is_where_the_buffer_is_mapped() {
     let gpu = Gpu::new();
     let buffer = gpu.buffer(&[42]);
-    unsafe {
-        let address =
-            gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer.handle));
-        assert_eq!(*std::ptr::with_exposed_provenance::<u32>(address as usize), 42);
-    }
+    assert_eq!(unsafe { *std::ptr::with_exposed_provenance::<u32>(gpu.address(&buffer) as usize) }, 42);
 }
 
 #[test]

@@ -131,8 +131,7 @@ fn each_invocation_may_pick_its_own_descriptor_or_address() {
     let (input, outputs) = (gpu.buffer(&Vec::from_iter(0..16)), [(); 4].map(|()| gpu.buffer(&[0])));
     gpu.write(set, (1, 0), STORAGE, &outputs.each_ref().map(|output| output.whole()));
     gpu.write(set, (2, 0), uniform, &[0, 4, 8, 12].map(|start| input.part(start, 1)));
-    let address =
-        unsafe { gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(input.handle)) };
+    let address = gpu.address(&input);
     gpu.run_once(kernel, set, bytemuck::cast_slice(&[address]));
     assert_eq!(outputs.map(|output| output.read()[0]), [12, 108, 204, 300]);
 }

@@ -1,5 +1,7 @@
 //! A device, with short ways to make what the tests need.
 
+use std::sync::atomic::AtomicU32;
+
 use ash::prelude::VkResult;
 use ash::vk;
 use naga::back::spv;
@@ -45,12 +47,17 @@ pub struct Gpu {
 pub struct Buffer {
     pub handle: vk::Buffer,
     pub memory: vk::DeviceMemory,
-    words: *const [u32],
+    words: *mut [u32],
 }
 
 impl Buffer {
     pub fn read(&self) -> Vec<u32> {
         unsafe { (*self.words).to_vec() }
+    }
+
+    /// A word that a running kernel may use too.
+    pub fn atomic(&self, index: usize) -> &AtomicU32 {
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.words)[index]) }
     }
 
     /// Takes words.
@@ -87,16 +94,27 @@ fn descriptor_pool(device: &ash::Device) -> vk::DescriptorPool {
     }
 }
 
+pub fn entry() -> ash::Entry {
+    let direct = ash::StaticFn { get_instance_proc_addr: crate::api::lookup::vk_icdGetInstanceProcAddr };
+    match std::env::var_os(THROUGH_LOADER) {
+        Some(_) => unsafe { ash::Entry::load().unwrap() },
+        None => unsafe { ash::Entry::from_static_fn(direct) },
+    }
+}
+
 impl Gpu {
     /// With all that is offered, and so with robust access.
     pub fn new() -> Gpu {
+        Gpu::with_robustness(vk::TRUE)
+    }
+
+    pub fn without_robustness() -> Gpu {
+        Gpu::with_robustness(vk::FALSE)
+    }
+
+    fn with_robustness(wanted: vk::Bool32) -> Gpu {
         unsafe {
-            let entry = match std::env::var_os(THROUGH_LOADER) {
-                Some(_) => ash::Entry::load().unwrap(),
-                None => ash::Entry::from_static_fn(ash::StaticFn {
-                    get_instance_proc_addr: crate::api::vk_icdGetInstanceProcAddr,
-                }),
-            };
+            let entry = entry();
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
             let instance =
                 entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None).unwrap();
@@ -111,11 +129,14 @@ impl Gpu {
                 .push_next(&mut parts.2)
                 .push_next(&mut parts.3)
                 .push_next(&mut parts.4)
-                .push_next(&mut parts.5)
                 .push_next(&mut parts.6)
                 .push_next(&mut parts.7)
                 .push_next(&mut parts.8);
+            if wanted == vk::TRUE {
+                features = features.push_next(&mut parts.5);
+            }
             instance.get_physical_device_features2(physical, &mut features);
+            features.features.robust_buffer_access = wanted;
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_extension_names(&extensions)
@@ -142,7 +163,7 @@ impl Gpu {
             device.bind_buffer_memory(handle, memory, needs.alignment).unwrap();
             let start = device.map_memory(memory, needs.alignment, size, Default::default()).unwrap().cast::<u32>();
             start.copy_from(words.as_ptr(), words.len());
-            Buffer { handle, memory, words: std::ptr::slice_from_raw_parts(start, words.len()) }
+            Buffer { handle, memory, words: std::ptr::slice_from_raw_parts_mut(start, words.len()) }
         }
     }
 
@@ -228,6 +249,14 @@ impl Gpu {
         });
     }
 
+    pub fn address(&self, buffer: &Buffer) -> u64 {
+        unsafe { self.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer.handle)) }
+    }
+
+    pub fn fence(&self) -> vk::Fence {
+        unsafe { self.device.create_fence(&Default::default(), None).unwrap() }
+    }
+
     pub fn timeline(&self, value: u64) -> vk::Semaphore {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE).initial_value(value);
@@ -281,9 +310,14 @@ impl Gpu {
         }
     }
 
+    /// Submits and waits.
+    pub fn finish(&self, commands: vk::CommandBuffer) -> VkResult<()> {
+        self.submit(commands, vk::Fence::null())?;
+        unsafe { self.device.queue_wait_idle(self.queue) }
+    }
+
     pub fn run(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) {
-        self.submit(self.record(record), vk::Fence::null()).unwrap();
-        unsafe { self.device.queue_wait_idle(self.queue).unwrap() };
+        self.finish(self.record(record)).unwrap();
     }
 }
 

@@ -53,6 +53,10 @@ fn the_other_tests_pass_through_the_loader_on_each_target() {
             "--skip=loader::",
             "--skip=process::",
             "--skip=sanitizer::",
+            // For these the loader gives its own answers.
+            "--skip=lookup::a_version",
+            "--skip=lookup::names",
+            "--skip=settings::a_bad_value",
         ]);
         command.env(THROUGH_LOADER, "1").env("WAVESMITH_TARGET", target).env("WAVESMITH_SAVE_MODULES", &saved);
         output_of(&mut command);
@@ -92,6 +96,18 @@ fn the_exit_status_is_the_programs_and_a_missing_driver_is_explained() {
     let output = Installed::new(&["wavesmith"]).vulkan(&["--manifest"]).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8(output.stderr).unwrap().contains("cargo build --release"));
+}
+
+#[test]
+#[ignore = "needs `cargo build`"]
+fn the_help_lists_every_variable_and_the_flags_set_theirs() {
+    let installed = Installed::with_driver();
+    let help = output_of(&mut installed.vulkan(&["--help"]));
+    crate::variables::ALL.iter().for_each(|variable| assert!(help.contains(variable.name), "{help}"));
+    let echo = "echo $WAVESMITH_BOUNDS $WAVESMITH_FLOAT $WAVESMITH_TIMEOUT";
+    let arguments = ["--bounds=unchecked", "--float=strict", "--timeout=1.5", "--", "sh", "-c", echo];
+    assert_eq!(output_of(&mut installed.vulkan(&arguments)), "unchecked strict 1.5\n");
+    assert_eq!(installed.vulkan(&["--manifest", "--float=strict"]).output().unwrap().status.code(), Some(2));
 }
 
 #[test]

@@ -6,10 +6,15 @@
 mod descriptors;
 mod device;
 mod dispatch;
+mod endless;
 mod features;
 mod gpu;
+mod isolated;
 mod lifetimes;
 mod loader;
+mod lookup;
+mod overlap;
 mod process;
 mod sanitizer;
+mod settings;
 mod sync;

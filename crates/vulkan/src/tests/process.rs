@@ -1,15 +1,16 @@
 //! What the driver takes from its process. Each test counts in a process of its own.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::process::Command;
+use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use ash::vk;
 
-use super::dispatch::ADD;
-use super::gpu::{Gpu, STORAGE, spirv};
+use super::dispatch::{ADD, add_ten};
+use super::gpu::{Gpu, STORAGE, binding, spirv};
+use super::isolated::isolated;
+use crate::heap::WithReserve;
 
 static HEAP_BYTES: AtomicUsize = AtomicUsize::new(0);
 
@@ -21,26 +22,17 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         HEAP_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
-        unsafe { System.alloc(layout) }
+        unsafe { WithReserve.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
         HEAP_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
-        unsafe { System.dealloc(start, layout) }
+        unsafe { WithReserve.dealloc(start, layout) }
     }
 }
 
-/// Runs the calling test again with no other beside it, and there calls `test`.
 fn alone(test: impl FnOnce()) {
-    const ALONE: &str = "WAVESMITH_TEST_ALONE";
-    if env::var_os(ALONE).is_some() {
-        return test();
-    }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", thread::current().name().unwrap(), "--include-ignored", "--test-threads=1"]);
-    let output = command.env(ALONE, "1").env("WAVESMITH_THREADS", "3").output().unwrap();
-    let shown = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && shown.contains(" 1 passed"), "{shown}");
+    isolated(&[("WAVESMITH_THREADS", "3")], test);
 }
 
 /// Whether `holds` comes true, for what the system does a little after the fact.
@@ -153,9 +145,8 @@ fn nothing_is_left_after(cycles: usize) {
         assert!(mapped_bytes("rw-p") < data_bytes + 2048 * cycles as u64);
     };
     check(cycles, &|| cycle(&Gpu::new(), &code));
-    // The queue's channel grows and shrinks by blocks of 31 messages, and a cycle sends three.
     let gpu = Gpu::new();
-    check(31 * 8, &|| cycle(&gpu, &code));
+    check(250, &|| cycle(&gpu, &code));
 }
 
 #[test]
@@ -194,8 +185,8 @@ fn the_drivers_threads_sleep_after_a_dispatch_and_while_a_submission_waits() {
         });
         // Only machine code has helpers.
         let helpers = if wavesmith::Target::X86_64V3.is_available() { 2 } else { 0 };
-        gpu.submit(commands, vk::Fence::null()).unwrap();
-        assert_asleep(helpers);
+        gpu.finish(commands).unwrap();
+        assert_asleep(helpers + 1);
         gpu.hold_queue(gate, 1);
         gpu.submit(commands, vk::Fence::null()).unwrap();
         assert_asleep(helpers + 1);
@@ -203,5 +194,44 @@ fn the_drivers_threads_sleep_after_a_dispatch_and_while_a_submission_waits() {
         unsafe { gpu.device.device_wait_idle().unwrap() };
         assert_asleep(helpers + 1);
         assert_eq!(buffer.read(), [2]);
+    });
+}
+
+/// Calls `test` with only a little more memory to be had.
+fn short_of_memory<T>(test: impl FnOnce() -> T) -> T {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let used = status.lines().find_map(|line| line.strip_prefix("VmData:")?.strip_suffix("kB")).unwrap();
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    unsafe { libc::getrlimit(libc::RLIMIT_DATA, &mut limit) };
+    let lowered = libc::rlimit { rlim_cur: (used.trim().parse::<u64>().unwrap() << 10) + (1 << 20), ..limit };
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_DATA, &lowered) }, 0);
+    let outcome = test();
+    unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) };
+    outcome
+}
+
+#[test]
+fn a_full_heap_gives_an_error_and_the_device_goes_on() {
+    alone(|| unsafe {
+        let (gpu, code) = (Gpu::new(), spirv(ADD));
+        let (device, buffer) = (&gpu.device, gpu.buffer(&[0]));
+        let layouts = [gpu.set_layout(&[binding(0, STORAGE, 1024)]); 2];
+        let sets = vk::DescriptorSetAllocateInfo::default().descriptor_pool(gpu.sets).set_layouts(&layouts);
+        let fills = |count| {
+            gpu.try_record(vk::CommandBufferLevel::PRIMARY, |device, commands| {
+                (0..count).for_each(|_| device.cmd_fill_buffer(commands, buffer.handle, 0, 4, 1));
+            })
+        };
+        let attempts: [&dyn Fn() -> Option<vk::Result>; 4] = [
+            &|| device.create_fence(&Default::default(), None).err(),
+            &|| device.allocate_descriptor_sets(&sets).err(),
+            &|| fills(100_000).err(),
+            &|| gpu.kernel_for(&code, &layouts, Default::default()).err(),
+        ];
+        for attempt in attempts {
+            let failure = short_of_memory(|| std::iter::repeat_with(attempt).flatten().next());
+            assert_eq!(failure, Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
+            assert_eq!(add_ten(&gpu), Ok(11));
+        }
     });
 }

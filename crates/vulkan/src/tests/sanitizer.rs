@@ -1,27 +1,15 @@
 //! `WAVESMITH_SANITIZE`. Each test runs again in a process that has it set.
 
-use std::process::Command;
-use std::{env, thread};
-
 use ash::vk;
 
 use super::dispatch::ADD;
 use super::features::glsl;
 use super::gpu::{Gpu, STORAGE};
-
-const VARIABLE: &str = "WAVESMITH_SANITIZE";
+use super::isolated::isolated;
 
 /// Calls `test` in a process with this setting, and `check` here on what the driver said there.
 fn sanitized(setting: &str, test: impl FnOnce(), check: impl FnOnce(&str)) {
-    if env::var_os(VARIABLE).is_some() {
-        return test();
-    }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", thread::current().name().unwrap(), "--include-ignored"]);
-    let output = command.env(VARIABLE, setting).output().unwrap();
-    let [shown, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success() && shown.contains(" 1 passed"), "{shown}{said}");
-    check(&said);
+    isolated(&[("WAVESMITH_SANITIZE", setting)], test).inspect(|said| check(said));
 }
 
 /// Adds 10 to four words with this many workgroups of four.
@@ -32,7 +20,7 @@ fn add(gpu: &Gpu, groups: u32) -> (ash::prelude::VkResult<()>, Vec<u32>) {
         gpu.push(commands, kernel, 0, &[0, 10]);
         device.cmd_dispatch(commands, groups, 1, 1);
     });
-    (gpu.submit(commands, vk::Fence::null()), output.read())
+    (gpu.finish(commands), output.read())
 }
 
 #[test]
@@ -71,8 +59,7 @@ fn a_device_address_reaches_a_buffer_while_that_lives() {
         );
         let gpu = Gpu::new();
         let (kernel, buffer) = (gpu.kernel_with(&code, &[STORAGE], Default::default()).unwrap(), gpu.buffer(&[7; 4]));
-        let (set, info) = (gpu.empty_set(kernel.set_layout), vk::BufferDeviceAddressInfo::default());
-        let address = unsafe { gpu.device.get_buffer_device_address(&info.buffer(buffer.handle)) };
+        let (set, address) = (gpu.empty_set(kernel.set_layout), gpu.address(&buffer));
         gpu.run_once(kernel, set, bytemuck::cast_slice(&[address]));
         assert_eq!(buffer.read(), [8; 4]);
         unsafe { gpu.device.destroy_buffer(buffer.handle, None) };

@@ -1,5 +1,7 @@
 //! `wavesmith vulkan`: finds the driver's library, and points the Vulkan loader at it.
 
+mod variables;
+
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
@@ -7,51 +9,85 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde_json::json;
 use tempfile::{Builder, NamedTempFile};
+
+use crate::arguments::{Bounds, Float};
 
 const LIBRARY: &str = "libwavesmith_vulkan.so";
 /// A manifest can't pass options, so the driver looks at the name that it was loaded by.
 const GRAPHICS_QUEUE_LIBRARY: &str = "libwavesmith_vulkan_graphics_queue.so";
 
-const HELP: &str = "\
-The driver reads these environment variables:
-  WAVESMITH_TARGET        the target that kernels are compiled for, as `run --target` takes it
-  WAVESMITH_THREADS       the most threads for one dispatch
-  WAVESMITH_SAVE_MODULES  a directory in which to save each SPIR-V module
-  WAVESMITH_LOG           1 prints the time of each compile and dispatch
-
+const EXAMPLES: &str = "\
 Examples:
   wavesmith vulkan -- vulkaninfo --summary
   wavesmith vulkan --graphics-queue -- cargo test
   export VK_DRIVER_FILES=$(wavesmith vulkan --manifest)";
 
+fn help() -> String {
+    let width = variables::ALL.iter().map(|variable| variable.name.len()).max().unwrap_or(0);
+    let lines = variables::ALL.iter().map(|variable| format!("  {:width$}  {}\n", variable.name, variable.effect));
+    format!("The driver reads these environment variables:\n{}\n{EXAMPLES}", String::from_iter(lines))
+}
+
 #[derive(Args)]
-#[command(after_help = HELP)]
+#[command(after_help = help())]
 pub struct Vulkan {
     /// Print the path of the driver's manifest, for VK_DRIVER_FILES
-    #[arg(long, conflicts_with = "command")]
+    #[arg(long, conflicts_with_all = ["command", "bounds", "float", "timeout"])]
     manifest: bool,
     /// Give the queue the graphics bit and offer Vulkan 1.1, as wgpu and Taichi need. Graphics still doesn't work
     #[arg(long)]
     graphics_queue: bool,
+    /// Whether to check bounds where the program asks for no robust access [default: checked]
+    #[arg(long)]
+    bounds: Option<Bounds>,
+    /// The liberties that float arithmetic gets [default: default]
+    #[arg(long)]
+    float: Option<Float>,
+    /// Lose the device if one dispatch runs for longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = variables::seconds)]
+    timeout: Option<Duration>,
     /// The program to run, and its arguments
     #[arg(required_unless_present = "manifest", trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
+impl Vulkan {
+    /// The variables that the flags set, and their values.
+    fn settings(&self) -> impl Iterator<Item = (&'static str, String)> {
+        fn name(choice: impl ValueEnum) -> Option<String> {
+            Some(choice.to_possible_value()?.get_name().to_owned())
+        }
+        let settings = [
+            (variables::BOUNDS, self.bounds.and_then(name)),
+            (variables::FLOAT, self.float.and_then(name)),
+            (variables::TIMEOUT, self.timeout.map(|limit| limit.as_secs_f64().to_string())),
+        ];
+        settings.into_iter().filter_map(|(variable, value)| Some((variable.name, value?)))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum QueueKind {
+    Compute,
+    Graphics,
+}
+
 pub fn vulkan(arguments: &Vulkan) -> Result<()> {
-    let manifest = manifest(&library()?, arguments.graphics_queue)?;
+    let queue_kind = if arguments.graphics_queue { QueueKind::Graphics } else { QueueKind::Compute };
+    let manifest = manifest(&library()?, queue_kind)?;
     let Some((program, rest)) = arguments.command.split_first() else {
         return Ok(writeln!(io::stdout(), "{}", manifest.display())?);
     };
     // Loaders before 1.3.207 know only the second name.
-    let variables = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, &manifest));
-    let why = Command::new(program).args(rest).envs(variables).exec();
+    let drivers = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, &manifest));
+    let why = Command::new(program).args(rest).envs(drivers).envs(arguments.settings()).exec();
     Err(why).with_context(|| format!("can't run {}", program.display()))
 }
 
@@ -70,24 +106,24 @@ fn library() -> Result<PathBuf> {
 }
 
 /// Writes the manifest in the user's cache, or beside the library if there is no cache to write to.
-fn manifest(library: &Path, graphics_queue: bool) -> Result<PathBuf> {
+fn manifest(library: &Path, queue_kind: QueueKind) -> Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
     library.hash(&mut hasher);
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
     let cache = cache.map(|cache| cache.join(format!("wavesmith/vulkan-{:016x}", hasher.finish())));
-    if let Some(path) = cache.and_then(|folder| write_manifest(&folder, library, graphics_queue).ok()) {
+    if let Some(path) = cache.and_then(|folder| write_manifest(&folder, library, queue_kind).ok()) {
         return Ok(path);
     }
     let folder = library.with_file_name("wavesmith-vulkan");
-    write_manifest(&folder, library, graphics_queue)
+    write_manifest(&folder, library, queue_kind)
         .with_context(|| format!("can't write a manifest in $XDG_CACHE_HOME, ~/.cache or {}", folder.display()))
 }
 
-fn write_manifest(folder: &Path, library: &Path, graphics_queue: bool) -> Result<PathBuf> {
+fn write_manifest(folder: &Path, library: &Path, queue_kind: QueueKind) -> Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let link = folder.join(GRAPHICS_QUEUE_LIBRARY);
-    let (name, library, version) = if graphics_queue {
+    let (name, library, version) = if let QueueKind::Graphics = queue_kind {
         // A folder that was copied or restored may hold a link to another library, or a copy of an old one.
         if !fs::read_link(&link).is_ok_and(|target| target == library) {
             Builder::new().make_in(folder, |path| symlink(library, path))?.persist(&link)?;

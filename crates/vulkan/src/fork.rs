@@ -1,0 +1,67 @@
+//! Keeps the driver usable in the child of a `fork`, which has only the thread that forked.
+//!
+//! That thread holds the driver's shared locks across the fork, so the child finds none taken by a thread that is gone,
+//! and no change half made.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crate::error::lock;
+use crate::private_data;
+use crate::queue::{FrozenSchedule, Schedule};
+
+static SCHEDULES: Mutex<Vec<Arc<Schedule>>> = Mutex::new(Vec::new());
+
+thread_local!(static HELD: Cell<Option<Locks>> = const { Cell::new(None) });
+
+struct Locks {
+    /// They borrow from `_list`, so they come first and are dropped first.
+    schedules: Vec<FrozenSchedule<'static>>,
+    _list: MutexGuard<'static, Vec<Arc<Schedule>>>,
+    _private_data: MutexGuard<'static, private_data::Values>,
+}
+
+/// Must come before any of those locks is first taken.
+pub fn install_handlers() {
+    // A child would wait for ever on a `Once` that another thread was in.
+    static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
+    if !IS_INSTALLED.swap(true, Ordering::Relaxed) {
+        // SAFETY: the library is never unloaded, so the handlers stay.
+        let failed = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) } != 0;
+        IS_INSTALLED.store(!failed, Ordering::Relaxed);
+    }
+}
+
+pub fn register(schedule: &Arc<Schedule>) {
+    lock(&SCHEDULES).push(schedule.clone());
+}
+
+pub fn unregister(schedule: &Arc<Schedule>) {
+    lock(&SCHEDULES).retain(|other| !Arc::ptr_eq(other, schedule));
+}
+
+extern "C" fn before() {
+    let list = lock(&SCHEDULES);
+    // SAFETY: the list keeps each schedule alive, and stays locked for longer than they are borrowed.
+    let schedules = list.iter().map(|schedule| unsafe { &*Arc::as_ptr(schedule) }.freeze()).collect();
+    let locks = Locks { schedules, _list: list, _private_data: lock(&private_data::VALUES) };
+    // A thread that is ending has nowhere to keep them.
+    let _ = HELD.try_with(|held| held.set(Some(locks)));
+}
+
+fn take_locks() -> Option<Locks> {
+    HELD.try_with(Cell::take).ok().flatten()
+}
+
+extern "C" fn in_parent() {
+    drop(take_locks());
+}
+
+extern "C" fn in_child() {
+    if let Some(mut locks) = take_locks() {
+        locks.schedules.iter_mut().for_each(FrozenSchedule::forget_other_threads);
+    }
+}
