@@ -19,7 +19,7 @@ fn options(choice: u8) -> Options {
         .float_mode([FloatMode::Default, FloatMode::Strict, FloatMode::Fast, FloatMode::Default][float_mode])
         .bounds(if liberty == 1 { Bounds::Unchecked } else { Bounds::Checked })
         .probes(Probes { verify: true, disabled, registers: (probe == 2).then_some(1), ..Probes::default() });
-    if liberty == 2 { options.code_object("listed", true) } else { options }
+    if liberty == 2 { options.keep_listing(true) } else { options }
 }
 
 fn judge(error: Error) {

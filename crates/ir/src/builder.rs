@@ -21,11 +21,22 @@ pub struct Builder {
     pub float_flags: Flags,
     /// Turns off folding and the numbering of all but floating values, so that instructions stay as they are given.
     pub verbatim: bool,
-    /// Stops two shifts from becoming a `Rotl`, except by whole bytes. Legalisation sets it for the passes that follow
-    /// if the target can't rotate, so it lasts until it is cleared for the next function.
-    pub keeps_shifts: bool,
-    /// The target has `Exp2`, `Log2`, `SinTurns` and `CosTurns`, which approximate maths may then use.
-    pub has_estimates: bool,
+    repertoire: Repertoire,
+}
+
+/// The optional operations that a builder may make of its own accord. It is the same throughout a compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Repertoire {
+    /// `Rotl` by any amount, from two shifts. One by whole bytes is always made.
+    pub rotates: bool,
+    /// `Exp2`, `Log2`, `SinTurns` and `CosTurns`, for maths that may be approximate.
+    pub estimates: bool,
+}
+
+impl Default for Repertoire {
+    fn default() -> Self {
+        Repertoire { rotates: true, estimates: false }
+    }
 }
 
 impl Builder {
@@ -56,6 +67,17 @@ impl Builder {
         debug_assert!(self.open.is_empty(), "a construct is still open");
         std::mem::swap(&mut self.body, body);
         self.reset();
+    }
+
+    /// Makes the builder ready for a compile, whatever became of the last.
+    pub fn begin(&mut self, repertoire: Repertoire) {
+        self.reset();
+        self.repertoire = repertoire;
+    }
+
+    #[inline]
+    pub fn repertoire(&self) -> Repertoire {
+        self.repertoire
     }
 
     /// Discards what was built.

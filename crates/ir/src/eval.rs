@@ -44,7 +44,7 @@ pub fn eval(op: Op, aux: u8, ty: Ty, from: Ty, operands: [u64; 3]) -> u64 {
 
 /// [`eval`], which shrinks to a few instructions where the operation and the types are constants.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn eval_inline(op: Op, aux: u8, ty: Ty, from: Ty, [a, b, c]: [u64; 3]) -> u64 {
+pub fn eval_inline(op: Op, aux: u8, ty: Ty, from: Ty, [a, b, c]: [u64; 3]) -> u64 {
     let bits = from.bits();
     let (sa, sb) = (from.signed(a), from.signed(b));
     let amount = b as u32 & bits.wrapping_sub(1);

@@ -158,7 +158,7 @@ impl Builder {
                 if x != y || by == 0 || back == 0 || by + back != 32 || inst.ty != Ty::I32 {
                     return None;
                 }
-                if self.keeps_shifts && by % 8 != 0 {
+                if !self.repertoire().rotates && by % 8 != 0 {
                     return None;
                 }
                 self.op_imm(Op::Rotl, x, by)

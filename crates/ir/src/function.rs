@@ -2,13 +2,28 @@
 
 use crate::{Annotations, Body, Inst};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Function {
     pub body: Body,
     pub regions: Vec<Region>,
     pub workgroup_size: [u32; 3],
     pub subgroup_size: u32,
+    /// How many workgroups it takes to fill a wave. Only lowering for a CPU makes it more than one.
+    pub groups_per_wave: u32,
     pub debug: DebugInfo,
+}
+
+impl Default for Function {
+    fn default() -> Self {
+        Function {
+            body: Body::default(),
+            regions: Vec::new(),
+            workgroup_size: [0; 3],
+            subgroup_size: 0,
+            groups_per_wave: 1,
+            debug: DebugInfo::default(),
+        }
+    }
 }
 
 impl Function {

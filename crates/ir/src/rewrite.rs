@@ -17,14 +17,19 @@ impl<'a> Rewriter<'a> {
 
     /// Rebuilds `body`, calling `step` for each reachable instruction but floating ones and parameters.
     /// `step` copies or replaces the instruction.
-    pub fn run(body: &mut Body, builder: &mut Builder, mut step: impl FnMut(&mut Rewriter, Value)) {
-        let mut rewriter = Rewriter::new(body, builder);
+    pub fn run(body: &mut Body, builder: &mut Builder, step: impl FnMut(&mut Rewriter, Value)) {
+        Rewriter::new(body, builder).visit_all(step);
+        builder.finish(body);
+    }
+
+    /// Like [`run`](Self::run), but leaves the new body in the builder.
+    #[inline]
+    pub fn visit_all(&mut self, mut step: impl FnMut(&mut Rewriter, Value)) {
         let mut at = Value(0);
-        while let Some(value) = rewriter.seek(at) {
-            step(&mut rewriter, value);
+        while let Some(value) = self.seek(at) {
+            step(self, value);
             at = value.next();
         }
-        builder.finish(body);
     }
 
     /// The first instruction from `at` on that a pass needs to see, whose origin and flags the builder then takes.

@@ -1,54 +1,34 @@
-//! Analyses and target-independent passes.
+//! Analyses and passes for every target, and the driver that runs a table of passes.
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
+//!
+//! A pass takes an [`Analysed`] function and a builder, and returns whether it changed the function.
 
-mod aliases;
-mod atomics;
+mod analysis;
 mod bounds;
-mod branches;
-mod clear;
-mod dead;
-mod divide;
-mod facts;
-mod fuse;
-mod guess;
-mod halves;
-mod lanes;
-mod legalise;
-mod licm;
-mod memory;
-mod nest;
-mod pack;
-mod promote;
-mod rebalance;
-mod scans;
+mod lower;
+pub mod pipeline;
 mod simplify;
-mod trips;
-mod uniformity;
-mod unroll;
-mod workgroups;
-mod writes;
 
-pub use aliases::{Aliases, Memory, allow_overlap, relies_on_buffers_apart};
-pub use atomics::combine_atomics;
-pub use branches::{BranchPolicy, branches};
-pub use clear::clear_variables;
-pub use dead::dead;
-pub use divide::{divide, divide_by_estimates};
-pub use facts::{Facts, Float, Int};
-pub use fuse::{FusePolicy, Refusal, Sharing, Unfused, fuse, unfused};
-pub use guess::guess_layouts;
-pub use halves::widen_halves;
-pub use lanes::{Lanes, Shape};
-pub use legalise::{Native, legalise};
-pub use licm::{LicmPolicy, licm};
-pub use memory::memory;
-pub use pack::pack_stores;
-pub use promote::{promote, promote_indexed};
-pub use rebalance::rebalance;
-pub use scans::expand_scans;
-pub use simplify::simplify;
-pub use trips::trip_count;
-pub use unroll::{UnrollPolicy, unroll, unroll_for};
-pub use workgroups::{WorkgroupPolicy, lower_workgroups};
-pub use writes::Writes;
+pub use analysis::aliases::{Aliases, Memory, allow_overlap, relies_on_buffers_apart};
+pub use analysis::facts::{Facts, Float, Int};
+pub use analysis::lanes::{Lanes, Shape};
+pub use analysis::levels::{Level, levels, levels_from};
+pub use analysis::owner::Analysed;
+pub use analysis::trips::trip_count;
+pub use analysis::writes::Writes;
+pub use lower::atomics::combine_atomics;
+pub use lower::clear::clear_variables;
+pub use lower::divide::{divide, divide_by_estimates};
+pub use lower::legalise::{Native, legalise};
+pub use lower::pack::pack_stores;
+pub use lower::scans::expand_scans;
+pub use simplify::branches::{BranchPolicy, branches};
+pub use simplify::dead::dead;
+pub use simplify::fuse::{FusePolicy, Refusal, Sharing, Unfused, fuse, unfused};
+pub use simplify::licm::{LicmPolicy, licm};
+pub use simplify::memory::memory;
+pub use simplify::promote::{promote, promote_indexed};
+pub use simplify::rebalance::{rebalance, split_inductions};
+pub use simplify::rules::simplify;
+pub use simplify::unroll::{UnrollPolicy, unroll};

@@ -2,14 +2,19 @@
 
 use std::fmt::Write;
 
-use wavesmith_ir::interpret::run_words;
+use wavesmith_interp::run_words;
 use wavesmith_ir::{Builder, Function, Op, Space, verify};
-use wavesmith_opt::{BranchPolicy, dead, promote, promote_indexed, unroll};
+use wavesmith_opt::Analysed;
+use wavesmith_opt::{BranchPolicy, UnrollPolicy, dead, promote, promote_indexed};
 
-type Pass = fn(&mut Function, &mut Builder) -> bool;
+type Pass = fn(&mut Analysed, &mut Builder) -> bool;
 
-fn branches(function: &mut Function, builder: &mut Builder) -> bool {
+fn branches(function: &mut Analysed, builder: &mut Builder) -> bool {
     wavesmith_opt::branches(function, builder, &BranchPolicy { checked_bounds: true })
+}
+
+fn unroll(function: &mut Analysed, builder: &mut Builder) -> bool {
+    wavesmith_opt::unroll(function, builder, &UnrollPolicy::CPU)
 }
 
 /// A kernel of eight invocations that each have `%me`, `%at` for their word of `@out`, and a condition `%odd`.
@@ -25,7 +30,7 @@ fn kernel(regions: &str, body: &str) -> Function {
 
 fn apply(passes: &[Pass], mut function: Function) -> Function {
     for pass in passes {
-        pass(&mut function, &mut Builder::default());
+        Analysed::lend(&mut function, |f| pass(f, &mut Builder::default()));
         verify(&function).unwrap_or_else(|error| panic!("{error}\n{function}"));
     }
     function
@@ -199,7 +204,7 @@ mod dead_code {
     #[test]
     fn a_tidy_kernel_is_left_alone() {
         let mut function = kernel("", "block \n break if %odd \n store @out[%at], %me \n break \n end");
-        assert!(!dead(&mut function, &mut Builder::default()));
+        assert!(!Analysed::lend(&mut function, |f| dead(f, &mut Builder::default())));
     }
 }
 
@@ -238,7 +243,7 @@ mod unrolling {
             ("", "ule 100, %i", "add %i, 1"),
         ] {
             let mut function = kernel("", &stepping(hint, 0, exit, step, ACCUMULATE));
-            assert!(!unroll(&mut function, &mut Builder::default()), "{hint} {exit} {step}");
+            assert!(!Analysed::lend(&mut function, |f| unroll(f, &mut Builder::default())), "{hint} {exit} {step}");
         }
     }
 
@@ -343,7 +348,7 @@ mod branching {
             let body = format!("block ^exit \n loop %i = 0 \n %more = ult %i, %me \n {round} \n %n = add %i, 1 \n continue %n \n end");
             let mut function = optimised(&[branches], "", &body);
             assert_eq!(outline(&function), PLAIN_LOOP, "{round}");
-            assert!(!branches(&mut function, &mut Builder::default()));
+            assert!(!Analysed::lend(&mut function, |f| branches(f, &mut Builder::default())));
         }
     }
 

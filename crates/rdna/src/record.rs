@@ -1,7 +1,8 @@
 //! What a compile decided, for reports.
 
+use wavesmith_backend::{Decisions, Limit, Line, Occupancy};
 use wavesmith_ir::{Body, Value};
-use wavesmith_wave::survey::{Allocated, Survey, survey};
+use wavesmith_wave::survey::{Allocated, survey};
 use wavesmith_wave::{Class, Reg};
 
 use crate::machine::{Kernel, Operand, Output, code_lines};
@@ -9,28 +10,7 @@ use crate::op::Op;
 
 #[derive(Clone, Debug, Default)]
 pub struct Record {
-    pub survey: Survey,
-    /// The listing's labels and instructions, each with the steps of the survey that it carries out.
-    pub lines: Vec<(String, Vec<u32>)>,
-    pub occupancy: Occupancy,
     pub(crate) holders: Vec<(Value, Reg)>,
-}
-
-/// The waves that fit on a SIMD, and what keeps more from fitting.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Occupancy {
-    pub waves: u32,
-    pub most_waves: u32,
-    /// Each is there if it would have to shrink for another wave to fit. With neither, the workgroup's size is to blame.
-    pub registers: Option<Limit>,
-    pub lds_bytes: Option<Limit>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limit {
-    pub used: u32,
-    /// The most that allows more waves.
-    pub enough: u32,
 }
 
 /// Instructions have room for only a short tag, but stay so near their places that the rest can be inferred.
@@ -48,7 +28,13 @@ fn untag(tag: u16, near: u32) -> u32 {
 }
 
 impl Record {
-    pub(crate) fn complete(&mut self, body: &Body, allocated: &Allocated<Op>, kernel: &Kernel, output: &Output) {
+    pub(crate) fn into_decisions(
+        self,
+        body: &Body,
+        allocated: &Allocated<Op>,
+        kernel: &Kernel,
+        output: &Output,
+    ) -> Decisions {
         let name = |class: Class, number: u32| {
             let (prefix, first) = match crate::emit::register(allocated.allocation, class.file, number) {
                 Operand::VCC_HI => return "vcc_hi".to_owned(),
@@ -61,32 +47,46 @@ impl Record {
                 width => format!("{prefix}[{first}:{}]", first + (width - 1)),
             }
         };
-        self.survey = survey(body, allocated, &self.holders, name);
-        let mut near = 0;
-        for (text, insts) in code_lines(&output.blocks, kernel.wave) {
-            let tagged = insts.iter().filter(|inst| inst.tag != 0);
-            let steps: Vec<u32> = tagged.map(|inst| untag(inst.tag, near)).collect();
-            near = steps.first().copied().unwrap_or(near);
-            self.lines.push((text, steps));
+        Decisions {
+            survey: survey(body, allocated, &self.holders, name),
+            lines: lines(output, kernel),
+            accesses: Vec::new(),
+            occupancy: Some(occupancy(kernel, output.stats.vgprs)),
         }
-        self.occupancy = Occupancy::of(kernel, output.stats.vgprs);
     }
 }
 
-impl Occupancy {
-    fn of(kernel: &Kernel, vgprs: u32) -> Occupancy {
-        let invocations = kernel.workgroup_size.iter().product();
-        let fitting = |vgprs, lds_bytes| kernel.chip.waves_per_simd(kernel.wave, vgprs, lds_bytes, invocations);
-        let waves = fitting(vgprs, kernel.lds_bytes);
-        let limit = |used: u32, gains: &dyn Fn(u32) -> bool| {
-            (0..used).rev().find(|&less| gains(less)).filter(|_| !gains(used)).map(|enough| Limit { used, enough })
-        };
-        Occupancy {
-            waves,
-            most_waves: kernel.chip.generation().waves_per_simd,
-            registers: limit(vgprs, &|vgprs| fitting(vgprs, 0) > waves),
-            lds_bytes: limit(kernel.lds_bytes, &|bytes| fitting(1, bytes) > waves),
+fn lines(output: &Output, kernel: &Kernel) -> Vec<Line> {
+    let (mut lines, mut near) = (Vec::new(), 0);
+    for (text, insts) in code_lines(&output.blocks, kernel.wave) {
+        let tagged = insts.iter().filter(|inst| inst.tag != 0);
+        let steps: Vec<u32> = tagged.map(|inst| untag(inst.tag, near)).collect();
+        near = steps.first().copied().unwrap_or(near);
+        lines.push(Line { text: text.replace('\t', "  "), steps, is_aside: false });
+    }
+    // A wait or a hint goes with the instruction after it, and a branch with the one before.
+    for block in lines.split_mut(Line::is_label) {
+        let mut next = block.iter().rev().find_map(|line| line.steps.first().copied());
+        for line in block.iter_mut().rev() {
+            line.steps.extend(next.filter(|_| line.steps.is_empty()));
+            next = line.steps.first().copied();
         }
+    }
+    lines
+}
+
+fn occupancy(kernel: &Kernel, vgprs: u32) -> Occupancy {
+    let invocations = kernel.workgroup_size.iter().product();
+    let fitting = |vgprs, lds_bytes| kernel.chip.waves_per_simd(kernel.wave, vgprs, lds_bytes, invocations);
+    let waves = fitting(vgprs, kernel.lds_bytes);
+    let limit = |used: u32, gains: &dyn Fn(u32) -> bool| {
+        (0..used).rev().find(|&less| gains(less)).filter(|_| !gains(used)).map(|enough| Limit { used, enough })
+    };
+    Occupancy {
+        waves,
+        most_waves: kernel.chip.generation().waves_per_simd,
+        registers: limit(vgprs, &|vgprs| fitting(vgprs, 0) > waves),
+        lds_bytes: limit(kernel.lds_bytes, &|bytes| fitting(1, bytes) > waves),
     }
 }
 

@@ -1,24 +1,19 @@
 //! A launch may give a length of 2 GiB or more, which the code must clamp.
 
-use wavesmith_rdna::machine::Chip;
-use wavesmith_rdna::{Layout, Options, compile};
+use wavesmith_backend::{Backend, GpuCode, Job, Runnable};
+use wavesmith_opt::Analysed;
+use wavesmith_opt::pipeline::{Probes, Trace};
+use wavesmith_rdna::Chip;
 use wavesmith_rdna_sim::{Buffers, CodeObject, Dispatch};
 
 /// Runs `body` on a buffer of 8 bytes that claims 3 GiB, so that an access further in stops the simulator.
 fn run(body: &str) -> [u8; 8] {
     let function = format!("workgroup 1\nregion @data = buffer 0\n{body}").parse().unwrap();
-    let layout = Layout { buffers: 1, push_bytes: 0 };
-    let options = Options {
-        chip: Chip::Gfx1100,
-        symbol: "main".into(),
-        layout,
-        checked_bounds: true,
-        zeroes_its_variables: false,
-        registers: None,
-        check: true,
-        machine: Default::default(),
-    };
-    let object = CodeObject::load(&compile(&function, &options, None, &mut |_| {}).unwrap().output.object).unwrap();
+    let probes = Probes { verify: true, ..Probes::default() };
+    let job = Job { buffer_slots: 1, ..Job::new(&probes) };
+    let code = Chip::Gfx1100.generate(&Analysed::new(function), &job, &mut Trace::new(&probes)).unwrap();
+    let Runnable::Gpu(GpuCode { object, layout }) = code.runnable else { panic!("the target is a GPU") };
+    let object = CodeObject::load(&object).unwrap();
     let mut memory = Buffers::default();
     let address = memory.add(vec![0xf0, 0xff, 0xff, 0xff, 0, 0, 0, 0]);
     let mut arguments = [&address.to_le_bytes()[..], &(3u32 << 30).to_le_bytes()].concat();

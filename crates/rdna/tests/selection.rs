@@ -1,8 +1,9 @@
 //! The instructions that selection picks. The test kernels of the `wavesmith` crate check what they compute.
 
-use wavesmith_ir::Function;
-use wavesmith_rdna::machine::{self, Chip};
-use wavesmith_rdna::{Layout, Options, compile};
+use wavesmith_backend::{Backend, Job};
+use wavesmith_opt::Analysed;
+use wavesmith_opt::pipeline::{Probes, Trace};
+use wavesmith_rdna::Chip;
 
 fn try_listing(body: &str, checked_bounds: bool) -> Result<String, String> {
     let text = format!(
@@ -16,20 +17,10 @@ fn try_listing(body: &str, checked_bounds: bool) -> Result<String, String> {
         %at = shl %me, 4
         {body}"
     );
-    let function: Function = text.parse().unwrap();
-    let options = Options {
-        chip: Chip::Gfx1100,
-        symbol: "main".into(),
-        layout: Layout { buffers: 2, push_bytes: 0 },
-        checked_bounds,
-        zeroes_its_variables: true,
-        registers: None,
-        check: true,
-        machine: machine::Options { listing: true, ..Default::default() },
-    };
-    compile(&function, &options, None, &mut |_| {})
-        .map(|code| code.output.listing.unwrap())
-        .map_err(|error| error.to_string())
+    let (function, probes) = (Analysed::new(text.parse().unwrap()), Probes { verify: true, ..Probes::default() });
+    let job = Job { buffer_slots: 2, checked_bounds, wants_listing: true, ..Job::new(&probes) };
+    let code = Chip::Gfx1100.generate(&function, &job, &mut Trace::new(&probes));
+    code.map(|code| code.listing.unwrap()).map_err(|error| error.to_string())
 }
 
 /// Each word must be in the listing, or must not if it starts with `!`.

@@ -1,7 +1,7 @@
 //! Float arithmetic and conversions, and the liberties and modes that govern them.
 
+use crate::math::{self, Rounding};
 use spirv::{Decoration, ExecutionMode, FPFastMathMode, FPRoundingMode, Op as Spv};
-use wavesmith_ir::math::{self, Rounding};
 use wavesmith_ir::{Flags, Op, Ty, Value, Values};
 
 use crate::FloatMode;

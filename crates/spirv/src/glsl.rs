@@ -2,9 +2,10 @@
 
 use std::f64::consts::PI;
 
+use crate::math;
 use smallvec::smallvec;
 use spirv::{GlslStd450Op as Glsl, Op as Spv};
-use wavesmith_ir::{Builder, Flags, Op, Ty, Value, Values, math};
+use wavesmith_ir::{Builder, Flags, Op, Ty, Value, Values};
 
 use crate::binary::{Id, first, split};
 use crate::error::{Result, invalid, require, unsupported};

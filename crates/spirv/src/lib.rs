@@ -30,6 +30,7 @@ mod intervals;
 pub mod limits;
 mod linear;
 mod locals;
+pub mod math;
 mod module;
 mod options;
 mod pointer;

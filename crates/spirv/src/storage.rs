@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirv::{Decoration, StorageClass};
-use wavesmith_ir::{Aliasing, Builtin, Inst, LoopHint, Op, Region, Space, Ty, Value};
+use wavesmith_ir::{Aliasing, Inst, Op, Region, Space, Ty, Value};
 
 use crate::binary::{Id, split};
 use crate::error::{Result, invalid, require, too_large, unsupported};
@@ -399,30 +399,13 @@ impl Reader<'_> {
         let mut cleared = self.pointer_targets(StorageClass::Workgroup, true)?;
         zeroed.sort_unstable();
         cleared.retain(|index| zeroed.binary_search(index).is_ok());
-        cleared.iter().try_for_each(|&index| self.clear_together(index))?;
+        for &index in &cleared {
+            let (base, size) = (self.region(index, true)?, self.memory.storage[index as usize].size);
+            self.ir.zero_region(base, size, self.function.invocations());
+        }
         if !cleared.is_empty() {
             self.ir.push(Inst::new(Op::Barrier, Ty::Void, &[]));
         }
-        Ok(())
-    }
-
-    /// Has the workgroup's invocations take turns at zeroing words.
-    fn clear_together(&mut self, index: u32) -> Result<()> {
-        let (base, size) = (self.region(index, true)?, self.memory.storage[index as usize].size);
-        let ir = &mut *self.ir;
-        let (zero, invocation) = (ir.i32(0), ir.builtin(Builtin::LocalIndex));
-        let own = ir.op_imm(Op::Mul, invocation, 4);
-        let done = ir.begin_block();
-        let start = ir.begin_loop(LoopHint::None, &[zero])[0];
-        let offset = ir.add(start, own);
-        let is_inside = ir.op_imm(Op::ULt, offset, size.into());
-        ir.when(is_inside, |ir| ir.store(base, offset, 0, zero));
-        let next = ir.op_imm(Op::Add, start, u64::from(self.function.invocations()) * 4);
-        let is_before_end = ir.op_imm(Op::ULt, next, size.into());
-        let is_done = ir.not(is_before_end);
-        ir.break_if(is_done, done, &[]);
-        ir.end_loop(&[next]);
-        ir.end_block();
         Ok(())
     }
 }

@@ -26,6 +26,5 @@ mod settings;
 mod sync;
 #[cfg(test)]
 mod tests;
-#[path = "../../wavesmith/src/bin/wavesmith/vulkan/variables.rs"]
-#[allow(dead_code, reason = "the list and its descriptions are for the command's help")]
-mod variables;
+
+use wavesmith::driver_variables as variables;

@@ -77,7 +77,7 @@ pub struct Pipeline {
     /// What the log says of it, if that is on.
     log_label: Option<String>,
     sanitizer: Option<Arc<Sanitizer>>,
-    pub statistics: Vec<(&'static str, usize)>,
+    pub statistics: Vec<(&'static str, u32)>,
     pub listing: Option<String>,
 }
 
@@ -91,7 +91,8 @@ impl Request<'_> {
             .float_mode(settings.float_mode)
             .sanitize(settings.sanitizer.is_some())
             .specialise_bits(self.specialisations.clone())
-            .code_object("kernel", self.keeps_listing)
+            .symbol("kernel")
+            .keep_listing(self.keeps_listing)
             .probes(Probes { disabled: settings.disabled_passes.clone(), ..Probes::default() });
         if self.allows_base {
             options = options.base_group_at(PUSH_BYTES as u32);
@@ -128,7 +129,8 @@ impl Pipeline {
         let (start, options) = (Instant::now(), request.options(settings));
         let program = with_compiler(|compiler| compiler.build(&request.shader.module, &options));
         let program = program.map_err(refused)?;
-        let (statistics, listing) = (program.stats(), request.keeps_listing.then(|| program.listing()));
+        let (statistics, listing) =
+            (program.statistics().named().collect(), request.keeps_listing.then(|| program.listing()).flatten());
         let kernel = program.load().map_err(refused)?;
         let log_label = settings.log.then(|| request.log_label(&kernel));
         if let Some(label) = &log_label {

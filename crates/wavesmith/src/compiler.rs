@@ -3,17 +3,16 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use wavesmith_ir::{Builder, Function, Op};
-use wavesmith_opt::UnrollPolicy;
-use wavesmith_rdna::{Layout, machine};
-use wavesmith_x86::Code;
+use wavesmith_backend::Job;
+use wavesmith_ir::{Builder, Function, Op, Repertoire};
+use wavesmith_opt::pipeline::{Failure, PORTABLE, Phase, Portable, Trace, run_passes};
+use wavesmith_opt::{Analysed, BranchPolicy};
 
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::overlap::Cautious;
-use crate::pipeline::{self, Phase, Portable, X86};
-use crate::probes::Trace;
+use crate::program::{Output, Program};
 use crate::record::{Amend, Record};
-use crate::{Bounds, Interface, Kernel, Module, Options, Overlap, Target, ir_text};
+use crate::{Bounds, Error, Interface, Kernel, Module, Options, Overlap, Target, stages};
 
 /// Compiles kernels, keeping its working memory from one to the next.
 ///
@@ -74,17 +73,21 @@ impl Compiler {
         caller: Caller,
         record: Option<&mut Record>,
     ) -> Result<Program> {
-        options.probes.check_names()?;
-        // An earlier compile may have failed halfway.
-        self.builder.reset();
-        self.builder.keeps_shifts = false;
-        let mut trace = Trace::new(&options.probes, &mut self.log, record);
-        let built = catch_unwind(AssertUnwindSafe(|| build(module, options, caller, &mut self.builder, &mut trace)));
-        trace.log_total();
+        stages::check_names(&options.probes)?;
+        let trace = if record.is_some() { Trace::with_snapshots } else { Trace::new }(&options.probes);
+        let mut compile = Compile { module, options, caller, builder: &mut self.builder, trace, record };
+        let built = catch_unwind(AssertUnwindSafe(|| compile.run()));
+        let Compile { trace, record, .. } = compile;
+        let stage = trace.running();
+        let (log, snapshots) = trace.finish();
+        self.log += &log;
+        if let Some(record) = record {
+            record.stages = snapshots;
+        }
         built.unwrap_or_else(|panic| {
             self.builder = Builder::default();
             let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(error!(Internal, "internal error in `{}`: {}", trace.running, said.unwrap_or("a panic")))
+            Err(Error::from_stage(stage, Failure::Internal(said.unwrap_or("a panic").into())))
         })
     }
 
@@ -112,179 +115,85 @@ enum Caller {
     Unknown,
 }
 
-fn build(
-    module: &Module,
-    options: &Options,
+/// One module on its way through the pipeline.
+struct Compile<'a> {
+    module: &'a Module,
+    options: &'a Options,
     caller: Caller,
-    builder: &mut Builder,
-    trace: &mut Trace,
-) -> Result<Program> {
-    let (target, subgroup_size) = options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;
-    builder.has_estimates = target.chip().is_some() && !options.sanitize;
-    let (mut function, interface) = module.read(options, subgroup_size, builder, trace.record.as_deref_mut())?;
-    let may_overlap = options.overlap == Overlap::Possible && wavesmith_opt::relies_on_buffers_apart(&function);
-    if may_overlap && caller != Caller::Dispatch {
-        wavesmith_opt::allow_overlap(&mut function);
-    }
-    trace.finished_ir(&mut function, true)?;
-    if options.sanitize {
-        let (target, bounds, output) = (Target::Interpreter, Bounds::Checked, Output::Sanitized(function));
-        return Ok(Program { interface, target, subgroup_size, bounds, output, cautious: None });
-    }
-    if target.level().is_some() {
-        module.refuse_estimates(&function)?;
-    }
-    let checked_bounds = options.bounds == Bounds::Checked;
-    let unrolling = if target.chip().is_some() { UnrollPolicy::GPU } else { UnrollPolicy::CPU };
-    pipeline::optimise(&mut function, builder, &Portable { unrolling, checked_bounds }, trace)?;
+    builder: &'a mut Builder,
+    trace: Trace<'a>,
+    record: Option<&'a mut Record>,
+}
 
-    let stop_after = options.probes.stop_after;
-    let buffer_slots = interface.used_bindings().len() as u32;
-    let output = match (target.level(), target.chip()) {
-        _ if stop_after == Some(Phase::Optimise) => Output::Ir(function),
-        (None, None) => Output::Ir(function),
-        (None, Some(chip)) => {
-            let rdna = wavesmith_rdna::Options {
-                chip,
-                symbol: options.symbol.as_ref().unwrap_or(&interface.entry).clone(),
-                layout: Layout { buffers: buffer_slots, push_bytes: interface.push_size },
-                checked_bounds,
-                zeroes_its_variables: module.zeroes_its_variables(),
-                registers: options.probes.registers,
-                check: options.probes.verify,
-                machine: machine::Options { listing: options.listing, ..Default::default() },
-            };
-            pipeline::lower_rdna(&mut function, builder, &rdna, trace)?;
-            match stop_after {
-                Some(_) => Output::Ir(function),
-                None => Output::Rdna(pipeline::generate_rdna(&function, &rdna, trace)?),
-            }
+impl Compile<'_> {
+    fn run(&mut self) -> Result<Program> {
+        let Compile { module, options, caller, .. } = *self;
+        let (target, subgroup_size) =
+            options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;
+        self.builder.begin(if options.sanitize { Repertoire::default() } else { target.capabilities().repertoire });
+        self.trace.begin(stages::READ);
+        let (mut function, interface) =
+            module.read(options, subgroup_size, self.builder, self.record.as_deref_mut())?;
+        if target.backend().is_some() && !options.sanitize && !target.capabilities().repertoire.estimates {
+            module.refuse_estimates(&function)?;
         }
-        (Some(level), _) => {
-            let group_cost = group_cost(&function);
-            let x86 = X86 {
-                level,
-                checked_bounds,
-                buffer_slots,
-                stoppable: caller != Caller::Unknown,
-                groups_per_wave: 1.into(),
-                lanes: None.into(),
-            };
-            pipeline::lower_x86(&mut function, builder, &x86, trace)?;
-            match stop_after {
-                Some(_) => Output::Ir(function),
-                None => Output::X86 {
-                    code: pipeline::generate_x86(&function, &x86, trace)?,
-                    group_cost,
-                    groups_per_wave: x86.groups_per_wave.get(),
-                },
-            }
+
+        let may_overlap = options.overlap == Overlap::Possible && wavesmith_opt::relies_on_buffers_apart(&function);
+        if may_overlap && caller != Caller::Dispatch {
+            wavesmith_opt::allow_overlap(&mut function);
         }
-    };
-    let cautious = (may_overlap && caller == Caller::Dispatch).then(|| Cautious::new(module, options));
-    Ok(Program { interface, target, subgroup_size, bounds: options.bounds, output, cautious })
+        let output = self.translate(Analysed::new(function), target, &interface);
+        let output = output.map_err(|failure| Error::from_stage(self.trace.running(), failure))?;
+        if options.sanitize {
+            let (target, bounds) = (Target::Interpreter, Bounds::Checked);
+            return Ok(Program { interface, target, subgroup_size, bounds, output, cautious: None });
+        }
+        let cautious = (may_overlap && caller == Caller::Dispatch).then(|| Cautious::new(module, options));
+        Ok(Program { interface, target, subgroup_size, bounds: options.bounds, output, cautious })
+    }
+
+    /// Takes a function that has just been read as far as the options ask.
+    fn translate(
+        &mut self,
+        mut function: Analysed,
+        target: Target,
+        interface: &Interface,
+    ) -> std::result::Result<Output, Failure> {
+        let (options, trace) = (self.options, &mut self.trace);
+        trace.end_pass(&mut function, true)?;
+        if options.sanitize {
+            return Ok(Output::Sanitized(function.into_function()));
+        }
+        let checked_bounds = options.bounds == Bounds::Checked;
+        let portable =
+            Portable { branching: BranchPolicy { checked_bounds }, unrolling: target.capabilities().unrolling };
+        run_passes(PORTABLE, &mut function, self.builder, &portable, trace)?;
+        let Some(backend) = target.backend().filter(|_| options.probes.stop_after != Some(Phase::Optimise)) else {
+            return Ok(Output::Ir(function.into_function()));
+        };
+
+        let job = Job {
+            symbol: options.symbol.as_ref().unwrap_or(&interface.entry),
+            buffer_slots: interface.used_bindings().len() as u32,
+            push_bytes: interface.push_size,
+            checked_bounds,
+            is_stoppable: self.caller != Caller::Unknown,
+            zeroes_its_variables: self.module.zeroes_its_variables(),
+            wants_listing: options.keeps_listing,
+            wants_decisions: self.record.is_some(),
+            probes: &options.probes,
+        };
+        let group_cost = group_cost(&function);
+        backend.lower(&mut function, self.builder, &job, trace)?;
+        if options.probes.stop_after == Some(Phase::Lower) {
+            return Ok(Output::Ir(function.into_function()));
+        }
+        Ok(Output::Machine { code: Box::new(backend.generate(&function, &job, trace)?), group_cost })
+    }
 }
 
 /// Roughly the most wave instructions that a workgroup executes, if it has no loop.
 fn group_cost(function: &Function) -> Option<u64> {
     let straight = function.body.iter().all(|(_, inst)| inst.op != Op::Loop);
     straight.then(|| function.body.len() as u64 * u64::from(function.subgroups()))
-}
-
-/// A compiled kernel that is not loaded.
-pub struct Program {
-    /// With the workgroup size that the source has, whatever lowering made of it.
-    pub interface: Interface,
-    /// Never `Native`.
-    pub target: Target,
-    /// As the kernel sees it.
-    pub subgroup_size: u32,
-    pub(crate) bounds: Bounds,
-    pub(crate) output: Output,
-    /// Present if `output` is only right for buffers that lie apart.
-    pub(crate) cautious: Option<Cautious>,
-}
-
-pub(crate) enum Output {
-    Ir(Function),
-    /// As it was read, with notes for the sanitizer.
-    Sanitized(Function),
-    X86 {
-        code: Code,
-        group_cost: Option<u64>,
-        groups_per_wave: u32,
-    },
-    Rdna(wavesmith_rdna::Code),
-}
-
-impl Program {
-    /// Makes the program callable.
-    pub fn load(self) -> Result<Kernel> {
-        Kernel::load(self)
-    }
-
-    /// The machine code and then its constants, with the length of the first part.
-    pub fn machine_code(&self) -> Option<(&[u8], usize)> {
-        self.code().map(|code| (&code.bytes[..], code.text_bytes))
-    }
-
-    /// The result for an AMD target.
-    pub fn code_object(&self) -> Option<&wavesmith_rdna::Code> {
-        if let Output::Rdna(code) = &self.output { Some(code) } else { None }
-    }
-
-    /// The memory that each calling thread must supply.
-    pub fn scratch_bytes(&self) -> usize {
-        self.code().map_or(0, |code| code.scratch_bytes)
-    }
-
-    /// The text that [`Module::from_ir`] reads, if no machine code was made.
-    pub fn ir(&self) -> Option<String> {
-        let (Output::Ir(function) | Output::Sanitized(function)) = &self.output else { return None };
-        Some(ir_text::print(function, &self.interface))
-    }
-
-    /// The assembly, or the IR if no machine code was made. A code object has it only if the options asked.
-    #[cfg(feature = "listing")]
-    pub fn listing(&self) -> String {
-        let assembly = self.machine_code().map(|code| crate::assembly::listing(&self.interface.entry, code));
-        assembly.or_else(|| self.code_object()?.output.listing.clone()).or_else(|| self.ir()).unwrap_or_default()
-    }
-
-    /// Named figures. Without machine code, only the IR's instructions are counted.
-    pub fn stats(&self) -> Vec<(&'static str, usize)> {
-        let stats = match &self.output {
-            Output::X86 { code, .. } => code.stats,
-            Output::Ir(function) | Output::Sanitized(function) => {
-                wavesmith_x86::Stats { instructions: function.body.len() as u32, ..<_>::default() }
-            }
-            Output::Rdna(code) => {
-                let stats = code.output.stats;
-                let figures = [
-                    ("instructions", stats.instructions),
-                    ("code_bytes", stats.code_bytes),
-                    ("vector_registers", stats.vgprs),
-                    ("scalar_registers", stats.sgprs),
-                    ("vector_spills", code.vector_spills),
-                    ("scalar_spills", code.scalar_spills),
-                    ("scratch_bytes", code.scratch_bytes),
-                    ("waves_per_simd", stats.waves_per_simd),
-                ];
-                return figures.map(|(name, figure)| (name, figure as usize)).into();
-            }
-        };
-        vec![
-            ("instructions", stats.instructions as usize),
-            ("code_bytes", self.code().map_or(0, |code| code.bytes.len())),
-            ("vector_registers", stats.vector_registers as usize),
-            ("scalar_registers", stats.scalar_registers as usize),
-            ("vector_spills", stats.vector_spills as usize),
-            ("scalar_spills", stats.scalar_spills as usize),
-            ("scratch_bytes", self.scratch_bytes()),
-        ]
-    }
-
-    fn code(&self) -> Option<&Code> {
-        if let Output::X86 { code, .. } = &self.output { Some(code) } else { None }
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use wavesmith_opt::pipeline::Failure;
 use wavesmith_spirv::Place;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -93,6 +94,15 @@ impl Error {
         }
     }
 
+    #[cold]
+    pub(crate) fn from_stage(stage: &str, failure: Failure) -> Error {
+        match failure {
+            Failure::Unsupported(message) => error!(Unsupported, "{message}"),
+            Failure::TooLarge(message) => error!(TooLarge, "{message}"),
+            Failure::Internal(message) => error!(Internal, "internal error in `{stage}`: {message}"),
+        }
+    }
+
     /// What sort of failure this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -106,6 +116,18 @@ impl Error {
     /// Where in the source the cause is, if that is known.
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
+    }
+}
+
+#[doc(hidden)]
+impl From<wavesmith_runtime::Error> for Error {
+    #[cold]
+    fn from(cause: wavesmith_runtime::Error) -> Error {
+        match cause {
+            wavesmith_runtime::Error::System(message) => error!(System, "{message}"),
+            wavesmith_runtime::Error::Cancelled => error!(Cancelled, "the dispatch was cancelled"),
+            wavesmith_runtime::Error::TimedOut => error!(TimedOut, "the dispatch did not finish by its deadline"),
+        }
     }
 }
 

@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use wavesmith_backend::Runnable;
 use wavesmith_ir::Function;
+use wavesmith_runtime::Executable;
 
-use crate::compiler::{Output, Program};
-use crate::dispatch::{Native, Simulated};
+#[cfg(feature = "amd")]
+use crate::dispatch::Simulated;
 use crate::error::Result;
 use crate::overlap::Cautious;
+use crate::program::{Output, Program};
 use crate::{Bounds, Dispatch, Interface, Target};
 
 /// A compiled entry point. Any number of threads may dispatch it at once.
@@ -25,7 +28,8 @@ pub(crate) enum Engine {
     Interpreter(Function),
     Sanitizer(Function),
     /// Code that this processor runs.
-    Native(Native),
+    Machine(Executable),
+    #[cfg(feature = "amd")]
     Simulated(Simulated),
 }
 
@@ -35,11 +39,16 @@ impl Kernel {
         let engine = match output {
             Output::Ir(function) => Engine::Interpreter(function),
             Output::Sanitized(function) => Engine::Sanitizer(function),
-            Output::Rdna(code) => Engine::Simulated(Simulated::load(&code)?),
-            Output::X86 { code, group_cost, groups_per_wave } => {
-                target.require_available()?;
-                Engine::Native(Native::load(&code, group_cost, groups_per_wave)?)
-            }
+            Output::Machine { code, group_cost } => match &code.runnable {
+                Runnable::Cpu(code) => {
+                    target.require_available()?;
+                    Engine::Machine(Executable::load(code, group_cost)?)
+                }
+                #[cfg(feature = "amd")]
+                Runnable::Gpu(code) => Engine::Simulated(Simulated::load(code)?),
+                #[cfg(not(feature = "amd"))]
+                Runnable::Gpu(_) => unreachable!("this build has no back end for a GPU"),
+            },
         };
         Ok(Kernel { interface, target, subgroup_size, bounds, engine, cautious })
     }

@@ -40,14 +40,14 @@
 //! |---|---|
 //! | `wgsl` | `Module::from_wgsl`, through naga |
 //! | `glsl` | `Glsl`, which calls `glslc` or `glslangValidator` |
-//! | `cli` | The `wavesmith` command |
+//! | `amd` | The AMD targets, and the simulator that runs their code |
 
 #![warn(missing_docs)]
 
-#[cfg(feature = "listing")]
-mod assembly;
 mod compiler;
 mod dispatch;
+#[doc(hidden)]
+pub mod driver_variables;
 mod error;
 mod finding;
 #[cfg(feature = "glsl")]
@@ -60,10 +60,10 @@ mod kernel;
 mod module;
 mod options;
 mod overlap;
-mod pipeline;
-mod probes;
+mod program;
 mod record;
 mod slot;
+mod stages;
 mod target;
 mod value;
 #[cfg(feature = "wgsl")]
@@ -74,7 +74,7 @@ mod wgsl_depth;
 mod wgsl_mend;
 
 pub use compiler::Compiler;
-pub use dispatch::{Canceller, Dispatch};
+pub use dispatch::Dispatch;
 pub use error::{Error, ErrorKind, Location};
 pub use finding::{Event, Finding, FindingKind};
 #[cfg(feature = "glsl")]
@@ -86,17 +86,17 @@ pub use options::{Bounds, FloatMode, Options, Overlap};
 pub use slot::Slot;
 pub use target::Target;
 pub use value::{ScalarType, Value};
+pub use wavesmith_runtime::Canceller;
 
 /// What the command, the driver and the project's tests need beyond the API. This, like every other hidden item, changes between
 /// releases.
 #[doc(hidden)]
 pub mod internal {
-    #[cfg(feature = "listing")]
-    pub use crate::assembly::{instruction_lines, listing};
-    pub use crate::compiler::Program;
+    pub use wavesmith_opt::pipeline::{Phase, Probes, Snapshot};
+
     pub use crate::dispatch::MAX_BUFFER_BYTES;
-    pub use crate::pipeline::{Phase, optional_passes, stages};
-    pub use crate::probes::Probes;
-    pub use crate::record::{Record, Stage, spirv_instructions};
+    pub use crate::program::Program;
+    pub use crate::record::{Record, spirv_instructions};
+    pub use crate::stages::{optional_stages, stages};
     pub use crate::target::SubgroupSizes;
 }

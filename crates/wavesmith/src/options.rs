@@ -1,7 +1,8 @@
 //! What the caller chooses for a compile.
 
+use wavesmith_opt::pipeline::Probes;
+
 use crate::error::{Result, error, listed};
-use crate::probes::Probes;
 use crate::{SpecConstant, Target, Value};
 
 /// How to compile a kernel.
@@ -25,9 +26,9 @@ pub struct Options {
     pub(crate) overlap: Overlap,
     pub(crate) sanitize: bool,
     pub(crate) probes: Probes,
-    /// A code object's symbol, if not the entry point's name.
+    /// The kernel's symbol, if not the entry point's name.
     pub(crate) symbol: Option<String>,
-    pub(crate) listing: bool,
+    pub(crate) keeps_listing: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -149,10 +150,21 @@ impl Options {
         Options { base_group_at: Some(offset), ..self }
     }
 
-    /// Names the kernel in an AMD code object, and says whether to keep its listing.
+    /// Names the kernel in a listing or a code object.
     #[doc(hidden)]
-    pub fn code_object(self, symbol: &str, listing: bool) -> Options {
-        Options { symbol: Some(symbol.into()), listing, ..self }
+    pub fn symbol(self, symbol: &str) -> Options {
+        Options { symbol: Some(symbol.into()), ..self }
+    }
+
+    /// Keeps the assembly text. For a CPU that needs the `listing` feature.
+    #[doc(hidden)]
+    pub fn keep_listing(self, keeps_listing: bool) -> Options {
+        Options { keeps_listing, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn is_strict(&self) -> bool {
+        self.float_mode == FloatMode::Strict
     }
 
     pub(crate) fn specialises(&self) -> bool {

@@ -1,10 +1,8 @@
 //! All that one compile did, from which the command makes its report.
-//!
-//! Passes copy each instruction's location to whatever they make of it. So a recorded compile gives every instruction
-//! a location of its own before each pass, and afterwards knows where each one came from.
 
 use spirv::Op as Spv;
-use wavesmith_ir::{Builder, Function, Location, Value};
+use wavesmith_ir::{Builder, Function};
+use wavesmith_opt::pipeline::Snapshot;
 use wavesmith_spirv::{Error, Interface, Options, Source};
 
 const HEADER_WORDS: usize = 5;
@@ -21,24 +19,10 @@ pub struct Record {
     /// The files whose text is in the module.
     pub sources: Vec<Source>,
     /// From `read` to the last pass.
-    pub stages: Vec<Stage>,
+    pub stages: Vec<Snapshot>,
     /// For each instruction of the first stage, the number of the SPIR-V instruction that it was made for.
     pub spirv_origins: Vec<Option<u32>>,
-    /// What the x86 back end did with the last stage.
-    pub x86: Option<wavesmith_x86::Record>,
-    /// What the AMD back end did with the last stage.
-    pub rdna: Option<wavesmith_rdna::Record>,
     pub(crate) amend: Option<Amend>,
-}
-
-/// The IR after a pass.
-pub struct Stage {
-    /// The pass.
-    pub name: &'static str,
-    /// Its locations mean nothing.
-    pub function: Function,
-    /// For each instruction, the one in the stage before that it was made from, or `NONE`.
-    pub parents: Vec<Value>,
 }
 
 impl Record {
@@ -55,17 +39,6 @@ impl Record {
         self.spirv_origins = places.map(|place| (place.column == ADDED_COLUMN).then_some(place.line)).collect();
         self.sources.clone_from(&interface.sources);
         Ok((function, interface))
-    }
-
-    #[cold]
-    pub(crate) fn add_stage(&mut self, name: &'static str, function: &mut Function) {
-        let Function { body, debug, .. } = function;
-        let parent = |location: u32| if self.stages.is_empty() { Value::NONE } else { Value(location.wrapping_sub(1)) };
-        let parents = body.origins.iter().map(|origin| parent(origin.location)).collect();
-        body.origins.iter_mut().zip(1..).for_each(|(origin, location)| origin.location = location);
-        debug.locations = Vec::new();
-        self.stages.push(Stage { name, function: function.clone(), parents });
-        function.debug.locations = vec![Location::default(); function.body.len() + 1];
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a compile decided, for reports.
 
+use wavesmith_backend::{Access, CpuCode, Decisions};
 use wavesmith_ir::{Body, Value};
 use wavesmith_wave::survey::{Allocated, Survey, survey};
 use wavesmith_wave::{Allocation, BlockId, Class, File, Reg};
@@ -21,39 +22,6 @@ pub struct Record {
     slow_paths: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    /// One element for each row of lanes.
-    Broadcast,
-    Contiguous,
-    /// Whole vectors, rearranged in registers.
-    Permuted,
-    /// A permutation of a table that is held in registers.
-    Table,
-    /// Sixteen bytes from each lane's place, which neighbouring fields share.
-    Records,
-    /// With `tries_load`, it first tests whether plain loads will do.
-    Gather {
-        why: Obstacle,
-        tries_load: bool,
-    },
-    Scatter(Obstacle),
-    EachLane(Obstacle),
-}
-
-/// What rules out whole vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Obstacle {
-    /// The lanes' offsets are far apart, or not known to be near.
-    Scattered,
-    /// They are at known distances, but leave too many gaps or collide.
-    Sparse,
-    DeviceAddress,
-    Atomic,
-    /// A 64-bit load that must not be split.
-    Indivisible,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Prologue,
@@ -67,6 +35,19 @@ pub enum Part {
 }
 
 impl Record {
+    pub(crate) fn into_decisions(
+        self,
+        #[cfg_attr(not(feature = "listing"), expect(unused))] code: &CpuCode,
+    ) -> Decisions {
+        Decisions {
+            survey: self.survey,
+            #[cfg(feature = "listing")]
+            lines: crate::listing::report_lines(&self.parts, &code.bytes[..code.text_bytes]),
+            accesses: self.accesses,
+            ..Decisions::default()
+        }
+    }
+
     pub(crate) fn survey(&mut self, body: &Body, selected: &Selected, files: &[File], allocation: &Allocation) {
         let name = |class: Class, number: u32| match class {
             GENERAL => match GENERAL_REGISTERS[number as usize] {

@@ -6,8 +6,9 @@ mod memory;
 mod random;
 mod simplify;
 
-use wavesmith_ir::interpret::run_words;
+use wavesmith_interp::run_words;
 use wavesmith_ir::{Builder, Function, Op, Value, float_value, verify};
+use wavesmith_opt::Analysed;
 
 /// `%x`, `%y`, `%z`, `%u` and `%v` come from the five input buffers, and `%me` is the invocation.
 fn kernel(ty: &str, lines: &str) -> Function {
@@ -29,9 +30,9 @@ fn parse(text: &str) -> Function {
     text.replace(';', "\n").parse().unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
-fn after(function: &Function, pass: impl Fn(&mut Function, &mut Builder) -> bool) -> Function {
+fn after(function: &Function, pass: impl Fn(&mut Analysed, &mut Builder) -> bool) -> Function {
     let mut result = function.clone();
-    let changed = pass(&mut result, &mut Builder::default());
+    let changed = Analysed::lend(&mut result, |f| pass(f, &mut Builder::default()));
     verify(&result).unwrap_or_else(|error| panic!("{error}\n{result}"));
     assert!(changed || result == *function);
     result

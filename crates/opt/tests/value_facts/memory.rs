@@ -1,5 +1,5 @@
 use wavesmith_ir::{Function, Op};
-use wavesmith_opt::{Writes, memory};
+use wavesmith_opt::{Analysed, memory};
 
 use crate::{INTEGERS, after, count, kernel, outputs, parse, result};
 
@@ -114,7 +114,7 @@ fn which_writes_in_a_loop_reach_a_load() {
              block ^b; loop; %x = load i32 {load}; {other}; %c = eq %x, 0; break ^b if %c; continue; end"
         ));
         let first = |op| function.body.iter().find(|(_, inst)| inst.op == op).unwrap().0;
-        Writes::of(&function).is_written_in(first(Op::Load), first(Op::Loop))
+        Analysed::new(function.clone()).is_written_in(first(Op::Load), first(Op::Loop))
     };
     for (load, other, expected) in [
         ("@a[0]", "store @b[0], 1", false),

@@ -1,4 +1,5 @@
 use wavesmith_ir::{Builder, Flags, Function, Op};
+use wavesmith_opt::Analysed;
 use wavesmith_opt::simplify;
 
 use crate::{INTEGERS, after, count, float_outputs, formula, kernel, last_store, outputs, result};
@@ -186,7 +187,10 @@ fn a_parameter_that_never_changes_is_its_constant() {
 
 #[test]
 fn a_body_with_nothing_to_gain_is_left_alone() {
-    assert!(!simplify(&mut kernel("i32", "%r = mul %x, %y; store @out[%mine], %r"), &mut Builder::default()));
+    assert!(!Analysed::lend(&mut kernel("i32", "%r = mul %x, %y; store @out[%mine], %r"), |f| simplify(
+        f,
+        &mut Builder::default()
+    )));
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What a code object says about its kernel.
 
-use super::{Chip, Error, Wave};
+use wavesmith_opt::pipeline::Failure;
+
+use super::{Chip, Wave};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ArgumentKind {
@@ -74,10 +76,10 @@ impl Kernel {
     }
 
     /// The waves on each SIMD, if the kernel can run at all.
-    pub(super) fn check(&self, vgprs: u32) -> Result<u32, Error> {
+    pub(super) fn check(&self, vgprs: u32) -> Result<u32, Failure> {
         let (name, generation) = (self.chip.name(), self.chip.generation());
         if self.symbol.is_empty() || self.symbol.contains(|c: char| c.is_control() || matches!(c, '"' | '\\')) {
-            return Err(Error::Unfit(format!("{:?} cannot be a symbol in a code object", self.symbol)));
+            return Err(Failure::Unsupported(format!("{:?} cannot be a symbol in a code object", self.symbol)));
         }
         for (what, used, limit) in [
             ("invocations in a workgroup", self.invocations(), generation.invocations),
@@ -85,11 +87,11 @@ impl Kernel {
             ("bytes of scratch for each lane", self.scratch_bytes, generation.wave_scratch_bytes / self.wave.lanes()),
         ] {
             if used > limit {
-                return Err(Error::Unfit(format!("the kernel has {used} {what}, and {name} allows {limit}")));
+                return Err(Failure::Unsupported(format!("the kernel has {used} {what}, and {name} allows {limit}")));
             }
         }
         match self.chip.waves_per_simd(self.wave, vgprs, self.lds_bytes, self.invocations()) {
-            0 => Err(Error::Unfit(format!("a workgroup with {vgprs} vector registers does not fit on {name}"))),
+            0 => Err(Failure::Unsupported(format!("a workgroup with {vgprs} vector registers does not fit on {name}"))),
             waves => Ok(waves),
         }
     }

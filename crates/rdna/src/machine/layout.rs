@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::encode::{encode, issues};
-use super::{Block, Error, Exit, Inst, Op, Unit};
+use wavesmith_opt::pipeline::Failure;
+
+use super::{Block, Exit, Inst, Op, Unit};
 
 /// A section's instructions, of at most 3 words each. A branch can reach across two sections and their islands.
 const SECTION: usize = 4096;
@@ -29,12 +31,12 @@ pub(super) fn branches(exit: Exit, index: usize) -> impl Iterator<Item = (Op, Op
     both.into_iter().flatten()
 }
 
-pub(super) fn lay_out(blocks: &mut Vec<Block>) -> Result<Code, Error> {
+pub(super) fn lay_out(blocks: &mut Vec<Block>) -> Result<Code, Failure> {
     if let Some(code) = assemble(blocks) {
         return Ok(code);
     }
     *blocks = add_islands(split(std::mem::take(blocks)));
-    assemble(blocks).ok_or_else(|| Error::Unfit("too many branches reach further than 128 KiB".into()))
+    assemble(blocks).ok_or_else(|| Failure::Unsupported("too many branches reach further than 128 KiB".into()))
 }
 
 /// Fails if a branch cannot reach its target.

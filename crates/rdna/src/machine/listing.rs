@@ -21,6 +21,10 @@ pub fn code_lines(blocks: &[Block], wave: Wave) -> impl Iterator<Item = (String,
     })
 }
 
+pub fn code_text(blocks: &[Block], wave: Wave) -> String {
+    code_lines(blocks, wave).map(|(line, _)| line + "\n").collect()
+}
+
 pub(super) fn listing(kernel: &Kernel, blocks: &[Block], descriptor: &Descriptor, metadata: &Value) -> impl Display {
     from_fn(move |f| {
         let symbol = format!("\"{}\"", kernel.symbol);

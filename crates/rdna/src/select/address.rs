@@ -8,8 +8,8 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavesmith_ir::{Flags, Function, Op as Ir, Space, Value, Width};
-use wavesmith_opt::Writes;
+use wavesmith_ir::{Flags, Op as Ir, Space, Value, Width};
+use wavesmith_opt::Analysed;
 use wavesmith_wave::{Constraint, Reg};
 
 use super::Selector;
@@ -46,8 +46,8 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn new(function: &Function) -> Places {
-        let (body, writes) = (&function.body, Writes::of(function));
+    pub fn new(function: &Analysed) -> Places {
+        let (body, writes) = (&function.body, function.writes());
         let mut places = Places {
             starts: vec![u32::MAX; function.regions.len()],
             is_constant: wavesmith_ir::ValueMap::new(body, false),
@@ -61,7 +61,7 @@ impl Places {
             sums: FxHashMap::default(),
         };
         for (at, inst) in body.iter().filter(|(_, inst)| inst.op.is_access()) {
-            let is_written = writes.stores_between(writes.memory(inst), Value(0), Value::NONE).len() > 0;
+            let is_written = writes.is_written(function.memory(inst));
             places.is_constant[at] = !is_written && !inst.flags.has(Flags::VOLATILE);
             match body.region_of(inst).map(|index| (index, &function.regions[index])) {
                 Some((index, region)) if !matches!(region.space, Space::Buffer { .. }) => places.place(index, region),

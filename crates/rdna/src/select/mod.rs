@@ -20,13 +20,15 @@ mod runs;
 mod subgroup;
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{Body, Function, Op as Ir, Ty, Value, ValueMap};
-use wavesmith_opt::{Facts, Lanes};
+use wavesmith_backend::KernargLayout;
+use wavesmith_ir::{Body, Op as Ir, Ty, Value, ValueMap};
+use wavesmith_opt::{Analysed, Facts, Lanes};
 use wavesmith_wave::{Class, Graph, Program, Reg, prune};
 
+use crate::machine::Chip;
 use crate::machine::{Ids, Wave};
 use crate::op::{Op, PAIR, SCALAR, VECTOR};
-use crate::{Options, Record};
+use crate::record::Record;
 use build::{Scopes, Word};
 
 pub struct Selected {
@@ -37,12 +39,19 @@ pub struct Selected {
     pub tables: Vec<u8>,
 }
 
+pub struct Options {
+    pub chip: Chip,
+    pub layout: KernargLayout,
+    pub checked_bounds: bool,
+    pub registers: Option<u32>,
+}
+
 struct Selector<'a> {
-    function: &'a Function,
+    function: &'a Analysed,
     body: &'a Body,
     lanes: &'a Lanes,
-    facts: Facts,
-    uses: ValueMap<u32>,
+    facts: &'a Facts,
+    uses: &'a ValueMap<u32>,
     options: &'a Options,
     wave: Wave,
     mask_class: Class,
@@ -72,13 +81,12 @@ struct Selector<'a> {
 
 /// Fails with an instruction that an earlier pass should have removed.
 pub fn select(
-    function: &Function,
-    lanes: &Lanes,
+    function: &Analysed,
     options: &Options,
     wave: Wave,
     record: Option<&mut Record>,
 ) -> Result<Selected, Value> {
-    let body = &function.body;
+    let (body, lanes) = (&function.body, function.lanes());
     let mut program = Program::default();
     program.operands.reserve(body.len() * 4);
     program.regs.reserve(body.len() * 2);
@@ -90,8 +98,8 @@ pub fn select(
         function,
         body,
         lanes,
-        facts: Facts::of(function),
-        uses: body.use_counts(),
+        facts: function.facts(),
+        uses: function.use_counts(),
         options,
         wave,
         mask_class: if wave == Wave::W64 { PAIR } else { SCALAR },

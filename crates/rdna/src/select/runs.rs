@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::{Class, Flags, Op as Ir, Ty, Value, ValueMap};
-use wavesmith_opt::{Memory, Writes};
+use wavesmith_opt::Memory;
 
 use super::Selector;
 use super::address::Family;
@@ -74,7 +74,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn find_runs(&self) -> Runs {
-        let (body, writes) = (self.body, Writes::of(self.function));
+        let body = self.body;
         let mut runs = Runs { runs: Vec::new(), numbers: ValueMap::new(body, 0) };
         let (mut pending, mut ready) = (Vec::<Pending>::new(), Vec::new());
         for (at, inst) in body.iter() {
@@ -90,7 +90,7 @@ impl Selector<'_> {
                 displacement: inst.displacement() as i32,
                 at,
                 bytes: body.accessed_bytes(inst),
-                memory: writes.memory(inst),
+                memory: self.function.memory(inst),
             };
             let may_join = self.may_join(at);
             let clashes = |old: &Pending| {

@@ -8,6 +8,7 @@ mod schedule;
 mod simulated;
 mod waits;
 
+use wavesmith_opt::pipeline::{Failure as Error, Probes, Trace};
 use wavesmith_rdna::machine::Operand::{Sgpr, Vgpr};
 use wavesmith_rdna::machine::*;
 
@@ -28,6 +29,10 @@ fn kernel(wave: Wave) -> Kernel {
 
 fn block(insts: &[Inst], exit: Exit) -> Block {
     Block { insts: insts.to_vec(), exit }
+}
+
+fn finish(blocks: Vec<Block>, kernel: &Kernel, options: &Options) -> Result<Output, Error> {
+    wavesmith_rdna::machine::finish(blocks, kernel, options, &mut Trace::new(&Probes::default()))
 }
 
 fn build(blocks: Vec<Block>, kernel: &Kernel) -> Result<Output, Error> {

@@ -20,7 +20,7 @@ fn simulate(mut blocks: Vec<Block>, wave: Wave, omit: Fixes) -> Result<Vec<u32>,
     blocks[0].insts.splice(..0, prologue);
     let arguments = vec![Argument { name: None, kind: ArgumentKind::Buffer, offset: 0, size: 8 }];
     let kernel = Kernel { arguments, argument_bytes: 8, lds_bytes: (ROWS * ROW) as u32, ..kernel(wave) };
-    let object = CodeObject::load(&finish(blocks, &kernel, &Options { listing: false, omit }).unwrap().object)?;
+    let object = CodeObject::load(&crate::finish(blocks, &kernel, &Options { listing: false, omit }).unwrap().object)?;
     let mut memory = Buffers::default();
     let buffer = memory.add((0..ROWS * ROW / 4).flat_map(|index| (0.5 + index as f32 / 99.0).to_le_bytes()).collect());
     object.kernels()[0].dispatch(&Dispatch::new([1; 3], kernel.workgroup_size, &buffer.to_le_bytes()), &mut memory)?;

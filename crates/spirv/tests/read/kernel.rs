@@ -9,7 +9,8 @@
 //!
 //! Results go to binding 0. Every other binding starts as the 64 words from `100 * binding + 1000 * element` up.
 
-use wavesmith_ir::{Builder, Function, Op, interpret};
+use wavesmith_interp as interpret;
+use wavesmith_ir::{Builder, Function, Op};
 use wavesmith_spirv::{Error, Interface, Options};
 
 use crate::assembler::{assemble, instructions, is_float, number};

@@ -2,12 +2,12 @@
 
 #![allow(unsafe_code)]
 
+use wavesmith_interp::{self as interpret, Interpreter, Memory, Place, Stopped};
 use wavesmith_ir::Function;
-use wavesmith_ir::interpret::{self, Interpreter, Memory, Place, Stopped};
 
 use super::arguments::Arguments;
-use super::stop::StopFlag;
 use crate::error::{Result, error};
+use wavesmith_runtime::StopFlag;
 
 /// # Safety
 ///

@@ -1,34 +1,26 @@
 //! Gathers a dispatch's arguments, checks them against the kernel, and runs it.
 
 mod arguments;
-mod grid;
 mod interpreted;
-mod native;
-mod pool;
-mod process;
-mod processor;
 mod sanitized;
+#[cfg(feature = "amd")]
 mod simulated;
-mod stop;
-mod watchdog;
 
 use std::fmt;
 use std::time::Instant;
 
 use bytemuck::{NoUninit, Pod};
 use smallvec::{SmallVec, smallvec};
-use wavesmith_ir::interpret::sanitize::Reachable;
+use wavesmith_interp::sanitize::Reachable;
+use wavesmith_runtime::{Canceller, StopConditions};
 
 use crate::error::{Result, error, listed};
 use crate::kernel::Engine;
 use crate::overlap::{Extent, any_written_overlaps};
 use crate::{Binding, Bounds, Error, Finding, Interface, Kernel, Slot, Value};
 use arguments::Arguments;
-pub(crate) use native::Native;
-pub(crate) use processor::missing_feature;
+#[cfg(feature = "amd")]
 pub(crate) use simulated::Simulated;
-pub use stop::Canceller;
-use stop::StopConditions;
 
 /// The most that one binding holds.
 pub const MAX_BUFFER_BYTES: usize = i32::MAX as usize;
@@ -162,6 +154,23 @@ impl<'a> Dispatch<'a> {
     ///
     /// The run then fails with [`Cancelled`](crate::ErrorKind::Cancelled), and the buffers hold whatever the kernel
     /// had written by then. No workgroup starts if it is cancelled already.
+    ///
+    /// ```
+    /// # #[cfg(feature = "wgsl")] {
+    /// use wavesmith::{Canceller, Compiler, ErrorKind, Module, Options};
+    ///
+    /// let source = "@group(0) @binding(0) var<storage, read_write> go: atomic<u32>;
+    ///               @compute @workgroup_size(1) fn main() { while atomicLoad(&go) == 0 {} }";
+    /// let kernel = Compiler::new().compile(&Module::from_wgsl("wait.wgsl", source)?, &Options::new())?;
+    ///
+    /// let canceller = Canceller::new();
+    /// let clone = canceller.clone();
+    /// std::thread::spawn(move || clone.cancel());
+    /// let outcome = kernel.dispatch([1, 1, 1]).bind_mut("go", &mut [0u32]).cancel_with(&canceller).run();
+    /// assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
+    /// # }
+    /// # Ok::<(), wavesmith::Error>(())
+    /// ```
     pub fn cancel_with(&mut self, canceller: &'a Canceller) -> &mut Self {
         self.stop.canceller = Some(canceller);
         self
@@ -226,9 +235,10 @@ impl<'a> Dispatch<'a> {
         unsafe {
             let (arguments, groups) = (&self.arguments, self.groups);
             match engine {
-                Engine::Native(native) => {
-                    self.stop.watch(|stop| native.run(arguments.words(), groups, total, self.threads, stop))
+                Engine::Machine(executable) => {
+                    self.stop.watch(|stop| Ok(executable.run(arguments.words(), groups, total, self.threads, stop)?))
                 }
+                #[cfg(feature = "amd")]
                 Engine::Simulated(simulated) => {
                     self.stop.watch(|stop| simulated.run(self.interface(), arguments, groups, stop))
                 }

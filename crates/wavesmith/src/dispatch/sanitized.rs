@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use wavesmith_ir::interpret::sanitize::{self, Absence, AddressMap, Fault, Gap, Reachable, Use, note_on};
-use wavesmith_ir::{Function, Note, Op, Space, Value, interpret};
+use wavesmith_interp as interpret;
+use wavesmith_interp::sanitize::{self, Absence, AddressMap, Fault, Gap, Reachable, Use, note_on};
+use wavesmith_ir::{Function, Note, Op, Space, Value};
 
 use super::arguments::Arguments;
 use super::interpreted::Host;
-use super::stop::StopFlag;
 use crate::error::{Result, error};
 use crate::{Event, Finding, FindingKind, Interface, Location};
+use wavesmith_runtime::StopFlag;
 
 /// Returns the findings up to where it stopped.
 ///

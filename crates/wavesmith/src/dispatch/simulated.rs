@@ -2,13 +2,13 @@
 
 #![allow(unsafe_code)]
 
-use wavesmith_rdna::{Code, Layout};
+use wavesmith_backend::{GpuCode, KernargLayout};
 use wavesmith_rdna_sim::{CodeObject, Dispatch, Memory, RESERVED_ADDRESSES};
 
 use super::arguments::Arguments;
-use super::stop::StopFlag;
 use crate::Interface;
 use crate::error::{Result, error};
+use wavesmith_runtime::StopFlag;
 
 /// The kernel sees its buffers from here on, where no process has memory, and so aligned whatever the slices are.
 /// Each starts just short of a 4 GiB boundary, which shows up a lost carry.
@@ -17,12 +17,12 @@ const SPACING: u64 = 1 << 33;
 
 pub(crate) struct Simulated {
     object: CodeObject,
-    layout: Layout,
+    layout: KernargLayout,
 }
 
 impl Simulated {
-    pub fn load(code: &Code) -> Result<Simulated> {
-        let object = CodeObject::load(&code.output.object);
+    pub fn load(code: &GpuCode) -> Result<Simulated> {
+        let object = CodeObject::load(&code.object);
         let object = object.map_err(|why| error!(Internal, "the simulator refused the code object: {why}"))?;
         Ok(Simulated { object, layout: code.layout })
     }

@@ -56,11 +56,11 @@ fn variables_keep_nothing_of_the_scratch_memory_that_a_caller_supplies() {
         for options in machine_targets().map(|target| Options::new().target(target)) {
             for build in [Compiler::build, Compiler::build_standalone] {
                 let program = build(&mut Compiler::new(), &module, &options).unwrap();
-                let (bytes, _) = program.machine_code().unwrap();
+                let bytes = &program.cpu_code().unwrap().bytes;
                 let mut code = memmap2::MmapMut::map_anon(bytes.len()).unwrap();
                 code.copy_from_slice(bytes);
                 let code = code.make_exec().unwrap();
-                let mut scratch = memmap2::MmapMut::map_anon(program.scratch_bytes() + 64).unwrap();
+                let mut scratch = memmap2::MmapMut::map_anon(program.cpu_code().unwrap().scratch_bytes + 64).unwrap();
                 scratch.fill(0x5e);
                 let mut data = [SECRET; 64];
                 let arguments = [1 | 1 << 32, 1, data.as_mut_ptr().expose_provenance() as u64, 256];
@@ -70,7 +70,7 @@ fn variables_keep_nothing_of_the_scratch_memory_that_a_caller_supplies() {
                     entry(arguments.as_ptr(), scratch.as_mut_ptr(), 0, 1, 0, 0);
                 }
                 assert_eq!(data, [0; 64]);
-                assert_eq!(scratch[program.scratch_bytes()..], [0x5e; 64]);
+                assert_eq!(scratch[program.cpu_code().unwrap().scratch_bytes..], [0x5e; 64]);
             }
         }
     }

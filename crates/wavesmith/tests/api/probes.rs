@@ -1,7 +1,7 @@
 //! The switches for looking into the compiler, and IR text as input.
 
 use wavesmith::ErrorKind::{InvalidArgument, InvalidKernel, Unsupported};
-use wavesmith::internal::{Phase, Probes, optional_passes};
+use wavesmith::internal::{Phase, Probes, optional_stages};
 use wavesmith::{Compiler, Kernel, Module, Options, Target};
 
 use crate::{SAXPY, assert_error, compile, targets, try_compile, words};
@@ -16,7 +16,7 @@ fn check_saxpy(kernel: &Kernel) {
 #[test]
 fn any_optional_pass_can_be_left_out() {
     for target in targets() {
-        for pass in optional_passes().into_iter().chain(["all"]) {
+        for pass in optional_stages().into_iter().chain(["all"]) {
             let probes = Probes { disabled: vec![pass.into()], verify: true, registers: Some(0), ..Probes::default() };
             check_saxpy(&compile(SAXPY, &Options::new().target(target).probes(probes)));
         }

@@ -56,10 +56,11 @@ pub fn run(program: &Program, kernel: &Kernel) -> Buffers {
     // Among these are signalling NaNs, and indices that are far outside anything.
     let junk =
         std::iter::repeat_with(|| random.pick(&[0x7f80_0001_u32, 0xff80_0001, 0x8000_0000, 0x10_0000, 7, u32::MAX]));
-    let junk: Vec<u8> = junk.flat_map(u32::to_le_bytes).take(program.scratch_bytes().next_multiple_of(64)).collect();
+    let junk: Vec<u8> =
+        junk.flat_map(u32::to_le_bytes).take(program.cpu_code().unwrap().scratch_bytes.next_multiple_of(64)).collect();
     let mut scratch = Fenced::new(&junk, random.one_in(2));
 
-    let (bytes, _) = program.machine_code().unwrap();
+    let bytes = &program.cpu_code().unwrap().bytes;
     let mut code = MmapMut::map_anon(bytes.len()).unwrap();
     code.copy_from_slice(bytes);
     let (code, [x, y, z]) = (code.make_exec().unwrap(), kernel.groups);

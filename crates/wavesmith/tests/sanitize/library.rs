@@ -56,9 +56,9 @@ fn an_ordinary_kernel_can_not_be_sanitized() {
 #[test]
 fn a_compiler_makes_ordinary_kernels_afterwards() {
     let (mut compiler, module) = (Compiler::new(), WGSL.0(SHIFT));
-    let before = compiler.build(&module, &Options::new()).unwrap().stats();
+    let before = compiler.build(&module, &Options::new()).unwrap().statistics();
     compiler.compile(&module, &options(8)).unwrap();
-    assert_eq!(compiler.build(&module, &Options::new()).unwrap().stats(), before);
+    assert_eq!(compiler.build(&module, &Options::new()).unwrap().statistics(), before);
 }
 
 #[test]

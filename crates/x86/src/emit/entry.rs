@@ -36,7 +36,7 @@ pub(super) struct Frames {
 
 impl Frames {
     pub fn new(function: &Function, selected: &Selected, allocation: &Allocation) -> Result<Frames, u64> {
-        let takes_turns = crate::takes_turns(function, selected);
+        let takes_turns = selected.waves_take_turns(function);
         let first_wave = selected.frame.bytes().next_multiple_of(64);
         let mut end = u64::from(WAVE_HEADER_BYTES);
         let mut files = [(0, 8), (0, selected.size.bytes()), (0, 2)];
@@ -78,7 +78,7 @@ impl Emitter<'_> {
         }
         self.asm.alu_immediate(Alu::Sub, Bits::B32, RAX, 64);
         self.asm.jump_if(Condition::NOT_EQUAL, next);
-        if self.options.stoppable {
+        if self.job.is_stoppable {
             // An address that points at itself never says to stop.
             self.asm.lea(Bits::B64, RAX, Mem::at(RSI, STOP_FLAG_ADDRESS as i32));
             self.asm.store(Bits::B64, Mem::at(RAX, 0), RAX);
@@ -100,7 +100,7 @@ impl Emitter<'_> {
     }
 
     fn push_constants(&self) -> u32 {
-        BUFFERS + self.options.buffer_slots * BUFFER_BYTES
+        BUFFERS + self.job.buffer_slots * BUFFER_BYTES
     }
 
     /// Uses rax and rbx, and keeps the registers that hold arguments.

@@ -12,15 +12,16 @@ mod scalar;
 mod vector;
 
 use smallvec::SmallVec;
+use wavesmith_backend::{CpuCode, Job, Statistics};
 use wavesmith_ir::Function;
 use wavesmith_wave::{Allocation, BlockId, Class, Inst, Location, Operand};
 
+use crate::Level;
 use crate::encode::table::Encoding;
 use crate::encode::{Assembler, Fields, Label, Mem, R14, R15, Rm};
 use crate::op::{Base, Constant, GENERAL, Kind, MASK, Op};
 use crate::record::{Mark, Part, Record};
 use crate::select::Selected;
-use crate::{Code, Level, Options, Stats};
 
 /// The general registers that values get, by their numbers in the file. rax is scratch and r15 holds the frame.
 /// r14 comes last because it holds the wave's frame when waves take turns.
@@ -41,9 +42,16 @@ enum Place {
 
 type Places = SmallVec<[Place; 6]>;
 
+#[rustfmt::skip]
+const RANGE_GUARD: [u8; 5] = [
+    0x39, 0xca,                         // cmp edx, ecx
+    0x72, CpuCode::ALIGNMENT as u8 - 4, // jb to the kernel
+    0xc3,                               // ret
+];
+
 struct Emitter<'a> {
     function: &'a Function,
-    options: &'a Options,
+    job: &'a Job<'a>,
     selected: &'a Selected,
     allocation: &'a Allocation,
     has_avx512: bool,
@@ -63,17 +71,18 @@ pub fn emit(
     function: &Function,
     selected: &Selected,
     allocation: &Allocation,
-    options: &Options,
+    level: Level,
+    job: &Job,
     record: Option<&mut Record>,
-) -> Result<Code, u64> {
+) -> Result<(CpuCode, Statistics), u64> {
     let frames = entry::Frames::new(function, selected, allocation)?;
     let instructions: usize = selected.program.blocks.iter().map(|block| block.insts.len()).sum();
     let mut emitter = Emitter {
         function,
-        options,
+        job,
         selected,
         allocation,
-        has_avx512: options.level == Level::V4,
+        has_avx512: level == Level::V4,
         asm: Assembler::with_capacity(1024 + instructions * 16),
         pool: pool::Pool::default(),
         frames,
@@ -102,21 +111,28 @@ pub fn emit(
     emitter.routines.write(&mut emitter.asm);
     let usage = |class: Class| allocation.usage.get(usize::from(class.file)).copied().unwrap_or_default();
     let (general, vector, mask) = (usage(GENERAL), usage(crate::op::VECTOR), usage(MASK));
-    let stats = Stats {
+    let text_bytes = emitter.asm.position() as usize;
+    let code = CpuCode {
+        architecture: "x86_64",
+        bytes: emitter.asm.finish(&emitter.pool.bytes),
+        text_bytes,
+        scratch_bytes: emitter.frames.bytes as usize,
+        prepared_entry,
+        stop_flag_address: crate::frame::STOP_FLAG_ADDRESS as usize,
+        groups_per_wave: function.groups_per_wave,
+        range_guard: &RANGE_GUARD,
+    };
+    let statistics = Statistics {
         instructions,
+        code_bytes: code.bytes.len() as u32,
         vector_registers: vector.registers,
         scalar_registers: general.registers,
         vector_spills: vector.spills,
         scalar_spills: general.spills + mask.spills,
+        scratch_bytes: code.scratch_bytes as u32,
+        waves_per_simd: None,
     };
-    let text_bytes = emitter.asm.position() as usize;
-    Ok(Code {
-        bytes: emitter.asm.finish(&emitter.pool.bytes),
-        text_bytes,
-        prepared_entry,
-        scratch_bytes: emitter.frames.bytes as usize,
-        stats,
-    })
+    Ok((code, statistics))
 }
 
 impl Emitter<'_> {
@@ -194,7 +210,7 @@ impl Emitter<'_> {
     /// has others inside, since a nest of short loops may run for years.
     fn polls_at(&self, block: BlockId, layout: &layout::Layout) -> bool {
         let is_brief = || layout.is_innermost_header(block) && self.selected.short_loops.binary_search(&block).is_ok();
-        self.options.stoppable && self.selected.program[block].latch.is_some() && !is_brief()
+        self.job.is_stoppable && self.selected.program[block].latch.is_some() && !is_brief()
     }
 
     fn place(&self, class: Class, location: Location) -> Place {

@@ -77,7 +77,7 @@ impl Select for Selector<'_> {
         self.at = marker;
         let (body, before) = (self.body, self.out.program.last_block());
         self.forms.open(body, marker, before);
-        if self.options.stoppable
+        if self.job.is_stoppable
             && body[marker].op == Ir::Loop
             && trip_count(body, marker, SHORT_LOOP_TRIPS, |outside| body.constant(outside)).is_some()
         {

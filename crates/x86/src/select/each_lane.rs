@@ -8,10 +8,10 @@ use super::Selector;
 use super::build::Pointer;
 use super::forms::halves;
 use super::mask::LESS;
-use crate::Access;
 use crate::encode::{Bits, table};
 use crate::frame::{LANE_BASES, LANE_EXPECTED, LANE_OFFSETS, LANE_VALUES};
 use crate::op::{Action, Base, GENERAL, Kind, VECTOR};
+use wavesmith_backend::Access;
 
 impl Selector<'_> {
     /// A part's offsets with the displacement added, and those of the `active` lanes that are inside the region; `None`
@@ -28,7 +28,7 @@ impl Selector<'_> {
         if inst.displacement() != 0 {
             offsets = self.with_splat(table::PADDD, offsets, inst.displacement());
         }
-        if self.space(&inst).is_none() || !speculative && (!self.options.checked_bounds || self.stays_in_storage(at)) {
+        if self.space(&inst).is_none() || !speculative && (!self.job.checked_bounds || self.stays_in_storage(at)) {
             return (offsets, active);
         }
         let (_, limit) = self.limit(&inst, self.body.accessed_bytes(&inst));
@@ -48,7 +48,7 @@ impl Selector<'_> {
 
     pub(super) fn each_lane(&mut self, at: Value, active: &Mask) {
         let inst = self.body[at];
-        let is_read = inst.op != Ir::Store && self.use_counts.get_or_init(|| self.body.use_counts())[at] > 0;
+        let is_read = inst.op != Ir::Store && self.function.use_counts()[at] > 0;
         let action = match inst.op {
             Ir::Load => Action::Load { signed: inst.width().is_signed() },
             Ir::Store => Action::Store,

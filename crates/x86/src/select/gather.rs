@@ -7,10 +7,10 @@ use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg, Regs};
 use super::Selector;
 use super::build::{Modifiers, Pointer};
 use super::mask::LESS;
-use crate::Access;
 use crate::encode::table;
 use crate::frame::{Entry, LENGTH};
 use crate::op::{Constant, Guess, Kind, VECTOR};
+use wavesmith_backend::Access;
 
 /// The largest table that is kept in registers.
 const MAX_TABLE_VECTORS: u32 = 4;
@@ -34,7 +34,7 @@ impl Selector<'_> {
             return self.look_up(at, offsets, inside.filter(|_| is_shared || !self.stays_in_storage(at)));
         }
         if self.body.accessed_bytes(&inst) < 4 {
-            let is_trusted = !is_shared && (!self.options.checked_bounds || self.stays_in_storage(at));
+            let is_trusted = !is_shared && (!self.job.checked_bounds || self.stays_in_storage(at));
             return self.gather_narrow(at, part, is_trusted, active, (offsets, inside));
         }
         let starts = if word == 1 { self.with_splat(table::PADDD, offsets, 4) } else { offsets };

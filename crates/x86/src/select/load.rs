@@ -8,10 +8,10 @@ use super::Selector;
 use super::build::{Modifiers, Pointer, Twin};
 use super::layout::Layout;
 use super::permute::HalfIndices;
-use crate::Access;
 use crate::encode::{Bits, Shift, Size, table};
 use crate::frame::Entry;
 use crate::op::{Constant, GENERAL, Kind, MAX_LANES};
+use wavesmith_backend::Access;
 
 /// The most whole vectors from which one part's words are picked.
 const MAX_CHUNKS: usize = 4;
@@ -138,8 +138,7 @@ impl Selector<'_> {
         // includes a `restrict` buffer that overlaps another after all, if a dropped check could rest on the value.
         let is_racy = |selector: &Self| match selector.space(&inst) {
             Some(Space::Buffer { .. }) => {
-                selector.runs.is_written[selector.aliases.memory(selector.body, &inst).index()]
-                    || selector.may_prove(at)
+                selector.runs.is_written[selector.function.memory(&inst).index()] || selector.may_prove(at)
             }
             space => space.is_none(),
         };

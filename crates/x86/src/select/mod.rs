@@ -26,14 +26,16 @@ mod subgroup;
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{Body, Builtin, Class, Function, Op as Ir, Scope, Ty, Value, ValueMap};
-use wavesmith_opt::{Aliases, Facts, Lanes};
+use wavesmith_backend::Job;
+use wavesmith_ir::{Body, Builtin, Class, Op as Ir, Scope, Ty, Value, ValueMap};
+use wavesmith_opt::{Analysed, Facts, Lanes};
 use wavesmith_wave::{BlockId, Effect, Mask, Program, Reg};
 
+use crate::Level;
 use crate::encode::Size;
 use crate::frame::{Entry, Frame, LENGTH};
 use crate::op::{Check, Constant, GENERAL, Kind, Op};
-use crate::{Level, Options, Record};
+use crate::record::Record;
 
 /// A program, and the tables to which its operations refer.
 pub struct Selected {
@@ -48,15 +50,19 @@ pub struct Selected {
     pub short_loops: Vec<BlockId>,
 }
 
+impl Selected {
+    /// Whether each wave of the workgroup has a frame of its own. A register then points at the current one.
+    pub fn waves_take_turns(&self, function: &wavesmith_ir::Function) -> bool {
+        self.yields || function.subgroups() > 1
+    }
+}
+
 struct Selector<'a> {
-    function: &'a Function,
+    function: &'a Analysed,
     body: &'a Body,
     lanes: &'a Lanes,
-    aliases: Aliases,
-    facts: OnceCell<Facts>,
-    use_counts: OnceCell<ValueMap<u32>>,
     proving: OnceCell<ValueMap<bool>>,
-    options: &'a Options,
+    job: &'a Job<'a>,
     has_avx512: bool,
     /// The number of lanes in a part, and of parts in the wave.
     width: u32,
@@ -79,14 +85,9 @@ struct Selector<'a> {
 }
 
 /// Fails with an instruction that an earlier pass should have removed.
-pub fn select(
-    function: &Function,
-    lanes: &Lanes,
-    options: &Options,
-    record: Option<&mut Record>,
-) -> Result<Selected, Value> {
-    let width = function.subgroup_size.min(options.level.lanes());
-    let body = &function.body;
+pub fn select(function: &Analysed, level: Level, job: &Job, record: Option<&mut Record>) -> Result<Selected, Value> {
+    let width = function.subgroup_size.min(level.lanes());
+    let (body, lanes) = (&function.body, function.lanes());
     let mut program = Program::default();
     program.operands.reserve(body.len() * 4);
     program.regs.reserve(body.len() * 2);
@@ -94,12 +95,9 @@ pub fn select(
         function,
         body,
         lanes,
-        aliases: Aliases::of(function),
-        facts: OnceCell::new(),
-        use_counts: OnceCell::new(),
         proving: OnceCell::new(),
-        options,
-        has_avx512: options.level == Level::V4,
+        job,
+        has_avx512: level == Level::V4,
         width,
         parts: (function.subgroup_size / width) as usize,
         out: Selected {
@@ -140,7 +138,7 @@ pub fn select(
 
 impl Selector<'_> {
     fn facts(&self) -> &Facts {
-        self.facts.get_or_init(|| Facts::of(self.function))
+        self.function.facts()
     }
 
     /// Notes that the current instruction can't be selected, and gives a register to go on with.

@@ -1,10 +1,10 @@
-//! Tells a [`Record`](crate::Record) what selection decides. Without one, each call is a single test.
+//! Tells a [`Record`](crate::record::Record) what selection decides. Without one, each call is a single test.
 
 use wavesmith_ir::{Op as Ir, Value};
 use wavesmith_wave::Reg;
 
 use super::Selector;
-use crate::{Access, Obstacle};
+use wavesmith_backend::{Access, Obstacle};
 
 impl Selector<'_> {
     #[inline]

@@ -64,7 +64,7 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn may_overlap(&self, a: &Inst, b: &Inst) -> bool {
-        self.aliases.may_overlap(self.body, a, b)
+        self.function.aliases().may_overlap(self.body, a, b)
     }
 
     /// Whether every active lane is known to stay inside a workgroup region.
@@ -107,7 +107,7 @@ impl<'a> Selector<'a> {
 
     /// Whether a proof that an access stays in workgroup memory may rest on a value.
     pub(super) fn may_prove(&self, value: Value) -> bool {
-        self.options.checked_bounds && self.proving.get_or_init(|| self.find_proving())[value]
+        self.job.checked_bounds && self.proving.get_or_init(|| self.find_proving())[value]
     }
 
     /// Marks what flows into those accesses' offsets, or into the comparisons that may guard them.
@@ -133,7 +133,7 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn find_runs(&self) -> Runs {
-        let is_written = vec![false; self.aliases.memory_count()];
+        let is_written = vec![false; self.function.aliases().memory_count()];
         let mut found = Runs { is_written, ..Runs::default() };
         let mut open: Vec<u32> = Vec::new();
         for (at, inst) in self.body.iter() {
@@ -141,7 +141,7 @@ impl<'a> Selector<'a> {
                 (Ir::Load, _) if self.space(inst).is_some() => self.add_to_run(&mut found, &mut open, at),
                 (op, Class::Effect) if op.is_access() => {
                     open.retain(|&run| !self.may_overlap(inst, &self.body[found.runs[run as usize].first]));
-                    found.is_written[self.aliases.memory(self.body, inst).index()] = true;
+                    found.is_written[self.function.aliases().memory(self.body, inst).index()] = true;
                 }
                 (_, Class::Effect | Class::Control) => open.clear(),
                 _ => {}
@@ -204,7 +204,7 @@ impl<'a> Selector<'a> {
     ) -> Option<Pointer> {
         let inst = self.body[access];
         let (region, is_proved) = (self.body.region_of(&inst), self.is_proved_inside(access));
-        if region.is_some() && !is_proved && (self.options.checked_bounds || !trusted) {
+        if region.is_some() && !is_proved && (self.job.checked_bounds || !trusted) {
             return None;
         }
         let offset = self.scalar_in(inst.args[1], if is_proved { 0 } else { anchor });

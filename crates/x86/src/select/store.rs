@@ -6,9 +6,9 @@ use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
 use super::layout::Layout;
-use crate::Access;
 use crate::encode::{Alu, Bits, Size, table};
 use crate::op::{Constant, GENERAL, Kind, Masking};
+use wavesmith_backend::Access;
 
 /// How many instructions ahead a store looks for its neighbour.
 const LOOKAHEAD: usize = 256;

@@ -4,7 +4,8 @@
 
 use std::fmt::Write;
 
-use wavesmith_ir::{AtomicOp, Class, Function, Op, Ty, float_bits, float_value, interpret, reduction_identity};
+use wavesmith_interp as interpret;
+use wavesmith_ir::{AtomicOp, Class, Function, Op, Ty, float_bits, float_value, reduction_identity};
 
 use crate::harness::{Case, Outcome, Test, random};
 

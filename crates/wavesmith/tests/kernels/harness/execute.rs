@@ -14,11 +14,10 @@ pub(super) fn execute(case: &Case, on: &Configuration, compiler: &mut Compiler) 
             eprintln!("{producer}, {float:?}, {bounds:?} {}", case.label);
             let common = (case.options)(Options::new().subgroup_size(on.lanes).float_mode(float).bounds(bounds));
             if on.assembles {
-                let options = common.target(on.target).probes(on.probes()).code_object("main", true);
+                let options = common.target(on.target).probes(on.probes()).symbol("main").keep_listing(true);
                 let program = compiler.build(&module, &options).unwrap_or_else(|error| panic!("{error}"));
-                let output = &program.code_object().expect("the target is AMD's").output;
-                let listing = output.listing.as_ref().expect("it was asked for");
-                wavesmith_llvm_check::check(&output.object, listing, &on.target.to_string(), on.lanes);
+                let (code, listing) = program.gpu_code().zip(program.listing()).expect("the target is AMD's");
+                wavesmith_llvm_check::check(&code.object, &listing, &on.target.to_string(), on.lanes);
                 continue;
             }
             let compiled = compiler.compile(&module, &common.clone().target(on.target).probes(on.probes()));

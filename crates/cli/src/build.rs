@@ -1,0 +1,99 @@
+//! `wavesmith build`.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use wavesmith::Compiler;
+use wavesmith::internal::Program;
+
+use crate::arguments::{Build, Emit, Overlap};
+use crate::compile::{self, Loaded, Summary};
+use crate::header::Header;
+use crate::{object, output};
+
+pub fn build(arguments: &Build) -> Result<()> {
+    let symbol = symbol(arguments).unwrap_or_else(|usage| usage.exit());
+    let loaded = Loaded::read(&arguments.compile.input)?;
+    let (program, time) = compile(&loaded, arguments, &symbol)?;
+    compile::warn(&arguments.compile, program.target, &program.interface);
+
+    let for_gpu = program.gpu_code();
+    let emit = arguments.emit.unwrap_or(if program.code().is_some() { Emit::Object } else { Emit::Ir });
+    let code = program.cpu_code().context("the interpreter has no machine code; use --emit ir, or an x86-64 target");
+    let header = || Header::new(&symbol, &program, arguments.overlap);
+    let bytes = match emit {
+        Emit::Object if let Some(code) = for_gpu => code.object.clone(),
+        Emit::Header if for_gpu.is_some() => {
+            bail!("only x86-64 code has a C header; --json lists the kernel's arguments")
+        }
+        Emit::Object => object::elf([&symbol, &header().link_name], code?)?,
+        Emit::Asm
+            if for_gpu.is_none()
+                && let Err(error) = code =>
+        {
+            return Err(error);
+        }
+        Emit::Asm => program.listing().expect("it was asked for").into_bytes(),
+        Emit::Header => code.map(|_| header().text.into_bytes())?,
+        Emit::Ir => program.ir().expect("the compile stopped at the IR").into_bytes(),
+    };
+
+    // The JSON object has standard output to itself, so text then goes to a file too.
+    let extension = match emit {
+        Emit::Object => Some(if for_gpu.is_some() { "hsaco" } else { "o" }),
+        _ if !arguments.json => None,
+        Emit::Asm => Some("s"),
+        Emit::Header => Some("h"),
+        Emit::Ir => Some("out.ir"),
+    };
+    let path = arguments.output.clone().or(extension.map(|extension| format!("{symbol}.{extension}").into()));
+    output::check_paths(&path, &compile::sources(&arguments.compile.input))?;
+    match path {
+        Some(path) => output::write_file(&path, |to| Ok(to.write_all(&bytes)?))?,
+        None => output::print(|to| Ok(to.write_all(&bytes)?))?,
+    }
+    if arguments.json {
+        let mut report = Summary::new(&program).json(&symbol, time);
+        if let Some(layout) = compile::kernel_arguments(&program) {
+            report["arguments"] = layout;
+        }
+        output::print(|to| Ok(writeln!(to, "{report}")?))?;
+    } else if arguments.repeat > 1 {
+        eprintln!("the best compile took {:.1} us", compile::microseconds(time));
+    }
+    Ok(())
+}
+
+fn symbol(arguments: &Build) -> Result<String, clap::Error> {
+    let Some(wanted) = &arguments.symbol else { return Ok(compile::default_symbol(&arguments.compile)) };
+    let valid = compile::nearest_symbol(wanted, arguments.compile.choices.target);
+    if valid == *wanted {
+        return Ok(valid);
+    }
+    let message = format!("--symbol: a C program can't have its own function `{wanted}`; `{valid}` would do\n");
+    Err(clap::Error::raw(clap::error::ErrorKind::ValueValidation, message))
+}
+
+/// The fastest of the compiles, whose log is the one printed.
+fn compile(loaded: &Loaded, arguments: &Build, symbol: &str) -> Result<(Program, Duration)> {
+    let options = compile::options(&arguments.compile, arguments.emit == Some(Emit::Ir));
+    let options = options.symbol(symbol).keep_listing(arguments.emit == Some(Emit::Asm));
+    let options = options.overlap(match arguments.overlap {
+        Overlap::Possible => wavesmith::Overlap::Possible,
+        Overlap::Never => wavesmith::Overlap::Never,
+    });
+    let mut compiler = Compiler::new();
+    let mut once = || {
+        let began = Instant::now();
+        let built = loaded.with_module(|module| Ok((compiler.build_standalone(module, &options)?, began.elapsed())));
+        let log = compiler.take_log();
+        built.inspect_err(|_| eprint!("{log}")).map(|(program, time)| (program, time, log))
+    };
+    let mut best = once()?;
+    for _ in 1..arguments.repeat {
+        best = std::cmp::min_by_key(best, once()?, |&(_, time, _)| time);
+    }
+    let (program, time, log) = best;
+    eprint!("{log}");
+    Ok((program, time))
+}

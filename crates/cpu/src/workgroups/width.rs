@@ -1,0 +1,190 @@
+//! Chooses a wave's layout, and how many vector registers it spans.
+//!
+//! A wider wave gives the processor independent chains to overlap, and shares uniform work among more lanes. It pays
+//! while the hottest code still fits the registers.
+
+use std::ops::Range;
+
+use wavesmith_ir::{Body, Class, Function, Op, Ty, Value, ValueMap};
+
+use super::survey::Survey;
+use super::{Shape, WorkgroupPolicy, shape::Layout};
+use wavesmith_opt::{Level, levels};
+
+const MAX_LANES: u32 = 64;
+/// The most lanes that boxes may take. It keeps the largest private memory of them all within 32-bit offsets.
+const MAX_FOOTPRINT: u32 = 1536;
+/// Past this many vector instructions, more parts cost compile time and cache, and gain little.
+const MAX_VECTOR_INSTRUCTIONS: u32 = 1200;
+/// A wave's private arrays should stay in the first-level cache.
+const MAX_PRIVATE_BYTES: u32 = 16 << 10;
+/// Left for the back end's temporaries.
+const SPARE_REGISTERS: u32 = 2;
+/// Enough lanes to spread what each wave costs in counting, masks and bounds checks. Reaching this many is worth a
+/// few spills.
+const AMPLE_LANES: u32 = 32;
+/// The processor overlaps a shorter chain than this with the next wave's by itself.
+const OVERLAPPED_CYCLES: u32 = 100;
+const VECTOR_UNITS: u32 = 2;
+
+pub(super) fn choose_shape(function: &Function, survey: &Survey, policy: &WorkgroupPolicy) -> Shape {
+    let lanes = function.subgroup_size;
+    let narrow = lay_out(function.workgroup_size, survey, lanes, lanes);
+    if survey.fixes_waves() || policy.max_parts < 2 {
+        return narrow;
+    }
+    let demand = Demand::new(function, survey, &narrow);
+    let fits = |parts: u32| {
+        let registers = policy.vector_registers;
+        let room = if lanes * parts <= AMPLE_LANES {
+            registers + registers / 2
+        } else {
+            registers.saturating_sub(SPARE_REGISTERS)
+        };
+        parts <= policy.max_parts
+            && lanes * parts <= MAX_LANES
+            && parts <= demand.useful_parts
+            && demand.instructions * parts <= MAX_VECTOR_INSTRUCTIONS
+            && survey.private_bytes <= MAX_PRIVATE_BYTES / (lanes * parts)
+            && demand.registers[parts.ilog2() as usize] <= room
+    };
+    let wastes_no_more = |wide: &Shape| wide.layout == Layout::Packed || wide.footprint() <= narrow.footprint();
+    let wider = [4, 2].into_iter().filter(|&parts| fits(parts));
+    wider
+        .map(|parts| lay_out(function.workgroup_size, survey, lanes * parts, lanes))
+        .find(wastes_no_more)
+        .unwrap_or(narrow)
+}
+
+fn lay_out(size: [u32; 3], survey: &Survey, lanes: u32, register_lanes: u32) -> Shape {
+    let boxes = Shape::new(Layout::Boxes, size, lanes);
+    let invocations: u32 = size.iter().product();
+    if survey.is_independent() && survey.uses_group_x {
+        let boxes_are_ideal = size[0].is_multiple_of(register_lanes) && boxes.footprint() == invocations;
+        // A narrow, tall workgroup suggests that memory runs along another axis, and that there are few groups along x.
+        let rows_matter = size[0] >= 4 || invocations < register_lanes;
+        // Packing makes the group's x vary, which turns loads that depend on it alone into gathers.
+        let mostly_idle = invocations * 4 <= register_lanes;
+        if mostly_idle || !boxes_are_ideal && rows_matter && !survey.splits_global_x {
+            return Shape::new(Layout::Packed, size, lanes);
+        }
+    }
+    let needs_runs = survey.fixes_waves() || !survey.uses_local_id;
+    if needs_runs && !boxes.is_in_order() || boxes.footprint() > MAX_FOOTPRINT {
+        Shape::new(Layout::Runs, size, lanes)
+    } else {
+        boxes
+    }
+}
+
+/// What a kernel's hottest code asks of the vector unit: its innermost loops, or all of it if it has none.
+struct Demand {
+    /// The registers in use at the worst point, with 1, 2 and 4 parts.
+    registers: [u32; 3],
+    /// The vector instructions of the whole kernel.
+    instructions: u32,
+    /// The parts beyond which there is no more to gain.
+    useful_parts: u32,
+}
+
+impl Demand {
+    fn new(function: &Function, survey: &Survey, shape: &Shape) -> Demand {
+        let body = &function.body;
+        let levels = levels(function, |builtin| shape.level(builtin));
+        let varies = |value: Value| levels[value] == Level::Lane && !matches!(body[value].op, Op::Loop | Op::Break);
+        let instructions = body.values().filter(|&value| varies(value)).count() as u32;
+        let mut hot = innermost_loops(body);
+        let for_loop = |range: &Range<usize>| {
+            // Lanes that have left a loop wait for the rest, and the more so the wider the wave.
+            let most = if levels.0[range.start] == Level::Lane { 2 } else { 4 };
+            let (longest, work) = chain_and_work(body, &levels, range);
+            (VECTOR_UNITS * longest).div_ceil(work.max(1)).next_power_of_two().min(most)
+        };
+        let mut useful_parts = hot.iter().map(for_loop).max().unwrap_or(1);
+        let mut has_long_chain = false;
+        if hot.is_empty() {
+            hot.push(0..body.len());
+            has_long_chain = chain_and_work(body, &levels, &hot[0]).0 > OVERLAPPED_CYCLES;
+        }
+        if has_long_chain || survey.has_barrier || shape.layout == Layout::Packed {
+            useful_parts = useful_parts.max(AMPLE_LANES / shape.lanes);
+        }
+        let mut registers = [0; 3];
+        if useful_parts > 1 && instructions * 2 <= MAX_VECTOR_INSTRUCTIONS {
+            for range in &hot {
+                let peak = peak_registers(body, &levels, range);
+                registers = [0, 1, 2].map(|index| registers[index].max(peak[index]));
+            }
+        }
+        Demand { registers, instructions, useful_parts }
+    }
+}
+
+/// The instructions of each loop that holds no other, markers included.
+fn innermost_loops(body: &Body) -> Vec<Range<usize>> {
+    let markers: Vec<Value> = body.values().filter(|&at| matches!(body[at].op, Op::Loop | Op::Continue)).collect();
+    let pairs = markers.windows(2).filter(|pair| body[pair[0]].partner() == pair[1]);
+    pairs.map(|pair| pair[0].index()..pair[1].index() + 1).collect()
+}
+
+/// Roughly, the cycles before an operation's result is ready.
+fn latency(op: Op, ty: Ty) -> u32 {
+    match op {
+        Op::FDiv | Op::Sqrt | Op::Rsqrt | Op::UDiv | Op::SDiv | Op::URem | Op::SRem => 16,
+        Op::Mul | Op::UMulHi | Op::SMulHi | Op::Load => 8,
+        _ if op.class() != Class::Pure => 0,
+        _ if ty.is_float() || op.is_comparison() => 4,
+        _ => 1,
+    }
+}
+
+/// The cycles of the longest chain of vector operations in a range, and the number of such operations.
+fn chain_and_work(body: &Body, levels: &ValueMap<Level>, range: &Range<usize>) -> (u32, u32) {
+    let mut ready = vec![0; range.len()];
+    let (mut longest, mut work) = (0, 0);
+    for (index, inst) in body.insts[range.clone()].iter().enumerate() {
+        if levels.0[range.start + index] == Level::Lane && inst.op.class() != Class::Control {
+            let inside = inst.operands().iter().filter_map(|operand| operand.index().checked_sub(range.start));
+            ready[index] = inside.map(|operand| ready[operand]).max().unwrap_or(0) + latency(inst.op, inst.ty);
+            longest = longest.max(ready[index]);
+            work += 1;
+        }
+    }
+    (longest, work)
+}
+
+/// The most vector registers that a range's own values and operands take at once, with 1, 2 and 4 parts.
+fn peak_registers(body: &Body, levels: &ValueMap<Level>, range: &Range<usize>) -> [u32; 3] {
+    let cost = |value: Value, parts: u32| match body.ty(value) {
+        Ty::Void | Ty::Bool | Ty::Region => 0,
+        _ if body[value].op == Op::Const => 0,
+        ty if levels[value] == Level::Lane => parts * ty.bytes().div_ceil(4),
+        ty => u32::from(ty.is_float()),
+    };
+    // What is read from a fixed place will be hoisted.
+    let is_outer = |value: Value| {
+        value.index() < range.start || body[value].op == Op::Load && body.constant(body[value].args[1]).is_some()
+    };
+    let uses = body.insts[range.clone()].iter().flat_map(|inst| body.uses(inst));
+    let mut outer: Vec<Value> = uses.copied().filter(|&used| is_outer(used)).collect();
+    outer.sort_unstable();
+    outer.dedup();
+
+    let mut live = [1, 2, 4].map(|parts| outer.iter().map(|&value| cost(value, parts)).sum::<u32>());
+    let mut peak = live;
+    let mut is_live = vec![false; range.len()];
+    for at in range.clone().rev().map(|index| Value(index as u32)) {
+        let mut set = |value: Value, now: bool| {
+            if std::mem::replace(&mut is_live[value.index() - range.start], now) != now {
+                for (index, live) in live.iter_mut().enumerate() {
+                    let cost = cost(value, 1 << index);
+                    *live = if now { *live + cost } else { *live - cost };
+                }
+            }
+        };
+        set(at, false);
+        body.uses(&body[at]).iter().filter(|&&used| !is_outer(used)).for_each(|&used| set(used, true));
+        peak = [0, 1, 2].map(|index| peak[index].max(live[index]));
+    }
+    peak
+}

@@ -1,0 +1,60 @@
+//! Workgroup lowering, address rebalancing and code motion, checked against the interpreter.
+
+mod addresses;
+mod guesses;
+mod halves;
+mod hoisting;
+mod kernels;
+mod workgroups;
+
+use wavesmith_cpu::{WorkgroupPolicy, lower_workgroups};
+use wavesmith_interp::{Dispatch, Interpreter};
+use wavesmith_ir::{Builder, Function, Op, verify};
+use wavesmith_opt::Analysed;
+
+const INPUT_WORDS: u32 = 512;
+const OUTPUT_WORDS: usize = 8192;
+
+/// Runs on a fixed input in buffer 0, `chunk` workgroups in each call, and returns buffer 1.
+#[track_caller]
+fn run(function: &Function, groups: [u32; 3], chunk: u32) -> Vec<u32> {
+    if let Err(error) = verify(function) {
+        panic!("{error}\n{function}");
+    }
+    let input = (1..=INPUT_WORDS).flat_map(|word| word.wrapping_mul(0x9e37_79b9).to_le_bytes()).collect();
+    let mut memory = vec![input, vec![0; 4 * OUTPUT_WORDS]];
+    let dispatch = Dispatch { step_limit: 1_000_000, ..Dispatch::new(groups) };
+    if let Err(stopped) = Interpreter::new(function, dispatch).run_all(&mut memory, chunk) {
+        panic!("{stopped}\n{function}");
+    }
+    memory[1].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+#[track_caller]
+fn parse(text: &str) -> Function {
+    let text = format!("subgroup 8\nregion @in = buffer 0\nregion @out = buffer 1\n{text}");
+    text.parse().unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn lowered(function: &Function, max_parts: u32) -> Function {
+    let mut lowered = function.clone();
+    Analysed::lend(&mut lowered, |f| {
+        lower_workgroups(f, &mut Builder::default(), &WorkgroupPolicy { vector_registers: 32, max_parts })
+    });
+    lowered
+}
+
+/// The loop depth of each instruction with this operation.
+fn depths(function: &Function, op: Op) -> Vec<u32> {
+    let mut depth = 0;
+    let mut found = Vec::new();
+    for inst in &function.body.insts {
+        found.extend((inst.op == op).then_some(depth));
+        depth = depth + u32::from(inst.op == Op::Loop) - u32::from(inst.op == Op::Continue);
+    }
+    found
+}
+
+fn count(function: &Function, op: Op) -> usize {
+    depths(function, op).len()
+}

@@ -1,0 +1,132 @@
+//! Every pass must leave the results of random kernels as they were.
+
+use std::ops::Range;
+
+use wavesmith_cpu::*;
+use wavesmith_ir::{Builder, Ty, verify};
+use wavesmith_opt::*;
+
+type Pass = (&'static str, fn(&mut Analysed, &mut Builder) -> bool);
+
+const PROMOTE: Pass = ("promote", promote);
+const PROMOTE_INDEXED: Pass = ("promote_indexed", promote_indexed);
+const UNROLL: Pass = ("unroll", |f, b| unroll(f, b, &UnrollPolicy::CPU));
+const DEAD: Pass = ("dead", dead);
+const BRANCHES: Pass = ("branches", |f, b| branches(f, b, &BranchPolicy { checked_bounds: true }));
+const SIMPLIFY: Pass = ("simplify", simplify);
+const MEMORY: Pass = ("memory", memory);
+const DIVIDE: Pass = ("divide", divide);
+const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::NATIVE }));
+const HALVES: Pass = ("halves", widen_halves);
+const GUESS: Pass = ("guess", |f, b| guess_layouts(f, b, 8));
+const SCANS: Pass = ("scans", expand_scans);
+const LEGALISE: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V4));
+const LEGALISE_ALL: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V3));
+const WORKGROUPS: Pass =
+    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 16, max_parts: 1 }));
+const WIDE_WORKGROUPS: Pass =
+    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }));
+const REBALANCE: Pass = ("rebalance", rebalance);
+const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, checked_bounds: true }));
+
+/// Runs `passes` in order, with one builder for all kernels so that stale state would show.
+fn check(seeds: Range<u64>, subgroup_size: u32, passes: &[Pass]) {
+    let mut builder = Builder::default();
+    wavesmith_generate::check(seeds, subgroup_size, |kernel| {
+        builder.reset();
+        let mut function = Analysed::new(kernel.function.clone());
+        for (name, pass) in passes {
+            pass(&mut function, &mut builder);
+            verify(&function).map_err(|error| format!("after {name}: {error}\n{}", *function))?;
+        }
+        kernel.interpret(&function)
+    });
+}
+
+#[test]
+fn promotion() {
+    check(0..20, 8, &[PROMOTE]);
+    check(20..40, 32, &[PROMOTE_INDEXED]);
+}
+
+#[test]
+fn dead_code_removal() {
+    check(40..70, 16, &[DEAD]);
+}
+
+#[test]
+fn unrolling() {
+    check(70..100, 16, &[UNROLL]);
+}
+
+#[test]
+fn branch_simplification() {
+    check(100..140, 8, &[BRANCHES]);
+}
+
+#[test]
+fn simplification() {
+    check(140..160, 16, &[PROMOTE, SIMPLIFY]);
+}
+
+#[test]
+fn memory_optimisation() {
+    check(160..180, 8, &[MEMORY]);
+}
+
+#[test]
+fn fusion_that_changes_no_result() {
+    check(180..200, 32, &[FUSE]);
+}
+
+#[test]
+fn scan_expansion() {
+    check(200..215, 8, &[SCANS]);
+    check(215..230, 64, &[SCANS]);
+}
+
+#[test]
+fn legalisation() {
+    check(230..245, 16, &[LEGALISE]);
+    check(245..260, 8, &[LEGALISE_ALL]);
+}
+
+#[test]
+fn workgroup_lowering() {
+    check(260..275, 8, &[LEGALISE, WORKGROUPS]);
+    check(275..290, 16, &[PROMOTE, BRANCHES, DEAD, LEGALISE, WIDE_WORKGROUPS]);
+}
+
+#[test]
+fn address_rebalancing() {
+    check(290..310, 16, &[REBALANCE]);
+}
+
+#[test]
+fn code_motion() {
+    check(310..330, 16, &[PROMOTE, LICM]);
+}
+
+#[test]
+fn division() {
+    check(330..350, 16, &[LEGALISE, DIVIDE]);
+}
+
+#[test]
+fn halves_kept_as_floats() {
+    check(410..430, 16, &[PROMOTE, HALVES]);
+}
+
+#[test]
+fn guessed_layouts() {
+    check(430..450, 8, &[PROMOTE, LEGALISE, DIVIDE, REBALANCE, GUESS]);
+    check(450..460, 64, &[PROMOTE, LEGALISE, REBALANCE, GUESS]);
+}
+
+#[test]
+fn all_passes_together() {
+    let portable = [PROMOTE, BRANCHES, UNROLL, PROMOTE_INDEXED, MEMORY, SIMPLIFY, BRANCHES, DEAD];
+    check(350..380, 32, &portable);
+    let lowering = [SCANS, LEGALISE_ALL, WIDE_WORKGROUPS, DIVIDE, SIMPLIFY, REBALANCE, LICM, DEAD];
+    check(380..410, 8, &[portable, lowering].concat());
+}

@@ -1,0 +1,145 @@
+//! Follows instructions from pass to pass, and back to the source.
+
+use wavesmith::internal::Record;
+use wavesmith_ir::{Body, Class, Function, Op, Value, ValueMap};
+
+use crate::source::Source;
+
+pub struct History<'a> {
+    pub stages: Vec<Stage<'a>>,
+}
+
+pub struct Stage<'a> {
+    pub name: &'static str,
+    pub function: &'a Function,
+    pub parents: &'a [Value],
+    /// The SPIR-V instruction that each one was made for, and the source's row.
+    pub origins: ValueMap<Option<usize>>,
+    pub rows: ValueMap<Option<usize>>,
+    /// How many of the kernel's own loops are around each instruction; a loop is inside itself. Those that run
+    /// workgroups and waves don't count.
+    pub depths: ValueMap<u32>,
+    /// For each `Loop`, whether it is the kernel's own.
+    pub is_own: ValueMap<bool>,
+}
+
+impl<'a> History<'a> {
+    pub fn new(record: &'a Record, source: &Source) -> Self {
+        let mut stages: Vec<Stage> = Vec::new();
+        for recorded in &record.stages {
+            let (function, before) = (&recorded.function, stages.last());
+            let origin = |at: Value| match before {
+                Some(before) => *before.origins.0.get(recorded.parents[at.index()].index())?,
+                None => Some((*record.spirv_origins.get(at.index())?)? as usize),
+            };
+            let mut origins = ValueMap(function.body.values().map(origin).collect());
+            if before.is_none() {
+                place_loops(&function.body, &mut origins);
+            }
+            let mut stage = Stage {
+                name: recorded.name,
+                function,
+                parents: &recorded.parents,
+                rows: ValueMap(origins.0.iter().map(|&origin| *source.instruction_rows.get(origin?)?).collect()),
+                origins,
+                depths: ValueMap::new(&function.body, 0),
+                is_own: ValueMap::new(&function.body, false),
+            };
+            stage.count_loops(before);
+            stages.push(stage);
+        }
+        History { stages }
+    }
+
+    pub fn last(&self) -> &Stage<'a> {
+        &self.stages[self.stages.len() - 1]
+    }
+
+    /// The number of the stage that the last run of a pass started from.
+    pub fn before(&self, pass: &str) -> Option<usize> {
+        self.stages.iter().rposition(|stage| stage.name == pass)?.checked_sub(1)
+    }
+
+    /// The number of the last stage that all targets share.
+    pub fn last_portable(&self) -> usize {
+        let lowering = ["fuse", "scans", "legalise"].into_iter().filter_map(|pass| self.before(pass));
+        lowering.min().unwrap_or(self.stages.len() - 1)
+    }
+
+    /// What an instruction of the last stage was made from in an earlier one.
+    pub fn ancestor(&self, at: Value, stage: usize) -> Option<Value> {
+        let parent = |at: Value, stage: &Stage| Some(stage.parents[at.index()]).filter(|&parent| parent != Value::NONE);
+        self.stages[stage + 1..].iter().rev().try_fold(at, parent)
+    }
+
+    /// For each instruction of a stage, the last that the last stage made of it.
+    pub fn descendants(&self, stage: usize) -> ValueMap<Option<Value>> {
+        let mut descendants = ValueMap::new(&self.stages[stage].function.body, None);
+        for at in self.last().function.body.values() {
+            self.ancestor(at, stage).into_iter().for_each(|ancestor| descendants[ancestor] = Some(at));
+        }
+        descendants
+    }
+}
+
+/// The reader opens a loop at the branch that leads to it, which is often on the line before. So the loop, its
+/// parameters and the blocks that it starts with are given the place of the first instruction in it.
+fn place_loops(body: &Body, origins: &mut ValueMap<Option<usize>>) {
+    let mut start = None;
+    for (at, inst) in body.iter() {
+        match (inst.op, inst.op.class()) {
+            (Op::Loop, _) => start = start.or(Some(at)),
+            (Op::Block | Op::Param, _) | (_, Class::Floating) => {}
+            _ => {
+                let origin = origins[at];
+                origins.0[start.take().unwrap_or(at).index()..at.index()].fill(origin);
+            }
+        }
+    }
+}
+
+impl<'a> Stage<'a> {
+    fn count_loops(&mut self, before: Option<&Stage>) {
+        let body = &self.function.body;
+        let (mut open, mut depth) = (Vec::<Value>::new(), 0);
+        for (at, inst) in body.iter() {
+            if inst.op == Op::Loop {
+                let parent = self.parents[at.index()];
+                let from_loop =
+                    before.filter(|before| parent != Value::NONE && before.function.body[parent].op == Op::Loop);
+                self.is_own[at] = match from_loop {
+                    // A loop over waves may take the origin of the loop that it is in.
+                    Some(before) => {
+                        before.is_own[parent] && open.last().is_none_or(|outer| self.parents[outer.index()] != parent)
+                    }
+                    None => self.name != "workgroups",
+                };
+                depth += u32::from(self.is_own[at]);
+                open.push(at);
+            }
+            self.depths[at] = depth;
+            if inst.op == Op::Continue {
+                depth -= open.pop().map_or(0, |marker| u32::from(self.is_own[marker]));
+            }
+        }
+    }
+
+    /// The source's name for a value, or nothing.
+    pub fn name_of(&self, value: Value) -> &'a str {
+        &self.function.debug.names[self.function.body.origins[value.index()].name as usize]
+    }
+
+    pub fn region_name(&self, region: usize) -> &'a str {
+        &self.function.debug.names[self.function.regions[region].name as usize]
+    }
+
+    /// What an access touches, as a sentence names it.
+    pub fn memory_of(&self, access: Value) -> String {
+        let body = &self.function.body;
+        match body.region_of(&body[access]).map(|region| self.region_name(region)) {
+            Some("") => "an unnamed array".into(),
+            Some(name) => format!("`{name}`"),
+            None => "a device address".into(),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! What can be known of a function without changing it.
+
+pub(crate) mod aliases;
+pub(crate) mod facts;
+pub(crate) mod lanes;
+pub(crate) mod levels;
+pub(crate) mod nest;
+pub(crate) mod owner;
+pub(crate) mod trips;
+pub(crate) mod writes;

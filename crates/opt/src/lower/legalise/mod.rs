@@ -1,0 +1,360 @@
+//! Rewrites a function into what a machine with 32-bit lanes has.
+//!
+//! Afterwards the full types are bool, i32, f32 and f64.
+//!
+//! - An i8, an i16 or the bits of an f16 are carried in an i32, and loaded and stored with a [`Width`].
+//! - An i64 is only a constant, a `Pair`, a `Bitcast` f64, or the base or value of an access. All else uses its halves.
+//! - f64 converts only to and from f32 and i32, and crosses lanes by halves.
+//! - Whatever [`Native`] does not list is gone.
+//!
+//! Forms of a value that turn out not to be needed are left for `dead`.
+
+mod atomic;
+mod half;
+mod narrow;
+#[cfg(test)]
+mod tests;
+mod wide;
+mod wide_float;
+mod word;
+
+use wavesmith_ir::{
+    AtomicOp, Body, Builder, Class, Function, Inst, LoopHint, Op, Rewriter, Ty, Value, ValueMap, Values, Width,
+};
+
+use crate::Analysed;
+
+use crate::expand_scans;
+use narrow::Form;
+
+/// The optional operations that the target has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Native {
+    /// `Rotl` by any amount. Rotation by a constant number of whole bytes always stays.
+    pub rotate: bool,
+    /// `Clz`.
+    pub leading_zeros: bool,
+    /// `UToF` and `FToU`.
+    pub unsigned_conversions: bool,
+    /// `Popcount`, `Ctz` and `BitReverse`.
+    pub bit_functions: bool,
+    /// Reductions and scans, which are then left on all types of 32 and 64 bits.
+    pub scans: bool,
+    /// Atomic arithmetic on f64, and atomic `FMin` and `FMax` on f32 that drop a NaN.
+    pub float_atomics: bool,
+    /// A narrow `CompareExchange` that needs nothing of the word around it.
+    pub narrow_exchange: bool,
+}
+
+impl Native {
+    pub const X86_V3: Native =
+        Native { rotate: false, leading_zeros: false, unsigned_conversions: false, ..Native::X86_V4 };
+    pub const X86_V4: Native =
+        Native { bit_functions: false, scans: false, float_atomics: true, narrow_exchange: true, ..Native::RDNA };
+    pub const RDNA: Native = Native {
+        rotate: true,
+        leading_zeros: true,
+        unsigned_conversions: true,
+        bit_functions: true,
+        scans: true,
+        float_atomics: false,
+        narrow_exchange: false,
+    };
+}
+
+/// Builds legal code.
+pub(crate) struct Legal<'a> {
+    pub b: &'a mut Builder,
+    pub native: Native,
+}
+
+/// A value of the old body, of type `ty`, and the new `value` that carries it.
+#[derive(Clone, Copy)]
+struct Carried {
+    ty: Ty,
+    value: Value,
+    form: Form,
+}
+
+impl Carried {
+    fn new(ty: Ty, value: Value) -> Carried {
+        Carried { ty, value, form: Form::RAW }
+    }
+}
+
+fn is_narrow(ty: Ty) -> bool {
+    matches!(ty, Ty::I8 | Ty::I16 | Ty::F16)
+}
+
+pub fn legalise(function: &mut Analysed, builder: &mut Builder, native: &Native) -> bool {
+    let body = &function.body;
+    if !body.insts.iter().any(|inst| is_carried(inst.ty) || is_missing(body, inst, native)) {
+        return false;
+    }
+    if !native.scans {
+        expand_scans(function, builder);
+    }
+    if !native.unsigned_conversions {
+        convert_as_signed(function);
+    }
+    let mut forms = narrow::choose_load_extensions(&function.body);
+    let Function { body, regions, .. } = function.edit();
+    Rewriter::run(body, builder, |rewriter, at| {
+        let (old, inst) = (rewriter.old, &rewriter.old[at]);
+        if inst.op.class() == Class::Control {
+            return control(rewriter, at);
+        }
+        let has_carried = is_carried(inst.ty) || inst.operands().iter().any(|&operand| is_carried(old.ty(operand)));
+        if !has_carried && !is_missing(old, inst, native) {
+            return rewriter.copy(at);
+        }
+        let mut operands = [Carried::new(Ty::Void, Value(0)); 4];
+        for (carried, &operand) in operands.iter_mut().zip(inst.operands()) {
+            *carried = carry(rewriter, &forms, operand);
+        }
+        let mut legal = Legal { b: rewriter.new, native: *native };
+        let result = match inst.op {
+            Op::Atomic if is_missing(old, inst, native) => legal.float_atomic(inst, operands),
+            Op::Atomic | Op::CompareExchange if is_narrow(inst.ty) => legal.narrow_atomic(inst, operands, regions),
+            op if op.is_access() => legal.access(inst, operands, forms[at]),
+            _ => legal.operation(inst, operands),
+        };
+        forms[at] = result.form;
+        rewriter.set(at, result.value);
+    });
+    true
+}
+
+#[inline]
+fn is_carried(ty: Ty) -> bool {
+    is_narrow(ty) || ty == Ty::I64
+}
+
+/// Whether the target lacks an operation even on full types.
+#[inline]
+fn is_missing(body: &Body, inst: &Inst, native: &Native) -> bool {
+    match inst.op {
+        Op::Popcount | Op::Ctz | Op::BitReverse => !native.bit_functions,
+        Op::Atomic => match (inst.atomic_op(), inst.ty) {
+            (AtomicOp::FAdd, Ty::F64) | (AtomicOp::FMin | AtomicOp::FMax, Ty::F32 | Ty::F64) => !native.float_atomics,
+            _ => false,
+        },
+        Op::Clz => !native.leading_zeros,
+        Op::Rotl => !native.rotate && body.constant(inst.args[1]).is_none_or(|amount| amount % 8 != 0),
+        Op::UToF | Op::FToU => !native.unsigned_conversions,
+        Op::Shuffle | Op::ReadFirst => inst.ty == Ty::F64,
+        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => inst.ty == Ty::F64 && !native.scans,
+        _ => false,
+    }
+}
+
+/// Turns `UToF` of an i32 whose top bit is clear into `SToF`.
+fn convert_as_signed(function: &mut Analysed) {
+    let body = &function.body;
+    let is_signed_too = |inst: &Inst| {
+        inst.op == Op::UToF && body.ty(inst.args[0]) == Ty::I32 && function.facts().int(inst.args[0]).is_non_negative()
+    };
+    for at in Vec::from_iter(body.values().filter(|&at| is_signed_too(&body[at]))) {
+        function.edit().body[at].op = Op::SToF;
+    }
+}
+
+fn carry(rewriter: &mut Rewriter, forms: &ValueMap<Form>, old: Value) -> Carried {
+    let ty = rewriter.old.ty(old);
+    let form = rewriter.old.constant(old).map_or(forms[old], |bits| Form::of_constant(ty, bits));
+    Carried { ty, value: carrier(rewriter, old), form }
+}
+
+fn carrier(rewriter: &mut Rewriter, old: Value) -> Value {
+    match rewriter.old.constant(old) {
+        Some(bits) if is_narrow(rewriter.old.ty(old)) => rewriter.new.i32(bits as u32),
+        _ => rewriter.get(old),
+    }
+}
+
+/// Copies a marker or a branch, with each i64 passed as two halves.
+fn control(rewriter: &mut Rewriter, at: Value) {
+    let inst = rewriter.old[at];
+    match inst.op {
+        Op::Break => {
+            let arguments = split_arguments(rewriter, at);
+            rewriter.new.break_to(rewriter.label(inst.partner()), &arguments);
+        }
+        Op::Loop => {
+            let first = split_arguments(rewriter, at);
+            let params = rewriter.new.begin_loop(LoopHint::ALL[inst.aux as usize], &first);
+            join_params(rewriter, at, &params);
+        }
+        Op::Continue => {
+            let next = split_arguments(rewriter, at);
+            rewriter.new.end_loop(&next);
+        }
+        Op::End if rewriter.old[inst.partner()].op == Op::Block => {
+            let results = rewriter.end_block();
+            join_params(rewriter, at, &results);
+        }
+        _ => rewriter.copy(at),
+    }
+}
+
+fn split_arguments(rewriter: &mut Rewriter, branch: Value) -> Values {
+    let (old, mut arguments) = (rewriter.old, Values::new());
+    if !rewriter.new.is_reachable() {
+        return arguments;
+    }
+    for &argument in old.uses(&old[branch]) {
+        let value = carrier(rewriter, argument);
+        if old.ty(argument) == Ty::I64 {
+            arguments.extend([Op::Low, Op::High].map(|half| rewriter.new.op(half, &[value])));
+        } else {
+            arguments.push(value);
+        }
+    }
+    arguments
+}
+
+fn join_params(rewriter: &mut Rewriter, marker: Value, split: &[Value]) {
+    let (mut split, mut joined) = (split.iter(), Values::new());
+    for param in rewriter.old.params(marker) {
+        let Some(&first) = split.next() else { break };
+        let high = if rewriter.old.ty(param) == Ty::I64 { split.next() } else { None };
+        joined.push(high.map_or(first, |&high| rewriter.new.op(Op::Pair, &[first, high])));
+    }
+    rewriter.set_params(marker, &joined);
+}
+
+impl Legal<'_> {
+    /// `inst` on the carriers of its operands, giving `ty`.
+    fn rebuild(&mut self, inst: &Inst, ty: Ty, operands: [Carried; 4]) -> Value {
+        let mut inst = Inst { ty, ..*inst };
+        for (slot, operand) in inst.operands_mut().iter_mut().zip(operands) {
+            *slot = operand.value;
+        }
+        self.b.push(inst)
+    }
+
+    /// Any access but a narrow atomic. A narrow load gives the extension in `wanted`.
+    fn access(&mut self, inst: &Inst, operands: [Carried; 4], wanted: Form) -> Carried {
+        let stored = if inst.op == Op::Store { operands[2].ty } else { inst.ty };
+        if !is_narrow(stored) {
+            return Carried::new(inst.ty, self.rebuild(inst, inst.ty, operands));
+        }
+        let width = match (stored.bytes(), wanted.sign_extended) {
+            (1, false) => Width::U8,
+            (1, true) => Width::S8,
+            (_, false) => Width::U16,
+            (_, true) => Width::S16,
+        };
+        let ty = if inst.op == Op::Load { Ty::I32 } else { Ty::Void };
+        let value = self.rebuild(&inst.with_aux(width as u8), ty, operands);
+        Carried { ty: inst.ty, value, form: Form::extended(width.is_signed()) }
+    }
+
+    /// Any instruction that is not an access or control.
+    fn operation(&mut self, inst: &Inst, operands: [Carried; 4]) -> Carried {
+        let ([x, y, z, _], op, ty) = (operands, inst.op, inst.ty);
+        let value = match op {
+            Op::Copy => return x,
+            Op::Select => return self.select(x.value, y, z),
+            Op::Bitcast if is_narrow(ty) => return Carried { ty, form: x.form.of_bits(), ..x },
+            Op::Bitcast | Op::Pair | Op::Low | Op::High => self.rebuild(inst, ty, operands),
+            Op::Shuffle | Op::ReadFirst => self.cross_lanes(inst, operands),
+            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => return self.scan(inst, x),
+            Op::Zext | Op::Sext | Op::Trunc => return self.resize(ty, x, op == Op::Sext),
+            Op::SToF | Op::UToF => return self.int_to_float(ty, x, op == Op::SToF),
+            Op::FToS | Op::FToU => return self.float_to_int(ty, x, op == Op::FToS),
+            _ if x.ty == Ty::F16 || ty == Ty::F16 => return self.half_operation(inst, [x, y, z]),
+            _ if is_narrow(x.ty) => return self.narrow_operation(inst, x, y),
+            _ if x.ty == Ty::I64 => self.wide_operation(op, x.value, y),
+            Op::Rotl => self.rotate(x.value, y.value),
+            _ => self.bit_function(op, x.value),
+        };
+        Carried::new(ty, value)
+    }
+
+    fn select(&mut self, condition: Value, x: Carried, y: Carried) -> Carried {
+        if x.ty == Ty::I64 {
+            let (x, y) = (self.halves(x.value), self.halves(y.value));
+            let chosen = self.choose(condition, x, y);
+            return Carried::new(Ty::I64, self.pair(chosen));
+        }
+        let value = self.b.select(condition, x.value, y.value);
+        let mut form = x.form.shared_with(y.form);
+        if x.ty == Ty::F16 && self.has_float(x) && self.has_float(y) {
+            let (x, y) = (self.float(x), self.float(y));
+            form.float = self.b.select(condition, x, y);
+        }
+        Carried { ty: x.ty, value, form }
+    }
+
+    fn cross_lanes(&mut self, inst: &Inst, mut operands: [Carried; 4]) -> Value {
+        if is_narrow(inst.ty) {
+            return self.rebuild(inst, Ty::I32, operands);
+        }
+        let bits = self.b.bitcast(Ty::I64, operands[0].value);
+        let moved = self.halves(bits).map(|half| {
+            operands[0].value = half;
+            self.rebuild(inst, Ty::I32, operands)
+        });
+        let bits = self.pair(moved);
+        self.b.bitcast(inst.ty, bits)
+    }
+
+    /// A narrow integer goes to the top of a word, where it wraps and compares as it should.
+    fn scan(&mut self, inst: &Inst, x: Carried) -> Carried {
+        let across = |b: &mut Builder, value| {
+            b.push(Inst { ty: b.ty(value), args: [value, Value(0), Value(0), inst.args[3]], ..*inst })
+        };
+        if x.ty == Ty::F16 {
+            let float = self.float(x);
+            let combined = across(self.b, float);
+            return self.rounded_half(combined);
+        }
+        let spare = if is_narrow(x.ty) && inst.combiner() != Op::Mul { 32 - x.ty.bits() } else { 0 };
+        let raised = self.b.op_imm(Op::Shl, x.value, spare.into());
+        let combined = across(self.b, raised);
+        Carried::new(x.ty, self.b.op_imm(Op::LShr, combined, spare.into()))
+    }
+
+    fn resize(&mut self, ty: Ty, x: Carried, signed: bool) -> Carried {
+        if ty < x.ty {
+            return Carried::new(ty, self.b.convert(Op::Trunc, Ty::I32, x.value));
+        }
+        let low = self.extend(x, signed);
+        if ty == Ty::I64 {
+            let high = if signed { self.sign_of(low) } else { self.b.i32(0) };
+            return Carried::new(ty, self.pair([low, high]));
+        }
+        Carried { ty, value: low, form: Form { sign_extended: true, ..Form::extended(signed) } }
+    }
+
+    /// An integer too long for an f32 overflows an f16, so going through f32 rounds only once.
+    fn int_to_float(&mut self, ty: Ty, x: Carried, signed: bool) -> Carried {
+        let computed = ty.max(Ty::F32);
+        let float = if x.ty == Ty::I64 {
+            self.wide_to_float(computed, x.value, signed)
+        } else {
+            let word = self.extend(x, signed);
+            self.word_to_float(computed, word, signed || is_narrow(x.ty))
+        };
+        match (ty, x.ty) {
+            (Ty::F16, Ty::I8) => self.exact_half(float),
+            (Ty::F16, _) => self.rounded_half(float),
+            _ => Carried::new(ty, float),
+        }
+    }
+
+    fn float_to_int(&mut self, ty: Ty, x: Carried, signed: bool) -> Carried {
+        let float = self.float(x);
+        match ty {
+            Ty::I64 => Carried::new(ty, self.float_to_wide(float, signed)),
+            Ty::I32 => Carried::new(ty, self.float_to_word(float, signed)),
+            _ => {
+                let word = self.float_to_word(float, true);
+                let (low, high) = if signed { (ty.sign_bit().wrapping_neg(), ty.mask() >> 1) } else { (0, ty.mask()) };
+                let raised = self.b.op_imm(Op::SMax, word, low);
+                Carried { ty, value: self.b.op_imm(Op::SMin, raised, high), form: Form::extended(signed) }
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Decides how many registers a kernel gets.
+
+use wavesmith_wave::{Allocation, Error, File, Graph, Program, Spill, allocate};
+
+use crate::machine::{Chip, Wave};
+use crate::op::{Op, VECTOR, WHOLE};
+
+/// Enough for any reduction or scan, so that these registers are never spilled.
+const WHOLE_REGISTERS: u32 = 12;
+/// The fewest registers with which every instruction fits, and the ids that a wave starts with.
+const LEAST_VECTOR_REGISTERS: u32 = 16;
+const LEAST_SCALAR_REGISTERS: u32 = 16;
+
+pub struct Budget {
+    pub chip: Chip,
+    pub wave: Wave,
+    pub lds_bytes: u32,
+    pub invocations: u32,
+    /// Cuts each register file to this many, or to what one instruction needs.
+    pub cut_to: Option<u32>,
+}
+
+impl Budget {
+    fn waves(&self, registers: u32) -> u32 {
+        self.chip.waves_per_simd(self.wave, registers, self.lds_bytes, self.invocations)
+    }
+
+    fn cut(&self, registers: u32, least: u32) -> u32 {
+        self.cut_to.map_or(registers, |wanted| wanted.max(least).min(registers))
+    }
+
+    /// The registers that cost no wave.
+    pub fn vector_registers(&self) -> u32 {
+        self.cut(self.chip.vgprs_for(self.wave, self.waves(1)), LEAST_VECTOR_REGISTERS)
+    }
+
+    /// In the order of the classes in [`op`](crate::op).
+    pub fn files(&self, vector: u32) -> [File; 3] {
+        // In wave32 the high half of `vcc` is free for any use.
+        let scalar = self.cut(self.chip.generation().sgprs + u32::from(self.wave == Wave::W32), LEAST_SCALAR_REGISTERS);
+        let lanes = Spill::Lanes { host: VECTOR.file, lanes: self.wave.lanes() };
+        [
+            File { name: "vector", registers: vector, graph: Graph::Logical, spill: Spill::Memory },
+            File { name: "scalar", registers: scalar, graph: Graph::Linear, spill: lanes },
+            File { name: "whole", registers: WHOLE_REGISTERS, graph: Graph::Linear, spill: Spill::Memory },
+        ]
+    }
+
+    /// Spills only what keeps a workgroup from running, and gives up idle registers where that gains a wave.
+    pub fn allocate(&self, program: &Program<Op>) -> Result<([File; 3], Allocation), Error> {
+        let chip = self.chip;
+        let most = chip.vgprs_for(self.wave, chip.least_waves(self.wave, self.invocations));
+        let set_aside = if program.regs.iter().any(|reg| reg.class == WHOLE) { WHOLE_REGISTERS } else { 0 };
+        let files = self.files(self.cut(most.saturating_sub(set_aside), LEAST_VECTOR_REGISTERS));
+        let allocation = allocate(program, &files)?;
+        let [used, whole] = [VECTOR, WHOLE].map(|class| allocation.usage[class.file as usize].registers);
+        let fewer = (self.waves(used + whole) + 1..=self.waves(1))
+            .map(|waves| chip.vgprs_for(self.wave, waves))
+            .find(|&fewer| self.waves(fewer) > self.waves(used + whole));
+        if let Some(fewer) = fewer.map(|fewer| fewer.saturating_sub(whole)).filter(|fewer| 5 * fewer >= 4 * used) {
+            let files = self.files(fewer);
+            match allocate(program, &files) {
+                Ok(tighter) if tighter.usage[VECTOR.file as usize].spills == 0 => return Ok((files, tighter)),
+                _ => {}
+            }
+        }
+        Ok((files, allocation))
+    }
+}

@@ -1,0 +1,33 @@
+//! The passes that fit the IR to AMD's GPUs.
+
+use wavesmith_opt::pipeline::{Pass, optional, required};
+use wavesmith_opt::{self as opt, FusePolicy, LicmPolicy, Native};
+
+/// The vector registers that hoisting may count on. A kernel that keeps to about this many loses no wave.
+const HOISTING_REGISTERS: u32 = 64;
+
+#[rustfmt::skip]
+pub const PASSES: &[Pass<Settings>] = &[
+    required("clear",     |f, b, s| !s.zeroes_its_variables && opt::clear_variables(f, b)),
+    optional("fuse",      |f, b, s| opt::fuse(f, b, &s.fusion)),
+    required("legalise",  |f, b, _| opt::legalise(f, b, &Native::RDNA)),
+    optional("pack",      |f, b, s| opt::pack_stores(f, b, s.checked_bounds)),
+    optional("atomics",   |f, b, s| opt::combine_atomics(f, b, s.checked_bounds)),
+    required("divide",    |f, b, _| opt::divide_by_estimates(f, b)),
+    optional("simplify",  |f, b, _| opt::simplify(f, b)),
+    optional("rebalance", |f, b, _| opt::rebalance(f, b)),
+    optional("licm",      |f, b, s| opt::licm(f, b, &s.licm())),
+    optional("dead",      |f, b, _| opt::dead(f, b)),
+];
+
+pub struct Settings {
+    pub fusion: FusePolicy,
+    pub checked_bounds: bool,
+    pub zeroes_its_variables: bool,
+}
+
+impl Settings {
+    fn licm(&self) -> LicmPolicy {
+        LicmPolicy { vector_registers: HOISTING_REGISTERS, checked_bounds: self.checked_bounds }
+    }
+}

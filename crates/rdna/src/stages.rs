@@ -1,0 +1,164 @@
+//! The machine stages from lowered IR to instructions on physical registers. Those of [`machine`] follow.
+
+use wavesmith_backend::{Code, GpuCode, Job, KernargLayout, Runnable, Statistics, misallocated, unselectable};
+use wavesmith_opt::Analysed;
+use wavesmith_opt::pipeline::{Failure, Machine, Stage, Trace, optional, required, run_machine_stages};
+use wavesmith_wave::survey::Allocated;
+use wavesmith_wave::{Allocation, Class, File, Location, Move, check, dump};
+
+use crate::budget::Budget;
+use crate::machine::{self, Argument, ArgumentKind, Block, Chip, Kernel, Wave};
+use crate::op::{SCALAR, VECTOR, WHOLE};
+use crate::record::Record;
+use crate::select::{Options, Selected, select};
+use crate::{emit, order};
+
+type Outcome = Result<(), Failure>;
+type Run = fn(&mut Generator) -> Outcome;
+
+#[rustfmt::skip]
+pub const STAGES: &[Stage<Run>] = &[
+    required("select",   |g| g.select()),
+    optional("schedule", |g| g.schedule()),
+    required("allocate", |g| g.allocate()),
+    required("emit",     |g| g.emit()),
+];
+
+/// What the stages have made so far.
+pub struct Generator<'a> {
+    function: &'a Analysed,
+    job: &'a Job<'a>,
+    options: Options,
+    wave: Wave,
+    record: Option<Record>,
+    selected: Option<Selected>,
+    allocated: Option<([File; 3], Allocation)>,
+    blocks: Vec<Block>,
+}
+
+pub fn generate(function: &Analysed, chip: Chip, job: &Job, trace: &mut Trace) -> Result<Code, Failure> {
+    let wave = match function.subgroup_size {
+        32 => Wave::W32,
+        64 => Wave::W64,
+        lanes => return Err(Failure::Unsupported(format!("{} has no subgroups of {lanes} lanes", chip.name()))),
+    };
+    let layout = KernargLayout { buffers: job.buffer_slots, push_bytes: job.push_bytes };
+    let options = Options { chip, layout, checked_bounds: job.checked_bounds, registers: job.probes.registers };
+    let record = job.wants_decisions.then(Record::default);
+    let mut generator =
+        Generator { function, job, options, wave, record, selected: None, allocated: None, blocks: Vec::new() };
+    run_machine_stages(STAGES, &mut generator, trace)?;
+    generator.finish(trace)
+}
+
+impl Generator<'_> {
+    fn selected(&self) -> &Selected {
+        self.selected.as_ref().expect("`select` has run")
+    }
+
+    fn budget(&self) -> Budget {
+        Budget {
+            chip: self.options.chip,
+            wave: self.wave,
+            lds_bytes: self.selected().lds_bytes,
+            invocations: self.function.invocations(),
+            cut_to: self.job.probes.registers,
+        }
+    }
+
+    /// Where spill slots start in a lane's scratch memory.
+    fn slots_start(&self) -> u32 {
+        self.selected().private_bytes.min(1 << 31).next_multiple_of(4)
+    }
+
+    fn select(&mut self) -> Outcome {
+        let selected = select(self.function, &self.options, self.wave, self.record.as_mut());
+        self.selected = Some(selected.map_err(|at| unselectable(self.function, at))?);
+        Ok(())
+    }
+
+    fn schedule(&mut self) -> Outcome {
+        let registers = self.budget().vector_registers();
+        order::load_early(&mut self.selected.as_mut().expect("`select` has run").program, registers);
+        Ok(())
+    }
+
+    fn allocate(&mut self) -> Outcome {
+        let program = &self.selected().program;
+        let (files, allocation) = self.budget().allocate(program).map_err(misallocated)?;
+        if self.job.probes.verify {
+            check(program, &files, &allocation).map_err(misallocated)?;
+        }
+        assert_eq!(allocation.usage[WHOLE.file as usize].slots, 0, "a register for all lanes was spilled");
+        self.allocated = Some((files, allocation));
+        Ok(())
+    }
+
+    fn emit(&mut self) -> Outcome {
+        let (_, allocation) = self.allocated.as_ref().expect("`allocate` has run");
+        let (program, slots_start) = (&self.selected().program, self.slots_start());
+        self.blocks = emit::emit(program, allocation, self.wave, slots_start, self.record.is_some());
+        Ok(())
+    }
+
+    fn finish(self, trace: &mut Trace) -> Result<Code, Failure> {
+        let slots_start = self.slots_start();
+        let Generator { function, job, options: Options { chip, layout, .. }, wave, record, blocks, .. } = self;
+        let (selected, (files, allocation)) = self.selected.zip(self.allocated).expect("`allocate` has run");
+        let kernel = Kernel {
+            symbol: job.symbol.to_owned(),
+            chip,
+            wave,
+            workgroup_size: function.workgroup_size,
+            lds_bytes: selected.lds_bytes,
+            scratch_bytes: slots_start + 4 * allocation.usage[VECTOR.file as usize].slots,
+            ids: selected.ids,
+            arguments: arguments(layout),
+            argument_bytes: layout.bytes(),
+            data: selected.tables,
+        };
+        let options = machine::Options { listing: job.wants_listing || job.wants_decisions, ..Default::default() };
+        let output = machine::finish(blocks, &kernel, &options, trace)?;
+        let allocated = Allocated { program: &selected.program, files: &files, allocation: &allocation };
+        let decisions = record.map(|record| record.into_decisions(&function.body, &allocated, &kernel, &output));
+        let statistics = Statistics {
+            instructions: output.stats.instructions,
+            code_bytes: output.stats.code_bytes,
+            vector_registers: output.stats.vgprs,
+            scalar_registers: output.stats.sgprs,
+            vector_spills: spill_stores(&allocation, VECTOR),
+            scalar_spills: spill_stores(&allocation, SCALAR),
+            scratch_bytes: kernel.scratch_bytes,
+            waves_per_simd: Some(output.stats.waves_per_simd),
+        };
+        let runnable = Runnable::Gpu(GpuCode { object: output.object, layout });
+        Ok(Code { runnable, statistics, listing: output.listing, decisions })
+    }
+}
+
+impl Machine for Generator<'_> {
+    fn dump(&self) -> String {
+        let program = &self.selected().program;
+        match &self.allocated {
+            _ if !self.blocks.is_empty() => machine::code_text(&self.blocks, self.wave),
+            Some((files, allocation)) => dump(program, files, Some(allocation)).to_string(),
+            None => dump(program, &self.budget().files(self.budget().vector_registers()), None).to_string(),
+        }
+    }
+}
+
+/// The words of one register file that are stored to spill slots.
+fn spill_stores(allocation: &Allocation, class: Class) -> u32 {
+    let is_store = |step: &&Move| step.class.file == class.file && matches!(step.to, Location::Slot(_));
+    allocation.moves.iter().flatten().filter(is_store).map(|step| u32::from(step.class.width)).sum()
+}
+
+/// What the code object's metadata says of the kernarg segment.
+fn arguments(layout: KernargLayout) -> Vec<Argument> {
+    let argument = |kind, offset, size| Argument { name: None, kind, offset, size };
+    let addresses = (0..layout.buffers).map(|slot| argument(ArgumentKind::Buffer, layout.address(slot), 8));
+    let lengths = (0..layout.buffers).map(|slot| argument(ArgumentKind::Value, layout.length(slot), 4));
+    let push = (layout.push_bytes > 0).then(|| argument(ArgumentKind::Value, layout.push(), layout.push_bytes));
+    let counts = (0..3).map(|axis| argument(ArgumentKind::WorkgroupCount(axis as u8), layout.groups() + 4 * axis, 4));
+    addresses.chain(lengths).chain(push).chain(counts).collect()
+}

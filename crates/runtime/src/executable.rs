@@ -1,0 +1,132 @@
+//! Holds machine code in executable memory, and calls it.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use memmap2::{Mmap, MmapMut, MmapOptions};
+use wavesmith_backend::CpuCode;
+
+use crate::grid::{Chunks, rows};
+use crate::process;
+use crate::stop::StopFlag;
+use crate::{Error, Result};
+
+/// The wave instructions that outweigh handing work and its cache lines to another thread: a few microseconds.
+const WORTH_SHARING: u64 = 1 << 15;
+const MAX_THREADS: usize = 1024;
+
+#[cfg(target_arch = "x86_64")]
+type Entry = unsafe extern "sysv64" fn(*const u64, *mut u8, u32, u32, u32, u32);
+#[cfg(not(target_arch = "x86_64"))]
+type Entry = unsafe extern "C" fn(*const u64, *mut u8, u32, u32, u32, u32);
+
+thread_local! {
+    static SCRATCH: Cell<Option<MmapMut>> = const { Cell::new(None) };
+}
+
+pub struct Executable {
+    memory: Mmap,
+    prepared_entry: usize,
+    stop_flag_address: usize,
+    scratch_bytes: usize,
+    /// The fewest workgroups that are worth handing to a thread. They fill whole waves.
+    smallest_chunk: u64,
+}
+
+impl Executable {
+    /// `group_cost` bounds the wave instructions that one workgroup executes, where there is a bound.
+    pub fn load(code: &CpuCode, group_cost: Option<u64>) -> Result<Executable> {
+        // Populating costs less than a fault for each page. The pages stop being writable as they become executable.
+        let memory = MmapOptions::new().len(code.bytes.len()).populate().map_anon().and_then(|mut memory| {
+            memory.copy_from_slice(&code.bytes);
+            memory.make_exec()
+        });
+        Ok(Executable {
+            memory: memory.map_err(|why| Error::System(format!("can't get executable memory: {why}")))?,
+            prepared_entry: code.prepared_entry,
+            stop_flag_address: code.stop_flag_address,
+            scratch_bytes: code.scratch_bytes,
+            smallest_chunk: group_cost
+                .map_or(1, |cost| WORTH_SHARING.div_ceil(cost.max(1)))
+                .next_multiple_of(code.groups_per_wave.into()),
+        })
+    }
+
+    /// Runs all `total` workgroups of `groups`, on all cores if `threads` is 0, unless `stop` is raised.
+    ///
+    /// # Safety
+    ///
+    /// The processor must run the code. `arguments` must be laid out as [`CpuCode`] says, and all memory that
+    /// the kernel reaches through them must allow that access until this returns.
+    pub unsafe fn run(
+        &self,
+        arguments: &[u64],
+        groups: [u32; 3],
+        total: u64,
+        threads: usize,
+        stop: &StopFlag,
+    ) -> Result<()> {
+        let run = |indices, scratch: &mut [u8]| {
+            for (xs, y, z) in rows(groups, indices).take_while(|_| !stop.is_raised()) {
+                // SAFETY: the caller vouches for the arguments. The scratch memory is this thread's, aligned to a
+                // page, large enough, and prepared with a flag that outlives the call.
+                unsafe { self.call(arguments, scratch, xs, y, z) }
+            }
+        };
+        let threads = match usize::try_from(total / self.smallest_chunk).unwrap_or(usize::MAX) {
+            0 | 1 => 1,
+            useful => useful.min(if threads == 0 { process::current().cores } else { threads }).min(MAX_THREADS),
+        };
+        if threads == 1 {
+            return self.with_scratch(|scratch| run(0..total, self.prepare(scratch, stop)));
+        }
+        // This thread's scratch memory comes first, so that the work is sure to be done. A helper that gets none
+        // only doesn't help.
+        self.with_scratch(|_| {})?;
+        let chunks = Chunks::new(total, threads, self.smallest_chunk);
+        let work = || {
+            self.with_scratch(|scratch| {
+                let mut claimed = std::iter::from_fn(|| chunks.claim()).take_while(|_| !stop.is_raised()).peekable();
+                if claimed.peek().is_some() {
+                    let scratch = self.prepare(scratch, stop);
+                    claimed.for_each(|chunk| run(chunk, scratch));
+                }
+            })
+        };
+        process::current().pool.share(threads - 1, &|| drop(work()));
+        Ok(())
+    }
+
+    /// Wipes out what earlier dispatches left, and tells the code where its flag is.
+    fn prepare<'s>(&self, scratch: &'s mut [u8], stop: &StopFlag) -> &'s mut [u8] {
+        let scratch = &mut scratch[..self.scratch_bytes];
+        scratch.fill(0);
+        let address = stop.0.as_ptr().expose_provenance() as u64;
+        scratch[self.stop_flag_address..][..8].copy_from_slice(&address.to_le_bytes());
+        scratch
+    }
+
+    fn with_scratch(&self, work: impl FnOnce(&mut MmapMut)) -> Result<()> {
+        let kept = SCRATCH.try_with(Cell::take).ok().flatten();
+        let mut scratch = match kept.filter(|kept| kept.len() >= self.scratch_bytes) {
+            Some(kept) => kept,
+            None => MmapMut::map_anon(self.scratch_bytes.max(1).next_multiple_of(1 << 16)).map_err(|why| {
+                Error::System(format!("can't get {} bytes of scratch memory: {why}", self.scratch_bytes))
+            })?,
+        };
+        work(&mut scratch);
+        // A thread that is exiting keeps nothing.
+        let _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
+        Ok(())
+    }
+
+    unsafe fn call(&self, arguments: &[u64], scratch: &mut [u8], xs: Range<u32>, y: u32, z: u32) {
+        // SAFETY: the memory is executable, and has a function with this signature there.
+        unsafe {
+            let entry = std::mem::transmute::<*const u8, Entry>(self.memory.as_ptr().add(self.prepared_entry));
+            entry(arguments.as_ptr(), scratch.as_mut_ptr(), xs.start, xs.end, y, z);
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The environment variables that the Vulkan driver reads. The command's help lists them too.
+
+#![allow(missing_docs)]
+
+use std::time::Duration;
+
+pub struct Variable {
+    pub name: &'static str,
+    pub effect: &'static str,
+}
+
+macro_rules! variables {
+    ($($name:ident $effect:literal)*) => {
+        $(pub const $name: Variable = Variable { name: concat!("WAVESMITH_", stringify!($name)), effect: $effect };)*
+        pub const ALL: &[Variable] = &[$($name),*];
+    };
+}
+
+variables! {
+    TARGET "the target that kernels are compiled for, as `run --target` takes it"
+    BOUNDS "checked or unchecked, as --bounds"
+    FLOAT "strict, default or fast, as --float"
+    TIMEOUT "seconds, as --timeout"
+    THREADS "the most threads for one dispatch"
+    GRAPHICS_QUEUE "1 is the same as --graphics-queue"
+    SANITIZE "1 has the sanitizer lose the device at a fault; warn only prints it"
+    SAVE_MODULES "a directory in which to save each SPIR-V module"
+    LOG "1 prints the time of each compile and dispatch"
+    DISABLE_PASS "optional passes to skip, with commas between them, or all"
+}
+
+/// Reads the value of [`TIMEOUT`].
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0, such as 30 or 0.5")
+}

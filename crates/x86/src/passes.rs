@@ -1,0 +1,57 @@
+//! The passes that fit the IR to x86.
+
+use wavesmith_backend::Backend;
+use wavesmith_cpu::{self as cpu, WorkgroupPolicy};
+use wavesmith_ir::Function;
+use wavesmith_opt::pipeline::{Pass, optional, required};
+use wavesmith_opt::{self as opt, LicmPolicy, Native};
+
+use crate::Level;
+
+/// The most vector registers that one value of a wave may span.
+const MAX_PARTS: u32 = 4;
+
+#[rustfmt::skip]
+pub const PASSES: &[Pass<Settings>] = &[
+    optional("fuse",       |f, b, s| opt::fuse(f, b, &s.level.capabilities().fusion)),
+    optional("halves",     |f, b, _| cpu::widen_halves(f, b)),
+    required("scans",      |f, b, _| opt::expand_scans(f, b)),
+    required("legalise",   |f, b, s| opt::legalise(f, b, &s.level.native())),
+    optional("pack",       |f, b, s| opt::pack_stores(f, b, s.checked_bounds)),
+    required("workgroups", |f, b, s| cpu::lower_workgroups(f, b, &s.workgroups(f))),
+    optional("atomics",    |f, b, s| opt::combine_atomics(f, b, s.checked_bounds) && opt::expand_scans(f, b)),
+    required("divide",     |f, b, _| opt::divide(f, b)),
+    optional("simplify",   |f, b, _| opt::simplify(f, b)),
+    optional("rebalance",  |f, b, _| opt::rebalance(f, b)),
+    optional("licm",       |f, b, s| opt::licm(f, b, &s.licm(f))),
+    optional("dead",       |f, b, _| opt::dead(f, b)),
+    optional("guess",      |f, b, s| cpu::guess_layouts(f, b, s.level.lanes())),
+];
+
+pub struct Settings {
+    pub level: Level,
+    pub checked_bounds: bool,
+}
+
+impl Level {
+    pub(crate) fn native(self) -> Native {
+        if self == Level::V4 { Native::X86_V4 } else { Native::X86_V3 }
+    }
+}
+
+impl Settings {
+    /// The registers that a 32-bit value of the function's wave spans.
+    fn parts(&self, function: &Function) -> u32 {
+        function.subgroup_size.div_ceil(self.level.lanes())
+    }
+
+    fn workgroups(&self, function: &Function) -> WorkgroupPolicy {
+        let parts = self.parts(function);
+        WorkgroupPolicy { vector_registers: self.level.vector_registers() / parts, max_parts: MAX_PARTS / parts }
+    }
+
+    fn licm(&self, function: &Function) -> LicmPolicy {
+        let vector_registers = self.level.vector_registers() / self.parts(function);
+        LicmPolicy { vector_registers, checked_bounds: self.checked_bounds }
+    }
+}
