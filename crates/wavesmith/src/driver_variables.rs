@@ -32,5 +32,5 @@ variables! {
 /// Reads the value of [`TIMEOUT`].
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0, such as 30 or 0.5")
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds, such as 30 or 0.5")
 }
