@@ -1,4 +1,4 @@
-//! The text form: `Display` and `FromStr` for [`Function`](crate::Function). `docs/ir.md` has the grammar.
+//! The text form: `Display` and `FromStr` for [`Function`](crate::Function). `docs/internals/ir.md` has the grammar.
 //!
 //! ```
 //! let function: wavesmith_ir::Function = "

@@ -1,4 +1,4 @@
-//! Runs every test kernel on every target. `docs/testing.md` says how to add one.
+//! Runs every test kernel on every target. `docs/internals/testing.md` says how to add one.
 
 mod harness;
 

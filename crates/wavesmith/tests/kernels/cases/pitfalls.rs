@@ -1,4 +1,4 @@
-//! Kinds of fault that other compilers have shipped. `docs/testing.md` lists those that other topics cover.
+//! Kinds of fault that other compilers have shipped. `docs/internals/testing.md` lists those that other topics cover.
 
 use half::f16;
 use wavesmith::FloatMode;
