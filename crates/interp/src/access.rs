@@ -24,8 +24,7 @@ impl Wave {
             return self.registers.fill(to, length);
         }
         let bytes = body.accessed_bytes(inst);
-        let operand = |position: usize| inst.operands().get(position).map_or(0, |&value| program.register(value));
-        let [base, offsets, values, expected] = [0, 1, 2, 3].map(operand);
+        let [base, offsets, values, expected] = program.operand_registers(inst);
         let is_one_load = inst.op == Op::Load
             && group.sanitizer.is_none()
             && !matches!(space, Some(Space::Private))

@@ -17,15 +17,15 @@ const ALLOWANCE: usize = 4 << 20;
 const PAGE: usize = 4096;
 
 thread_local! {
-    /// What is left of the allowance in this thread's run, or `None` once memory has run out.
+    /// What is left of the allowance in this thread's dispatch, or `None` once memory has run out.
     static LEFT: Cell<Option<usize>> = const { Cell::new(Some(0)) };
 }
 
-pub(crate) fn start_run() {
+pub(crate) fn start_dispatch() {
     LEFT.set(Some(0));
 }
 
-/// Fails for the rest of the run once any function here has failed.
+/// Fails for the rest of the dispatch once any function here has failed.
 #[inline]
 pub(crate) fn check() -> Result<(), Stopped> {
     LEFT.get().map(drop).ok_or(Stopped::OutOfMemory)

@@ -2,8 +2,7 @@
 
 use crate::program::Program;
 use crate::{Stopped, headroom};
-use wavesmith_ir::eval_inline;
-use wavesmith_ir::{Inst, Op, Ty, Value, eval, reduction_identity};
+use wavesmith_ir::{Inst, Op, Ty, Value, eval, eval_inline, reduction_identity};
 
 /// The lanes of a mask, lowest first.
 pub(crate) fn each_lane(mut mask: u64) -> impl Iterator<Item = usize> {
@@ -72,9 +71,8 @@ impl Registers {
     }
 
     pub fn pure(&mut self, program: &Program, at: Value, inst: &Inst) {
-        let (from, arity) = (program.function.body.ty(inst.args[0]), inst.op.arity());
-        let operand = |position: usize| if position < arity { program.register(inst.args[position]) } else { 0 };
-        let (to, a, b, c) = (program.register(at), operand(0), operand(1), operand(2));
+        let from = program.function.body.ty(inst.operands()[0]);
+        let (to, [a, b, c]) = (program.register(at), program.operand_registers(inst));
         let general = |operands| eval(inst.op, inst.aux, inst.ty, from, operands);
         if self.uniform[a] && self.uniform[b] && self.uniform[c] {
             return self.fill(to, general([self.get(a, 0), self.get(b, 0), self.get(c, 0)]));
@@ -123,22 +121,24 @@ impl Registers {
         if inst.op == Op::Active {
             return (0..lanes).for_each(|lane| self.set(to, lane, is_active(lane).into()));
         }
-        let from = program.register(inst.args[0]);
+        let from = program.register(inst.input());
         let combine = |so_far: Option<u64>, next: u64| {
             Some(so_far.map_or(next, |so_far| eval(inst.combiner(), 0, inst.ty, inst.ty, [so_far, next, 0])))
         };
         let or_identity = |total: Option<u64>| total.or(reduction_identity(inst.combiner(), inst.ty)).unwrap_or(0);
         match inst.op {
-            Op::Ballot => self.fill(to, (self.mask(from) & active).unbounded_shr(32 * inst.imm()) & inst.ty.mask()),
+            Op::Ballot => {
+                self.fill(to, (self.mask(from) & active).unbounded_shr(32 * inst.ballot_word()) & inst.ty.mask())
+            }
             Op::ReadFirst => self.fill(to, self.get(from, active.trailing_zeros() as usize)),
             Op::Shuffle => {
-                let source = program.register(inst.args[1]);
+                let source = program.register(inst.source_lane());
                 (0..lanes).for_each(|lane| {
                     self.set(to, lane, self.get(from, self.get(source, lane) as usize % lanes) & inst.ty.mask())
                 });
             }
             Op::Reduce => {
-                let size = inst.imm() as usize;
+                let size = inst.cluster() as usize;
                 for cluster in (0..lanes).step_by(size).map(|start| start..start + size) {
                     let values = cluster.clone().filter(|&lane| is_active(lane)).map(|lane| self.get(from, lane));
                     let total = or_identity(values.fold(None, combine));

@@ -47,7 +47,7 @@ pub struct Dispatch<'a> {
     pub push: &'a [u8],
     /// How many loop rounds, summed over all waves, one [`Interpreter`] may run.
     pub step_limit: u64,
-    /// Stops the run soon after it is set.
+    /// Stops the dispatch soon after it is set.
     pub cancel: Option<&'a AtomicBool>,
 }
 
@@ -62,7 +62,7 @@ impl Dispatch<'_> {
     }
 }
 
-/// Why a run did not finish.
+/// Why a dispatch did not finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopped {
     StepLimit,
@@ -109,7 +109,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn allocate(&mut self) -> Result<(), Stopped> {
-        headroom::start_run();
+        headroom::start_dispatch();
         self.group.shared = headroom::filled(0, self.program.shared_bytes)?;
         let waves = (0..self.program.function.subgroups()).map(|index| Wave::new(&self.program, index));
         self.waves = waves.collect::<Result<_, _>>()?;

@@ -1,6 +1,6 @@
 //! What is worked out once for a function: a register for each value, and a place for each region.
 
-use wavesmith_ir::{Body, Builtin, Class, Function, Op, Space, Ty, Value, ValueMap};
+use wavesmith_ir::{Body, Builtin, Class, Function, Inst, Op, Space, Ty, Value, ValueMap};
 
 pub(crate) struct Program<'a> {
     pub function: &'a Function,
@@ -19,7 +19,7 @@ impl<'a> Program<'a> {
     pub fn new(function: &'a Function) -> Self {
         let body = &function.body;
         let mut used = vec![false; function.regions.len()];
-        body.insts.iter().filter(|inst| inst.op == Op::Region).for_each(|inst| used[inst.imm() as usize] = true);
+        body.insts.iter().filter(|inst| inst.op == Op::Region).for_each(|inst| used[inst.region_index()] = true);
         let (mut shared_bytes, mut private_bytes) = (0, 0);
         let place = |(region, used): (&wavesmith_ir::Region, bool)| {
             let total = match region.space {
@@ -47,6 +47,13 @@ impl<'a> Program<'a> {
     #[inline]
     pub fn register(&self, value: Value) -> usize {
         self.registers[value] as usize
+    }
+
+    /// The registers of an instruction's first operands, with register 0 for those that it lacks.
+    #[inline]
+    pub fn operand_registers<const N: usize>(&self, inst: &Inst) -> [usize; N] {
+        let operands = inst.operands();
+        std::array::from_fn(|position| operands.get(position).map_or(0, |&value| self.register(value)))
     }
 }
 

@@ -116,7 +116,7 @@ impl Wave {
         match inst.op {
             Op::Block => self.frames.push(Frame { closer: inst.partner(), waiting: 0 }),
             Op::If => {
-                let entering = self.registers.mask(program.register(inst.args[0])) & self.active;
+                let entering = self.registers.mask(program.register(inst.condition())) & self.active;
                 self.frames.push(Frame { closer: inst.partner(), waiting: self.active & !entering });
                 self.active = entering;
             }

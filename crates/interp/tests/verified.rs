@@ -1,6 +1,6 @@
-//! Faults that only a pass can make. Those that text can express are in `text.rs`.
+//! The verifier refuses whatever the interpreter can't run.
 
-use wavesmith_interp as interpret;
+use wavesmith_interp::Dispatch;
 use wavesmith_ir::{Class, Function, Inst, Op, Ty, Value, verify};
 
 fn sample() -> Function {
@@ -20,49 +20,47 @@ fn sample() -> Function {
         .unwrap()
 }
 
-#[test]
-fn errors_name_the_instruction() {
-    type Damage = fn(&mut Inst);
-    let cases: [(Op, Damage, &str); 8] = [
-        (Op::Add, |inst| inst.ty = Ty::I8, "`%4 = add i8 %1, 1`: operand 0 is i32, not i8"),
-        (Op::Add, |inst| inst.args[1] = Value::NONE, "operand 1 is not defined before it"),
-        (Op::Add, |inst| *inst = Inst::NOP, "operand 0 is `nop`, not a value"),
-        (Op::Builtin, |inst| inst.aux = 99, "`%0 = builtin`: its attribute, 99, means nothing"),
-        (Op::Block, |inst| inst.args[2] = Value::NONE, "`end %5`: the block is not chained to its last break"),
-        (Op::Break, |inst| inst.args[1] = Value(0), "`break ^0`: 0 arguments for 1 parameters"),
-        (Op::Break, |inst| inst.args[3] = Value(0), "its target is not a block around it"),
-        (Op::Param, |inst| inst.args[3] = Value(1), "`%1 = param i32`: it is parameter 0, but says 1"),
-    ];
-    for (op, damage, expected) in cases {
-        let mut function = sample();
-        damage(function.body.insts.iter_mut().find(|inst| inst.op == op).unwrap());
-        let message = verify(&function).unwrap_err().to_string();
-        assert!(message.starts_with("instruction ") && message.ends_with(expected), "{message}");
+/// Every instruction that differs from `inst` in its operation, its type or one of its four slots.
+fn variants(inst: Inst, values: &[Value]) -> Vec<Inst> {
+    let mut variants = Vec::new();
+    let mut add = |change: &dyn Fn(&mut Inst)| {
+        let mut changed = inst;
+        change(&mut changed);
+        variants.push(changed);
+    };
+    for &op in Op::ALL {
+        add(&|changed| changed.op = op);
     }
+    for ty in Ty::ALL {
+        add(&|changed| changed.ty = ty);
+    }
+    for slot in 0..4 {
+        for &value in values {
+            // Only a compare-exchange counts all four slots as operands.
+            add(&|changed| {
+                changed.op = Op::CompareExchange;
+                changed.operands_mut()[slot] = value;
+                changed.op = inst.op;
+            });
+        }
+    }
+    variants
 }
 
 /// Whatever one field is changed to, the function still prints, and is either refused or safe to run.
 #[test]
 fn what_passes_can_be_interpreted() {
     let original = sample();
+    let values = Vec::from_iter(original.body.values().chain([Value::NONE]));
     for (at, &inst) in original.body.iter() {
-        let ops = Op::ALL.iter().map(|&op| Inst { op, ..inst });
-        let types = Ty::ALL.map(|ty| Inst { ty, ..inst });
-        let slots = (0..4).flat_map(|slot| {
-            original.body.values().chain([Value::NONE]).map(move |value| {
-                let mut changed = inst;
-                changed.args[slot] = value;
-                changed
-            })
-        });
-        for changed in ops.chain(types).chain(slots) {
+        for changed in variants(inst, &values) {
             let mut function = original.clone();
             function.body[at] = changed;
             assert!(!function.to_string().is_empty());
             if verify(&function).is_ok() {
                 assert!(inst.op.class() != Class::Control || changed.op == inst.op, "{function}");
-                let dispatch = interpret::Dispatch { step_limit: 20, ..interpret::Dispatch::new([1; 3]) };
-                let _ = interpret::run(&function, dispatch, &mut vec![vec![0; 4]]);
+                let dispatch = Dispatch { step_limit: 20, ..Dispatch::new([1; 3]) };
+                let _ = wavesmith_interp::run(&function, dispatch, &mut vec![vec![0; 4]]);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::{AtomicOp, Builtin, Class, Flags, Op, Ty, Width};
+use crate::{Class, Flags, Op, Ty};
 
 /// An instruction's position in its body, and so also the name of its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -80,12 +80,6 @@ impl Inst {
         self.args[3].0
     }
 
-    /// An access's constant displacement.
-    #[inline]
-    pub fn displacement(&self) -> u32 {
-        if self.op == Op::CompareExchange { 0 } else { self.imm() }
-    }
-
     /// A constant's bits.
     #[inline]
     pub fn bits(&self) -> u64 {
@@ -98,37 +92,28 @@ impl Inst {
         self.args[3]
     }
 
-    pub fn builtin(&self) -> Builtin {
-        Builtin::ALL[self.aux as usize]
-    }
-
-    pub fn atomic_op(&self) -> AtomicOp {
-        AtomicOp::ALL[self.aux as usize]
-    }
-
-    /// An access's width; an atomic's is always `Full`.
-    #[inline]
-    pub fn width(&self) -> Width {
-        if matches!(self.op, Op::Load | Op::Store | Op::CompareExchange) {
-            Width::ALL[self.aux as usize]
-        } else {
-            Width::Full
-        }
-    }
-
-    /// The operation with which a reduction or a scan combines lanes.
-    pub fn combiner(&self) -> Op {
-        Op::ALL[self.aux as usize]
-    }
-
     /// Whether the instruction must run even if nothing uses its result.
     #[inline]
     pub fn has_effect(&self) -> bool {
         self.op.class() == Class::Effect || self.flags.has(Flags::VOLATILE)
     }
 
+    /// Where a branch's arguments are in [`Body::lists`].
     pub(crate) fn list_range(&self) -> std::ops::Range<usize> {
         self.args[0].index()..self.args[0].index() + self.args[1].index()
+    }
+
+    pub(crate) fn set_list_length(&mut self, length: usize) {
+        self.args[1] = Value(length as u32);
+    }
+
+    /// For a `Block`, its last break; for a `Break`, the one before it out of the same block. `NONE` ends the chain.
+    pub(crate) fn chained_break(&self) -> Value {
+        self.args[2]
+    }
+
+    pub(crate) fn set_chained_break(&mut self, branch: Value) {
+        self.args[2] = branch;
     }
 }
 
@@ -191,17 +176,17 @@ impl Body {
         (inst.op == Op::Const).then(|| inst.bits())
     }
 
-    /// The index of the region that an access touches, or `None` for a device address.
+    /// The index of the region that an access touches or a `Length` measures, or `None` for a device address.
     #[inline]
     pub fn region_of(&self, access: &Inst) -> Option<usize> {
         let base = &self[access.args[0]];
-        (base.op == Op::Region).then(|| base.imm() as usize)
+        (base.op == Op::Region).then(|| base.region_index())
     }
 
     /// The type of the value that an access reads or writes.
     #[inline]
     pub fn accessed_ty(&self, access: &Inst) -> Ty {
-        if access.op == Op::Store { self.ty(access.args[2]) } else { access.ty }
+        if access.op == Op::Store { self.ty(access.stored()) } else { access.ty }
     }
 
     /// The number of bytes that an access touches.
@@ -239,20 +224,20 @@ impl Body {
         Value(param.0 - self[param].imm() - 1)
     }
 
-    /// The breaks out of `block`, last first. They are chained through their third slots, starting from the block's.
+    /// The breaks out of `block`, last first.
     pub fn breaks(&self, block: Value) -> impl Iterator<Item = Value> {
-        let earlier = |link: Value| Some(self[link].args[2]).filter(|&next| next != Value::NONE);
+        let earlier = |link: Value| Some(self[link].chained_break()).filter(|&next| next != Value::NONE);
         std::iter::successors(earlier(block), move |&link| earlier(link))
     }
 
     /// The values that a parameter may take. A loop's are the first one, then the one from the back edge.
     pub fn incoming(&self, param: Value) -> impl Iterator<Item = Value> {
-        let (owner, position) = (self.owner(param), self[param].imm() as usize);
+        let (owner, position) = (self.owner(param), self[param].position());
         let partner = self[owner].partner();
         let is_loop = self[owner].op == Op::Loop;
         let edges = is_loop.then_some([owner, partner]).into_iter().flatten();
         let breaks = (!is_loop).then(|| self.breaks(partner)).into_iter().flatten();
-        edges.chain(breaks).map(move |branch| self.lists[self[branch].args[0].index() + position])
+        edges.chain(breaks).map(move |branch| self.lists[self[branch].list_range().start + position])
     }
 }
 

@@ -31,7 +31,7 @@ impl Builder {
     fn append_closer(&mut self, construct: &Construct, closer: Inst) {
         self.numbering.truncate(construct.numbered_before);
         let closer = self.append(closer.with_imm(construct.marker.0));
-        self.body[construct.marker].args[3] = closer;
+        self.body[construct.marker] = self.body[construct.marker].with_imm(closer.0);
     }
 
     fn with_list(&mut self, op: Op, arguments: &[Value]) -> Inst {
@@ -53,7 +53,7 @@ impl Builder {
 
     pub fn begin_block(&mut self) -> Label {
         let mut block = Inst::new(Op::Block, Ty::Void, &[]);
-        block.args[2] = Value::NONE;
+        block.set_chained_break(Value::NONE);
         self.open(Some(block), false);
         Label(self.open.len() as u32 - 1)
     }
@@ -65,8 +65,9 @@ impl Builder {
         }
         let block = self.open[label.0 as usize].marker;
         let mut inst = self.with_list(Op::Break, arguments).with_imm(block.0);
-        inst.args[2] = self.body[block].args[2];
-        self.body[block].args[2] = self.append(inst);
+        inst.set_chained_break(self.body[block].chained_break());
+        let branch = self.append(inst);
+        self.body[block].set_chained_break(branch);
         self.unreachable = true;
     }
 
@@ -103,7 +104,7 @@ impl Builder {
         self.append_closer(&construct, Inst::new(Op::End, Ty::Void, &[]));
         let mut kept = 0;
         for (position, result) in results.iter_mut().enumerate() {
-            let list_start = |branch: &Value| self.body.insts[branch.index()].args[0].index();
+            let list_start = |branch: &Value| self.body.insts[branch.index()].list_range().start;
             let visible_after = *result < block || self.known(*result).is_some();
             let same = || breaks.iter().all(|branch| self.body.lists[list_start(branch) + position] == *result);
             if !self.verbatim && visible_after && same() {
@@ -116,7 +117,7 @@ impl Builder {
             kept += 1;
         }
         for branch in breaks {
-            self.body[branch].args[1] = Value(kept as u32);
+            self.body[branch].set_list_length(kept);
         }
         results
     }

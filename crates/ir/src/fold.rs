@@ -12,6 +12,7 @@ impl Builder {
         if matches!(inst.op, Op::Builtin | Op::Length) {
             return None;
         }
+        // The slots past the operands are only read where the arity allows.
         let [a, b, c, _] = inst.args;
         let arity = inst.op.arity();
         let known_a = self.known(a);
@@ -22,7 +23,7 @@ impl Builder {
             return Some(self.constant(inst.ty, eval(inst.op, inst.aux, inst.ty, self.ty(a), [x, y, z])));
         }
         if inst.op.commutes() && known_b.is_none() && (known_a.is_some() || a > b) {
-            inst.args.swap(0, 1);
+            inst.operands_mut().swap(0, 1);
             known_b = known_a;
         }
         match (inst.op, known_b) {
@@ -37,7 +38,7 @@ impl Builder {
     /// `x` and `c` if `value` is `op(x, c)` for a constant `c`.
     fn with_constant(&self, op: Op, value: Value) -> Option<(Value, u64)> {
         let inst = &self.body[value];
-        if inst.op == op { Some((inst.args[0], self.known(inst.args[1])?)) } else { None }
+        if inst.op == op { Some((inst.left(), self.known(inst.right())?)) } else { None }
     }
 
     /// Moves the constant part of an access's offset into its displacement; both wrap alike.
@@ -45,17 +46,16 @@ impl Builder {
         if access.op == Op::CompareExchange {
             return;
         }
-        let (offset, constant) = match self.known(access.args[1]) {
+        let (offset, constant) = match self.known(access.offset()) {
             Some(0) => return,
             Some(constant) => (self.i32(0), constant),
-            None => self.with_constant(Op::Add, access.args[1]).unwrap_or((access.args[1], 0)),
+            None => self.with_constant(Op::Add, access.offset()).unwrap_or((access.offset(), 0)),
         };
-        access.args[1] = offset;
-        *access = access.with_imm(access.imm().wrapping_add(constant as u32));
+        *access = access.with_offset(offset).with_displacement(access.displacement().wrapping_add(constant as u32));
     }
 
     fn fold_with_constant(&mut self, inst: &Inst, constant: u64) -> Option<Value> {
-        let (op, [a, b, ..]) = (inst.op, inst.args);
+        let (op, [a, b]) = (inst.op, inst.sides());
         let ty = self.ty(a);
         let ones = ty.mask();
         let log2 = constant.trailing_zeros().into();
@@ -114,14 +114,16 @@ impl Builder {
 
     /// Comparing a choice between two constants with a third is the condition, its complement or a constant.
     fn fold_equality(&mut self, op: Op, a: Value, constant: u64) -> Option<Value> {
-        let Inst { op: Op::Select, args: [condition, x, y, _], .. } = self.body[a] else { return None };
+        let choice = Some(self.body[a]).filter(|inst| inst.op == Op::Select)?;
+        let (condition, [x, y]) = (choice.condition(), choice.arms());
         let [x, y] = [self.known(x)?, self.known(y)?].map(|arm| self.bool((arm == constant) == (op == Op::Eq)));
         Some(self.select(condition, x, y))
     }
 
     fn fold_not(&mut self, a: Value) -> Option<Value> {
-        let Inst { op, args: [x, y, ..], flags, .. } = self.body[a];
-        let (opposite, operands) = match op {
+        let inner = self.body[a];
+        let &[x, y] = inner.operands() else { return None };
+        let (opposite, operands) = match inner.op {
             Op::Xor if self.known(y) == Some(1) => return Some(x),
             Op::Eq => (Op::Ne, [x, y]),
             Op::Ne => (Op::Eq, [x, y]),
@@ -133,11 +135,11 @@ impl Builder {
             Op::SLe => (Op::SLt, [y, x]),
             _ => return None,
         };
-        Some(self.push(Inst::new(opposite, Ty::Bool, &operands).with_flags(flags)))
+        Some(self.push(Inst::new(opposite, Ty::Bool, &operands).with_flags(inner.flags)))
     }
 
     fn fold_binary(&mut self, inst: &Inst) -> Option<Value> {
-        let [a, b, ..] = inst.args;
+        let [a, b] = inst.sides();
         let (left, right) = (self.body[a], self.body[b]);
         let left_is_zero = self.known(a) == Some(0);
         Some(match inst.op {
@@ -148,9 +150,9 @@ impl Builder {
             Op::ULe if left_is_zero => self.bool(true),
             Op::ULt if left_is_zero => self.op(Op::Ne, &[b, a]),
             // (x + y) - y = x
-            Op::Sub if left.op == Op::Add && left.args[1] == b => left.args[0],
-            Op::Sub if left.op == Op::Add && left.args[0] == b => left.args[1],
-            Op::Pair if (left.op, right.op) == (Op::Low, Op::High) && left.args == right.args => left.args[0],
+            Op::Sub if left.op == Op::Add && left.right() == b => left.left(),
+            Op::Sub if left.op == Op::Add && left.left() == b => left.right(),
+            Op::Pair if (left.op, right.op) == (Op::Low, Op::High) && left.input() == right.input() => left.input(),
             // x << c | x >> (width - c) is a rotation.
             Op::Or | Op::Xor | Op::Add => {
                 let (up, down) = if left.op == Op::Shl { (a, b) } else { (b, a) };
@@ -168,7 +170,7 @@ impl Builder {
     }
 
     fn fold_select(&mut self, inst: &Inst) -> Option<Value> {
-        let [condition, a, b, _] = inst.args;
+        let (condition, [a, b]) = (inst.condition(), inst.arms());
         if let Some(holds) = self.known(condition) {
             return Some(if holds == 1 { a } else { b });
         }
@@ -197,27 +199,28 @@ impl Builder {
     }
 
     fn fold_unary(&mut self, inst: &Inst) -> Option<Value> {
-        let (a, ty) = (inst.args[0], inst.ty);
+        let (a, ty) = (inst.input(), inst.ty);
         let inner = self.body[a];
-        let x = inner.args[0];
         let is_rounding = |op| matches!(op, Op::Floor | Op::Ceil | Op::RoundZero | Op::RoundEven);
         Some(match (inst.op, inner.op) {
             (Op::Copy, _) => a,
-            (Op::Bitcast, Op::Bitcast) => self.bitcast(ty, x),
-            (Op::Zext, Op::Zext) | (Op::Sext, Op::Zext | Op::Sext) => self.convert(inner.op, ty, x),
-            (Op::Trunc | Op::Low, Op::Zext | Op::Sext) => self.resize(ty, x, inner.op == Op::Sext),
-            (Op::Trunc, Op::Trunc) => self.convert(Op::Trunc, ty, x),
+            (Op::Bitcast, Op::Bitcast) => self.bitcast(ty, inner.input()),
+            (Op::Zext, Op::Zext) | (Op::Sext, Op::Zext | Op::Sext) => self.convert(inner.op, ty, inner.input()),
+            (Op::Trunc | Op::Low, Op::Zext | Op::Sext) => self.resize(ty, inner.input(), inner.op == Op::Sext),
+            (Op::Trunc, Op::Trunc) => self.convert(Op::Trunc, ty, inner.input()),
             (Op::Trunc, _) if inner.ty == Ty::I64 => {
                 let low = self.op(Op::Low, &[a]);
                 self.convert(Op::Trunc, ty, low)
             }
-            (Op::Low, Op::Pair) => x,
-            (Op::High, Op::Pair) => inner.args[1],
+            (Op::Low, Op::Pair) => inner.left(),
+            (Op::High, Op::Pair) => inner.right(),
             (Op::High, Op::Zext) => self.i32(0),
-            (Op::FNeg, Op::FNeg) => x,
-            (Op::FAbs, Op::FNeg | Op::FAbs) => self.push(Inst::new(Op::FAbs, ty, &[x]).with_flags(inst.flags)),
+            (Op::FNeg, Op::FNeg) => inner.input(),
+            (Op::FAbs, Op::FNeg | Op::FAbs) => {
+                self.push(Inst::new(Op::FAbs, ty, &[inner.input()]).with_flags(inst.flags))
+            }
             // Widening is exact, so what follows it might as well start from the narrow value.
-            (Op::FConvert, Op::FConvert) if self.ty(x) == ty && ty < inner.ty => x,
+            (Op::FConvert, Op::FConvert) if self.ty(inner.input()) == ty && ty < inner.ty => inner.input(),
             (outer, Op::SToF | Op::UToF) if is_rounding(outer) => a,
             (outer, before) if is_rounding(outer) && is_rounding(before) => a,
             _ => return None,
@@ -225,7 +228,7 @@ impl Builder {
     }
 
     fn fold_float(&mut self, inst: &Inst, constant: Option<u64>) -> Option<Value> {
-        let ([a, b, c, _], ty) = (inst.args, inst.ty);
+        let ([a, b], ty) = (inst.sides(), inst.ty);
         let rebuilt = |builder: &mut Builder, op, operands: &[Value]| {
             builder.push(Inst::new(op, ty, operands).with_flags(inst.flags))
         };
@@ -233,9 +236,9 @@ impl Builder {
             let (left, right) = (self.body[a], self.body[b]);
             return Some(match inst.op {
                 Op::FMin | Op::FMax if a == b => a,
-                Op::FAdd if right.op == Op::FNeg => rebuilt(self, Op::FSub, &[a, right.args[0]]),
-                Op::FAdd if left.op == Op::FNeg => rebuilt(self, Op::FSub, &[b, left.args[0]]),
-                Op::FSub if right.op == Op::FNeg => rebuilt(self, Op::FAdd, &[a, right.args[0]]),
+                Op::FAdd if right.op == Op::FNeg => rebuilt(self, Op::FSub, &[a, right.input()]),
+                Op::FAdd if left.op == Op::FNeg => rebuilt(self, Op::FSub, &[b, left.input()]),
+                Op::FSub if right.op == Op::FNeg => rebuilt(self, Op::FAdd, &[a, right.input()]),
                 _ => return None,
             });
         };
@@ -244,7 +247,7 @@ impl Builder {
         Some(match inst.op {
             Op::FMul | Op::FDiv if value == 1.0 => a,
             Op::FMul | Op::FDiv if value == -1.0 => rebuilt(self, Op::FNeg, &[a]),
-            Op::Fma if value == 1.0 => rebuilt(self, Op::FAdd, &[a, c]),
+            Op::Fma if value == 1.0 => rebuilt(self, Op::FAdd, &[a, inst.addend()]),
             Op::FAdd if bits == ty.sign_bit() || any_zero_will_do => a,
             Op::FSub if bits == 0 || any_zero_will_do => a,
             Op::FMul if any_zero_will_do && inst.flags.has(Flags::NO_NAN | Flags::NO_INFINITY) => b,
@@ -255,7 +258,7 @@ impl Builder {
 
     /// Division by a constant, as multiplication.
     fn fold_division(&mut self, inst: &Inst, divisor: f64) -> Option<Value> {
-        let (x, ty) = (inst.args[0], inst.ty);
+        let (x, ty) = (inst.left(), inst.ty);
         let reciprocal = float_bits(ty, 1.0 / divisor);
         let error = float_value(ty, reciprocal).mul_add(divisor, -1.0).abs();
         // A denormal reciprocal has lost bits, and fails this test.
@@ -264,8 +267,10 @@ impl Builder {
             let reciprocal = self.constant(ty, reciprocal);
             return Some(self.push(Inst::new(Op::FMul, ty, &[x, reciprocal]).with_flags(inst.flags)));
         }
-        let parts = (ty == Ty::F32 && inst.flags.has(Flags::CONTRACT)).then(|| split_reciprocal(divisor))??;
-        let [high, low] = parts.map(|part| self.float(ty, part.into()));
+        if ty != Ty::F32 || !inst.flags.has(Flags::CONTRACT) {
+            return None;
+        }
+        let [high, low] = split_reciprocal(divisor)?.map(|part| self.float(ty, part.into()));
         let rest = self.push(Inst::new(Op::FMul, ty, &[x, low]));
         Some(self.push(Inst::new(Op::Fma, ty, &[x, high, rest])))
     }

@@ -20,6 +20,7 @@
 //! A pass reads one body and writes the next through a [`Builder`], which folds and numbers values as it goes.
 
 mod annotation;
+mod attributes;
 mod body;
 mod builder;
 mod close;

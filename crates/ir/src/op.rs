@@ -259,7 +259,7 @@ macro_rules! attribute {
 }
 
 attribute! {
-    /// What an invocation knows about its place. Subgroups are consecutive runs of the local index.
+    /// What an invocation knows about its place. Subgroups are consecutive ranges of the local index.
     Builtin {
         LocalX "local_x",
         LocalY "local_y",
@@ -297,8 +297,8 @@ attribute! {
 }
 
 attribute! {
-    /// How much memory a load, a store or a compare-exchange touches. All but `Full` go with an i32, which a load extends and a store
-    /// truncates; only legalisation makes them.
+    /// How much memory a load, a store or a compare-exchange touches. All but `Full` go with an i32, which a load
+    /// extends and a store truncates; only legalisation makes them.
     Width {
         /// As much as the value's type.
         Full "full",

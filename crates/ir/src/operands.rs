@@ -88,12 +88,25 @@ impl Inst {
         self.args[3]
     }
 
+    /// The same unary operation, conversion or subgroup operation on another value.
+    #[must_use]
+    pub fn with_input(mut self, input: Value) -> Inst {
+        debug_assert!(self.op.arity() == 1 || self.op == Op::Shuffle, "{:?}", self.op);
+        self.args[0] = input;
+        self
+    }
+
     /// The same access at another base and offset.
     #[must_use]
     pub fn with_base_and_offset(mut self, [base, offset]: [Value; 2]) -> Inst {
         debug_assert!(self.op.is_access(), "{:?}", self.op);
         (self.args[0], self.args[1]) = (base, offset);
         self
+    }
+
+    #[must_use]
+    pub fn with_base(self, base: Value) -> Inst {
+        self.with_base_and_offset([base, self.offset()])
     }
 
     #[must_use]

@@ -1,6 +1,6 @@
 //! Copies a body through a builder; a pass steps in for the instructions that it changes.
 
-use crate::{Body, Builder, Class, Flags, Inst, Label, LoopHint, Op, Value, ValueMap, Values};
+use crate::{Body, Builder, Class, Flags, Inst, Label, Op, Value, ValueMap, Values};
 
 pub struct Rewriter<'a> {
     pub old: &'a Body,
@@ -117,7 +117,7 @@ impl<'a> Rewriter<'a> {
         match inst.op {
             Op::Block => self.labels.push((old, self.new.begin_block())),
             Op::If => {
-                let condition = self.get(inst.args[0]);
+                let condition = self.get(inst.condition());
                 self.new.begin_if(condition);
             }
             Op::End if self.old[inst.partner()].op == Op::If => self.new.end_if(),
@@ -131,7 +131,7 @@ impl<'a> Rewriter<'a> {
             }
             Op::Loop => {
                 let first = self.arguments(old);
-                let params = self.new.begin_loop(LoopHint::ALL[inst.aux as usize], &first);
+                let params = self.new.begin_loop(inst.loop_hint(), &first);
                 self.set_params(old, &params);
             }
             Op::Continue => {

@@ -78,10 +78,10 @@ impl Builder {
     }
 
     pub fn load(&mut self, ty: Ty, base: Value, offset: Value, displacement: u32) -> Value {
-        self.push(Inst::new(Op::Load, ty, &[base, offset]).with_imm(displacement))
+        self.push(Inst::new(Op::Load, ty, &[base, offset]).with_displacement(displacement))
     }
 
     pub fn store(&mut self, base: Value, offset: Value, displacement: u32, value: Value) {
-        self.push(Inst::new(Op::Store, Ty::Void, &[base, offset, value]).with_imm(displacement));
+        self.push(Inst::new(Op::Store, Ty::Void, &[base, offset, value]).with_displacement(displacement));
     }
 }

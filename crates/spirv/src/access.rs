@@ -12,6 +12,13 @@ use crate::reader::{Item, Reader};
 use crate::storage::Contents;
 use crate::types::{Kind, Layout, TypeId};
 
+/// What an access does to memory. An atomic that updates it counts as a write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Intent {
+    Read,
+    Write,
+}
+
 /// An instruction's memory operands.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct AccessMode(u32);
@@ -23,7 +30,7 @@ impl AccessMode {
         AccessMode(operands.first().copied().unwrap_or(0))
     }
 
-    fn is_volatile(self) -> bool {
+    pub fn is_volatile(self) -> bool {
         self.0 & MemoryAccess::VOLATILE.bits() != 0
     }
 
@@ -53,13 +60,13 @@ impl Reader<'_> {
     pub fn with_base(
         &mut self,
         pointer: &Pointer,
-        writes: bool,
+        intent: Intent,
         results: &[(Ty, u32)],
         access: &dyn Fn(&mut Self, Value) -> Values,
     ) -> Result<Values> {
         let (number, targets, number_of_first) = match pointer.base {
             Base::Storage(index) => {
-                let base = self.region(index, writes)?;
+                let base = self.region(index, intent)?;
                 return Ok(access(self, base));
             }
             Base::Address(base) => {
@@ -68,7 +75,7 @@ impl Reader<'_> {
             }
             Base::Nowhere => return Ok(results.iter().map(|&(ty, _)| self.ir.constant(ty, 0)).collect()),
             Base::Descriptor { first, count, index } => (index, (first..first + count).collect(), first.wrapping_neg()),
-            Base::Numbered(number) => (number, self.pointer_targets(pointer.class, writes)?, 1),
+            Base::Numbered(number) => (number, self.pointer_targets(pointer.class, intent)?, 1),
             Base::Descriptors { .. } | Base::Local { .. } | Base::Builtin(_) | Base::BuiltinBlock => {
                 return Err(invalid!(
                     "this instruction can't access a whole {:?} variable of this kind",
@@ -81,7 +88,7 @@ impl Reader<'_> {
             let is_chosen = self.ir.op_imm(Op::Eq, number, target.wrapping_add(number_of_first).into());
             self.ir.begin_if(is_chosen);
             if self.ir.is_reachable() {
-                let base = self.region(target, writes)?;
+                let base = self.region(target, intent)?;
                 let values = access(self, base);
                 self.ir.break_to(done, &values);
             }
@@ -96,8 +103,7 @@ impl Reader<'_> {
     /// Loads a value that is not large.
     pub fn load(&mut self, pointer: &Pointer, mode: AccessMode) -> Result<Values> {
         let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
-        let noted =
-            if self.options.sanitize { Some(self.note_access(pointer, mode.is_volatile(), false)?) } else { None };
+        let noted = if self.options.sanitize { Some(self.note_access(pointer, mode, Intent::Read)?) } else { None };
         match pointer.base {
             Base::Local { .. } => {
                 let mut values: Values =
@@ -112,7 +118,7 @@ impl Reader<'_> {
             _ => {
                 let flags = self.access_flags(pointer, mode);
                 let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));
-                self.with_base(pointer, false, &leaves, &|reader, base| {
+                self.with_base(pointer, Intent::Read, &leaves, &|reader, base| {
                     let load = |&(ty, at): &(Ty, u32)| {
                         reader.load_scalar(ty, base, offset, pointer.displacement.wrapping_add(at), flags)
                     };
@@ -124,7 +130,7 @@ impl Reader<'_> {
 
     fn space(&self, base: Value) -> Option<&Space> {
         let base = &self.ir.body()[base];
-        (base.op == Op::Region).then(|| &self.function.regions[base.imm() as usize].space)
+        (base.op == Op::Region).then(|| &self.function.regions[base.region_index()].space)
     }
 
     /// Outside private memory a boolean is an i32.
@@ -139,7 +145,8 @@ impl Reader<'_> {
             return self.ir.constant(ty, bits);
         }
         let held = self.type_in_memory(ty, base);
-        let value = self.ir.push(Inst::new(Op::Load, held, &[base, offset]).with_imm(displacement).with_flags(flags));
+        let value =
+            self.ir.push(Inst::new(Op::Load, held, &[base, offset]).with_displacement(displacement).with_flags(flags));
         if held == ty { value } else { self.ir.op_imm(Op::Ne, value, 0) }
     }
 
@@ -147,7 +154,7 @@ impl Reader<'_> {
         self.check(pointer.pointee, values)?;
         let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
         if self.options.sanitize {
-            self.note_access(pointer, mode.is_volatile(), true)?;
+            self.note_access(pointer, mode, Intent::Write)?;
         }
         if let Base::Local { .. } = pointer.base {
             leaves.iter().zip(values).for_each(|(&(_, at), &value)| self.locals.store(pointer, at, value, self.ir));
@@ -155,14 +162,14 @@ impl Reader<'_> {
         }
         let flags = self.access_flags(pointer, mode);
         let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));
-        self.with_base(pointer, true, &[], &|reader, base| {
+        self.with_base(pointer, Intent::Write, &[], &|reader, base| {
             for (&(ty, at), &(mut value)) in leaves.iter().zip(values) {
                 if reader.type_in_memory(ty, base) != ty {
                     let (one, zero) = (reader.ir.i32(1), reader.ir.i32(0));
                     value = reader.ir.select(value, one, zero);
                 }
                 let store = Inst::new(Op::Store, Ty::Void, &[base, offset, value]);
-                reader.ir.push(store.with_imm(pointer.displacement.wrapping_add(at)).with_flags(flags));
+                reader.ir.push(store.with_displacement(pointer.displacement.wrapping_add(at)).with_flags(flags));
             }
             Values::new()
         })?;
@@ -320,9 +327,9 @@ impl Reader<'_> {
             is_buffer && matches!(self.types[array.pointee].kind, Kind::RuntimeArray(_)),
             "only a buffer's runtime array has a length"
         );
-        let bytes = self
-            .with_base(&array, false, &[(Ty::I32, 0)], &|reader, base| smallvec![reader.ir.op(Op::Length, &[base])])?
-            [0];
+        let bytes = self.with_base(&array, Intent::Read, &[(Ty::I32, 0)], &|reader, base| {
+            smallvec![reader.ir.op(Op::Length, &[base])]
+        })?[0];
         let start = self.whole_offset(&array);
         let end = self.ir.op(Op::UMax, &[bytes, start]);
         let inside = self.ir.sub(end, start);

@@ -8,6 +8,7 @@ use smallvec::smallvec;
 use spirv::{Decoration, MemorySemantics, Op as Spv};
 use wavesmith_ir::{Inst, Note, Op, Scope, Semantics, Site, Ty, Value, Values};
 
+use crate::access::{AccessMode, Intent};
 use crate::binary::{Id, string};
 use crate::error::Result;
 use crate::pointer::{Base, Index, Pointer};
@@ -19,6 +20,14 @@ enum Step {
     Variable(Id),
     /// A member or an element of what the pointer points to.
     Part(Pointer, Index),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OrderingKind {
+    /// Only orders memory.
+    Fence,
+    /// Also makes invocations wait for each other.
+    Barrier,
 }
 
 #[derive(Default)]
@@ -100,7 +109,7 @@ impl Reader<'_> {
         }
     }
 
-    pub fn note_ordering(&mut self, semantics: MemorySemantics, waits: bool) {
+    pub fn note_ordering(&mut self, semantics: MemorySemantics, kind: OrderingKind) {
         use MemorySemantics as Bits;
         let (acquires, releases) = (semantics.contains(Bits::ACQUIRE), semantics.contains(Bits::RELEASE));
         self.note(Note::Orders(Semantics {
@@ -109,12 +118,12 @@ impl Reader<'_> {
             // Without a direction it is both, or an old compiler's way to say so.
             acquires: acquires || !releases,
             releases: releases || !acquires,
-            waits,
+            waits: kind == OrderingKind::Barrier,
         }));
     }
 
     /// Starts a variable's trail, and its life with nothing in it.
-    pub fn note_variable(&mut self, id: Id, pointer: &mut Pointer, is_global: bool) -> Result<()> {
+    pub fn note_variable(&mut self, id: Id, pointer: &mut Pointer) -> Result<()> {
         pointer.trail = self.trails.add(Step::Variable(id));
         match pointer.base {
             Base::Local { .. } => {
@@ -125,9 +134,11 @@ impl Reader<'_> {
             }
             // A function may be called again, and must not find what it left.
             Base::Storage(index)
-                if !is_global && self.flow.function != self.memory.entry && !self.is_fixed(pointer) =>
+                if pointer.class == spirv::StorageClass::Function
+                    && self.flow.function != self.memory.entry
+                    && !self.is_fixed(pointer) =>
             {
-                let (region, zero) = (self.region(index, false)?, self.ir.i32(0));
+                let (region, zero) = (self.region(index, Intent::Read)?, self.ir.i32(0));
                 self.push_noted(Inst::new(Op::Load, Ty::I32, &[region, zero]), Note::Declare);
             }
             _ => {}
@@ -166,7 +177,8 @@ impl Reader<'_> {
 
     /// Checks the indices of an access and notes what it is, for the instructions that are built next. Returns the
     /// name of what it touches.
-    pub fn note_access(&mut self, pointer: &Pointer, mut is_volatile: bool, writes: bool) -> Result<u32> {
+    pub fn note_access(&mut self, pointer: &Pointer, mode: AccessMode, intent: Intent) -> Result<u32> {
+        let (mut is_volatile, writes) = (mode.is_volatile(), intent == Intent::Write);
         let (mut path, mut indexed) = (Path::default(), false);
         for step in self.trails.steps_of(pointer) {
             self.charge(8)?;
@@ -199,7 +211,8 @@ impl Reader<'_> {
     }
 
     /// Checks an index into a vector that is a value.
-    pub fn note_component(&mut self, vector: Id, index: Value, components: usize, writes: bool) {
+    pub fn note_component(&mut self, vector: Id, index: Value, components: usize, intent: Intent) {
+        let writes = intent == Intent::Write;
         let (array, length) = (self.name(vector), self.ir.i32(components as u32));
         self.push_noted(Inst::new(Op::ULt, Ty::Bool, &[index, length]), Note::Index { array, first: true, writes });
     }
@@ -235,7 +248,7 @@ impl Reader<'_> {
             (Kind::RuntimeArray(_), _) if !self.is_in_buffer(array) => return Ok(None),
             (Kind::RuntimeArray(_), _) => {
                 let length = |reader: &mut Self, base| smallvec![reader.ir.op(Op::Length, &[base])];
-                let bytes = self.with_base(array, false, &[(Ty::I32, 0)], &length)?[0];
+                let bytes = self.with_base(array, Intent::Read, &[(Ty::I32, 0)], &length)?[0];
                 let (start, stride) = (self.whole_offset(array), ty.stride[Layout::Explicit as usize].max(1));
                 let end = self.ir.op(Op::UMax, &[bytes, start]);
                 let inside = self.ir.sub(end, start);

@@ -4,7 +4,8 @@ use smallvec::smallvec;
 use spirv::{MemorySemantics, Op as Spv};
 use wavesmith_ir::{AtomicOp, Flags, Inst, LoopHint, Op, Scope, Ty, Value};
 
-use crate::access::AccessMode;
+use crate::access::{AccessMode, Intent};
+use crate::annotate::OrderingKind;
 use crate::binary::{Id, first, split};
 use crate::error::{Result, require, unsupported};
 use crate::pointer::Pointer;
@@ -45,14 +46,10 @@ impl Reader<'_> {
         Ok(Ordering { scope, atomic_scope: if is_local { Scope::Workgroup } else { Scope::Device }, semantics })
     }
 
-    fn fence(&mut self, scope: Scope) {
-        self.ir.push(Inst::new(Op::Fence, Ty::Void, &[]).with_aux(scope as u8));
-    }
-
     /// For the sanitizer, describes the barrier or the fence that is built next.
-    fn announce_ordering(&mut self, ordering: Ordering, waits: bool) {
+    fn announce_ordering(&mut self, ordering: Ordering, kind: OrderingKind) {
         if self.options.sanitize {
-            self.note_ordering(ordering.semantics, waits);
+            self.note_ordering(ordering.semantics, kind);
         }
     }
 
@@ -63,8 +60,8 @@ impl Reader<'_> {
 
     fn fence_if(&mut self, ordering: Ordering, asked: MemorySemantics) {
         if let Some(scope) = ordering.scope.filter(|_| ordering.semantics.intersects(asked)) {
-            self.announce_ordering(ordering, false);
-            self.fence(scope);
+            self.announce_ordering(ordering, OrderingKind::Fence);
+            self.ir.push(Inst::fence(scope));
         }
     }
 
@@ -81,13 +78,14 @@ impl Reader<'_> {
         match spirv::Scope::from_u32(self.constant_u32(execution)?) {
             Some(spirv::Scope::Workgroup) => {
                 self.fence_if(wider, RELEASES);
-                self.announce_ordering(ordering, true);
+                self.announce_ordering(ordering, OrderingKind::Barrier);
                 self.ir.push(Inst::new(Op::Barrier, Ty::Void, &[]));
                 self.fence_if(wider, ACQUIRES);
             }
             Some(spirv::Scope::Subgroup) => {
-                self.announce_ordering(ordering, true);
-                self.fence(ordering.scope.filter(|_| !ordering.semantics.is_empty()).unwrap_or(Scope::Subgroup));
+                self.announce_ordering(ordering, OrderingKind::Barrier);
+                let scope = ordering.scope.filter(|_| !ordering.semantics.is_empty());
+                self.ir.push(Inst::fence(scope.unwrap_or(Scope::Subgroup)));
             }
             _ => return Err(unsupported!("a barrier can only wait for a workgroup or a subgroup")),
         }
@@ -124,11 +122,10 @@ impl Reader<'_> {
             let update = self.atomic_update(op, &pointer, ty, rest)?;
             self.fence_if(ordering, RELEASES);
             if self.options.sanitize {
-                self.note_access(&pointer, true, true)?;
+                self.note_access(&pointer, AccessMode::ATOMIC, Intent::Write)?;
             }
-            self.with_base(&pointer, true, &[(ty, 0)], &|reader, base| {
-                let mut update = update;
-                update.args[0] = base;
+            self.with_base(&pointer, Intent::Write, &[(ty, 0)], &|reader, base| {
+                let update = update.with_base(base);
                 let combiner = (update.op == Op::Atomic).then(|| update.atomic_op().combiner()).flatten();
                 smallvec![match combiner.filter(|&op| reader.floats.govern(op, ty)) {
                     Some(op) => reader.governed_atomic(op, &update),
@@ -142,13 +139,13 @@ impl Reader<'_> {
 
     /// A float atomic that flushes or rounds as the kernel asks. No target has one, so this is a compare-exchange loop.
     fn governed_atomic(&mut self, op: Op, atomic: &Inst) -> Value {
-        let (ty, bits, [base, offset, operand, _]) = (atomic.ty, atomic.ty.as_int(), atomic.args);
+        let (ty, bits, [base, offset]) = (atomic.ty, atomic.ty.as_int(), atomic.base_and_offset());
         let offset = self.ir.op_imm(Op::Add, offset, atomic.displacement().into());
         let first = self.ir.push(Inst::new(Op::Load, bits, &[base, offset]).with_flags(Flags::VOLATILE));
         let done = self.ir.begin_block();
         let expected = self.ir.begin_loop(LoopHint::DontUnroll, &[first])[0];
         let old = self.ir.bitcast(ty, expected);
-        let operands = [self.flush_scalar(old), operand];
+        let operands = [self.flush_scalar(old), atomic.stored()];
         let new = self.with_flags(Flags::NONE, |r| r.rounded(op, &operands));
         let new = self.ir.bitcast(bits, new);
         let found = self.ir.push(Inst::new(Op::CompareExchange, bits, &[base, offset, new, expected]));
@@ -199,8 +196,6 @@ impl Reader<'_> {
             _ => operand(0)?,
         };
         let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));
-        Ok(Inst::new(Op::Atomic, ty, &[Value::NONE, offset, value])
-            .with_imm(pointer.displacement)
-            .with_aux(update as u8))
+        Ok(Inst::atomic(update, ty, [Value::NONE, offset], value).with_displacement(pointer.displacement))
     }
 }

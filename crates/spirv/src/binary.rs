@@ -6,6 +6,33 @@ use crate::error::{Error, Result, invalid, unsupported};
 
 pub(crate) type Id = u32;
 
+/// The words ahead of a module's first instruction.
+pub const HEADER_WORDS: usize = 5;
+
+/// A module's instructions, each with its opcode, if that is known, and all its words. It stops at the first that is
+/// not whole, so it serves for a module that nothing has checked.
+pub fn instructions(module: &[u32]) -> impl Iterator<Item = (Option<Spv>, &[u32])> {
+    let mut at = HEADER_WORDS;
+    std::iter::from_fn(move || {
+        let (op, operands) = instruction_at(module, at)?;
+        let words = &module[at..][..1 + operands.len()];
+        at += words.len();
+        Some((op, words))
+    })
+}
+
+/// The opcode and the operands of the instruction that starts at a word, if it is whole.
+#[inline]
+fn instruction_at(module: &[u32], at: usize) -> Option<(Option<Spv>, &[u32])> {
+    let head = *module.get(at)?;
+    Some((opcode(head & 0xffff), module.get(at + 1..at + (head >> 16) as usize)?))
+}
+
+/// The first word of an instruction that has this many operands.
+pub fn instruction_head(op: Spv, operands: usize) -> u32 {
+    (1 + operands as u32) << 16 | op as u32
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Instruction<'a> {
     pub op: Spv,
@@ -17,12 +44,9 @@ pub(crate) struct Instruction<'a> {
 impl<'a> Instruction<'a> {
     #[inline]
     pub fn decode(words: &'a [u32], at: u32) -> Result<Self> {
-        let start = at as usize;
-        let head = words.get(start).copied().unwrap_or(0);
-        let Some(operands) = words.get(start + 1..start + (head >> 16) as usize) else {
-            return Err(invalid!("an instruction is cut short"));
-        };
-        let op = opcode(head & 0xffff).ok_or_else(|| unsupported!("opcode {} is unknown", head & 0xffff))?;
+        let (op, operands) =
+            instruction_at(words, at as usize).ok_or_else(|| invalid!("an instruction is cut short"))?;
+        let op = op.ok_or_else(|| unsupported!("opcode {} is unknown", words[at as usize] & 0xffff))?;
         Ok(Instruction { op, operands, at })
     }
 
@@ -101,7 +125,7 @@ fn too_few_operands() -> Error {
 }
 
 /// The bytes of the string at the start of `words`.
-pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
+pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
 }
 
@@ -135,4 +159,15 @@ pub(crate) fn refusal(op: Spv) -> Error {
         Some((_, feature)) => unsupported!("{feature} are not supported (Op{name})"),
         None => unsupported!("Op{name} is not supported here"),
     }
+}
+
+#[test]
+fn a_walk_stops_at_the_first_instruction_that_is_not_whole() {
+    let whole = [instruction_head(Spv::Capability, 1), 1, 1 << 16 | 0xfffe];
+    for damage in [0, instruction_head(Spv::Name, 2)] {
+        let module = [&[0; HEADER_WORDS][..], &whole, &[damage, instruction_head(Spv::Nop, 0)]].concat();
+        let expected = [(Some(Spv::Capability), &whole[..2]), (None, &whole[2..])];
+        assert_eq!(Vec::from_iter(instructions(&module)), expected);
+    }
+    assert_eq!(instructions(&[spirv::MAGIC_NUMBER]).count(), 0);
 }

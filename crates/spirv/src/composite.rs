@@ -4,6 +4,7 @@ use smallvec::smallvec;
 use spirv::Op as Spv;
 use wavesmith_ir::{Op, Ty, Value, Values};
 
+use crate::access::Intent;
 use crate::binary::{Id, first, refusal, split};
 use crate::error::{Result, invalid, require};
 use crate::pointer::Pointer;
@@ -56,7 +57,7 @@ impl Reader<'_> {
                 let [vector, index] = first(operands)?;
                 let (components, index) = (self.numbers(vector, Sort::Any)?, self.unsigned(index)?);
                 if self.options.sanitize {
-                    self.note_component(vector, index, components.len(), false);
+                    self.note_component(vector, index, components.len(), Intent::Read);
                 }
                 smallvec![self.choose(&components, index)]
             }
@@ -66,7 +67,7 @@ impl Reader<'_> {
                 let new = self.number(component, Sort::Any)?;
                 require!(self.ir.ty(new) == self.ir.ty(values[0]), "%{component} does not fit into %{vector}");
                 if self.options.sanitize {
-                    self.note_component(vector, index, values.len(), true);
+                    self.note_component(vector, index, values.len(), Intent::Write);
                 }
                 for (position, value) in (0..).zip(&mut values) {
                     let is_chosen = self.ir.op_imm(Op::Eq, index, position);
@@ -191,7 +192,7 @@ impl Reader<'_> {
             values = values.chunks((want.bits() / have.bits()) as usize).map(join).collect();
         }
         if to.bits() == 64 && have != Ty::I64 {
-            values = values.chunks(2).map(|halves| ir.op(Op::Pair, halves)).collect();
+            values = values.chunks(2).map(|words| ir.op(Op::Pair, words)).collect();
         }
         values.iter().map(|&value| ir.bitcast(to, value)).collect()
     }

@@ -3,7 +3,7 @@
 use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op as Spv};
 use wavesmith_ir::{Location, Value};
 
-use crate::binary::{Id, Instruction, first, split, string};
+use crate::binary::{HEADER_WORDS, Id, Instruction, first, split, string};
 use crate::error::{Error, Place, Result, invalid, unsupported};
 use crate::interface::Source;
 use crate::module::{InstructionSet, Role};
@@ -71,7 +71,7 @@ impl Reader<'_> {
             Role::Import(InstructionSet::DebugInfo) => self.debug_info(id, number, operands),
             Role::Import(InstructionSet::Ignored) => Ok(()),
             Role::Import(InstructionSet::Unknown) => {
-                let mut imports = self.module.instructions(crate::module::HEADER_WORDS..self.module.declarations.end);
+                let mut imports = self.module.instructions(HEADER_WORDS as u32..self.module.declarations.end);
                 let import = imports.find(|inst| inst.op == Spv::ExtInstImport && inst.operands[0] == set);
                 let name = import.map_or(String::new(), |import| string(&import.operands[1..]));
                 Err(unsupported!("the extended instruction set `{name}` is not supported"))

@@ -32,7 +32,7 @@ impl Reader<'_> {
 
     fn declaration(&mut self, inst: Instruction) -> Result<()> {
         match inst.op {
-            Spv::Variable => self.variable(inst.operands, true),
+            Spv::Variable => self.variable(inst.operands),
             Spv::Line | Spv::NoLine => self.line(inst),
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.non_semantic(inst),
             Spv::Undef => self.constant(inst),

@@ -1,12 +1,12 @@
 //! Float arithmetic and conversions, and the liberties and modes that govern them.
 
-use crate::math::{self, Rounding};
 use spirv::{Decoration, ExecutionMode, FPFastMathMode, FPRoundingMode, Op as Spv};
 use wavesmith_ir::{Flags, Op, Ty, Value, Values};
 
 use crate::FloatMode;
 use crate::binary::{Id, first, refusal};
 use crate::error::{Result, require};
+use crate::math::{self, Rounding};
 use crate::module::{EntryPoint, Module};
 use crate::reader::{Reader, Sort};
 use crate::types::TypeId;

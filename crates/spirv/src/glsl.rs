@@ -2,13 +2,13 @@
 
 use std::f64::consts::PI;
 
-use crate::math;
 use smallvec::smallvec;
 use spirv::{GlslStd450Op as Glsl, Op as Spv};
 use wavesmith_ir::{Builder, Flags, Op, Ty, Value, Values};
 
 use crate::binary::{Id, first, split};
 use crate::error::{Result, invalid, require, unsupported};
+use crate::math;
 use crate::reader::{Reader, Sort};
 use crate::types::TypeId;
 
@@ -288,8 +288,8 @@ impl Reader<'_> {
             (Glsl::PackDouble2x32, _) => self.regroup(&values, Ty::F64),
             (Glsl::UnpackDouble2x32, _) => self.regroup(&values, Ty::I32),
             (Glsl::PackHalf2x16, _) => {
-                let halves: Values = values.iter().map(|&x| self.converted(Ty::F16, x)).collect();
-                self.regroup(&halves, Ty::I32)
+                let narrowed: Values = values.iter().map(|&x| self.converted(Ty::F16, x)).collect();
+                self.regroup(&narrowed, Ty::I32)
             }
             (Glsl::UnpackHalf2x16, _) => {
                 self.regroup(&values, Ty::F16).iter().map(|&half| self.converted(Ty::F32, half)).collect()

@@ -25,7 +25,7 @@ impl Reader<'_> {
             Spv::Load => self.load_instruction(inst),
             Spv::Store => self.store_instruction(operands),
             Spv::CopyMemory => self.copy_instruction(operands),
-            Spv::Variable => self.variable(operands, false),
+            Spv::Variable => self.variable(operands),
             Spv::Undef => self.constant(inst),
             Spv::ControlBarrier => self.control_barrier(operands),
             Spv::MemoryBarrier => self.memory_barrier(operands),

@@ -172,7 +172,10 @@ impl Reader<'_> {
     /// The i32 that four bytes were cut from, in order.
     fn packed_source(&mut self, bytes: &[Value]) -> Option<Value> {
         let lowest = self.ir.body()[bytes[0]];
-        let word = (lowest.op == Op::Trunc && self.ir.ty(lowest.args[0]) == Ty::I32).then_some(lowest.args[0])?;
+        if lowest.op != Op::Trunc || self.ir.ty(lowest.input()) != Ty::I32 {
+            return None;
+        }
+        let word = lowest.input();
         (*self.regroup(&[word], Ty::I8) == *bytes).then_some(word)
     }
 }

@@ -41,6 +41,7 @@ mod types;
 
 use wavesmith_ir::{Builder, Function};
 
+pub use binary::{HEADER_WORDS, instruction_head, instructions, string_bytes};
 pub use error::{Error, ErrorKind, Place};
 use error::{Result, require};
 use float::FloatControls;

@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op as Spv, StorageClass};
 
-use crate::binary::{Id, Instruction, first, is_access_chain, split, string, string_bytes};
+use crate::binary::{HEADER_WORDS, Id, Instruction, first, is_access_chain, split, string, string_bytes};
 use crate::error::{Place, Result, invalid, require, too_large, unsupported};
 use crate::limits;
 
-pub(crate) const HEADER_WORDS: u32 = 5;
 pub(crate) const NO_MEMBER: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -121,7 +120,7 @@ impl<'a> Module<'a> {
     pub fn scan(words: &'a [u32]) -> Result<Self> {
         let entries = vec![Entry::default(); id_bound(words)?];
         let mut module = Module { words, entries, notes: Vec::with_capacity(32), ..Module::default() };
-        let mut at = HEADER_WORDS;
+        let mut at = HEADER_WORDS as u32;
         module.scan_sections(&mut at).map_err(|error| error.at(Place::Word(at as usize)))?;
         Ok(module)
     }

@@ -3,6 +3,7 @@
 use spirv::{BuiltIn, Decoration, Op as Spv, StorageClass};
 use wavesmith_ir::{Op, Ty, Value};
 
+use crate::access::Intent;
 use crate::binary::{Id, Instruction, split};
 use crate::error::{Result, invalid, require, unsupported};
 use crate::locals::CELL_BYTES;
@@ -62,6 +63,15 @@ pub(crate) struct Pointer {
 pub(crate) enum Index {
     Known(i64),
     Dynamic(Value),
+}
+
+/// Which way a valid index may move a pointer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// Into an array.
+    Forward,
+    /// From one element of an array to another.
+    EitherWay,
 }
 
 impl Reader<'_> {
@@ -130,7 +140,7 @@ impl Reader<'_> {
         let (offset, number) = (self.ir.op(Op::Low, &[bits]), self.ir.op(Op::High, &[bits]));
         let mut pointer = self.new_pointer(pointee, class, Base::Numbered(number));
         // The bits don't say how the memory was declared, so the pointer takes after all that it may point into.
-        for target in self.pointer_targets(class, false)? {
+        for target in self.pointer_targets(class, Intent::Read)? {
             pointer.volatile |= self.memory.storage[target as usize].has_volatile;
             if self.is_workgroup_blocks(target) {
                 pointer.layout = Layout::Explicit;
@@ -176,7 +186,7 @@ impl Reader<'_> {
             let element;
             ([element], indices) = split(indices)?;
             let (stride, index) = (self.pointer_stride(base, &pointer)?, self.index(element)?);
-            self.advance(&mut pointer, index, stride, true);
+            self.advance(&mut pointer, index, stride, Reach::EitherWay);
         }
         for &index in indices {
             let index = self.index(index)?;
@@ -246,7 +256,7 @@ impl Reader<'_> {
             _ => {}
         }
         let stride = self.types.stride(whole, pointer.layout, pointer.matrix);
-        self.advance(pointer, index, stride, false);
+        self.advance(pointer, index, stride, Reach::Forward);
         Ok(())
     }
 
@@ -260,8 +270,8 @@ impl Reader<'_> {
         }
     }
 
-    /// A device address moves in 64 bits if the index is that wide or `may_be_negative`.
-    fn advance(&mut self, pointer: &mut Pointer, index: Index, stride: u32, may_be_negative: bool) {
+    /// A device address moves in 64 bits if the index is that wide or may be negative.
+    fn advance(&mut self, pointer: &mut Pointer, index: Index, stride: u32, reach: Reach) {
         let stride = u64::from(stride);
         match (index, pointer.base) {
             (Index::Known(index), Base::Address(base)) if (index as u64).wrapping_mul(stride) >> 31 != 0 => {
@@ -270,7 +280,9 @@ impl Reader<'_> {
             (Index::Known(index), _) => {
                 pointer.displacement = pointer.displacement.wrapping_add((index as u32).wrapping_mul(stride as u32));
             }
-            (Index::Dynamic(index), Base::Address(base)) if may_be_negative || self.ir.ty(index) == Ty::I64 => {
+            (Index::Dynamic(index), Base::Address(base))
+                if reach == Reach::EitherWay || self.ir.ty(index) == Ty::I64 =>
+            {
                 let index = self.ir.resize(Ty::I64, index, true);
                 let bytes = self.ir.op_imm(Op::Mul, index, stride);
                 pointer.base = Base::Address(self.ir.add(base, bytes));

@@ -67,7 +67,7 @@ pub(crate) struct Reader<'a> {
     pub types: Types<'a>,
     items: Vec<Item>,
     is_global: Vec<bool>,
-    in_functions: bool,
+    pub in_functions: bool,
     scalars: Vec<Value>,
     pub pointers: Vec<Pointer>,
     pub refusals: Vec<Error>,
@@ -245,8 +245,8 @@ impl<'a> Reader<'a> {
         let mut all: [Values; N] = std::array::from_fn(|_| Values::new());
         for (index, id) in ids.into_iter().enumerate() {
             all[index] = self.numbers(id, sort)?;
-            let shape = |values: &Values| (values.len(), self.ir.ty(values[0]));
-            require!(shape(&all[index]) == shape(&all[0]), "%{} and %{id} differ in type", ids[0]);
+            let signature = |values: &Values| (values.len(), self.ir.ty(values[0]));
+            require!(signature(&all[index]) == signature(&all[0]), "%{} and %{id} differ in type", ids[0]);
         }
         Ok(all)
     }

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 use spirv::{Decoration, StorageClass};
 use wavesmith_ir::{Aliasing, Inst, Op, Region, Space, Ty, Value};
 
+use crate::access::Intent;
 use crate::binary::{Id, split};
 use crate::error::{Result, invalid, require, too_large, unsupported};
 use crate::interface::{Binding, BindingKind};
@@ -106,7 +107,8 @@ impl Reader<'_> {
     }
 
     /// Reads an `OpVariable`, in a function or not.
-    pub fn variable(&mut self, operands: &[u32], is_global: bool) -> Result<()> {
+    pub fn variable(&mut self, operands: &[u32]) -> Result<()> {
+        let is_global = !self.in_functions;
         let ([ty, id, _], initialiser) = split(operands)?;
         let ty = self.ty(ty)?;
         let (class, pointee) = self.pointer_type(ty)?;
@@ -114,7 +116,7 @@ impl Reader<'_> {
         require!(operands[2] == class as u32, "the variable %{id} and its type differ in storage class");
         let base = match class {
             StorageClass::Function | StorageClass::Private => self.private_variable(id, pointee)?,
-            StorageClass::Workgroup => self.workgroup_variable(id, pointee, !initialiser.is_empty()),
+            StorageClass::Workgroup => self.workgroup_variable(id, pointee, initialiser),
             StorageClass::StorageBuffer | StorageClass::Uniform => self.buffer_variable(id, class, pointee)?,
             StorageClass::PushConstant => {
                 let size = self.types[pointee].size[Layout::Explicit as usize];
@@ -127,7 +129,7 @@ impl Reader<'_> {
         pointer.volatile = self.module.is_volatile(id);
         pointer.has_neighbours = class == StorageClass::Workgroup && pointer.layout == Layout::Explicit;
         if self.options.sanitize {
-            self.note_variable(id, &mut pointer, is_global)?;
+            self.note_variable(id, &mut pointer)?;
         }
         self.define_pointer(ty, id, pointer)?;
         match *initialiser {
@@ -148,7 +150,8 @@ impl Reader<'_> {
         })
     }
 
-    fn workgroup_variable(&mut self, id: Id, ty: TypeId, is_zeroed: bool) -> Base {
+    fn workgroup_variable(&mut self, id: Id, ty: TypeId, initialiser: &[Id]) -> Base {
+        let is_zeroed = !initialiser.is_empty();
         let is_block = self.module.has_workgroup_blocks && self.module.has(self.types[ty].id, Decoration::Block);
         if is_block && self.memory.workgroup_blocks.is_none() {
             self.memory.workgroup_blocks = Some(self.add_storage(Contents::Workgroup, id, 0));
@@ -274,9 +277,11 @@ impl Reader<'_> {
             for function in self.callees_first(self.memory.entry)? {
                 let function = &self.module.functions[function as usize];
                 for inst in self.module.instructions(function.parameters..function.end) {
-                    inst.pointer_operands()
-                        .iter()
-                        .for_each(|&id| _ = mentioned.get_mut(id as usize).map(|is| *is = true));
+                    for &id in inst.pointer_operands() {
+                        if let Some(is_mentioned) = mentioned.get_mut(id as usize) {
+                            *is_mentioned = true;
+                        }
+                    }
                 }
             }
             // A variable that holds a pointer may start as the address of an earlier one.
@@ -298,7 +303,7 @@ impl Reader<'_> {
     }
 
     /// The storage that a variable pointer of this class may point into.
-    pub fn pointer_targets(&mut self, class: StorageClass, writes: bool) -> Result<SmallVec<[u32; 8]>> {
+    pub fn pointer_targets(&mut self, class: StorageClass, intent: Intent) -> Result<SmallVec<[u32; 8]>> {
         let mut targets = SmallVec::<[u32; 8]>::new();
         if class == StorageClass::Workgroup {
             for index in 0..self.memory.workgroup_variables.len() {
@@ -309,7 +314,7 @@ impl Reader<'_> {
             for index in 0..self.memory.buffers.len() {
                 let buffer = self.memory.buffers[index];
                 if buffer.kind == BindingKind::Storage
-                    && !(writes && buffer.is_read_only)
+                    && !(intent == Intent::Write && buffer.is_read_only)
                     && self.is_mentioned(buffer.id)?
                 {
                     self.charge(buffer.count as usize)?;
@@ -325,15 +330,17 @@ impl Reader<'_> {
 
     /// The base for an access to some storage.
     #[inline]
-    pub fn region(&mut self, index: u32, writes: bool) -> Result<Value> {
+    pub fn region(&mut self, index: u32, intent: Intent) -> Result<Value> {
         let storage = self.memory.storage[index as usize];
         match storage.contents {
-            Contents::Buffer { binding, .. } if writes => {
+            Contents::Buffer { binding, .. } if intent == Intent::Write => {
                 let binding = &mut self.memory.bindings[binding as usize];
                 require!(binding.kind == BindingKind::Storage, "a uniform buffer can't be written");
                 binding.written = true;
             }
-            Contents::Push(_) | Contents::Table(_) if writes => return Err(invalid!("constants can't be written")),
+            Contents::Push(_) | Contents::Table(_) if intent == Intent::Write => {
+                return Err(invalid!("constants can't be written"));
+            }
             _ => {}
         }
         storage.region.map_or_else(|| self.add_region(index), |(_, base)| Ok(base))
@@ -396,11 +403,11 @@ impl Reader<'_> {
             return Ok(());
         }
         // A block may be reached only through another that shares its storage.
-        let mut cleared = self.pointer_targets(StorageClass::Workgroup, true)?;
+        let mut cleared = self.pointer_targets(StorageClass::Workgroup, Intent::Write)?;
         zeroed.sort_unstable();
         cleared.retain(|index| zeroed.binary_search(index).is_ok());
         for &index in &cleared {
-            let (base, size) = (self.region(index, true)?, self.memory.storage[index as usize].size);
+            let (base, size) = (self.region(index, Intent::Write)?, self.memory.storage[index as usize].size);
             self.ir.zero_region(base, size, self.function.invocations());
         }
         if !cleared.is_empty() {

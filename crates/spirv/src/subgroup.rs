@@ -82,7 +82,7 @@ impl Reader<'_> {
             }
             Spv::GroupNonUniformQuadAllKHR | Spv::GroupNonUniformQuadAnyKHR => {
                 let combiner = if op == Spv::GroupNonUniformQuadAllKHR { Op::And } else { Op::Or };
-                let reduce = Inst::new(Op::Reduce, Ty::Void, &[]).with_aux(combiner as u8).with_imm(QUAD);
+                let reduce = Inst::new(Op::Reduce, Ty::Void, &[]).with_combiner(combiner).with_cluster(QUAD);
                 self.each(operands, Sort::Bool, &|r, [value]| r.across_lanes(reduce, value))?
             }
             Spv::GroupNonUniformBroadcastFirst | Spv::SubgroupFirstInvocationKHR => {
@@ -108,9 +108,9 @@ impl Reader<'_> {
     /// Builds `inst` with `value` as its first operand. A boolean goes as a number.
     fn across_lanes(&mut self, mut inst: Inst, value: Value) -> Value {
         let is_bool = self.ir.ty(value) == Ty::Bool;
-        inst.args[0] = if is_bool { from_bool(self.ir, Ty::I32, value) } else { value };
-        inst.ty = self.ir.ty(inst.args[0]);
-        let result = self.ir.push(inst);
+        let number = if is_bool { from_bool(self.ir, Ty::I32, value) } else { value };
+        inst.ty = self.ir.ty(number);
+        let result = self.ir.push(inst.with_input(number));
         if is_bool { self.ir.op_imm(Op::Ne, result, 0) } else { result }
     }
 
@@ -133,7 +133,7 @@ impl Reader<'_> {
             Some(GroupOperation::ExclusiveScan) => (Op::ExclusiveScan, 0),
             _ => return Err(unsupported!("partitioned subgroup operations are not supported")),
         };
-        let inst = Inst::new(op, Ty::Void, &[]).with_aux(combiner as u8).with_imm(cluster);
+        let inst = Inst::new(op, Ty::Void, &[]).with_combiner(combiner).with_cluster(cluster);
         self.each(operands, sort, &|r, [value]| match combiner {
             _ if cluster == 1 => value,
             Op::FAdd | Op::FMul if r.floats.govern(combiner, r.ir.ty(value)) => r.lane_by_lane(&inst, value),
@@ -161,7 +161,7 @@ impl Reader<'_> {
             Op::ExclusiveScan => self.ir.op(Op::ULt, &[lane, own]),
             _ => {
                 let apart = self.ir.xor(lane, own);
-                self.ir.op_imm(Op::ULt, apart, inst.imm().into())
+                self.ir.op_imm(Op::ULt, apart, inst.cluster().into())
             }
         };
         let term = self.across_lanes(Inst::new(Op::Shuffle, Ty::Void, &[Value::NONE, lane]), value);
@@ -215,8 +215,7 @@ impl Reader<'_> {
 
     fn ballot(&mut self, holds: Value) -> Value {
         let words = 0..self.function.subgroup_size.div_ceil(32);
-        let words: Values =
-            words.map(|word| self.ir.push(Inst::new(Op::Ballot, Ty::I32, &[holds]).with_imm(word))).collect();
+        let words: Values = words.map(|word| self.ir.push(Inst::ballot(holds, word))).collect();
         self.regroup(&words, self.mask_type())[0]
     }
 

@@ -1,12 +1,12 @@
 //! GLSL, which an outside compiler turns into SPIR-V.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::{fs, io};
 
 use crate::error::{Result, error};
+use crate::glsl_includes::Includes;
 use crate::glsl_marks::{Copies, without_mark};
 use crate::{Error, Location, Module};
 
@@ -50,23 +50,7 @@ impl Glsl {
     /// The file and all that it may include, whatever the macros are.
     #[doc(hidden)]
     pub fn sources(&self, path: &Path) -> Vec<PathBuf> {
-        let mut folders = self.include_dirs.clone();
-        let (mut waiting, mut seen, mut sources) = (vec![path.to_owned()], HashSet::new(), Vec::new());
-        while let Some(path) = waiting.pop() {
-            // A pipe can be read only once.
-            if !path.is_file() || !seen.insert(fs::canonicalize(&path).ok()) {
-                continue;
-            }
-            let folder = path.with_file_name("");
-            if !folders.contains(&folder) {
-                folders.push(folder);
-            }
-            for name in included_names(&String::from_utf8_lossy(&fs::read(&path).unwrap_or_default())) {
-                waiting.extend(folders.iter().map(|folder| folder.join(name)));
-            }
-            sources.push(path);
-        }
-        sources
+        Includes::of(path, &self.include_dirs).files.into_iter().map(|file| file.path).collect()
     }
 
     /// Compiles a file to SPIR-V.
@@ -86,7 +70,8 @@ impl Glsl {
         let folder = tempfile::tempdir().map_err(|why| error!(System, "can't make a temporary folder: {why}"))?;
         let spirv = folder.path().join("kernel.spv");
         let cant_copy = |why| error!(System, "can't copy {} without byte-order marks: {why}", path.display());
-        let copies = Copies::if_marked(&path, &self.include_dirs, folder.path().join("copies")).map_err(cant_copy)?;
+        let includes = Includes::of(&path, &self.include_dirs);
+        let copies = Copies::if_marked(&includes, folder.path().join("copies")).map_err(cant_copy)?;
         let name = |path: &Path| copies.as_ref().map_or(Ok(path.into()), |copies| copies.name(path)).map_err(cant_copy);
         for (program, arguments) in COMPILERS {
             let mut command = Command::new(program);
@@ -112,14 +97,6 @@ impl Glsl {
         }
         Err(error!(System, "GLSL needs glslc or glslangValidator on PATH; install one, or use SPIR-V or WGSL"))
     }
-}
-
-/// Those in comments and in code that is left out count too, which does no harm.
-fn included_names(text: &str) -> impl Iterator<Item = &str> {
-    text.match_indices("include").filter_map(|(at, word)| {
-        let name = text[at + word.len()..].trim_start().strip_prefix(['"', '<'])?;
-        name.split(['"', '>', '\n']).next()
-    })
 }
 
 /// The first error with its source line, or the start of what the program said if no error has a place.

@@ -53,6 +53,8 @@ mod finding;
 #[cfg(feature = "glsl")]
 mod glsl;
 #[cfg(feature = "glsl")]
+mod glsl_includes;
+#[cfg(feature = "glsl")]
 mod glsl_marks;
 mod interface;
 mod ir_text;
@@ -96,7 +98,8 @@ pub mod internal {
 
     pub use crate::dispatch::MAX_BUFFER_BYTES;
     pub use crate::program::Program;
-    pub use crate::record::{Record, spirv_instructions};
+    pub use crate::record::Record;
     pub use crate::stages::{optional_stages, stages};
     pub use crate::target::SubgroupSizes;
+    pub use wavesmith_spirv::instructions as spirv_instructions;
 }

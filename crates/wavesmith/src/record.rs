@@ -3,9 +3,8 @@
 use spirv::Op as Spv;
 use wavesmith_ir::{Builder, Function};
 use wavesmith_opt::pipeline::Snapshot;
-use wavesmith_spirv::{Error, Interface, Options, Source};
+use wavesmith_spirv::{Error, HEADER_WORDS, Interface, Options, Source, instruction_head, instructions};
 
-const HEADER_WORDS: usize = 5;
 /// Tells the lines that are added from the module's own.
 const ADDED_COLUMN: u32 = u32::MAX;
 
@@ -42,25 +41,19 @@ impl Record {
     }
 }
 
-/// A module's instructions, each with its opcode and all its words, as far as they are whole.
-pub fn spirv_instructions(words: &[u32]) -> impl Iterator<Item = (Option<Spv>, &[u32])> {
-    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
-    std::iter::from_fn(move || {
-        let head = *rest.first().filter(|&&head| head >> 16 > 0)?;
-        Some((Spv::from_u32(head & 0xffff), rest.split_off(..(head >> 16) as usize)?))
-    })
-}
-
 /// For each function, whether it has no line though the module has. Such a one, like those in which naga divides,
 /// belongs to the line of its call.
 fn helpers(words: &[u32]) -> Vec<bool> {
-    let mut has_lines = vec![false];
-    for (op, _) in spirv_instructions(words) {
-        has_lines.extend((op == Some(Spv::Function)).then_some(false));
-        has_lines.last_mut().into_iter().for_each(|last| *last |= op == Some(Spv::Line));
+    let mut has_lines = Vec::new();
+    for (op, _) in instructions(words) {
+        match (op, has_lines.last_mut()) {
+            (Some(Spv::Function), _) => has_lines.push(false),
+            (Some(Spv::Line), Some(has_line)) => *has_line = true,
+            _ => {}
+        }
     }
-    let any = has_lines[1..].contains(&true);
-    has_lines[1..].iter().map(|&own| any && !own).collect()
+    let any = has_lines.contains(&true);
+    has_lines.iter().map(|&own| any && !own).collect()
 }
 
 /// Puts an `OpLine` before each instruction of a block where one may stand.
@@ -68,14 +61,14 @@ fn with_numbered_lines(words: &[u32]) -> Vec<u32> {
     let mut numbered = Vec::from_iter(words.iter().copied().take(HEADER_WORDS));
     let (mut copied, mut is_in_block, mut follows_merge) = (numbered.len(), false, false);
     let (mut helpers, mut is_helper) = (helpers(words).into_iter(), false);
-    for ((op, inst), number) in spirv_instructions(words).zip(0..) {
+    for ((op, inst), number) in instructions(words).zip(0..) {
         match op {
             Some(Spv::Function) => is_helper = helpers.next() == Some(true),
             Some(Spv::Label) => is_in_block = !is_helper,
             Some(Spv::FunctionEnd) => is_in_block = false,
             Some(Spv::Phi | Spv::Line | Spv::NoLine) => {}
             _ if is_in_block && !follows_merge => {
-                numbered.extend([4 << 16 | Spv::Line as u32, 0, number, ADDED_COLUMN])
+                numbered.extend([instruction_head(Spv::Line, 3), 0, number, ADDED_COLUMN])
             }
             _ => {}
         }

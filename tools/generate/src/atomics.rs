@@ -21,9 +21,9 @@ const COMMUTING: &[AtomicOp] = &[
 impl Generator<'_> {
     pub fn atomic(&mut self) {
         if self.random.one_in(8) {
-            self.b.push(Inst::new(Op::Fence, Ty::Void, &[]).with_aux(self.random.pick(Scope::ALL) as u8));
+            self.b.push(Inst::fence(self.random.pick(Scope::ALL)));
         }
-        let plane = self.random.pick(&self.layout.planes);
+        let plane = self.random.pick(&self.arrangement.planes);
         if plane.ty.bits() < 32 || self.random.one_in(2) {
             return self.contended_atomic();
         }
@@ -42,7 +42,7 @@ impl Generator<'_> {
                 &[AtomicOp::FMin, AtomicOp::FMax, AtomicOp::FAdd]
             });
             let op = self.random.pick(&[combining, combining, AtomicOp::Exchange]);
-            Inst::new(Op::Atomic, plane.ty, &[base, offset, value]).with_aux(op as u8).with_imm(displacement)
+            Inst::atomic(op, plane.ty, [base, offset], value).with_displacement(displacement)
         };
         let old = self.b.push(inst);
         // A sum may be a NaN.
@@ -64,7 +64,8 @@ impl Generator<'_> {
         let bin = self.b.op_imm(Op::URem, bin, BINS.into());
         let value = if self.random.one_in(3) { self.constant(Ty::I32) } else { self.value(Ty::I32, 2) };
         let (base, offset, displacement) = self.element(TOTALS, 4 * BINS * which, bin, 4);
-        let atomic = Inst::new(Op::Atomic, Ty::I32, &[base, offset, value]).with_imm(displacement);
-        self.b.push(atomic.with_aux(COMMUTING[which as usize] as u8));
+        let atomic =
+            Inst::atomic(COMMUTING[which as usize], Ty::I32, [base, offset], value).with_displacement(displacement);
+        self.b.push(atomic);
     }
 }

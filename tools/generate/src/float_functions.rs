@@ -202,7 +202,7 @@ impl Generator<'_> {
     }
 
     /// An i32 made of several floats.
-    pub fn pack(&mut self, depth: u32) -> Value {
+    pub fn packed_word(&mut self, depth: u32) -> Value {
         let (function, _, ty, signed) = self.random.pick(NORMALISED);
         let floats = self.components(Ty::F32, 32 / ty.bits() as usize, depth);
         let as_halves = ty == Ty::I16 && self.random.one_in(2);

@@ -6,7 +6,7 @@
 use wavesmith_ir::{Builder, Builtin, Function, Op, Ty, Value};
 
 use crate::control::Target;
-use crate::memory::Layout;
+use crate::memory::Arrangement;
 use crate::random::Random;
 use crate::spelling::Notes;
 use crate::{Kernel, Kind, View};
@@ -119,7 +119,7 @@ pub struct Generator<'a> {
     pub random: Random,
     pub function: Function,
     pub features: Features,
-    pub layout: Layout,
+    pub arrangement: Arrangement,
     pub notes: Notes,
     pub wild_regions: Vec<usize>,
     pub views: Vec<View>,
@@ -190,7 +190,7 @@ pub fn generate(kind: Kind, seed: u64, subgroup_size: u32, skipped: &[u64]) -> (
         notes: Notes::default(),
         random,
         features,
-        layout: Layout::default(),
+        arrangement: Arrangement::default(),
         wild_regions: Vec::new(),
         views: Vec::new(),
         slots: Vec::new(),

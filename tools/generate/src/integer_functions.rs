@@ -19,7 +19,7 @@ impl Generator<'_> {
         let is_portable = self.features.kind == Kind::Portable;
         match self.random.below(10) {
             0 | 1 if ty == Ty::I32 => self.bit_field(depth),
-            2 if ty == Ty::I32 && !is_portable => self.pack(depth),
+            2 if ty == Ty::I32 && !is_portable => self.packed_word(depth),
             3 if ty == Ty::I32 => self.integer_dot(depth),
             4 if ty == Ty::I32 => {
                 let part = self.type_where(|ty| matches!(ty, Ty::I8 | Ty::I16 | Ty::I32));

@@ -50,7 +50,7 @@ pub const ADDRESSED_SLOT: usize = 6;
 /// What a kernel may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// All that has one right answer in Wavesmith. Most of these kernels are small, as suits a long run.
+    /// All that has one right answer in Wavesmith. Most of these kernels are small, so that many can be tried.
     Any,
     /// The same without device addresses or buffers that overlap, and larger on average.
     Defined,

@@ -50,7 +50,7 @@ struct Array {
 }
 
 #[derive(Default)]
-pub struct Layout {
+pub struct Arrangement {
     pub planes: Vec<Plane>,
     private: Vec<Array>,
     shared: Vec<Array>,
@@ -95,7 +95,15 @@ impl Generator<'_> {
         let width = self.random.pick(&[1, 1, 1, 1, 1, 1, 1, 2, 3, 4, 8]);
         let width = if total.is_multiple_of(width) { width } else { 1 };
         let starts = (0..spread.min(4)).map(|field| start + field * ty.bytes());
-        self.layout.planes.extend(starts.map(|start| Plane { region, ty, start, stride, by_rows, reversed, width }));
+        self.arrangement.planes.extend(starts.map(|start| Plane {
+            region,
+            ty,
+            start,
+            stride,
+            by_rows,
+            reversed,
+            width,
+        }));
         start + stride * total
     }
 
@@ -103,7 +111,7 @@ impl Generator<'_> {
     pub fn declare_addressed(&mut self, buffers: &mut Buffers) {
         let holder = self.add_region(Space::Buffer { slot: ADDRESS_SLOT as u32, aliasing: Aliasing::Apart }, 0);
         let (base, zero) = (self.b.region(holder), self.b.i32(0));
-        self.layout.address = Some(self.b.load(Ty::I64, base, zero, 0));
+        self.arrangement.address = Some(self.b.load(Ty::I64, base, zero, 0));
         let types = [(); 2].map(|()| self.type_where(|ty| ty != Ty::Bool));
         let end = types.into_iter().fold(ADDRESSED_INPUT_BYTES, |end, ty| self.add_planes(ADDRESSED, ty, end));
         buffers.push(wavesmith_interp::device_address(ADDRESSED_SLOT as u32).to_le_bytes().into());
@@ -126,7 +134,7 @@ impl Generator<'_> {
         let types = self.features.types.clone().into_iter().filter(|&ty| ty != Ty::Bool);
         let output_bytes = types.fold(0, |end, ty| self.add_planes(OUTPUT, ty, end));
         let (by_rows, reversed) = (false, false);
-        self.layout.planes.push(Plane {
+        self.arrangement.planes.push(Plane {
             region: SHORT_OUTPUT,
             ty: Ty::I32,
             start: 0,
@@ -135,7 +143,7 @@ impl Generator<'_> {
             reversed,
             width: 1,
         });
-        self.layout.spokesman = self.random.pick(&[0, 0, self.function.invocations() - 1]);
+        self.arrangement.spokesman = self.random.pick(&[0, 0, self.function.invocations() - 1]);
         if self.features.arrays {
             self.declare_private();
         }
@@ -155,7 +163,7 @@ impl Generator<'_> {
             let length = self.random.pick(if indexed { &[2, 4, 5, 8, 12] } else { &[1, 2, 3] });
             let stride = ty.bytes().max(4);
             let array = Array { region: self.add_region(Space::Private, length * stride), ty, length, stride, indexed };
-            self.layout.private.push(array);
+            self.arrangement.private.push(array);
             self.notes.confined.insert(array.region, if indexed { 1 } else { length });
             let (base, zero) = (self.b.region(array.region), self.b.i32(0));
             for element in 0..length {
@@ -170,12 +178,12 @@ impl Generator<'_> {
         for ty in [Ty::I32, self.type_where(|ty| ty != Ty::Bool)] {
             let region = self.add_region(Space::Workgroup, length * ty.bytes());
             let array = Array { region, ty, length, stride: ty.bytes(), indexed: true };
-            self.layout.shared.push(array);
+            self.arrangement.shared.push(array);
             let value = self.constant(ty);
             self.store_own_shared(array, value);
         }
-        self.layout.shared_total = self.add_region(Space::Workgroup, 4);
-        let (base, zero) = (self.b.region(self.layout.shared_total), self.b.i32(0));
+        self.arrangement.shared_total = self.add_region(Space::Workgroup, 4);
+        let (base, zero) = (self.b.region(self.arrangement.shared_total), self.b.i32(0));
         let local = self.b.builtin(Builtin::LocalIndex);
         let is_first = self.b.op_imm(Op::Eq, local, 0);
         self.b.when(is_first, |b| b.store(base, zero, 0, zero));
@@ -202,7 +210,7 @@ impl Generator<'_> {
     /// The offset is in the address, or beside it.
     fn addressed_element(&mut self, start: u32, index: Value, stride: u32) -> Place {
         let (address, offset) =
-            (self.layout.address.expect("it was loaded"), self.b.op_imm(Op::Mul, index, stride.into()));
+            (self.arrangement.address.expect("it was loaded"), self.b.op_imm(Op::Mul, index, stride.into()));
         if self.random.one_in(2) {
             return (address, offset, start);
         }
@@ -325,8 +333,8 @@ impl Generator<'_> {
     }
 
     pub fn load(&mut self, ty: Ty, depth: u32) -> Value {
-        let plane = self.random.pick(&self.layout.planes);
-        let shared = self.layout.shared.iter().rfind(|array| array.ty == ty).copied();
+        let plane = self.random.pick(&self.arrangement.planes);
+        let shared = self.arrangement.shared.iter().rfind(|array| array.ty == ty).copied();
         let (region, bytes) = match (self.random.below(10), shared) {
             (0..3, _) if plane.ty == ty => {
                 let place = self.own_element(plane);
@@ -334,7 +342,7 @@ impl Generator<'_> {
             }
             (3..7, Some(array)) => (array.region, array.length * array.stride),
             (7, _) => self.random.pick(&[(TABLE, 64), (PUSH, PUSH_BYTES)]),
-            (4..7, _) if self.layout.address.is_some() => (ADDRESSED, ADDRESSED_INPUT_BYTES),
+            (4..7, _) if self.arrangement.address.is_some() => (ADDRESSED, ADDRESSED_INPUT_BYTES),
             _ => (INPUT, INPUT_BYTES),
         };
         // Neighbouring loads: the fields of a record, or a window that slides over scalars.
@@ -362,11 +370,11 @@ impl Generator<'_> {
 
     /// Stores to one plane, or to several fields of one element as a vector's components are.
     pub fn store_output(&mut self) {
-        let first = self.random.below(self.layout.planes.len() as u32) as usize;
-        let plane = self.layout.planes[first];
+        let first = self.random.below(self.arrangement.planes.len() as u32) as usize;
+        let plane = self.arrangement.planes[first];
         let is_field =
             |other: &&Plane| other.region == plane.region && other.start.wrapping_sub(plane.start) < plane.stride;
-        let fields = self.layout.planes[first..].iter().take_while(is_field).count() as u32;
+        let fields = self.arrangement.planes[first..].iter().take_while(is_field).count() as u32;
         let count = self.random.pick(&[1, fields, fields]);
         let values: Vec<Value> = (0..count).map(|_| self.value(plane.ty, 2)).collect();
         let values: Vec<Value> = values.into_iter().map(|value| self.without_nan(value)).collect();
@@ -374,21 +382,21 @@ impl Generator<'_> {
         let flags = if self.random.one_in(12) { Flags::VOLATILE } else { Flags::NONE };
         for (field, value) in (0..).zip(values) {
             let store = Inst::new(Op::Store, Ty::Void, &[base, offset, value]).with_flags(flags);
-            self.b.push(store.with_imm(displacement.wrapping_add(field * plane.ty.bytes())));
+            self.b.push(store.with_displacement(displacement.wrapping_add(field * plane.ty.bytes())));
         }
     }
 
     /// One invocation stores to its workgroup's word.
     pub fn store_for_group(&mut self) {
         let (local, group) = (self.b.builtin(Builtin::LocalIndex), self.group_index());
-        let is_chosen = self.b.op_imm(Op::Eq, local, self.layout.spokesman.into());
+        let is_chosen = self.b.op_imm(Op::Eq, local, self.arrangement.spokesman.into());
         let value = if self.random.one_in(2) { self.value(Ty::I32, 1) } else { self.uniform_value(1) };
         let (base, offset, displacement) = self.element(TOTALS, GROUP_WORDS_START, group, 4);
         self.b.when(is_chosen, |b| b.store(base, offset, displacement, value));
     }
 
     fn private_element(&mut self, ty: Ty, depth: u32) -> Place {
-        let arrays: Vec<Array> = self.layout.private.iter().copied().filter(|array| array.ty == ty).collect();
+        let arrays: Vec<Array> = self.arrangement.private.iter().copied().filter(|array| array.ty == ty).collect();
         let array = self.random.pick(&arrays);
         if !array.indexed {
             return (self.b.region(array.region), self.b.i32(0), array.stride * self.random.below(array.length));
@@ -420,13 +428,13 @@ impl Generator<'_> {
     }
 
     pub fn use_workgroup_memory(&mut self) {
-        let (total, zero) = (self.b.region(self.layout.shared_total), self.b.i32(0));
+        let (total, zero) = (self.b.region(self.arrangement.shared_total), self.b.i32(0));
         if !self.converged || self.random.one_in(6) {
             let value = self.value(Ty::I32, 1);
-            self.b.push(Inst::new(Op::Atomic, Ty::I32, &[total, zero, value]).with_aux(AtomicOp::Add as u8));
+            self.b.push(Inst::atomic(AtomicOp::Add, Ty::I32, [total, zero], value));
             return;
         }
-        let array = self.random.pick(&self.layout.shared);
+        let array = self.random.pick(&self.arrangement.shared);
         let (value, writes) = (self.value(array.ty, 2), self.value(Ty::Bool, 1));
         self.barrier();
         if self.random.one_in(4) {

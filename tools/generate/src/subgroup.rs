@@ -11,7 +11,7 @@ const INTEGER_COMBINERS: &[Op] =
     &[Op::Add, Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor, Op::UMin, Op::UMax, Op::SMin, Op::SMax];
 
 fn ballot(b: &mut Builder, condition: Value, word: u32) -> Value {
-    b.push(Inst::new(Op::Ballot, Ty::I32, &[condition]).with_imm(word))
+    b.push(Inst::ballot(condition, word))
 }
 
 /// Whether the condition holds in some active lane of `lanes`.
@@ -62,7 +62,7 @@ impl Generator<'_> {
             }
             _ => self.without_nan(value),
         };
-        self.b.push(Inst::new(op, ty, &[value]).with_aux(combiner as u8).with_imm(cluster))
+        self.b.push(Inst::new(op, ty, &[value]).with_combiner(combiner).with_cluster(cluster))
     }
 
     pub fn vote(&mut self, depth: u32) -> Value {
@@ -82,7 +82,7 @@ impl Generator<'_> {
             }),
             _ => self.call(Spv::GroupNonUniformElect, &[], |b| {
                 let one = b.i32(1);
-                let before = b.push(Inst::new(Op::ExclusiveScan, Ty::I32, &[one]).with_aux(Op::Add as u8));
+                let before = b.push(Inst::new(Op::ExclusiveScan, Ty::I32, &[one]).with_combiner(Op::Add));
                 b.op_imm(Op::Eq, before, 0)
             }),
         }
@@ -100,7 +100,7 @@ impl Generator<'_> {
         ]);
         self.spell(Spv::GroupNonUniformBallotBitCount, vec![Literal(operation as u32), words], Part::Whole, |b| {
             let own = b.select(condition, one, zero);
-            b.push(Inst::new(op, Ty::I32, &[own]).with_aux(Op::Add as u8).with_imm(cluster))
+            b.push(Inst::new(op, Ty::I32, &[own]).with_combiner(Op::Add).with_cluster(cluster))
         })
     }
 

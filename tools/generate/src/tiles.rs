@@ -92,8 +92,9 @@ impl Generator<'_> {
         let flags = if self.random.one_in(10) { Flags::VOLATILE } else { Flags::NONE };
         let (load, count) =
             (Inst::new(Op::Load, ty, &[base, offset]).with_flags(flags), self.random.pick(&[2, 3, 4, 6]));
-        let fields =
-            Vec::from_iter((0..count).map(|_| self.b.push(load.with_imm(self.random.below(reach) * ty.bytes()))));
+        let fields = Vec::from_iter(
+            (0..count).map(|_| self.b.push(load.with_displacement(self.random.below(reach) * ty.bytes()))),
+        );
         fields.into_iter().for_each(|field| self.observe(field));
     }
 

@@ -44,8 +44,8 @@ impl Generator<'_> {
 
     /// Reads and writes the fields of one element several times over, as a call in place does.
     pub fn update_in_place(&mut self) {
-        let first = self.random.below(self.layout.planes.len() as u32) as usize;
-        let fields = Vec::from_iter(self.layout.planes[first..].iter().copied().take(2));
+        let first = self.random.below(self.arrangement.planes.len() as u32) as usize;
+        let fields = Vec::from_iter(self.arrangement.planes[first..].iter().copied().take(2));
         for _ in 0..3 + self.random.below(4) {
             let plane = self.random.pick(&fields);
             self.optional(|this| {

@@ -44,8 +44,8 @@ impl Generator<'_> {
             let (base, offset, displacement) = self.element(region, field * element, index, stride);
             match self.random.below(5) {
                 0 if ty == Ty::I32 && space != Space::Private => {
-                    let atomic = Inst::new(Op::Atomic, ty, &[base, offset, value]).with_imm(displacement);
-                    self.b.push(atomic.with_aux(AtomicOp::Add as u8));
+                    let atomic = Inst::atomic(AtomicOp::Add, ty, [base, offset], value).with_displacement(displacement);
+                    self.b.push(atomic);
                 }
                 0..3 => self.b.store(base, offset, displacement, value),
                 _ => {

@@ -1,18 +1,18 @@
 //! The checks on each lane's access: its bounds, its races, and what it does with uninitialised bits.
 
-use super::super::lanes::each_lane;
-use super::super::memory::read;
-use super::super::program::Program;
-use super::super::wave::Wave;
-use super::super::{Memory, Place};
 use super::history::{Access, Mode};
-use super::order::{Cell, Class};
+use super::order::{AtomicEffect, Cell, Class};
 use super::taint::Taint;
 use super::{AddressMap, Event, Fault, Reachable, Sanitizer, Use};
+use crate::lanes::each_lane;
+use crate::memory::read;
+use crate::program::Program;
+use crate::wave::Wave;
+use crate::{Memory, Place};
 use wavesmith_ir::{Function, Inst, Note, Op, Scope, Space, Value};
 
 /// One lane's access, before it is made.
-pub(in super::super) struct Attempt<'a> {
+pub(crate) struct Attempt<'a> {
     pub wave: &'a Wave,
     pub lane: usize,
     pub at: Value,
@@ -23,8 +23,9 @@ pub(in super::super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    fn operand(&self, program: &Program, position: usize) -> u64 {
-        self.wave.registers.get(program.register(program.function.body[self.at].args[position]), self.lane)
+    /// The lane's bits of the operand that `which` picks.
+    fn operand(&self, program: &Program, which: fn(&Inst) -> Value) -> u64 {
+        self.wave.registers.get(program.register(which(&program.function.body[self.at])), self.lane)
     }
 }
 
@@ -48,7 +49,7 @@ impl Sanitizer<'_> {
     /// Sees the comparison of an index with its array's length.
     pub(super) fn check_index(&mut self, program: &Program, wave: &Wave, at: Value, is_first: bool) {
         let body = &program.function.body;
-        let [indices, lengths] = [0, 1].map(|position| program.register(body[at].args[position]));
+        let [indices, lengths] = body[at].sides().map(|side| program.register(side));
         let mut stray = if is_first { 0 } else { self.waves[wave.index as usize].stray };
         for lane in each_lane(wave.active & !stray) {
             let (index, length) = (wave.registers.get(indices, lane), wave.registers.get(lengths, lane));
@@ -56,7 +57,7 @@ impl Sanitizer<'_> {
             if taint.bits != 0 {
                 self.report_use(taint, self.event(wave, lane, at), Use::Address);
             } else if index >= length {
-                let index = body.ty(body[at].args[0]).signed(index);
+                let index = body.ty(body[at].left()).signed(index);
                 self.faults.add(Fault::Index { event: self.event(wave, lane, at), index, length });
             } else {
                 continue;
@@ -67,7 +68,7 @@ impl Sanitizer<'_> {
     }
 
     /// Sees one lane's access, and says whether it may be made. `shared` is the workgroup's memory.
-    pub(in super::super) fn access(
+    pub(crate) fn access(
         &mut self,
         program: &Program,
         attempt: &Attempt,
@@ -84,11 +85,14 @@ impl Sanitizer<'_> {
             shadow.private.forget(private_start, length as usize);
             return false;
         };
-        let taint_of = |position: usize| match inst.operands().get(position) {
-            Some(&value) => shadow.registers.get(program.register(value), lane),
-            None => Taint::CLEAN,
+        let taint_of = |values: &[Value]| {
+            values
+                .iter()
+                .map(|&value| shadow.registers.get(program.register(value), lane))
+                .fold(Taint::CLEAN, Taint::or)
         };
-        let (address_taint, value_taint) = (taint_of(0).or(taint_of(1)), taint_of(2).or(taint_of(3)));
+        let (base_and_offset, brought) = inst.operands().split_at(2);
+        let (address_taint, value_taint) = (taint_of(base_and_offset), taint_of(brought));
         let outside = match region {
             Some(_) => (u64::from(offset) + u64::from(bytes) > length).then_some(Fault::Outside {
                 event,
@@ -96,7 +100,9 @@ impl Sanitizer<'_> {
                 bytes,
                 length,
             }),
-            None => self.addresses.fault(event, attempt.operand(program, 0), offset, bytes, inst.op != Op::Load),
+            None => {
+                self.addresses.fault(event, attempt.operand(program, Inst::base), offset, bytes, inst.op != Op::Load)
+            }
         };
         if indexed && shadow.stray >> lane & 1 != 0 {
             return outside.is_none();
@@ -122,7 +128,7 @@ impl Sanitizer<'_> {
             Some(Space::Workgroup) => {
                 let start = start + offset as usize;
                 let old = read(&shared[start..][..bytes as usize]);
-                let values = [old, if inst.op == Op::Load { 0 } else { attempt.operand(program, 2) }];
+                let values = [old, if inst.op == Op::Load { 0 } else { attempt.operand(program, Inst::stored) }];
                 let (loaded, stored) = exchange(inst, event, self.shared_taint.load(start, bytes), value_taint, values);
                 stored.into_iter().for_each(|taint| self.shared_taint.store(start, bytes, taint));
                 shadow.registers.set(program.register(at), lane, loaded);
@@ -136,7 +142,7 @@ impl Sanitizer<'_> {
                 (Place::Buffer { slot, offset }, self.addresses.slots[slot as usize] + u64::from(offset))
             }
             None => {
-                let address = attempt.operand(program, 0).wrapping_add(offset.into());
+                let address = attempt.operand(program, Inst::base).wrapping_add(offset.into());
                 (Place::Address(address), address)
             }
         };
@@ -155,13 +161,15 @@ impl Sanitizer<'_> {
             Cell::Workgroup(address) => (&mut self.shared_history, address, Class::WorkgroupWrite),
             Cell::Buffer(address) => (&mut self.buffer_history, address, Class::BufferWrite),
         };
-        let writes = if op == Op::CompareExchange { old == attempt.operand(program, 3) } else { op != Op::Load };
+        let writes =
+            if op == Op::CompareExchange { old == attempt.operand(program, Inst::expected) } else { op != Op::Load };
         let mode = match atomic {
             None => Mode::Plain,
             Some(Scope::Device) => Mode::Atomic,
             Some(_) => Mode::NearAtomic,
         };
-        let changes_nothing = op == Op::Store && old == attempt.operand(program, 2) & u64::MAX >> (64 - 8 * bytes);
+        let changes_nothing =
+            op == Op::Store && old == attempt.operand(program, Inst::stored) & u64::MAX >> (64 - 8 * bytes);
         let access = Access { at, invocation: later.invocation, mode, writes, changes_nothing, memory };
         let mut race = |earlier, gap| self.faults.add(Fault::Race { earlier, later, offset, gap });
         history.access(address, bytes, &access, &self.order, &mut race);
@@ -169,7 +177,12 @@ impl Sanitizer<'_> {
             self.order.note_access(later.invocation, memory);
         }
         if let Some(scope) = atomic {
-            self.order.atomic(later.invocation, cell, scope, op != Op::Store, writes);
+            let effect = match op {
+                Op::Store => AtomicEffect::Write,
+                _ if writes => AtomicEffect::ReadAndWrite,
+                _ => AtomicEffect::Read,
+            };
+            self.order.atomic(later.invocation, cell, scope, effect);
         }
     }
 }

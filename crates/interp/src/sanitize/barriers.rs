@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::super::wave::{State, Wave};
 use super::{Absence, Fault, Sanitizer, invocation};
+use crate::wave::{State, Wave};
 use wavesmith_ir::{Body, Note, Value};
 
 /// The loops that a wave has entered, outermost first, each with the number of its round. Those that it has left are
@@ -11,7 +11,7 @@ use wavesmith_ir::{Body, Note, Value};
 #[derive(Default)]
 pub(super) struct Loops(Vec<(Value, u32)>);
 
-/// A point in a run. Earlier points compare as less.
+/// A point in a dispatch. Earlier points compare as less.
 type Position = SmallVec<[(Value, u32); 4]>;
 
 impl Loops {

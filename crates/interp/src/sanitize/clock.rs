@@ -3,12 +3,12 @@
 //! A join only notes its two sides, since most clocks are never asked anything. A question turns the clock into a
 //! persistent Patricia tree, whose merge skips the subtrees that both sides share.
 //!
-//! Once memory has run out, clocks stop growing and give wrong answers. The run then fails at its next step.
+//! Once memory has run out, clocks stop growing and give wrong answers. The dispatch then fails at its next step.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::super::headroom;
+use crate::headroom;
 
 /// A time for each class of access.
 pub(super) type Times = [u32; 3];
@@ -128,7 +128,7 @@ impl Node {
 }
 
 impl Drop for Node {
-    /// A chain of joins is as long as the run, so this must not recurse.
+    /// A chain of joins is as long as the dispatch, so this must not recurse.
     fn drop(&mut self) {
         let mut orphans = Vec::new();
         self.release_sides(&mut orphans);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use wavesmith_ir::Value;
 
-/// One invocation's run of an instruction.
+/// One invocation's execution of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
     pub at: Value,

@@ -1,21 +1,21 @@
 //! The accesses to each word of memory that a later one may race with.
 //!
 //! A word has a list of writes and a list of reads, newest first. A plain write replaces both, and any access replaces
-//! those of its own kind that plainly precede it. A list that is still too long loses its second oldest record: that
-//! can hide a race, but never invents one.
+//! those of its own kind that plainly precede it. A list that is still too long loses its second oldest footprint:
+//! that can hide a race, but never invents one.
 
 use rustc_hash::FxHashMap;
 
-use super::super::lanes::each_lane;
-use super::super::{Stopped, headroom};
 use super::order::{Class, Order, Stamp};
 use super::{Event, Gap};
+use crate::lanes::each_lane;
+use crate::{Stopped, headroom};
 use wavesmith_ir::Value;
 
 const PAGE_WORDS: u64 = 256;
-/// How many records of one mode a list keeps for the same bytes.
+/// How many footprints of one mode a list keeps for the same bytes.
 const KEPT: usize = 8;
-/// A record stands for up to this many neighbouring invocations.
+/// A footprint stands for up to this many neighbouring invocations.
 const BLOCK: u32 = 32;
 const END: u32 = 0;
 
@@ -39,8 +39,9 @@ pub(super) struct Access {
     pub memory: Class,
 }
 
+/// One instruction's access to a word, by some neighbouring invocations at one time.
 #[derive(Clone, Copy, Default)]
-struct Record {
+struct Footprint {
     /// The invocations of the block that made the access.
     members: u32,
     block: u8,
@@ -68,13 +69,13 @@ pub(super) struct History {
     last_page: Option<(u64, usize)>,
     words: Vec<Word>,
     /// A link is one more than an index.
-    records: Vec<Record>,
+    footprints: Vec<Footprint>,
     free: u32,
 }
 
-impl Record {
+impl Footprint {
     fn stamps(self, class: Class) -> impl Iterator<Item = Stamp> {
-        let Record { group, time, block, .. } = self;
+        let Footprint { group, time, block, .. } = self;
         let stamp = move |member| Stamp { group, invocation: u32::from(block) * BLOCK + member as u32, time, class };
         each_lane(self.members.into()).map(stamp)
     }
@@ -96,12 +97,12 @@ impl Record {
 impl History {
     pub fn clear(&mut self) {
         self.words.fill(Word::default());
-        self.records.clear();
+        self.footprints.clear();
         self.free = END;
     }
 
     /// Notes an access to some bytes, and gives `race` each earlier access that it races with. Without memory for
-    /// that it does nothing, and the run stops at its next step.
+    /// that it does nothing, and the dispatch stops at its next step.
     pub fn access(
         &mut self,
         address: u64,
@@ -118,9 +119,9 @@ impl History {
         }
     }
 
-    /// Finds a word's index, and sees to it that one more record fits.
+    /// Finds a word's index, and sees to it that one more footprint fits.
     fn make_room_for(&mut self, word: u64) -> Result<usize, Stopped> {
-        headroom::reserve(&mut self.records, 1)?;
+        headroom::reserve(&mut self.footprints, 1)?;
         let page = word / PAGE_WORDS;
         let start = match self.last_page {
             Some((last, start)) if last == page => start,
@@ -138,11 +139,11 @@ impl History {
         Ok(start + (word % PAGE_WORDS) as usize)
     }
 
-    /// The records of a list that touch some of these bytes.
-    fn touching(&self, first: u32, bytes: u8) -> impl Iterator<Item = Record> {
-        let record = |link: u32| self.records.get((link as usize).wrapping_sub(1)).copied();
-        std::iter::successors(record(first), move |newer| record(newer.next))
-            .filter(move |record| record.bytes & bytes != 0)
+    /// The footprints of a list that touch some of these bytes.
+    fn touching(&self, first: u32, bytes: u8) -> impl Iterator<Item = Footprint> {
+        let footprint = |link: u32| self.footprints.get((link as usize).wrapping_sub(1)).copied();
+        std::iter::successors(footprint(first), move |newer| footprint(newer.next))
+            .filter(move |footprint| footprint.bytes & bytes != 0)
     }
 
     fn access_word(
@@ -153,8 +154,8 @@ impl History {
         order: &Order,
         race: &mut impl FnMut(Event, Gap),
     ) -> Word {
-        let mut report = |record: Record, stamp: Stamp| {
-            let gap = if record.mode != Mode::Plain && access.mode != Mode::Plain {
+        let mut report = |footprint: Footprint, stamp: Stamp| {
+            let gap = if footprint.mode != Mode::Plain && access.mode != Mode::Plain {
                 Gap::NarrowScope
             } else if order.is_settled(stamp.group, stamp.time, Class::Read) {
                 Gap::OtherMemory
@@ -163,17 +164,17 @@ impl History {
             } else {
                 Gap::Unordered
             };
-            race(Event { at: Value(record.at), group: stamp.group, invocation: stamp.invocation }, gap);
+            race(Event { at: Value(footprint.at), group: stamp.group, invocation: stamp.invocation }, gap);
         };
         // Plain writes of one value that nothing orders are twins. They count as one write, which any of them makes.
         let is_plain_write = access.writes && access.mode == Mode::Plain;
         let mut twinned = 0;
-        for record in self.touching(word.writes, bytes) {
-            let Some(stamp) = record.unordered(access.memory, access, order) else { continue };
-            match record.mode {
-                Mode::Plain if is_plain_write && access.changes_nothing => twinned |= record.bytes & bytes,
-                Mode::Plain if !access.writes && record.bytes & bytes & !self.seen(word, access, order) == 0 => {}
-                _ => report(record, stamp),
+        for footprint in self.touching(word.writes, bytes) {
+            let Some(stamp) = footprint.unordered(access.memory, access, order) else { continue };
+            match footprint.mode {
+                Mode::Plain if is_plain_write && access.changes_nothing => twinned |= footprint.bytes & bytes,
+                Mode::Plain if !access.writes && footprint.bytes & bytes & !self.seen(word, access, order) == 0 => {}
+                _ => report(footprint, stamp),
             }
         }
         if !access.writes {
@@ -181,14 +182,14 @@ impl History {
             return word;
         }
         let changed = bytes & !twinned;
-        for record in self.touching(word.reads, changed) {
-            if let Some(stamp) = record.unordered(Class::Read, access, order) {
-                report(record, stamp);
+        for footprint in self.touching(word.reads, changed) {
+            if let Some(stamp) = footprint.unordered(Class::Read, access, order) {
+                report(footprint, stamp);
             }
         }
         if is_plain_write && changed != 0 {
-            word.reads = self.edit(word.reads, |record| record.bytes &= !changed);
-            word.writes = self.edit(word.writes, |record| record.bytes &= !changed);
+            word.reads = self.edit(word.reads, |footprint| footprint.bytes &= !changed);
+            word.writes = self.edit(word.writes, |footprint| footprint.bytes &= !changed);
         }
         word.writes = self.add(word.writes, bytes, access.memory, access, order);
         word
@@ -197,14 +198,14 @@ impl History {
     /// The bytes of which some plain write happens, or may happen, before `access`.
     fn seen(&self, word: Word, access: &Access, order: &Order) -> u8 {
         let precedes = |stamp| order.precedes(stamp, access.invocation);
-        let plain = self.touching(word.writes, 0xf).filter(|record| record.mode == Mode::Plain);
-        let seen = plain.filter(|record| record.has_lost_twins || record.stamps(access.memory).any(precedes));
-        seen.fold(0, |bytes, record| bytes | record.bytes)
+        let plain = self.touching(word.writes, 0xf).filter(|footprint| footprint.mode == Mode::Plain);
+        let seen = plain.filter(|footprint| footprint.has_lost_twins || footprint.stamps(access.memory).any(precedes));
+        seen.fold(0, |bytes, footprint| bytes | footprint.bytes)
     }
 
     /// Puts an access at the head of a list, and returns the new head.
     fn add(&mut self, first: u32, bytes: u8, class: Class, access: &Access, order: &Order) -> u32 {
-        let mut new = Record {
+        let mut new = Footprint {
             members: 1 << (access.invocation % BLOCK),
             block: (access.invocation / BLOCK) as u8,
             bytes,
@@ -215,8 +216,9 @@ impl History {
             at: access.at.0,
             next: END,
         };
-        let but_members = |record: &Record| (record.at, record.block, record.time, record.group, record.bytes);
-        if let Some(head) = self.records.get_mut((first as usize).wrapping_sub(1))
+        let but_members =
+            |footprint: &Footprint| (footprint.at, footprint.block, footprint.time, footprint.group, footprint.bytes);
+        if let Some(head) = self.footprints.get_mut((first as usize).wrapping_sub(1))
             && but_members(head) == but_members(&new)
         {
             head.members |= new.members;
@@ -248,35 +250,35 @@ impl History {
         self.allocate(new)
     }
 
-    /// Changes each record of a list, drops those that are left empty, and returns the new head.
-    fn edit(&mut self, mut first: u32, mut change: impl FnMut(&mut Record)) -> u32 {
+    /// Changes each footprint of a list, drops those that are left empty, and returns the new head.
+    fn edit(&mut self, mut first: u32, mut change: impl FnMut(&mut Footprint)) -> u32 {
         let (mut previous, mut link) = (END, first);
         while link != END {
-            let record = &mut self.records[link as usize - 1];
-            change(record);
-            let next = record.next;
-            if record.bytes != 0 && record.members != 0 {
+            let footprint = &mut self.footprints[link as usize - 1];
+            change(footprint);
+            let next = footprint.next;
+            if footprint.bytes != 0 && footprint.members != 0 {
                 previous = link;
             } else {
-                record.next = std::mem::replace(&mut self.free, link);
-                *(if previous == END { &mut first } else { &mut self.records[previous as usize - 1].next }) = next;
+                footprint.next = std::mem::replace(&mut self.free, link);
+                *(if previous == END { &mut first } else { &mut self.footprints[previous as usize - 1].next }) = next;
             }
             link = next;
         }
         first
     }
 
-    fn allocate(&mut self, record: Record) -> u32 {
+    fn allocate(&mut self, footprint: Footprint) -> u32 {
         if self.free == END {
-            self.records.push(record);
-            return self.records.len() as u32;
+            self.footprints.push(footprint);
+            return self.footprints.len() as u32;
         }
-        let next_free = std::mem::replace(&mut self.records[self.free as usize - 1], record).next;
+        let next_free = std::mem::replace(&mut self.footprints[self.free as usize - 1], footprint).next;
         std::mem::replace(&mut self.free, next_free)
     }
 }
 
 #[test]
-fn a_record_stays_small() {
-    assert_eq!(size_of::<Record>(), 24);
+fn a_footprint_stays_small() {
+    assert_eq!(size_of::<Footprint>(), 24);
 }

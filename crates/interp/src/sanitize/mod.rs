@@ -18,10 +18,10 @@ use std::ops::Range;
 pub(super) use accesses::Attempt;
 pub use fault::{Absence, Event, Fault, Gap, Use};
 
-use super::lanes::each_lane;
-use super::program::Program;
-use super::wave::Wave;
-use super::{Dispatch, Interpreter, Memory, Stopped, headroom};
+use crate::lanes::each_lane;
+use crate::program::Program;
+use crate::wave::Wave;
+use crate::{Dispatch, Interpreter, Memory, Stopped, headroom};
 use barriers::Loops;
 use fault::Faults;
 use history::History;
@@ -49,7 +49,7 @@ pub struct Reachable {
 
 /// Runs a whole dispatch, and returns its faults up to where it stopped, in the order in which they were found.
 ///
-/// `go_on` is told the number of finished workgroups from time to time, and cancels the run by returning false.
+/// `go_on` is told the number of finished workgroups from time to time, and cancels the dispatch by returning false.
 /// It fails only for lack of memory.
 pub fn run(
     function: &Function,
@@ -158,7 +158,7 @@ impl<'a> Sanitizer<'a> {
         let to = program.register(at);
         match (inst.op, self.notes[at]) {
             (Op::If, _) => {
-                let condition = program.register(inst.args[0]);
+                let condition = program.register(inst.condition());
                 if let Some(lane) = each_lane(shadow.registers.lanes(condition) & wave.active).next() {
                     let taint = shadow.registers.get(condition, lane);
                     self.report_use(taint, self.event(wave, lane, at), Use::Branch);
@@ -182,9 +182,7 @@ impl<'a> Sanitizer<'a> {
                 }
             }
             (_, Note::Index { first, .. }) => self.check_index(program, wave, at, first),
-            (Op::Fence, Note::Orders(semantics)) => {
-                self.order.fence(wave.index, wave.active, Scope::ALL[inst.aux as usize], semantics)
-            }
+            (Op::Fence, Note::Orders(semantics)) => self.order.fence(wave.index, wave.active, inst.scope(), semantics),
             _ => {}
         }
         Ok(())
@@ -220,7 +218,7 @@ pub fn note_on(function: &Function, at: Value) -> Note {
             Note::Access { variable, atomic: is_atomic.then_some(Scope::Device), indexed: false }
         }
         (Op::Barrier | Op::Fence, _) => {
-            let waits = inst.op == Op::Barrier || inst.aux == Scope::Subgroup as u8;
+            let waits = inst.op == Op::Barrier || inst.scope() == Scope::Subgroup;
             Note::Orders(Semantics { workgroup_memory: true, buffers: true, acquires: true, releases: true, waits })
         }
         _ => Note::None,

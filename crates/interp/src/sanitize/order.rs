@@ -6,9 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::super::headroom;
-use super::super::lanes::each_lane;
 use super::clock::{Clock, Times};
+use crate::headroom;
+use crate::lanes::each_lane;
 use wavesmith_ir::{Scope, Semantics};
 
 /// After this many atomics a workgroup may be spinning for ever, so joins are no longer put off.
@@ -45,6 +45,13 @@ pub(super) struct Stamp {
 pub(super) enum Cell {
     Workgroup(u64),
     Buffer(u64),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum AtomicEffect {
+    Read,
+    Write,
+    ReadAndWrite,
 }
 
 /// A clock for the same workgroup, and one for all others.
@@ -190,14 +197,17 @@ impl Order {
             }
             self.pool(members, &met);
             if scope == Scope::Subgroup {
-                return members().for_each(|index| self.invocations[index].acquire(false));
+                return members().for_each(|index| self.invocations[index].acquire_near());
             }
         }
         let (is_far, settled) = (scope == Scope::Device && semantics.buffers, self.settled_clock());
         for index in members() {
             let invocation = &mut self.invocations[index];
             if semantics.acquires {
-                invocation.acquire(is_far);
+                invocation.acquire_near();
+                if is_far {
+                    invocation.acquire_far();
+                }
             }
             if semantics.releases {
                 for class in [Class::Read].into_iter().chain(WRITES).filter(|class| class.is_ordered_by(semantics)) {
@@ -238,7 +248,7 @@ impl Order {
         self.pool(|| 0..count, &fenced);
         if semantics.acquires {
             let mut first = self.invocations[0].clone();
-            first.acquire(false);
+            first.acquire_near();
             self.invocations
                 .iter_mut()
                 .for_each(|one| (one.known, one.observed) = (first.known.clone(), first.observed.clone()));
@@ -280,7 +290,8 @@ impl Order {
     }
 
     /// An atomic access. One that both reads and writes adds to the cell's message, and a store replaces it.
-    pub fn atomic(&mut self, invocation: u32, cell: Cell, scope: Scope, reads: bool, writes: bool) {
+    pub fn atomic(&mut self, invocation: u32, cell: Cell, scope: Scope, effect: AtomicEffect) {
+        let (reads, writes) = (effect != AtomicEffect::Write, effect != AtomicEffect::Read);
         let Invocation { released, observed, .. } = &mut self.invocations[invocation as usize];
         let is_far = scope == Scope::Device && matches!(cell, Cell::Buffer(_));
         let has_news = writes && !(released.near.is_empty() && released.far.is_empty());
@@ -315,10 +326,13 @@ impl Order {
 }
 
 impl Invocation {
-    fn acquire(&mut self, is_far: bool) {
+    /// Comes to know what it has observed of its own workgroup.
+    fn acquire_near(&mut self) {
         self.known.join(&std::mem::take(&mut self.observed.near));
-        if is_far {
-            self.known.join(&std::mem::take(&mut self.observed.far));
-        }
+    }
+
+    /// Comes to know what it has observed of other workgroups.
+    fn acquire_far(&mut self) {
+        self.known.join(&std::mem::take(&mut self.observed.far));
     }
 }

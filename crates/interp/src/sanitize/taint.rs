@@ -1,11 +1,11 @@
 //! Follows uninitialised bits through values and memory. Copying them is no fault, and neither is computing something
 //! that is then thrown away.
 
-use super::super::lanes::each_lane;
-use super::super::memory::{read, write};
-use super::super::program::Program;
-use super::super::wave::Wave;
-use super::super::{Stopped, headroom};
+use crate::lanes::each_lane;
+use crate::memory::{read, write};
+use crate::program::Program;
+use crate::wave::Wave;
+use crate::{Stopped, headroom};
 use wavesmith_ir::{Class, Inst, Op, Ty, Value, eval};
 
 /// The load that first read some uninitialised bits, and its invocation.
@@ -123,8 +123,7 @@ impl TaintedRegisters {
             Op::Break => body[inst.partner()].partner(),
             op => {
                 self.tainted[to] = 0;
-                let operand = |position| inst.operands().get(position).map_or(0, |&value| program.register(value));
-                let operands = [0, 1, 2].map(operand);
+                let operands = program.operand_registers(inst);
                 let lanes = operands.iter().fold(0, |lanes, &register| lanes | self.tainted[register]) & wave.active;
                 if lanes != 0 && op.is_subgroup() {
                     self.across_lanes(wave, inst, to, operands);
@@ -132,7 +131,7 @@ impl TaintedRegisters {
                     for lane in each_lane(lanes) {
                         let taints = operands.map(|register| self.get(register, lane));
                         let values = operands.map(|register| wave.registers.get(register, lane));
-                        self.set(to, lane, Taint::of_result(op, inst.ty, body.ty(inst.args[0]), taints, values));
+                        self.set(to, lane, Taint::of_result(op, inst.ty, body.ty(inst.operands()[0]), taints, values));
                     }
                 }
                 return;
@@ -155,14 +154,16 @@ impl TaintedRegisters {
         for lane in each_lane(wave.active) {
             let first_of = |lanes: u64| each_lane(tainted & lanes).next().map_or(Taint::CLEAN, |n| self.get(from, n));
             let taint = match inst.op {
-                Op::Ballot => first_of(u64::MAX).with_bits(tainted.unbounded_shr(32 * inst.imm()) & inst.ty.mask()),
+                Op::Ballot => {
+                    first_of(u64::MAX).with_bits(tainted.unbounded_shr(32 * inst.ballot_word()) & inst.ty.mask())
+                }
                 Op::ReadFirst => first_of(1 << wave.active.trailing_zeros()),
                 Op::Shuffle => {
                     let chosen = first_of(1 << (wave.registers.get(second, lane) % self.width as u64));
                     self.get(second, lane).spread(inst.ty).or(chosen)
                 }
                 Op::Reduce => {
-                    let size = inst.imm() as usize;
+                    let size = inst.cluster() as usize;
                     first_of(u64::MAX >> (64 - size) << (lane / size * size)).spread(inst.ty)
                 }
                 Op::InclusiveScan => first_of(u64::MAX >> (63 - lane)).spread(inst.ty),

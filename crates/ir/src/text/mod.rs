@@ -64,11 +64,11 @@ fn implied_type(inst: &Inst, type_of: impl Fn(Value) -> Ty) -> Option<Ty> {
         Op::Load if inst.aux != 0 => Ty::I32,
         Op::Load | Op::Zext | Op::Sext | Op::Trunc | Op::FConvert | Op::Bitcast => return None,
         Op::SToF | Op::UToF | Op::FToS | Op::FToU => return None,
-        Op::Select => type_of(inst.args[1]),
-        Op::Atomic | Op::CompareExchange => type_of(inst.args[2]),
+        Op::Select => type_of(inst.arms()[0]),
+        Op::Atomic | Op::CompareExchange => type_of(inst.stored()),
         Op::Store | Op::If => Ty::Void,
         op if op.arity() == 0 => Ty::Void,
-        _ => type_of(inst.args[0]),
+        _ => type_of(inst.operands()[0]),
     })
 }
 

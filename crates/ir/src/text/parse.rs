@@ -211,7 +211,7 @@ impl<'a> Parser<'a> {
         let like_result = implied_type(&inst, |_| Ty::Region) == Some(Ty::Region);
         let shared = shared.or(stated.filter(|_| like_result));
         for (position, text) in texts.iter().enumerate().take(op.arity()) {
-            inst.args[position] = self.operand(text, fixed_type(op, position).or(shared))?;
+            inst.operands_mut()[position] = self.operand(text, fixed_type(op, position).or(shared))?;
         }
         let ty = stated.or(implied_type(&inst, |value| self.builder.ty(value)));
         inst.ty = ty.ok_or_else(|| format!("`{0}` needs its result's type, as in `{0} i32`", op.name()))?;

@@ -6,6 +6,8 @@
 //! - each operand is defined earlier and still in scope;
 //! - types, attributes, regions and origins are as the operation needs (`types.rs`).
 
+#[cfg(test)]
+mod tests;
 mod types;
 
 use std::fmt;
@@ -136,7 +138,10 @@ impl Verifier<'_> {
             Op::Break => {
                 let inside = partner < at && partner_op == Some(Op::Block) && at < self.body[partner].partner();
                 ensure!(inside, "its target is not a block around it");
-                ensure!(inst.args[2] == self.last_break[partner], "it is not chained to its block's previous break");
+                ensure!(
+                    inst.chained_break() == self.last_break[partner],
+                    "it is not chained to its block's previous break"
+                );
                 self.last_break[partner] = at;
                 self.reachable = false;
                 self.arguments(inst, self.body[partner].partner())?;
@@ -152,7 +157,7 @@ impl Verifier<'_> {
                 if partner_op == Some(Op::Block) {
                     let last = self.last_break[partner];
                     ensure!(last != Value::NONE, "nothing breaks out of the block");
-                    ensure!(self.body[partner].args[2] == last, "the block is not chained to its last break");
+                    ensure!(self.body[partner].chained_break() == last, "the block is not chained to its last break");
                 }
                 self.reachable = inst.op == Op::End;
             }

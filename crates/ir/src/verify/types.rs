@@ -92,10 +92,6 @@ fn attributes(function: &Function, inst: &Inst) -> Check {
         _ => 1,
     };
     ensure!(usize::from(inst.aux) < kinds, "its attribute, {}, means nothing", inst.aux);
-    ensure!(
-        Flags::NAMED.iter().fold(inst.flags, |rest, (flag, _)| rest.without(*flag)) == Flags::NONE,
-        "unknown flags"
-    );
     ensure!(!inst.flags.has(Flags::VOLATILE) || inst.op.is_access(), "only an access can be volatile");
     let (imm, lanes) = (inst.imm(), function.subgroup_size);
     match inst.op {

@@ -2,8 +2,9 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use super::{ROUNDER, Single, in_f32};
 use wavesmith_ir::{Builder, Flags, Op, Ty, Value, float_value};
+
+use super::{ROUNDER, Single, in_f32};
 
 /// e^r for |r| <= ln(2) / 2.
 const EXP: [f32; 6] = [1.0, 0.9999997, 0.49999148, 0.16667649, 0.04189815, 0.008289617];

@@ -1,7 +1,8 @@
 //! Functions of a float's exponent and mantissa, exact at every width.
 
-use super::exactly;
 use wavesmith_ir::{Builder, Op, Ty, Value};
+
+use super::exactly;
 
 /// Where an f32 or an f64 keeps its exponent, in the i32 that holds its top bits.
 struct Exponent {

@@ -1,8 +1,9 @@
 //! Directed rounding. Each function rounds to nearest, finds out which way that went, and steps back if need be.
 
+use wavesmith_ir::{Builder, Op, Ty, Value};
+
 use super::representation::top_word;
 use super::{exactly, frexp, ldexp};
-use wavesmith_ir::{Builder, Op, Ty, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {

@@ -2,8 +2,9 @@
 
 use std::f32::consts::{FRAC_1_PI, FRAC_PI_2, PI};
 
-use super::{ROUNDER, Single, in_f32};
 use wavesmith_ir::{Builder, Flags, Op, Value};
+
+use super::{ROUNDER, Single, in_f32};
 
 /// Terms that sum to pi. All are positive, so that reducing -0 keeps its sign.
 const PI_TERMS: [f32; 3] = [3.1415925, 1.5099579e-7, 1.0780606e-14];

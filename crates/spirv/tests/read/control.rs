@@ -112,7 +112,7 @@ fn a_loop_keeps_its_hint_and_carries_only_variables_that_live_around_it() {
         %body = Label; %old = Load %u32 %i; %step = Load %u32 %fixed; Store %scratch %step; %by = Load %u32 %scratch
         %new = IAdd %u32 %old %by; Store %i %new; %c = ULessThan %bool %new %x; BranchConditional %c %h %m; %m = Label",
     );
-    assert_eq!(kernel.built(Op::Loop)[0].aux, LoopHint::Unroll as u8);
+    assert_eq!(kernel.built(Op::Loop)[0].loop_hint(), LoopHint::Unroll);
     assert_eq!(kernel.built(Op::Param).len(), 1);
     assert!(kernel.read().0.regions.is_empty());
 }

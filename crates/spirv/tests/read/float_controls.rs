@@ -127,11 +127,11 @@ fn operands_steps_and_results_are_flushed() {
         %w = FConvert %f64 %denormal; %is = FOrdEqual %bool %w #0.0L; %r = Select %f %is %one %zero -> %one
         %w = SpecConstantOp %f64 FConvert %denormal; %is = FOrdEqual %bool %w #0.0L; %r = Select %f %is %one %zero -> %one";
     check("DenormFlushToZero", &WIDTHS[..2], elementary);
-    let halves = "FConvert %f #0.00001 -> %zero
+    let rows = "FConvert %f #0.00001 -> %zero
         SpecConstantOp %f FConvert #0.00001 -> %zero
         %p = ExtInst %u32 %glsl PackHalf2x16 #0.00001,0.00001; %b = UConvert %u16 %p; %r = Bitcast %f %b -> %zero
         %p = ExtInst %f32x2 %glsl UnpackHalf2x16 #1; %w = CompositeExtract %f32 %p 0; %is = FOrdEqual %bool %w #0.0; %r = Select %f %is %one %zero -> %one";
-    check("DenormFlushToZero", &WIDTHS[..1], halves);
+    check("DenormFlushToZero", &WIDTHS[..1], rows);
 }
 
 #[test]
@@ -168,8 +168,8 @@ fn every_step_rounds_toward_zero() {
         SpecConstantOp %f FConvert #0.99999999999L -> %below
         Glsl Degrees %most -> %most";
     check("RoundingModeRTZ", &WIDTHS[..2], narrowing);
-    let halves = "ConvertUToF %f #70000 -> %most
+    let rows = "ConvertUToF %f #70000 -> %most
         ConvertSToF %f #-70000 -> %-most
         %p = ExtInst %u32 %glsl PackHalf2x16 #0.99999,0.0; %b = UConvert %u16 %p; %r = Bitcast %f %b -> %below";
-    check("RoundingModeRTZ", &WIDTHS[..1], halves);
+    check("RoundingModeRTZ", &WIDTHS[..1], rows);
 }

@@ -238,7 +238,7 @@ fn pointers_stay_volatile_as_values() {
 fn memory_semantics_become_fences() {
     let fences = |text: &str| {
         let kernel = Kernel::new(&format!("%p = AccessChain %*word %out #0 %x; {text}"));
-        kernel.built(Op::Fence).iter().map(|fence| Scope::ALL[usize::from(fence.aux)]).collect::<Vec<_>>()
+        kernel.built(Op::Fence).iter().map(|fence| fence.scope()).collect::<Vec<_>>()
     };
     assert_eq!(fences("ControlBarrier #2 #2 #0x108; %v = AtomicIAdd %u32 %p #1 #0 #1"), []);
     assert_eq!(fences("ControlBarrier #3 #3 #0x108"), [Scope::Subgroup]);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use spirv::{Op as Spv, StorageClass};
 use wavesmith_ir::{Class, Ty, Value, ValueMap};
 
-use super::flow::Shape;
+use super::flow::Form;
 use super::{Id, MAIN, Routine, Writer, put};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +21,7 @@ impl Writer<'_> {
     pub(super) fn main(&mut self) {
         let void = self.ty(Ty::Void);
         self.begin_function(MAIN, void, &[]);
-        self.open(Value::NONE, Shape::Call, 0);
+        self.open(Value::NONE, Form::Call, 0);
         self.sequence(0..self.body.len() as u32);
         self.say(Spv::Return, &[]);
         self.end_function(Routine::default());
@@ -96,7 +96,7 @@ impl Writer<'_> {
             Results::Returned => self.declare_parameters(end, StorageClass::Function),
         }
         self.routine.returns = (results == Results::Returned).then_some(end);
-        self.open(block, Shape::Call, 0);
+        self.open(block, Form::Call, 0);
         self.sequence(inside);
         self.end_function(caller);
         self.ids = ids;

@@ -10,7 +10,7 @@ use wavesmith_ir::{Class, Op, Ty, Value};
 use super::{Id, Writer};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
+pub enum Form {
     Switch,
     Loop,
     /// The part of a loop before its continue target.
@@ -22,7 +22,7 @@ pub enum Shape {
 pub struct Construct {
     /// The block that leaving it leaves, if any.
     block: Value,
-    shape: Shape,
+    form: Form,
     merge: Id,
     /// The blocks further out that are being left by way of `merge`.
     passing: BTreeSet<Value>,
@@ -41,7 +41,7 @@ impl Writer<'_> {
                 Op::Block => self.block(at),
                 Op::Loop => self.repeat(at, Value::NONE),
                 Op::If => {
-                    let condition = self.id(inst.args[0]);
+                    let condition = self.id(inst.condition());
                     self.when(condition, |this, _| this.sequence(this.inside(at)));
                 }
                 Op::Break => {
@@ -69,8 +69,8 @@ impl Writer<'_> {
         let mut cases: Vec<(Value, Value, u32)> = Vec::new();
         let mut next = Some(first);
         while let Some(at) = next.filter(|&at| at.0 < end && self.body[at].op == Op::If)
-            && let condition = self.body[self.body[at].args[0]]
-            && let (Op::Eq, [selector, key, ..]) = (condition.op, condition.args)
+            && let condition = self.body[self.body[at].condition()]
+            && let (Op::Eq, &[selector, key]) = (condition.op, condition.operands())
             && let (Ty::I32, Some(key)) = (self.body.ty(selector), self.body.constant(key))
             && self.ids[selector] != 0
             && cases.iter().all(|case| case.1 == selector && case.2 != key as u32)
@@ -86,7 +86,7 @@ impl Writer<'_> {
         let targets = cases.iter().zip(&labels).flat_map(|(case, &label)| [case.2, label]);
         self.say(Spv::SelectionMerge, &[merge, 0]);
         self.say(Spv::Switch, &Vec::from_iter([self.ids[cases[0].1], merge].into_iter().chain(targets)));
-        self.open(Value::NONE, Shape::Switch, merge);
+        self.open(Value::NONE, Form::Switch, merge);
         for (&(case, ..), label) in cases.iter().zip(labels) {
             self.start(label);
             self.sequence(self.inside(case));
@@ -112,7 +112,8 @@ impl Writer<'_> {
 
     fn if_else(&mut self, block: Value, [arm, first, last]: [Value; 3]) {
         self.sequence(block.0 + 1..arm.0);
-        let ([then, otherwise, merge], condition) = ([(); 3].map(|()| self.new_id()), self.id(self.body[arm].args[0]));
+        let ([then, otherwise, merge], condition) =
+            ([(); 3].map(|()| self.new_id()), self.id(self.body[arm].condition()));
         self.say(Spv::SelectionMerge, &[merge, 0]);
         self.say(Spv::BranchConditional, &[condition, then, otherwise]);
         let sides = [(then, arm, first), (otherwise, self.body[arm].partner(), last)].map(|(label, after, exit)| {
@@ -182,7 +183,7 @@ impl Writer<'_> {
         if !self.is_member[param] {
             return self.variables[param];
         }
-        let (ty, member) = (self.ty(self.body.ty(param)), self.word(self.body[param].imm()));
+        let (ty, member) = (self.ty(self.body.ty(param)), self.word(self.body[param].position() as u32));
         let pointer = self.pointer(StorageClass::Function, ty);
         self.typed(Spv::AccessChain, pointer, &[self.variables[param], member])
     }
@@ -211,8 +212,8 @@ impl Writer<'_> {
         self.declare_parameters(self.body[block].partner(), StorageClass::Function);
     }
 
-    pub(super) fn open(&mut self, block: Value, shape: Shape, merge: Id) {
-        self.routine.open.push(Construct { block, shape, merge, passing: BTreeSet::new() });
+    pub(super) fn open(&mut self, block: Value, form: Form, merge: Id) {
+        self.routine.open.push(Construct { block, form, merge, passing: BTreeSet::new() });
     }
 
     /// Starts the innermost construct's merge block, where those who are only passing go on outwards.
@@ -228,12 +229,12 @@ impl Writer<'_> {
     fn leave(&mut self, block: Value) {
         let open = &mut self.routine.open;
         let depth = open.iter().position(|construct| construct.block == block).expect("the block is open");
-        let Construct { shape, merge, .. } = open[depth];
-        let crosses = |shape| open[depth + 1..].iter().any(|construct| construct.shape == shape);
-        if shape == Shape::Call {
+        let Construct { form, merge, .. } = open[depth];
+        let crosses = |form| open[depth + 1..].iter().any(|construct| construct.form == form);
+        if form == Form::Call {
             self.leave_function();
-        } else if crosses(Shape::Loop) || shape == Shape::Switch && crosses(Shape::Switch) {
-            let inner = open.iter_mut().rfind(|construct| construct.shape != Shape::Round).expect("one is crossed");
+        } else if crosses(Form::Loop) || form == Form::Switch && crosses(Form::Switch) {
+            let inner = open.iter_mut().rfind(|construct| construct.form != Form::Round).expect("one is crossed");
             inner.passing.insert(block);
             let merge = inner.merge;
             self.set_flag(block, true);
@@ -259,9 +260,9 @@ impl Writer<'_> {
             return self.repeat(first, at);
         }
         let [header, start, again, merge] = [(); 4].map(|()| self.new_id());
-        let shape = self.random.pick(&[Shape::Switch, Shape::Switch, Shape::Loop]);
+        let form = self.random.pick(&[Form::Switch, Form::Switch, Form::Loop]);
         self.go_on_at(header);
-        if shape == Shape::Switch {
+        if form == Form::Switch {
             let zero = self.word(0);
             self.say(Spv::SelectionMerge, &[merge, 0]);
             self.say(Spv::Switch, &[zero, start]);
@@ -270,9 +271,9 @@ impl Writer<'_> {
             self.say(Spv::LoopMerge, &[merge, again, 0]);
             self.go_on_at(start);
         }
-        self.open(at, shape, merge);
+        self.open(at, form, merge);
         self.sequence(inside);
-        if shape == Shape::Loop {
+        if form == Form::Loop {
             self.start(again);
             self.say(Spv::Branch, &[header]);
         }
@@ -296,15 +297,15 @@ impl Writer<'_> {
             phi_ends.push(self.routine.code.len());
         }
         // The IR numbers its hints as SPIR-V does.
-        self.say(Spv::LoopMerge, &[merge, again, body[at].aux.into()]);
+        self.say(Spv::LoopMerge, &[merge, again, body[at].loop_hint() as u32]);
         self.go_on_at(start);
-        self.open(block, Shape::Loop, merge);
+        self.open(block, Form::Loop, merge);
         // Breaking out of the round's last block is a `continue`.
         let last = inside.clone().map(Value).rfind(|&value| body[value].op == Op::End).map(|end| body[end].partner());
         if let Some(round) = last.filter(|&marker| body[marker].op == Op::Block) {
             self.sequence(inside.start..round.0);
             self.prepare(round);
-            self.open(round, Shape::Round, again);
+            self.open(round, Form::Round, again);
             self.sequence(self.inside(round));
             self.close();
             self.sequence(self.inside(round).end + 1..inside.end);

@@ -117,9 +117,11 @@ impl<'a> Writer<'a> {
 
     /// An offset as an index and a stride.
     fn as_product(&self, offset: Value) -> Option<(Value, u32)> {
-        let Inst { op, args: [index, by, ..], .. } = self.body[offset];
-        let stride = match op {
-            Op::Const if self.body.constant(offset) == Some(0) => return Some((offset, 0)),
+        if self.body.constant(offset) == Some(0) {
+            return Some((offset, 0));
+        }
+        let &[index, by] = self.body[offset].operands() else { return None };
+        let stride = match self.body[offset].op {
             Op::Mul => self.body.constant(by)?,
             Op::Shl => 1 << (self.body.constant(by)? % 32),
             _ => return None,
@@ -142,14 +144,14 @@ impl<'a> Writer<'a> {
             _ if self.is_portable => return self.guarded(inst, view, 0),
             _ if self.has_few_views => view.ty = if inst.op == Op::Atomic { view.ty } else { view.ty.as_int() },
             _ => {
-                let stride = self.as_product(inst.args[1]).map(|(_, stride)| stride);
+                let stride = self.as_product(inst.offset()).map(|(_, stride)| stride);
                 let stride = stride.filter(|stride| stride.is_multiple_of(view.ty.bytes()));
                 view.fields = (stride.unwrap_or(0) / view.ty.bytes()).max(1);
             }
         }
         let (unit, displacement) = (self.field_bytes(view), inst.displacement());
         let record = unit * view.fields;
-        let index = match self.as_product(inst.args[1]).filter(|(_, stride)| stride.is_multiple_of(record)) {
+        let index = match self.as_product(inst.offset()).filter(|(_, stride)| stride.is_multiple_of(record)) {
             Some((index, stride)) => {
                 let index = self.id(index);
                 let scaled = self.unless_neutral(Spv::IMul, index, stride / record, 1);
@@ -173,7 +175,7 @@ impl<'a> Writer<'a> {
 
     /// The index of the record that is `further` bytes on from an access, among records whose size is a power of two.
     fn shifted_index(&mut self, inst: &Inst, further: u32, record: u32) -> Id {
-        let offset = self.id(inst.args[1]);
+        let offset = self.id(inst.offset());
         let offset = self.unless_neutral(Spv::IAdd, offset, inst.displacement().wrapping_add(further), 0);
         self.unless_neutral(Spv::ShiftRightLogical, offset, record.ilog2(), 0)
     }
@@ -183,7 +185,8 @@ impl<'a> Writer<'a> {
         let first = &self.body[at];
         let following = self.body.iter().skip(at.index()).filter(|(_, inst)| inst.op.class() != Class::Floating);
         let fields = (0..view.fields).zip(following).take_while(|&(field, (_, inst))| {
-            (inst.op, inst.flags, &inst.args[..2]) == (first.op, first.flags, &first.args[..2])
+            (inst.op, inst.flags) == (first.op, first.flags)
+                && inst.base_and_offset() == first.base_and_offset()
                 && self.body.accessed_ty(inst) == view.ty
                 && inst.displacement() == first.displacement().wrapping_add(field * self.field_bytes(view))
         });
@@ -197,7 +200,7 @@ impl<'a> Writer<'a> {
         let (place, operands) = (self.chain(first, view, record, &[index]), self.memory_operands(first, view));
         accesses.iter().for_each(|&access| self.skipped[access] = true);
         if first.op == Op::Store {
-            let fields: Vec<Id> = accesses.iter().map(|&store| self.id(self.body[store].args[2])).collect();
+            let fields: Vec<Id> = accesses.iter().map(|&store| self.id(self.body[store].stored())).collect();
             let whole = self.typed(Spv::CompositeConstruct, record, &fields);
             self.say(Spv::Store, &[vec![place, whole], operands].concat());
             return 0;
@@ -236,7 +239,7 @@ impl<'a> Writer<'a> {
 
     /// An access with a bounds check of its own.
     fn guarded(&mut self, inst: &Inst, view: View, further: u32) -> Id {
-        let known = self.body.constant(inst.args[1]).map(|offset| (offset as u32).wrapping_add(inst.displacement()));
+        let known = self.body.constant(inst.offset()).map(|offset| (offset as u32).wrapping_add(inst.displacement()));
         let known = known.map(|offset| offset.wrapping_add(further) / view.ty.bytes());
         if let Some(index) = known.filter(|&index| Some(index) < self.fixed_length(view)) {
             let index = self.word(index);
@@ -257,7 +260,7 @@ impl<'a> Writer<'a> {
     fn chain(&mut self, inst: &Inst, view: View, pointee: Id, path: &[Id]) -> Id {
         let mut start = vec![self.array(view)];
         if view.region.is_none() {
-            let address = self.id(inst.args[0]);
+            let address = self.id(inst.base());
             start[0] = self.typed(Spv::ConvertUToPtr, start[0], &[address]);
         }
         start.extend(self.has_layout(view).then(|| self.word(0)));

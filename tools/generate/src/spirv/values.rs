@@ -41,14 +41,14 @@ impl Writer<'_> {
         let operands: Vec<Id> = inst.operands().iter().map(|&value| self.id(value)).collect();
         match (op, &operands[..]) {
             (Op::Builtin, _) => self.builtin(inst.builtin()),
-            (Op::Length, _) => self.buffer_bytes(self.body[inst.args[0]].imm() as usize),
+            (Op::Length, _) => self.buffer_bytes(self.body[inst.input()].region_index()),
             (Op::Barrier | Op::Fence, _) => self.barrier(op),
             (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, &[a, b]) if self.is_portable => self.divide(op, ty, a, b),
             (Op::Shl | Op::LShr | Op::AShr, &[a, b]) => self.shift(op, ty, a, b),
             (Op::Rotl, &[a, b]) => {
                 let back = self.op(Spv::SNegate, Ty::I32, &[b]);
-                let halves = [self.shift(Op::Shl, ty, a, b), self.shift(Op::LShr, ty, a, back)];
-                self.op(Spv::BitwiseOr, ty, &halves)
+                let parts = [self.shift(Op::Shl, ty, a, b), self.shift(Op::LShr, ty, a, back)];
+                self.op(Spv::BitwiseOr, ty, &parts)
             }
             (Op::UMulHi | Op::SMulHi, _) => {
                 let half = self.ty(ty);
@@ -61,14 +61,18 @@ impl Writer<'_> {
             (Op::Dot4, &[a, b]) => {
                 self.require(Capability::DotProduct);
                 self.require(Capability::DotProductInput4x8BitPacked);
-                let (dot, a, b) = [(Spv::UDot, a, b), (Spv::SUDot, a, b), (Spv::SUDot, b, a), (Spv::SDot, a, b)]
-                    [usize::from(inst.aux)];
+                let (dot, a, b) = match inst.signed_bytes() {
+                    [false, false] => (Spv::UDot, a, b),
+                    [true, false] => (Spv::SUDot, a, b),
+                    [false, true] => (Spv::SUDot, b, a),
+                    [true, true] => (Spv::SDot, a, b),
+                };
                 self.op(dot, ty, &[a, b, spirv::PackedVectorFormat::PackedVectorFormat4x8Bit as u32])
             }
             (Op::Pair, &[low, high]) => self.pair(low, high),
             (Op::High, &[a]) => self.high(a),
             _ if op.is_subgroup() => self.subgroup(inst, &operands),
-            (Op::Xor, &[a, _]) if self.body.constant(inst.args[1]) == Some(ty.mask()) => {
+            (Op::Xor, &[a, _]) if self.body.constant(inst.right()) == Some(ty.mask()) => {
                 self.op(if ty == Ty::Bool { Spv::LogicalNot } else { Spv::Not }, ty, &[a])
             }
             (Op::FMin | Op::FMax, _) if self.random.one_in(2) => {
@@ -214,14 +218,14 @@ impl Writer<'_> {
                 let word = self.ty(ty);
                 let words = self.declare(Spv::TypeVector, &[word, 4]);
                 let ballot = self.typed(Spv::GroupNonUniformBallot, words, &[scope, value]);
-                return self.op(Spv::CompositeExtract, ty, &[ballot, inst.imm()]);
+                return self.op(Spv::CompositeExtract, ty, &[ballot, inst.ballot_word()]);
             }
             Op::Shuffle => return self.op(Spv::GroupNonUniformShuffle, ty, &[scope, value, operands[1]]),
             Op::ReadFirst => return self.op(Spv::GroupNonUniformBroadcastFirst, ty, &[scope, value]),
             Op::InclusiveScan => (GroupOperation::InclusiveScan, None),
             Op::ExclusiveScan => (GroupOperation::ExclusiveScan, None),
-            _ if inst.imm() == self.function.subgroup_size => (GroupOperation::Reduce, None),
-            _ => (GroupOperation::ClusteredReduce, Some(self.word(inst.imm()))),
+            _ if inst.cluster() == self.function.subgroup_size => (GroupOperation::Reduce, None),
+            _ => (GroupOperation::ClusteredReduce, Some(self.word(inst.cluster()))),
         };
         let op = across_lanes(inst.combiner()).expect("the generator combines in no other way");
         self.op(op, ty, &[&[scope, operation as u32, value], cluster.as_slice()].concat())
