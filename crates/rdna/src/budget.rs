@@ -7,9 +7,10 @@ use crate::op::{Op, VECTOR, WHOLE};
 
 /// Enough for any reduction or scan, so that these registers are never spilled.
 const WHOLE_REGISTERS: u32 = 12;
-/// The fewest registers with which every instruction fits, and the ids that a wave starts with.
+/// Room for the operands of any vector instruction, and for the registers in whose lanes scalars spill.
 const LEAST_VECTOR_REGISTERS: u32 = 16;
-const LEAST_SCALAR_REGISTERS: u32 = 16;
+/// The widest load of arguments gives 16 words, aligned to 4, and the pair that holds their address stays live.
+const LEAST_SCALAR_REGISTERS: u32 = 20;
 
 pub struct Budget {
     pub chip: Chip,
@@ -29,7 +30,7 @@ impl Budget {
         self.cut_to.map_or(registers, |wanted| wanted.max(least).min(registers))
     }
 
-    /// The registers that cost no wave.
+    /// The most vector registers that a kernel can use without losing a wave.
     pub fn vector_registers(&self) -> u32 {
         self.cut(self.chip.vgprs_for(self.wave, self.waves(1)), LEAST_VECTOR_REGISTERS)
     }
@@ -54,14 +55,17 @@ impl Budget {
         let files = self.files(self.cut(most.saturating_sub(set_aside), LEAST_VECTOR_REGISTERS));
         let allocation = allocate(program, &files)?;
         let [used, whole] = [VECTOR, WHOLE].map(|class| allocation.usage[class.file as usize].registers);
+        // The most registers with which one more wave would fit.
         let fewer = (self.waves(used + whole) + 1..=self.waves(1))
             .map(|waves| chip.vgprs_for(self.wave, waves))
             .find(|&fewer| self.waves(fewer) > self.waves(used + whole));
+        // A second allocation takes time, and is unlikely to fit if it must save more than a fifth.
         if let Some(fewer) = fewer.map(|fewer| fewer.saturating_sub(whole)).filter(|fewer| 5 * fewer >= 4 * used) {
             let files = self.files(fewer);
-            match allocate(program, &files) {
-                Ok(tighter) if tighter.usage[VECTOR.file as usize].spills == 0 => return Ok((files, tighter)),
-                _ => {}
+            if let Ok(tighter) = allocate(program, &files)
+                && tighter.usage[VECTOR.file as usize].spills == 0
+            {
+                return Ok((files, tighter));
             }
         }
         Ok((files, allocation))

@@ -6,6 +6,19 @@ use crate::exec::find_unseen;
 use crate::machine::{Block, Condition, Exit, Flags, Inst, Op as Code, Operand, Type, Wave, data_address};
 use crate::op::{Kind, Op, SCALAR, Slot, VECTOR, WHOLE};
 
+/// Whether each instruction notes the step that made it, for reports. A step is a selected instruction or a move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tagging {
+    None,
+    Steps,
+}
+
+#[derive(Clone, Copy)]
+enum Transfer {
+    Spill,
+    Reload,
+}
+
 struct Emitter<'a> {
     program: &'a Program<Op>,
     allocation: &'a Allocation,
@@ -19,8 +32,14 @@ struct Emitter<'a> {
     starts: Option<Vec<usize>>,
 }
 
-pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_start: u32, tags: bool) -> Vec<Block> {
-    let (starts, mut steps) = (tags.then(Vec::new), 0..);
+pub fn emit(
+    program: &Program<Op>,
+    allocation: &Allocation,
+    wave: Wave,
+    slots_start: u32,
+    tagging: Tagging,
+) -> Vec<Block> {
+    let (starts, mut steps) = ((tagging == Tagging::Steps).then(Vec::new), 0..);
     let mut emitter = Emitter { program, allocation, wave, slots_start, insts: Vec::new(), last_test: None, starts };
     let unseen = find_unseen(program, allocation);
     let blocks = program.blocks.iter().zip(&allocation.moves).zip(unseen).map(|((block, moves), unseen)| {
@@ -51,6 +70,7 @@ pub fn emit(program: &Program<Op>, allocation: &Allocation, wave: Wave, slots_st
     blocks.collect()
 }
 
+/// The hardware's name for one of the allocator's registers. `vcc_lo` is kept for sequences, so its number is `vcc_hi`.
 pub fn register(allocation: &Allocation, file: u8, number: u32) -> Operand {
     match file {
         _ if file == SCALAR.file && Operand::Sgpr(number as u8) == Operand::VCC => Operand::VCC_HI,
@@ -65,12 +85,12 @@ impl Emitter<'_> {
         self.starts.iter_mut().for_each(|starts| starts.push(self.insts.len()));
     }
 
-    /// Waits for the block's end, since instructions are compared until then.
+    /// Tags a finished block. Done sooner, tags would keep `copy_register` from finding an equal instruction.
     fn tag(&mut self, steps: &mut impl Iterator<Item = u32>) {
         let Some(starts) = &mut self.starts else { return };
         starts.push(self.insts.len());
         for (bounds, step) in starts.windows(2).zip(steps) {
-            self.insts[bounds[0]..bounds[1]].iter_mut().for_each(|inst| inst.tag = crate::record::tag(step));
+            self.insts[bounds[0]..bounds[1]].iter_mut().for_each(|inst| inst.tag = crate::decisions::tag(step));
         }
         starts.clear();
     }
@@ -98,8 +118,10 @@ impl Emitter<'_> {
         self.insts.push(Inst::new(code, results, inputs));
     }
 
-    fn for_masks(&self, narrow: Code, wide: Code) -> Code {
-        if self.wave == Wave::W32 { narrow } else { wide }
+    /// In wave64 either operand may be a mask, which takes an aligned pair.
+    fn may_overlap(&self, one: Operand, other: Operand) -> bool {
+        let (Operand::Sgpr(one), Operand::Sgpr(other)) = (one, other) else { return false };
+        if self.wave == Wave::W64 { one / 2 == other / 2 } else { one == other }
     }
 
     fn instruction(&mut self, inst: &wavesmith_wave::Inst<Op>) {
@@ -125,8 +147,8 @@ impl Emitter<'_> {
                 }
             };
         }
-        let copy_mask = self.for_masks(Code::SMovB32, Code::SMovB64);
-        let whole = || {
+        let copy_mask = self.wave.for_masks(Code::SMovB32, Code::SMovB64);
+        let main_instruction = || {
             let mut inst = Inst::new(op.code, &results[..op.code.results().len()], &inputs[..types.len()]);
             (inst.modifiers, inst.dpp, inst.access, inst.offset) = (op.modifiers, op.dpp, op.access, op.offset);
             inst
@@ -135,7 +157,7 @@ impl Emitter<'_> {
         match op.kind {
             Kind::Nothing => {}
             Kind::Plain => {
-                self.insts.push(whole());
+                self.insts.push(main_instruction());
                 let is_harmless =
                     !op.code.has(Flags::WRITES_SCC) && matches!(results, [Operand::Vgpr(_), Operand::None]);
                 self.last_test = last_test.filter(|_| is_harmless);
@@ -153,14 +175,9 @@ impl Emitter<'_> {
                         &results[..1],
                         &inputs[2..],
                     );
-                    let pair = |operand: Operand| {
-                        if let Operand::Sgpr(number) = operand {
-                            Some(number & !u8::from(self.wave == Wave::W64))
-                        } else {
-                            None
-                        }
-                    };
-                    self.last_test = Some(test).filter(|_| !test.1.map(pair).contains(&pair(results[0])));
+                    if !test.1.iter().any(|&input| self.may_overlap(input, results[0])) {
+                        self.last_test = Some(test);
+                    }
                 }
             }
             Kind::DataAddress => {
@@ -169,12 +186,12 @@ impl Emitter<'_> {
             }
             Kind::ReadsVcc => {
                 self.push(copy_mask, &[Operand::VCC], &[self.operand(next)]);
-                self.insts.push(whole());
+                self.insts.push(main_instruction());
             }
             Kind::Guarded => {
-                let narrow = self.for_masks(Code::SAndSaveexecB32, Code::SAndSaveexecB64);
+                let narrow = self.wave.for_masks(Code::SAndSaveexecB32, Code::SAndSaveexecB64);
                 self.push(narrow, &[Operand::VCC], &[self.operand(next)]);
-                self.insts.push(whole());
+                self.insts.push(main_instruction());
                 self.push(copy_mask, &[Operand::EXEC], &[Operand::VCC]);
             }
         }
@@ -197,8 +214,12 @@ impl Emitter<'_> {
                 (Location::Constant(bits), Location::Register(to)) => {
                     self.push(code, &[register(to)], &[Operand::Constant(bits.into())])
                 }
-                (Location::Register(from), Location::Slot(slot)) => self.spill(register(from), slot + part, true),
-                (Location::Slot(slot), Location::Register(to)) => self.spill(register(to), slot + part, false),
+                (Location::Register(from), Location::Slot(slot)) => {
+                    self.transfer(Transfer::Spill, register(from), slot + part)
+                }
+                (Location::Slot(slot), Location::Register(to)) => {
+                    self.transfer(Transfer::Reload, register(to), slot + part)
+                }
                 _ => unreachable!("one end of a move is a register"),
             }
         }
@@ -216,13 +237,14 @@ impl Emitter<'_> {
         self.push(code, &[to], &[from]);
     }
 
-    fn spill(&mut self, register: Operand, slot: u32, is_store: bool) {
+    /// A scalar's slot is a lane of a vector register, and a vector's is in scratch memory.
+    fn transfer(&mut self, transfer: Transfer, register: Operand, slot: u32) {
         if let Operand::Sgpr(_) = register {
             let (first, lanes) = (self.allocation.usage[SCALAR.file as usize].first_host, self.wave.lanes());
             let (host, lane) = (Operand::Vgpr((first + slot / lanes) as u8), Operand::Constant((slot % lanes).into()));
-            return match is_store {
-                true => self.push(Code::VWritelaneB32, &[host], &[register, lane]),
-                false => self.push(Code::VReadlaneB32, &[register], &[host, lane]),
+            return match transfer {
+                Transfer::Spill => self.push(Code::VWritelaneB32, &[host], &[register, lane]),
+                Transfer::Reload => self.push(Code::VReadlaneB32, &[register], &[host, lane]),
             };
         }
         let offset = self.slots_start + 4 * slot;
@@ -231,9 +253,9 @@ impl Emitter<'_> {
         if immediate != offset {
             self.push(Code::SMovB32, &[base], &[Operand::Constant((offset - immediate).into())]);
         }
-        let inst = match is_store {
-            true => Inst::new(Code::ScratchStoreB32, &[], &[Operand::None, base, register]),
-            false => Inst::new(Code::ScratchLoadB32, &[register], &[Operand::None, base]),
+        let inst = match transfer {
+            Transfer::Spill => Inst::new(Code::ScratchStoreB32, &[], &[Operand::None, base, register]),
+            Transfer::Reload => Inst::new(Code::ScratchLoadB32, &[register], &[Operand::None, base]),
         };
         self.insts.push(inst.with_offset(immediate as i32));
     }

@@ -116,7 +116,9 @@ pub fn find_unseen(program: &Program<Op>, allocation: &Allocation) -> Vec<Vec<bo
         for (index, inst) in block.insts.iter().enumerate().rev() {
             needed |= moves_from(index + 1);
             let is_unread = || program.results(inst).iter().all(|result| reads[result.reg.index()] == 0);
-            if if inst.op.kind == Kind::Activate { !needed } else { inst.effect == Effect::None && is_unread() } {
+            let is_unseen =
+                if inst.op.kind == Kind::Activate { !needed } else { inst.effect == Effect::None && is_unread() };
+            if is_unseen {
                 program.inputs(inst).iter().for_each(|input| reads[input.reg.index()] -= 1);
                 unseen[number][index] = true;
             } else {

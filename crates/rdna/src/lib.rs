@@ -3,13 +3,13 @@
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
 mod budget;
+mod decisions;
 mod emit;
 mod exec;
 pub mod machine;
 mod op;
-mod order;
 mod passes;
-mod record;
+mod schedule_loads;
 mod select;
 mod stages;
 

@@ -1,5 +1,7 @@
 //! Instructions on virtual registers.
 
+use std::fmt;
+
 use wavesmith_wave::Class;
 
 use crate::machine::{Access, Dpp, Modifiers, Op as Code};
@@ -44,7 +46,7 @@ pub enum Kind {
     DataAddress,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Op {
     pub kind: Kind,
     pub code: Code,
@@ -74,5 +76,56 @@ impl Op {
             access: Access::empty(),
             offset: 0,
         }
+    }
+}
+
+/// As dumps show it: `v_fma_f32(-_, 0x40400000, _)`. Each `_` stands for one of the registers that are listed after it.
+impl fmt::Debug for Op {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.kind {
+            Kind::Nothing => return f.write_str("place"),
+            Kind::DataAddress => return f.write_str("address_of_tables"),
+            Kind::Plain => {}
+            Kind::Choose => f.write_str("choose by ")?,
+            Kind::Branch => f.write_str("branch by ")?,
+            Kind::Activate => f.write_str("set exec by ")?,
+            Kind::BranchOnAny => f.write_str("branch on any lane by ")?,
+            Kind::Guarded => f.write_str("guarded ")?,
+            Kind::ReadsVcc => f.write_str("with vcc ")?,
+        }
+        write!(f, "{}({})", self.code.name(), self.inputs_text())?;
+        if self.offset != 0 {
+            write!(f, " offset:{}", self.offset)?;
+        }
+        if self.modifiers.clamp {
+            f.write_str(" clamp")?;
+        }
+        if self.modifiers.op_sel != 0 {
+            write!(f, " op_sel:{:#b}", self.modifiers.op_sel)?;
+        }
+        if let Some(dpp) = self.dpp {
+            write!(f, " dpp:{:?}", dpp.shuffle)?;
+        }
+        self.access.iter_names().try_for_each(|(name, _)| write!(f, " {}", name.to_lowercase()))
+    }
+}
+
+impl Op {
+    fn inputs_text(&self) -> String {
+        let mut inputs = Vec::from_iter(self.has_suggestion.then(|| "prefer _".to_owned()));
+        let count = self.slots.iter().rposition(|&slot| slot != Slot::None).map_or(0, |last| last + 1);
+        for (index, &slot) in self.slots[..count].iter().enumerate() {
+            let text = match slot {
+                Slot::None => "off".to_owned(),
+                Slot::Operands(count) => vec!["_"; count.into()].join(":"),
+                Slot::Exec => "exec".to_owned(),
+                Slot::Constant(bits @ ..=64) => bits.to_string(),
+                Slot::Constant(bits) => format!("{bits:#x}"),
+            };
+            let sign = if self.modifiers.neg >> index & 1 != 0 { "-" } else { "" };
+            let bar = if self.modifiers.abs >> index & 1 != 0 { "|" } else { "" };
+            inputs.push(format!("{sign}{bar}{text}{bar}"));
+        }
+        inputs.join(", ")
     }
 }

@@ -7,17 +7,18 @@ use wavesmith_wave::survey::Allocated;
 use wavesmith_wave::{Allocation, Class, File, Location, Move, check, dump};
 
 use crate::budget::Budget;
+use crate::decisions::decisions;
+use crate::emit::{Tagging, emit};
 use crate::machine::{self, Argument, ArgumentKind, Block, Chip, Kernel, Wave};
 use crate::op::{SCALAR, VECTOR, WHOLE};
-use crate::record::Record;
+use crate::schedule_loads::schedule_loads;
 use crate::select::{Options, Selected, select};
-use crate::{emit, order};
 
 type Outcome = Result<(), Failure>;
-type Run = fn(&mut Generator) -> Outcome;
+type Action = fn(&mut Generator) -> Outcome;
 
 #[rustfmt::skip]
-pub const STAGES: &[Stage<Run>] = &[
+pub const STAGES: &[Stage<Action>] = &[
     required("select",   |g| g.select()),
     optional("schedule", |g| g.schedule()),
     required("allocate", |g| g.allocate()),
@@ -29,8 +30,6 @@ pub struct Generator<'a> {
     function: &'a Analysed,
     job: &'a Job<'a>,
     options: Options,
-    wave: Wave,
-    record: Option<Record>,
     selected: Option<Selected>,
     allocated: Option<([File; 3], Allocation)>,
     blocks: Vec<Block>,
@@ -43,10 +42,9 @@ pub fn generate(function: &Analysed, chip: Chip, job: &Job, trace: &mut Trace) -
         lanes => return Err(Failure::Unsupported(format!("{} has no subgroups of {lanes} lanes", chip.name()))),
     };
     let layout = KernargLayout { buffers: job.buffer_slots, push_bytes: job.push_bytes };
-    let options = Options { chip, layout, checked_bounds: job.checked_bounds, registers: job.probes.registers };
-    let record = job.wants_decisions.then(Record::default);
-    let mut generator =
-        Generator { function, job, options, wave, record, selected: None, allocated: None, blocks: Vec::new() };
+    let options =
+        Options { chip, wave, layout, checked_bounds: job.checked_bounds, wants_holders: job.wants_decisions };
+    let mut generator = Generator { function, job, options, selected: None, allocated: None, blocks: Vec::new() };
     run_machine_stages(STAGES, &mut generator, trace)?;
     generator.finish(trace)
 }
@@ -59,27 +57,28 @@ impl Generator<'_> {
     fn budget(&self) -> Budget {
         Budget {
             chip: self.options.chip,
-            wave: self.wave,
+            wave: self.options.wave,
             lds_bytes: self.selected().lds_bytes,
             invocations: self.function.invocations(),
             cut_to: self.job.probes.registers,
         }
     }
 
-    /// Where spill slots start in a lane's scratch memory.
+    /// Where spill slots start in a lane's scratch memory. The cap keeps sums from overflowing until a kernel that
+    /// needs too much is refused.
     fn slots_start(&self) -> u32 {
         self.selected().private_bytes.min(1 << 31).next_multiple_of(4)
     }
 
     fn select(&mut self) -> Outcome {
-        let selected = select(self.function, &self.options, self.wave, self.record.as_mut());
+        let selected = select(self.function, &self.options);
         self.selected = Some(selected.map_err(|at| unselectable(self.function, at))?);
         Ok(())
     }
 
     fn schedule(&mut self) -> Outcome {
         let registers = self.budget().vector_registers();
-        order::load_early(&mut self.selected.as_mut().expect("`select` has run").program, registers);
+        schedule_loads(&mut self.selected.as_mut().expect("`select` has run").program, registers);
         Ok(())
     }
 
@@ -97,13 +96,14 @@ impl Generator<'_> {
     fn emit(&mut self) -> Outcome {
         let (_, allocation) = self.allocated.as_ref().expect("`allocate` has run");
         let (program, slots_start) = (&self.selected().program, self.slots_start());
-        self.blocks = emit::emit(program, allocation, self.wave, slots_start, self.record.is_some());
+        let tagging = if self.job.wants_decisions { Tagging::Steps } else { Tagging::None };
+        self.blocks = emit(program, allocation, self.options.wave, slots_start, tagging);
         Ok(())
     }
 
     fn finish(self, trace: &mut Trace) -> Result<Code, Failure> {
         let slots_start = self.slots_start();
-        let Generator { function, job, options: Options { chip, layout, .. }, wave, record, blocks, .. } = self;
+        let Generator { function, job, options: Options { chip, wave, layout, .. }, blocks, .. } = self;
         let (selected, (files, allocation)) = self.selected.zip(self.allocated).expect("`allocate` has run");
         let kernel = Kernel {
             symbol: job.symbol.to_owned(),
@@ -120,7 +120,8 @@ impl Generator<'_> {
         let options = machine::Options { listing: job.wants_listing || job.wants_decisions, ..Default::default() };
         let output = machine::finish(blocks, &kernel, &options, trace)?;
         let allocated = Allocated { program: &selected.program, files: &files, allocation: &allocation };
-        let decisions = record.map(|record| record.into_decisions(&function.body, &allocated, &kernel, &output));
+        let decisions =
+            selected.holders.map(|holders| decisions(&holders, &function.body, &allocated, &kernel, &output));
         let statistics = Statistics {
             instructions: output.stats.instructions,
             code_bytes: output.stats.code_bytes,
@@ -140,7 +141,7 @@ impl Machine for Generator<'_> {
     fn dump(&self) -> String {
         let program = &self.selected().program;
         match &self.allocated {
-            _ if !self.blocks.is_empty() => machine::code_text(&self.blocks, self.wave),
+            _ if !self.blocks.is_empty() => machine::code_text(&self.blocks, self.options.wave),
             Some((files, allocation)) => dump(program, files, Some(allocation)).to_string(),
             None => dump(program, &self.budget().files(self.budget().vector_registers()), None).to_string(),
         }

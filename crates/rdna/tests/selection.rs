@@ -117,5 +117,5 @@ fn straight_code_never_sets_the_mask() {
 #[test]
 fn an_operation_that_lowering_should_have_removed_is_named() {
     let error = try_listing("%x = udiv %me, %group\nstore @out[%at], %x", true).unwrap_err();
-    assert_eq!(error, "gfx1100 has no code for `udiv` on i32");
+    assert!(error.contains("the target has no code for `udiv` on i32"), "{error}");
 }

@@ -15,6 +15,11 @@ pub enum Wave {
 }
 
 impl Wave {
+    /// Of an operation's 32-bit and 64-bit opcodes, the one that suits a lane mask.
+    pub(crate) fn for_masks(self, narrow: super::Op, wide: super::Op) -> super::Op {
+        if self == Wave::W32 { narrow } else { wide }
+    }
+
     #[inline]
     pub const fn lanes(self) -> u32 {
         match self {

@@ -168,11 +168,6 @@ impl Inst {
     }
 
     #[inline]
-    pub fn with_dpp(self, dpp: Dpp) -> Inst {
-        Inst { dpp: Some(dpp), ..self }
-    }
-
-    #[inline]
     pub(super) fn has_literal(&self) -> bool {
         self.inputs.contains(&Field::LITERAL)
     }

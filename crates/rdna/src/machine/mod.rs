@@ -10,7 +10,7 @@ mod encode;
 mod graph;
 mod hazards;
 mod hints;
-mod hoist;
+mod hoist_loads;
 mod inst;
 mod kernel;
 mod layout;

@@ -20,7 +20,6 @@ impl Operand {
     pub const VCC_HI: Operand = Operand::Sgpr(107);
     pub const M0: Operand = Operand::Sgpr(125);
     pub const EXEC: Operand = Operand::Sgpr(126);
-    pub const EXEC_HI: Operand = Operand::Sgpr(127);
     /// The scalar condition as an input, 0 or 1.
     pub const SCC: Operand = Operand::Sgpr(253);
 }

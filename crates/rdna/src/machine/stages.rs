@@ -5,15 +5,15 @@ use wavesmith_opt::pipeline::{Failure, Machine, Precedence, Stage, Trace, option
 use super::check::{Registers, check};
 use super::descriptor::Descriptor;
 use super::{
-    Block, Kernel, Options, Output, Stats, Wave, code_text, data, dual, elf, graph, hazards, hints, hoist, layout,
-    listing, metadata, print, shorten, waits,
+    Block, Kernel, Options, Output, Stats, Wave, code_text, data, dual, elf, graph, hazards, hints, hoist_loads,
+    layout, listing, metadata, print, shorten, waits,
 };
 
 type Outcome = Result<(), Failure>;
-type Run = fn(&mut Finisher) -> Outcome;
+type Action = fn(&mut Finisher) -> Outcome;
 
 #[rustfmt::skip]
-pub const STAGES: &[Stage<Run>] = &[
+pub const STAGES: &[Stage<Action>] = &[
     required("shorten", |f| f.shorten()),
     optional("hoist",   |f| f.hoist()),
     optional("pair",    |f| f.pair()),
@@ -69,7 +69,7 @@ impl Finisher<'_> {
     }
 
     fn hoist(&mut self) -> Outcome {
-        self.blocks.iter_mut().for_each(|block| hoist::hoist_loads(&mut block.insts, self.kernel.wave));
+        self.blocks.iter_mut().for_each(|block| hoist_loads::hoist_loads(&mut block.insts, self.kernel.wave));
         Ok(())
     }
 

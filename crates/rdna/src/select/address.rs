@@ -14,6 +14,7 @@ use wavesmith_wave::{Constraint, Reg};
 
 use super::Selector;
 use super::build::{Draft, Scope, Word, valu};
+use super::entry::Extent;
 use crate::machine::Op as Code;
 use crate::op::{Kind, PAIR};
 
@@ -156,7 +157,7 @@ impl Selector<'_> {
     pub(super) fn push_word(&self, load: Value) -> Option<u32> {
         let inst = &self.body[load];
         let is_push = self.space(load) == Some(&Space::Push) && self.facts.is_in_bounds(self.function, load);
-        let offset = self.constant(inst.args[1]).filter(|_| is_push)?.wrapping_add(inst.displacement());
+        let offset = self.constant(inst.offset()).filter(|_| is_push)?.wrapping_add(inst.displacement());
         offset.is_multiple_of(self.body.accessed_bytes(inst).min(4)).then(|| self.options.layout.push() + offset)
     }
 
@@ -195,7 +196,7 @@ impl Selector<'_> {
 
     /// Splits `start` plus an access's whole offset into a word and an immediate that add up without wrapping.
     fn split(&mut self, access: Value, start: u32, range: RangeInclusive<i32>) -> (Word, i32) {
-        let (offset, displacement) = (self.body[access].args[1], self.body[access].displacement());
+        let (offset, displacement) = (self.body[access].offset(), self.body[access].displacement());
         let fits = |rest: u32| Some(rest.wrapping_add(start) as i32).filter(|immediate| range.contains(immediate));
         if let Word::Const(bits) = self.word(offset) {
             let total = bits.wrapping_add(displacement).wrapping_add(start);
@@ -226,13 +227,14 @@ impl Selector<'_> {
     fn base(&mut self, access: Value) -> (Option<Reg>, u32) {
         let (inst, layout) = (&self.body[access], self.options.layout);
         let Some(region) = self.body.region_of(inst) else {
-            let (words, is_uniform) = (self.words[inst.args[0]], self.lanes.is_uniform(inst.args[0]));
-            return (is_uniform.then(|| self.device_base(inst.args[0], words)), 0);
+            let (words, is_uniform) = (self.words[inst.base()], self.lanes.is_uniform(inst.base()));
+            return (is_uniform.then(|| self.device_base(inst.base(), words)), 0);
         };
         let base = match self.function.regions[region].space {
             Space::Buffer { slot, .. } if self.options.checked_bounds => {
                 let whole_words = self.alignment(access) >= 4 && self.body.accessed_bytes(inst) >= 4;
-                return (Some(self.descriptor(slot, whole_words)), 0);
+                let extent = if whole_words { Extent::WholeWords } else { Extent::Bytes };
+                return (Some(self.descriptor(slot, extent)), 0);
             }
             Space::Buffer { slot, .. } => return (Some(self.argument_at(layout.address(slot))), 0),
             Space::Push => return (Some(self.entry.kernarg), layout.push()),
@@ -243,7 +245,7 @@ impl Selector<'_> {
     }
 
     fn device_base(&mut self, address: Value, words: [Word; 2]) -> Reg {
-        // No offset is an i64, so the keys can't clash.
+        // The pair is remembered among the sums of offsets. No offset is an i64, so the keys can't clash.
         if let Some(Word::Reg(pair)) = self.scopes.available(self.places.sums.get(&(address, 0)).copied()) {
             return pair;
         }
@@ -262,7 +264,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn scalar_address(&mut self, access: Value, words: u32) -> Draft {
-        let code = super::opcodes::scalar_load(self.family(access) == Family::Buffer, words);
+        let code = super::opcodes::scalar_load(self.family(access), words);
         let ((base, start), mut draft) = (self.base(access), Draft::new(Kind::Plain, code));
         let (offset, immediate) = self.split(access, start, code.offsets());
         draft.op.offset = immediate;
@@ -282,14 +284,14 @@ impl Selector<'_> {
                 self.scalar(Code::SSubI32, &[length, Word::Const(spare)])
             }
         };
-        let offset = self.displaced(inst.args[1], inst.displacement());
+        let offset = self.displaced(inst.offset(), inst.displacement());
         self.compare(Code::VCmpGtU32, [limit.into(), offset.into()])
     }
 
     /// With `second`, the address is for two words of LDS that are this many bytes apart.
     pub(super) fn address(&mut self, access: Value, second: Option<u32>) -> Address {
         let (inst, family) = (&self.body[access], self.family(access));
-        let (offset, displacement) = (inst.args[1], inst.displacement());
+        let (offset, displacement) = (inst.offset(), inst.displacement());
         let (base, start) = self.base(access);
         let guard = self.needs_guard(access).then(|| self.lanes_inside(access));
         let (word, immediate) = match family {
@@ -304,7 +306,7 @@ impl Selector<'_> {
                 let both = second.map(|distance| (immediate / 4) | ((immediate + distance) / 4) << 8);
                 (self.displaced(offset, total - immediate), both.unwrap_or(immediate) as i32)
             }
-            // The hardware would judge each word by itself.
+            // The hardware checks each word alone, but a 64-bit value that the end cuts must lie wholly outside.
             Family::Buffer if self.body.accessed_bytes(inst) == 8 => {
                 let is_inside = self.lanes_inside(access);
                 (valu!(self, Code::VCndmaskB32, OUTSIDE, self.displaced(offset, displacement), is_inside), 0)
@@ -313,7 +315,7 @@ impl Selector<'_> {
         };
         let vector = match (family, base) {
             (Family::Global, None) => {
-                let [mut low, mut high] = self.words[inst.args[0]];
+                let [mut low, mut high] = self.words[inst.base()];
                 if word != Word::ZERO {
                     let carry;
                     [low, _, carry] = self.vector(Code::VAddCoU32, &[low.into(), word.into()]);

@@ -13,7 +13,7 @@ impl Selector<'_> {
     fn scalar_comparison(&self, value: Value) -> Option<(Code, [Word; 2])> {
         let inst = &self.body[value];
         let code = opcodes::scalar_comparison(inst.op)?;
-        Some((code, [self.as_scalar(self.word(inst.args[0]))?, self.as_scalar(self.word(inst.args[1]))?]))
+        Some((code, [self.as_scalar(self.word(inst.left()))?, self.as_scalar(self.word(inst.right()))?]))
     }
 
     /// The start of an instruction that sets `scc` to a uniform boolean.
@@ -24,8 +24,8 @@ impl Selector<'_> {
             return draft;
         }
         let (code, mask) = match self.negated(condition) {
-            Some(opposite) => (self.for_masks(Code::SAndNot1B32, Code::SAndNot1B64), opposite),
-            None => (self.for_masks(Code::SAndB32, Code::SAndB64), condition),
+            Some(opposite) => (self.wave.for_masks(Code::SAndNot1B32, Code::SAndNot1B64), opposite),
+            None => (self.wave.for_masks(Code::SAndB32, Code::SAndB64), condition),
         };
         let mut draft = Draft::new(kind, code);
         draft.slot(Slot::Exec);
@@ -41,7 +41,7 @@ impl Selector<'_> {
 
     fn negated(&self, value: Value) -> Option<Value> {
         let inst = &self.body[value];
-        (inst.op == Ir::Xor && self.word(inst.args[1]) == Word::ONES).then_some(inst.args[0])
+        (inst.op == Ir::Xor && self.word(inst.right()) == Word::ONES).then(|| inst.left())
     }
 
     /// A vector comparison that is better made again with the opposite sense than complemented.
@@ -61,7 +61,7 @@ impl Selector<'_> {
             return self.choose(self.mask_class, at, arms);
         }
         let inst = &self.body[at];
-        let (operands, mut ty) = ([inst.args[0], inst.args[1]], self.body.ty(inst.args[0]));
+        let (operands, mut ty) = (inst.sides(), self.body.ty(inst.left()));
         let mut args = operands.map(|operand| self.float_arg(operand));
         if ty == Ty::F32
             && let [Some(x), Some(y)] = operands.map(|operand| self.half_arg(operand))
@@ -110,21 +110,22 @@ impl Selector<'_> {
             MaskOp::AndNot => (Code::SAndNot1B32, Code::SAndNot1B64),
             MaskOp::OrNot => (Code::SOrNot1B32, Code::SOrNot1B64),
         };
-        let result = Word::Reg(self.simple(self.for_masks(narrow, wide), self.mask_class, &[a, b]));
+        let result = Word::Reg(self.simple(self.wave.for_masks(narrow, wide), self.mask_class, &[a, b]));
         let [first, second] = [a, b].map(|mask| self.lies_within(mask, self.active));
-        if match op {
+        let stays_active = match op {
             MaskOp::And => first || second,
             MaskOp::Or => first && second,
             MaskOp::AndNot => first,
             MaskOp::OrNot => false,
-        } {
+        };
+        if stays_active {
             self.note_within(result, self.active);
         }
         result
     }
 
     pub(super) fn logic(&mut self, at: Value) -> Word {
-        let (op, [x, y, ..]) = (self.body[at].op, self.body[at].args);
+        let (inst, op) = (&self.body[at], self.body[at].op);
         let (plain, complemented) = match op {
             Ir::And => (MaskOp::And, MaskOp::AndNot),
             Ir::Or => (MaskOp::Or, MaskOp::OrNot),
@@ -132,11 +133,12 @@ impl Selector<'_> {
                 if let Some(comparison) = self.negated(at).and_then(|inner| self.opposite(inner)) {
                     return self.comparison(comparison, false);
                 }
-                let code = self.for_masks(Code::SXorB32, Code::SXorB64);
-                return Word::Reg(self.simple(code, self.mask_class, &[self.word(x), self.word(y)]));
+                let code = self.wave.for_masks(Code::SXorB32, Code::SXorB64);
+                return Word::Reg(self.simple(code, self.mask_class, &inst.sides().map(|side| self.word(side))));
             }
             _ => return self.unsupported(),
         };
+        let [x, y] = inst.sides();
         for (one, other) in [(y, x), (x, y)] {
             let other = self.word(other);
             if self.uses[one] == 1 && self.is_near(one) && self.scalar_comparison(one).is_some() {
@@ -151,7 +153,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn choice(&mut self, at: Value) -> [Word; 2] {
-        let (ty, [condition, x, y, _]) = (self.body.ty(at), self.body[at].args);
+        let inst = &self.body[at];
+        let (ty, condition, [x, y]) = (inst.ty, inst.condition(), inst.arms());
         let (mask, is_uniform) = (self.word(condition), self.lanes.is_uniform(condition));
         let mut words = [Word::ZERO; 2];
         for (part, word) in words[..word_count(ty)].iter_mut().enumerate() {

@@ -1,7 +1,7 @@
 //! Emits instructions, and brings their operands within the hardware's limits.
 
 use smallvec::SmallVec;
-use wavesmith_ir::Value;
+use wavesmith_ir::{Value, Width};
 use wavesmith_wave::{BlockId, Class, Constraint, Effect, Operand, Reg};
 
 use super::Selector;
@@ -18,6 +18,24 @@ pub enum Word {
 impl Word {
     pub const ZERO: Word = Word::Const(0);
     pub const ONES: Word = Word::Const(u32::MAX);
+
+    /// A constant's low and high words.
+    pub fn pair(bits: u64) -> [Word; 2] {
+        [Word::Const(bits as u32), Word::Const((bits >> 32) as u32)]
+    }
+}
+
+/// How a number that is narrower than a word fills the bits above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    Zero,
+    Sign,
+}
+
+impl From<Width> for Extension {
+    fn from(width: Width) -> Extension {
+        if width.is_signed() { Extension::Sign } else { Extension::Zero }
+    }
 }
 
 /// An input of vector arithmetic. Only a wide one has a second word.
@@ -169,32 +187,27 @@ struct Bus {
 
 impl Bus {
     fn take(&mut self) -> bool {
-        self.room > 0 && {
-            self.room -= 1;
-            true
-        }
+        let has_room = self.room > 0;
+        self.room -= usize::from(has_room);
+        has_room
     }
 
     fn admits(&mut self, reg: Reg) -> bool {
+        if !self.regs.contains(&Some(reg)) && self.take() {
+            self.regs[self.room] = Some(reg);
+        }
         self.regs.contains(&Some(reg))
-            || self.take() && {
-                self.regs[self.room] = Some(reg);
-                true
-            }
     }
 
     fn admits_constant(&mut self, ty: Type, bits: u64) -> bool {
-        ty.inline(bits).is_some()
-            || match (ty.literal(bits), self.literal) {
-                (None, _) => false,
-                (Some(word), Some(taken)) => word == taken,
-                (word, None) => {
-                    self.take() && {
-                        self.literal = word;
-                        true
-                    }
-                }
-            }
+        if ty.inline(bits).is_some() {
+            return true;
+        }
+        let Some(word) = ty.literal(bits) else { return false };
+        if self.literal.is_none() && self.take() {
+            self.literal = Some(word);
+        }
+        self.literal == Some(word)
     }
 }
 
@@ -282,7 +295,7 @@ impl Selector<'_> {
         self.program.push(block, draft.op, effect, results, &draft.inputs);
     }
 
-    /// Adds two inputs of a scalar instruction, which has room for one literal.
+    /// Adds inputs of a scalar instruction, which has room for one literal.
     pub(super) fn scalar_inputs(&mut self, draft: &mut Draft, words: &[Word]) {
         let mut literal = None;
         for &word in words {
@@ -394,10 +407,5 @@ impl Selector<'_> {
         let mut draft = Draft::new(Kind::Nothing, Code::SNop);
         draft.inputs.extend(tuple(parts, Constraint::Aligned(class.align)));
         self.compute(draft, class, Constraint::Tied(0))
-    }
-
-    /// The opcode for the wave's width.
-    pub(super) fn for_masks(&self, narrow: Code, wide: Code) -> Code {
-        if self.mask_class == SCALAR { narrow } else { wide }
     }
 }

@@ -27,7 +27,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn set_exec(&mut self, mask: Word) {
-        let mut draft = Draft::new(Kind::Activate, self.for_masks(Code::SMovB32, Code::SMovB64));
+        let mut draft = Draft::new(Kind::Activate, self.wave.for_masks(Code::SMovB32, Code::SMovB64));
         draft.word(mask);
         self.push(&draft, Effect::Keep, &[]);
     }
@@ -131,7 +131,7 @@ impl Select for Selector<'_> {
     }
 
     fn branch_on_any(&mut self, mask: &Regs) {
-        let mut draft = Draft::new(Kind::BranchOnAny, self.for_masks(Code::SMovB32, Code::SMovB64));
+        let mut draft = Draft::new(Kind::BranchOnAny, self.wave.for_masks(Code::SMovB32, Code::SMovB64));
         draft.word(self.word_of(mask[0]));
         self.push(&draft, Effect::Keep, &[]);
     }

@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 use wavesmith_ir::{Builtin, Op as Ir, Space};
 use wavesmith_wave::{BlockId, Constraint, Effect, Reg};
 
-use super::build::{Draft, Word, tuple, valu};
+use super::address::Family;
+use super::build::{Draft, Extension, Word, tuple, valu};
 use super::{Selector, opcodes};
 use crate::machine::{Access, Ids, Op as Code, Wave};
 use crate::op::{Kind, PAIR, QUAD, SCALAR, Slot, VECTOR};
@@ -13,6 +14,14 @@ use crate::op::{Kind, PAIR, QUAD, SCALAR, Slot, VECTOR};
 const RAW_BUFFER: u32 = 0x3101_6fac;
 /// A longer buffer counts as this long, since passes and addressing rely on offsets from 2^31 being outside.
 const LONGEST_BUFFER: u32 = i32::MAX as u32;
+
+/// How much of a buffer a descriptor covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Bytes,
+    /// A word that the buffer's end cuts lies outside, however the hardware rounds.
+    WholeWords,
+}
 
 pub struct Entry {
     pub ids: Ids,
@@ -27,7 +36,7 @@ pub struct Entry {
     words: Vec<Option<Reg>>,
     /// For each buffer, its length once that is clamped.
     lengths: Vec<Option<Reg>>,
-    /// For each buffer, a descriptor with its exact length, and one with its whole words.
+    /// For each buffer, a descriptor of each [`Extent`].
     descriptors: Vec<[Option<Reg>; 2]>,
 }
 
@@ -62,7 +71,9 @@ impl Selector<'_> {
         entry.descriptors = vec![[None; 2]; layout.buffers as usize];
         for inst in self.body.insts.iter().filter(|inst| inst.op == Ir::Builtin) {
             let axis = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ].iter().position(|&id| id == inst.builtin());
-            axis.into_iter().for_each(|axis| entry.ids.workgroup[axis] = true);
+            if let Some(axis) = axis {
+                entry.ids.workgroup[axis] = true;
+            }
         }
         entry.ids.last_local_axis = self.function.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u8;
         (entry.kernarg, entry.local_ids) = (self.program.add_reg(PAIR), self.program.add_reg(VECTOR));
@@ -74,7 +85,7 @@ impl Selector<'_> {
         }
         self.at_entry(|selector| selector.push(&Draft::new(Kind::Nothing, Code::SNop), Effect::Keep, &results));
         if !self.function.invocations().is_multiple_of(self.wave.lanes()) {
-            let mut draft = Draft::new(Kind::Plain, self.for_masks(Code::SMovB32, Code::SMovB64));
+            let mut draft = Draft::new(Kind::Plain, self.wave.for_masks(Code::SMovB32, Code::SMovB64));
             draft.slot(Slot::Exec);
             self.active =
                 Word::Reg(self.at_entry(|selector| selector.compute(draft, selector.mask_class, Constraint::Any)));
@@ -106,21 +117,20 @@ impl Selector<'_> {
         length
     }
 
-    /// With `whole_words`, a word that the buffer's end cuts lies outside, however the hardware rounds.
-    pub(super) fn descriptor(&mut self, slot: u32, whole_words: bool) -> Reg {
-        if let Some(descriptor) = self.entry.descriptors[slot as usize][usize::from(whole_words)] {
+    pub(super) fn descriptor(&mut self, slot: u32, extent: Extent) -> Reg {
+        if let Some(descriptor) = self.entry.descriptors[slot as usize][extent as usize] {
             return descriptor;
         }
         let address = self.argument_at(self.options.layout.address(slot));
         let mut length = self.buffer_length(slot);
         let descriptor = self.at_entry(|selector| {
-            if whole_words {
+            if extent == Extent::WholeWords {
                 length = selector.simple(Code::SAndB32, SCALAR, &[Word::Reg(length), Word::Const(!3)]);
             }
             let format = selector.constant_reg(SCALAR, RAW_BUFFER);
             selector.gather(QUAD, &[address, length, format])
         });
-        self.entry.descriptors[slot as usize][usize::from(whole_words)] = Some(descriptor);
+        self.entry.descriptors[slot as usize][extent as usize] = Some(descriptor);
         descriptor
     }
 
@@ -128,8 +138,7 @@ impl Selector<'_> {
     pub(super) fn load_arguments(&mut self, reads: &[u32]) {
         let mut words = std::mem::take(&mut self.entry.words);
         words.iter_mut().for_each(|word| *word = word.filter(|reg| reads[reg.index()] > 0));
-        let (addresses, most) =
-            (self.options.layout.length(0) as usize / 4, if self.options.registers.is_some() { 4 } else { 16 });
+        let addresses = self.options.layout.length(0) as usize / 4;
         let is_read = |index: usize| words[index].is_some() || index < addresses && words[index & !1].is_some();
         let before = self.program[BlockId(0)].insts.len();
         let mut next = 0;
@@ -137,8 +146,7 @@ impl Selector<'_> {
             // A wider load must be more than a third full, and gain something from its second half.
             let count = |range: std::ops::Range<usize>| range.filter(|&index| is_read(index)).count();
             let pays = |&size: &usize| {
-                size <= most
-                    && first + size <= words.len()
+                first + size <= words.len()
                     && count(first + size / 2..first + size) > 0
                     && 3 * count(first..first + size) > size
             };
@@ -150,13 +158,14 @@ impl Selector<'_> {
                 next += usize::from(self.program.class(reg).width);
                 regs.push(reg);
             }
-            let mut draft = Draft::new(Kind::Plain, opcodes::scalar_load(false, size as u32));
+            let mut draft = Draft::new(Kind::Plain, opcodes::scalar_load(Family::Global, size as u32));
             draft.regs(&[self.entry.kernarg]);
             (draft.op.results[0], draft.op.offset, draft.op.access) =
                 (regs.len() as u8, 4 * first as i32, Access::INVARIANT);
             let results: SmallVec<[_; 16]> = tuple(&regs, Constraint::Aligned(size.min(4) as u8)).collect();
             self.at_entry(|selector| selector.push(&draft, Effect::None, &results));
         }
+        // The loads go before what uses them, right after the instruction that places the ids.
         self.program[BlockId(0)].insts[1..].rotate_left(before - 1);
         // The rest of the first block joins the second, so that the two are scheduled together.
         let first = self.program[BlockId(0)].insts.split_off(1);
@@ -168,7 +177,7 @@ impl Selector<'_> {
         match self.function.workgroup_size[axis] {
             1 => Word::ZERO,
             size if size == self.function.invocations() && axis == 0 => ids,
-            _ => self.extract(ids, 10 * axis as u32, 10, false),
+            _ => self.extract(ids, 10 * axis as u32, 10, Extension::Zero),
         }
     }
 

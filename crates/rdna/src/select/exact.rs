@@ -11,8 +11,7 @@ use crate::op::Kind;
 const OWN_ROOTS: u32 = 0x260;
 
 pub fn number(ty: Ty, value: f64) -> Arg {
-    let bits = float_bits(ty, value);
-    [Word::Const(bits as u32), Word::Const((bits >> 32) as u32)].into()
+    Word::pair(float_bits(ty, value)).into()
 }
 
 /// A division whose operands are moved to where no step overflows or underflows.

@@ -16,7 +16,7 @@ impl Selector<'_> {
         while let op @ (Ir::FNeg | Ir::FAbs) = self.body[value].op {
             neg ^= op == Ir::FNeg && !abs;
             abs |= op == Ir::FAbs;
-            value = self.body[value].args[0];
+            value = self.body[value].input();
         }
         (value, Arg { neg, abs, ..self.words[value].into() })
     }
@@ -31,7 +31,7 @@ impl Selector<'_> {
         let (ty, is_double) = (inst.ty, inst.ty == Ty::F64);
         let mut args = [Arg::from(0); 3];
         args.iter_mut().zip(inst.operands()).for_each(|(arg, &operand)| *arg = self.float_arg(operand));
-        let ([x, y, z], source) = (args, inst.args[0]);
+        let ([x, y, z], source) = (args, inst.operands().first().copied().unwrap_or(at));
         let is_estimate = inst.flags.has(Flags::APPROXIMATE) && !is_double;
         let code = match inst.op {
             Ir::FNeg | Ir::FAbs => return self.with_sign(ty, self.float_arg(at)),
@@ -138,7 +138,7 @@ impl Selector<'_> {
 
     fn extreme(&mut self, at: Value) -> [Word; 2] {
         let inst = &self.body[at];
-        let [x, y, ..] = inst.args;
+        let [x, y] = inst.sides();
         for (inner, other) in [(x, y), (y, x)] {
             let op = self.body[inner].op;
             let code = match (inst.op, op) {
@@ -149,12 +149,15 @@ impl Selector<'_> {
                 (Ir::FMax, Ir::FMin) => Code::VMinmaxF32,
                 _ => continue,
             };
-            let Some([a, b]) = self.absorbable(inner, op) else { continue };
+            if !self.is_absorbable(inner) {
+                continue;
+            }
+            let [a, b] = self.body[inner].sides();
             self.fused[at] = true;
             let saturates =
                 code == Code::VMaxminF32 && [b, other].map(|bound| self.constant(bound)) == [Some(0), Some(ONE)];
             let takes_clamp =
-                [Ir::FAdd, Ir::FSub, Ir::FMul, Ir::Fma].iter().any(|&op| self.absorbable(a, op).is_some());
+                matches!(self.body[a].op, Ir::FAdd | Ir::FSub | Ir::FMul | Ir::Fma) && self.is_absorbable(a);
             if saturates && takes_clamp && inst.flags.has(Flags::APPROXIMATE) {
                 self.clamps = true;
                 return self.float(a);

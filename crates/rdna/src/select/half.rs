@@ -16,7 +16,7 @@ pub fn wide_uses(body: &Body) -> ValueMap<bool> {
     // The operands whose high halves go to the result's, and nowhere else.
     let passed = |at: Value| match body[at].op {
         _ if body.ty(at) != Ty::I32 => 0..0,
-        Ir::And if constant(body[at].args[1]).is_some_and(|mask| mask <= 0xffff) => 0..0,
+        Ir::And if constant(body[at].right()).is_some_and(|mask| mask <= 0xffff) => 0..0,
         Ir::And | Ir::Or | Ir::Xor => 0..2,
         Ir::Select => 1..3,
         Ir::Shuffle | Ir::ReadFirst => 0..1,
@@ -26,7 +26,7 @@ pub fn wide_uses(body: &Body) -> ValueMap<bool> {
         let narrow = match inst.op {
             Ir::HalfToFloat => 0..1,
             Ir::Store if body.accessed_bytes(inst) <= 2 => 2..3,
-            Ir::Shl if constant(inst.args[1]).is_some_and(|amount| amount % 32 >= 16) => 0..1,
+            Ir::Shl if constant(inst.right()).is_some_and(|amount| amount % 32 >= 16) => 0..1,
             Ir::And if passed(at).is_empty() => 0..1,
             _ => passed(at),
         };
@@ -38,7 +38,7 @@ pub fn wide_uses(body: &Body) -> ValueMap<bool> {
             } else if body[value].op == Ir::Param {
                 pending.extend(body.incoming(value));
             } else {
-                pending.extend(&body[value].args[passed(value)]);
+                pending.extend(&body[value].operands()[passed(value)]);
             }
         }
     }
@@ -48,14 +48,14 @@ pub fn wide_uses(body: &Body) -> ValueMap<bool> {
 impl Selector<'_> {
     /// A word that holds the low 8 or 16 bits of an i32, and the multiple of that width at which they start.
     pub(super) fn field(&self, mut value: Value, bits: u32) -> (Word, u32) {
-        let constant = |value: Value| self.constant(self.body[value].args[1]);
+        let constant = |value: Value| self.constant(self.body[value].right());
         let low = (1 << bits) - 1;
         if self.body[value].op == Ir::And && constant(value).is_some_and(|mask| mask & low == low) {
-            value = self.body[value].args[0];
+            value = self.body[value].left();
         }
         let inst = &self.body[value];
         let (word, position) = match inst.op {
-            Ir::LShr | Ir::AShr if let Some(amount) = constant(value) => (self.word(inst.args[0]), amount),
+            Ir::LShr | Ir::AShr if let Some(amount) = constant(value) => (self.word(inst.left()), amount),
             Ir::Load if (bits / 8..4).contains(&self.body.accessed_bytes(inst)) => {
                 (self.words[value][1], self.position(value))
             }
@@ -76,7 +76,7 @@ impl Selector<'_> {
         let (core, Arg { neg, abs, .. }) = self.peel(value);
         let inst = &self.body[core];
         let arg = match inst.op {
-            Ir::HalfToFloat => self.half_bits(inst.args[0]),
+            Ir::HalfToFloat => self.half_bits(inst.input()),
             Ir::Const => {
                 let number = float_value(Ty::F32, inst.bits());
                 let bits = float_bits(Ty::F16, number);
@@ -88,7 +88,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn rounded_half(&mut self, at: Value) -> [Word; 2] {
-        let source = self.body[at].args[0];
+        let source = self.body[at].input();
         let raw = self.half_operation(source).unwrap_or_else(|| valu!(self, Code::VCvtF16F32, self.float_arg(source)));
         [if self.wide_uses[at] { valu!(self, Code::VAndB32, 0xffff, raw) } else { raw }, raw]
     }
@@ -110,18 +110,18 @@ impl Selector<'_> {
     }
 
     /// `low | high << 16` as one permutation, where `low` has only 16 bits.
-    pub(super) fn packed_halves(&mut self, low: Value, shifted: Value) -> Option<Word> {
+    pub(super) fn joined_fields(&mut self, low: Value, shifted: Value) -> Option<Word> {
         let inst = &self.body[shifted];
-        let is_raised = inst.op == Ir::Shl && self.constant(inst.args[1]) == Some(16);
+        let is_raised = inst.op == Ir::Shl && self.constant(inst.right()) == Some(16);
         let is_masked = || {
             let inst = &self.body[low];
-            inst.op == Ir::FloatToHalf || inst.op == Ir::And && self.constant(inst.args[1]) == Some(0xffff)
+            inst.op == Ir::FloatToHalf || inst.op == Ir::And && self.constant(inst.right()) == Some(0xffff)
         };
-        (is_raised && is_masked()).then(|| self.pack(self.field(low, 16), self.field(inst.args[0], 16)))
+        (is_raised && is_masked()).then(|| self.join_fields(self.field(low, 16), self.field(inst.left(), 16)))
     }
 
     /// A word made of two 16-bit fields.
-    pub(super) fn pack(&mut self, low: (Word, u32), high: (Word, u32)) -> Word {
+    pub(super) fn join_fields(&mut self, low: (Word, u32), high: (Word, u32)) -> Word {
         match (low, high) {
             ((Word::Const(low), 0), (Word::Const(high), 0)) => Word::Const(low & 0xffff | high << 16),
             ((low, 0), (high, 16)) if low == high => low,

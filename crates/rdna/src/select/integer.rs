@@ -2,15 +2,18 @@
 
 use wavesmith_ir::{Op as Ir, Ty, Value};
 
-use super::build::{Word, valu};
+use super::build::{Extension, Word, valu};
 use super::{Selector, opcodes};
 use crate::machine::Op as Code;
 
 impl Selector<'_> {
     pub(super) fn integer(&mut self, at: Value) -> Word {
         let inst = &self.body[at];
-        let last = inst.operands().last().copied().unwrap_or(at);
-        let words = [self.word(inst.args[0]), self.word(last)];
+        // A unary operation's operand is both.
+        let (Some(&first), Some(&last)) = (inst.operands().first(), inst.operands().last()) else {
+            return self.unsupported();
+        };
+        let words = [self.word(first), self.word(last)];
         let is_double = self.body.ty(last) == Ty::F64;
         match (inst.op, words.map(|word| self.as_scalar(word))) {
             (Ir::FToS, _) => {
@@ -29,52 +32,49 @@ impl Selector<'_> {
         }
     }
 
-    /// The source, position, width and signedness of a bit field that two instructions extract.
-    fn bit_field(&self, at: Value) -> Option<(Value, u32, u32, bool)> {
-        let (outer, inner) = (&self.body[at], &self.body[self.body[at].args[0]]);
+    /// The source, position, width and extension of a bit field that two instructions extract.
+    fn bit_field(&self, at: Value) -> Option<(Value, u32, u32, Extension)> {
+        let outer = &self.body[at];
+        let inner = &self.body[*outer.operands().first()?];
         let is_candidate =
             matches!((outer.op, inner.op), (Ir::And, Ir::LShr | Ir::AShr) | (Ir::LShr | Ir::AShr, Ir::Shl));
-        if !is_candidate || !self.is_near(outer.args[0]) {
+        if !is_candidate || !self.is_near(outer.left()) {
             return None;
         }
-        let (first, second) = (self.constant(inner.args[1])?, self.constant(outer.args[1])?);
+        let (first, second) = (self.constant(inner.right())?, self.constant(outer.right())?);
         let (position, width) = match outer.op {
             Ir::And => (first, (second & second.wrapping_add(1) == 0).then(|| second.count_ones())?),
             _ => (second.checked_sub(first)?, 32u32.checked_sub(second)?),
         };
-        ((1..32).contains(&width) && position <= 32 - width).then_some((
-            inner.args[0],
-            position,
-            width,
-            outer.op == Ir::AShr,
-        ))
+        let extension = if outer.op == Ir::AShr { Extension::Sign } else { Extension::Zero };
+        ((1..32).contains(&width) && position <= 32 - width).then_some((inner.left(), position, width, extension))
     }
 
-    pub(super) fn extract(&mut self, word: Word, position: u32, width: u32, signed: bool) -> Word {
-        match (self.as_scalar(word), signed) {
-            (Some(word), false) => self.scalar(Code::SBfeU32, &[word, Word::Const(width << 16 | position)]),
-            (Some(word), true) => self.scalar(Code::SBfeI32, &[word, Word::Const(width << 16 | position)]),
-            (None, false) if position == 0 => valu!(self, Code::VAndB32, (1 << width) - 1, word),
-            (None, false) if position + width == 32 => valu!(self, Code::VLshrrevB32, position, word),
-            (None, false) => valu!(self, Code::VBfeU32, word, position, width),
-            (None, true) => valu!(self, Code::VBfeI32, word, position, width),
+    pub(super) fn extract(&mut self, word: Word, position: u32, width: u32, extension: Extension) -> Word {
+        match (self.as_scalar(word), extension) {
+            (Some(word), Extension::Zero) => self.scalar(Code::SBfeU32, &[word, Word::Const(width << 16 | position)]),
+            (Some(word), Extension::Sign) => self.scalar(Code::SBfeI32, &[word, Word::Const(width << 16 | position)]),
+            (None, Extension::Zero) if position == 0 => valu!(self, Code::VAndB32, (1 << width) - 1, word),
+            (None, Extension::Zero) if position + width == 32 => valu!(self, Code::VLshrrevB32, position, word),
+            (None, Extension::Zero) => valu!(self, Code::VBfeU32, word, position, width),
+            (None, Extension::Sign) => valu!(self, Code::VBfeI32, word, position, width),
         }
     }
 
     fn scalar_integer(&mut self, at: Value, x: Word, y: Word) -> Word {
         let inst = &self.body[at];
         let scalar = |value: Value| self.as_scalar(self.word(value));
-        if let Some((source, position, width, signed)) = self.bit_field(at)
+        if let Some((source, position, width, extension)) = self.bit_field(at)
             && let Some(source) = scalar(source)
         {
-            return self.extract(source, position, width, signed);
+            return self.extract(source, position, width, extension);
         }
         if inst.op == Ir::Add {
-            for (shifted, other) in [(inst.args[0], y), (inst.args[1], x)] {
+            for (shifted, other) in [(inst.left(), y), (inst.right(), x)] {
                 let inner = &self.body[shifted];
                 if inner.op == Ir::Shl
                     && self.uses[shifted] == 1
-                    && let (Some(source), Some(amount @ 1..=4)) = (scalar(inner.args[0]), self.constant(inner.args[1]))
+                    && let (Some(source), Some(amount @ 1..=4)) = (scalar(inner.left()), self.constant(inner.right()))
                 {
                     let codes = [Code::SLshl1AddU32, Code::SLshl2AddU32, Code::SLshl3AddU32, Code::SLshl4AddU32];
                     return self.scalar(codes[amount as usize - 1], &[source, other]);
@@ -113,11 +113,13 @@ impl Selector<'_> {
         }
     }
 
-    /// Whether both factors fit in 24 bits, and if so whether as signed numbers.
-    fn short_factors(&self, product: Value) -> Option<bool> {
+    /// If both factors fit in 24 bits, how they extend from there.
+    fn short_factors(&self, product: Value) -> Option<Extension> {
         let factors = [0, 1].map(|position| self.facts.operand(product, position));
-        let unsigned = factors.iter().all(|factor| factor.fits_unsigned(24));
-        (unsigned || factors.iter().all(|factor| factor.fits_signed(24))).then_some(!unsigned)
+        if factors.iter().all(|factor| factor.fits_unsigned(24)) {
+            return Some(Extension::Zero);
+        }
+        factors.iter().all(|factor| factor.fits_signed(24)).then_some(Extension::Sign)
     }
 
     fn vector_integer(&mut self, at: Value, [x, y]: [Word; 2]) -> Word {
@@ -129,13 +131,13 @@ impl Selector<'_> {
                 if self.is_nonzero(at) { count } else { valu!(self, Code::VMinU32, 32, count) }
             }
             (Ir::Rotl, _) => valu!(self, Code::VAlignbitB32, x, x, self.minus(y)),
-            (Ir::Mul, _) if let Some(signed) = self.short_factors(at) => {
-                valu!(self, if signed { Code::VMulI32I24 } else { Code::VMulU32U24 }, y, x)
+            (Ir::Mul, _) if let Some(extension) = self.short_factors(at) => {
+                valu!(self, if extension == Extension::Sign { Code::VMulI32I24 } else { Code::VMulU32U24 }, y, x)
             }
             (Ir::Mul, Word::Const(factor)) if factor.wrapping_sub(1).is_power_of_two() => {
                 valu!(self, Code::VLshlAddU32, x, (factor - 1).ilog2(), x)
             }
-            (Ir::UMulHi, _) if self.short_factors(at) == Some(false) => valu!(self, Code::VMulHiU32U24, y, x),
+            (Ir::UMulHi, _) if self.short_factors(at) == Some(Extension::Zero) => valu!(self, Code::VMulHiU32U24, y, x),
             (op, _) => match opcodes::integer(op) {
                 Some([_, code]) => valu!(self, code, y, x),
                 None => self.unsupported(),
@@ -147,7 +149,7 @@ impl Selector<'_> {
         let inst = &self.body[at];
         let code = if inst.aux == 0 { Code::VDot4U32U8 } else { Code::VDot4I32Iu8 };
         let mut draft =
-            self.vector_draft(code, &[self.word(inst.args[0]), self.word(inst.args[1]), addend].map(Into::into));
+            self.vector_draft(code, &[self.word(inst.left()), self.word(inst.right()), addend].map(Into::into));
         draft.op.modifiers.neg = inst.aux;
         self.finish_vector(draft)[0]
     }
@@ -157,15 +159,15 @@ impl Selector<'_> {
         let inst = &self.body[value];
         let code = match inst.op {
             Ir::Dot4 => return Some(self.dot(value, addend)),
-            Ir::Popcount => return Some(valu!(self, Code::VBcntU32B32, self.word(inst.args[0]), addend)),
+            Ir::Popcount => return Some(valu!(self, Code::VBcntU32B32, self.word(inst.input()), addend)),
             Ir::Add => Code::VAdd3U32,
             Ir::Shl => Code::VLshlAddU32,
             Ir::Xor => Code::VXadU32,
-            Ir::Mul if self.short_factors(value)? => Code::VMadI32I24,
+            Ir::Mul if self.short_factors(value)? == Extension::Sign => Code::VMadI32I24,
             Ir::Mul => Code::VMadU32U24,
             _ => return None,
         };
-        self.three(code, [inst.args[0], inst.args[1]], addend)
+        self.three(code, inst.sides(), addend)
     }
 
     /// An instruction with three inputs, unless one of them would have to be copied for it.
@@ -176,26 +178,24 @@ impl Selector<'_> {
 
     /// One instruction for this operation and one of its operands.
     fn fused_integer(&mut self, at: Value) -> Option<Word> {
-        let (op, [x, y, ..]) = (self.body[at].op, self.body[at].args);
-        if let Some((source, position, width, signed)) = self.bit_field(at) {
-            return Some(self.extract(self.word(source), position, width, signed));
+        let (op, &[x, y]) = (self.body[at].op, self.body[at].operands()) else { return None };
+        if let Some((source, position, width, extension)) = self.bit_field(at) {
+            return Some(self.extract(self.word(source), position, width, extension));
         }
         if op == Ir::Or
-            && let Some(packed) = self.packed_halves(x, y).or_else(|| self.packed_halves(y, x))
+            && let Some(joined) = self.joined_fields(x, y).or_else(|| self.joined_fields(y, x))
         {
-            return Some(packed);
+            return Some(joined);
         }
         let orders = [(y, x), (x, y)];
         for &(inner, other) in &orders[usize::from(!op.commutes())..] {
-            let inner_op = self.body[inner].op;
-            let Some(operands) = self.absorbable(inner, inner_op) else { continue };
             // An operand that has absorbed one of its own would only give that one back.
-            if self.fused[inner] {
+            if !self.is_absorbable(inner) || self.fused[inner] {
                 continue;
             }
-            let fused = match opcodes::fused_integer(op, inner_op) {
+            let fused = match opcodes::fused_integer(op, self.body[inner].op) {
                 _ if op == Ir::Add => self.add_into(inner, self.word(other)),
-                Some(code) => self.three(code, operands, self.word(other)),
+                Some(code) => self.three(code, self.body[inner].sides(), self.word(other)),
                 None => None,
             };
             if fused.is_some() {

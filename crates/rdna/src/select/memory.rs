@@ -5,12 +5,21 @@ use wavesmith_ir::{Flags, Inst, Op as Ir, Scope, Space, Ty, Value, Width};
 use wavesmith_wave::{Constraint, Effect, Operand, Reg};
 
 use super::address::{Address, Family};
-use super::build::{Draft, Word, tuple, valu};
+use super::build::{Draft, Extension, Word, tuple, valu};
+use super::opcodes::OldValue;
 use super::{Selector, opcodes, word_count};
 use crate::machine::{Access, Op as Code};
 use crate::op::{Kind, SCALAR, VECTOR};
 
 type Words = SmallVec<[Word; 8]>;
+
+/// How a value of one or two bytes arrives in its register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Arrival {
+    /// Alone, and extended by the load.
+    Extended,
+    AmongNeighbours,
+}
 
 impl Selector<'_> {
     fn access_flags(&self, at: Value) -> Access {
@@ -41,65 +50,71 @@ impl Selector<'_> {
         if let Some(offset) = self.push_word(at) {
             let words: Words =
                 (0..word_count(inst.ty) as u32).map(|word| Word::Reg(self.argument_at(offset + 4 * word))).collect();
-            return self.define_loaded(at, &words, false);
+            return self.define_loaded(at, &words, Arrival::AmongNeighbours);
         }
-        let Some(run) = self.run_at(at) else { return };
-        let (first, count, is_alone) = (run.members[0], run.bytes.div_ceil(4), run.members.len() == 1);
+        let Some(bundle) = self.bundle_at(at) else { return };
+        let (first, count, is_alone) = (bundle.members[0], bundle.bytes.div_ceil(4), bundle.members.len() == 1);
+        let (arrival, extension) = if is_alone {
+            (Arrival::Extended, inst.width().into())
+        } else {
+            (Arrival::AmongNeighbours, Extension::Zero)
+        };
         let words = if self.is_scalar_load(at) {
             let draft = self.scalar_address(first, count);
             self.access(at, draft, None, count as usize, Constraint::Aligned(count.min(4) as u8))
         } else {
-            let address = self.address(first, run.second);
-            let code = match run.second {
+            let address = self.address(first, bundle.second);
+            let code = match bundle.second {
                 Some(_) => Code::DsLoad2addrB32,
-                None => opcodes::load(address.family, run.bytes, is_alone && inst.width().is_signed()),
+                None => opcodes::load(address.family, bundle.bytes, extension),
             };
             self.access(at, address.draft(code), address.guard, count as usize, Constraint::Any)
         };
         let mut position = 0;
-        for member in run.members {
-            self.define_loaded(member, &words[position / 4..], is_alone);
+        for member in bundle.members {
+            self.define_loaded(member, &words[position / 4..], arrival);
             position += self.body.accessed_bytes(&self.body[member]) as usize;
         }
     }
 
     /// Gives a load its value from the words that start with it.
-    fn define_loaded(&mut self, load: Value, words: &[Word], is_extended: bool) {
+    fn define_loaded(&mut self, load: Value, words: &[Word], arrival: Arrival) {
         let inst = &self.body[load];
         self.words[load] = match self.body.accessed_bytes(inst) {
             _ if inst.ty == Ty::Bool => [self.compare(Code::VCmpNeU32, [0.into(), words[0].into()]); 2],
             8 => [words[0], words[1]],
-            bytes if bytes == 4 || is_extended => [words[0]; 2],
-            bytes => [self.extract(words[0], self.position(load), 8 * bytes, inst.width().is_signed()), words[0]],
+            bytes if bytes == 4 || arrival == Arrival::Extended => [words[0]; 2],
+            bytes => [self.extract(words[0], self.position(load), 8 * bytes, inst.width().into()), words[0]],
         };
-        if inst.ty == Ty::I32 && inst.aux == 0 && self.lanes.is_uniform(load) {
+        if inst.ty == Ty::I32 && inst.width() == Width::Full && self.lanes.is_uniform(load) {
             self.in_scalar(words[0]);
         }
     }
 
     pub(super) fn store(&mut self, at: Value) {
-        let Some(run) = self.run_at(at) else { return };
+        let Some(bundle) = self.bundle_at(at) else { return };
         let (mut words, mut low_half) = (Words::new(), None);
-        for &member in &run.members {
-            let (value, bytes) = (self.body[member].args[2], self.body.accessed_bytes(&self.body[member]));
+        for &member in &bundle.members {
+            let (value, bytes) = (self.body[member].stored(), self.body.accessed_bytes(&self.body[member]));
             match self.body.ty(value) {
                 Ty::Bool => words.push(valu!(self, Code::VCndmaskB32, 0, 1, self.word(value))),
                 ty if bytes >= 4 => words.extend_from_slice(&self.words[value][..word_count(ty)]),
-                _ if run.members.len() == 1 => words.push(match self.field(value, 8 * bytes) {
+                _ if bundle.members.len() == 1 => words.push(match self.field(value, 8 * bytes) {
                     (word, 0) => word,
                     _ => self.word(value),
                 }),
                 _ => match low_half.take() {
-                    Some(low) => words.push(self.pack(low, self.field(value, 16))),
+                    Some(low) => words.push(self.join_fields(low, self.field(value, 16))),
                     None => low_half = Some(self.field(value, 16)),
                 },
             }
         }
         let data: SmallVec<[Reg; 4]> = words.into_iter().map(|word| self.in_vector(word)).collect();
-        let address = self.address(run.members[0], run.second);
-        let code = if run.second.is_some() { Code::DsStore2addrB32 } else { opcodes::store(address.family, run.bytes) };
+        let address = self.address(bundle.members[0], bundle.second);
+        let code =
+            if bundle.second.is_some() { Code::DsStore2addrB32 } else { opcodes::store(address.family, bundle.bytes) };
         let mut draft = address.draft(code);
-        data.chunks(if run.second.is_some() { 1 } else { 4 }).for_each(|data| draft.regs(data));
+        data.chunks(if bundle.second.is_some() { 1 } else { 4 }).for_each(|data| draft.regs(data));
         self.access(at, draft, address.guard, 0, Constraint::Any);
     }
 
@@ -109,7 +124,8 @@ impl Selector<'_> {
             return [self.narrow_exchange(at); 2];
         }
         let (count, op) = (word_count(inst.ty), (inst.op == Ir::Atomic).then(|| inst.atomic_op()));
-        let Some(code) = opcodes::atomic(self.family(at), op, count == 2, is_used) else {
+        let old = if is_used { OldValue::Used } else { OldValue::Unused };
+        let Some(code) = opcodes::atomic(self.family(at), op, inst.ty, old) else {
             return [self.unsupported(); 2];
         };
         let mut data = SmallVec::<[Reg; 4]>::new();
@@ -128,17 +144,20 @@ impl Selector<'_> {
     /// Exchanges the aligned word around one or two bytes. The IR has that word rotated, with those bytes lowest.
     fn narrow_exchange(&mut self, at: Value) -> Word {
         let inst = &self.body[at];
-        let position = valu!(self, Code::VLshlrevB32, 3, self.word(inst.args[1]));
+        let position = valu!(self, Code::VLshlrevB32, 3, self.word(inst.offset()));
         let back = self.minus(position);
-        let data = [inst.args[2], inst.args[3]].map(|value| {
+        let data = [inst.stored(), inst.expected()].map(|value| {
             let word = valu!(self, Code::VAlignbitB32, self.word(value), self.word(value), back);
             self.in_vector(word)
         });
         let mut address = self.address_without_descriptor(at);
+        let Some(code) = opcodes::atomic(address.family, None, Ty::I32, OldValue::Used) else {
+            return self.unsupported();
+        };
         address.immediate &= !3;
         let aligned = valu!(self, Code::VAndB32, !3u32, Word::Reg(address.vector[0]));
         address.vector[0] = self.in_vector(aligned);
-        let mut draft = address.draft(opcodes::atomic(address.family, None, false, true).expect("words have it"));
+        let mut draft = address.draft(code);
         data.chunks(if address.family == Family::Lds { 1 } else { 2 }).for_each(|data| draft.regs(data));
         let found = self.access(at, draft, address.guard, 1, Constraint::Any)[0];
         valu!(self, Code::VAlignbitB32, found, found, position)
@@ -152,7 +171,7 @@ impl Selector<'_> {
         else {
             return self.address(at, None);
         };
-        let (length, offset) = (self.length(region), self.word(inst.args[1]));
+        let (length, offset) = (self.length(region), self.word(inst.offset()));
         let end = self.scalar(Code::SAndB32, &[length, Word::Const(self.body.accessed_bytes(inst).wrapping_neg())]);
         let guard = Some(self.compare(Code::VCmpGtU32, [end.into(), offset.into()]));
         let (vector, base) = (self.in_vector(offset), self.argument_at(self.options.layout.address(slot)));

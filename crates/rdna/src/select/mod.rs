@@ -8,6 +8,7 @@
 mod address;
 mod boolean;
 mod build;
+mod bundles;
 mod control;
 mod entry;
 mod exact;
@@ -16,7 +17,6 @@ mod half;
 mod integer;
 mod memory;
 mod opcodes;
-mod runs;
 mod subgroup;
 
 use rustc_hash::FxHashMap;
@@ -25,10 +25,8 @@ use wavesmith_ir::{Body, Op as Ir, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Facts, Lanes};
 use wavesmith_wave::{Class, Graph, Program, Reg, prune};
 
-use crate::machine::Chip;
-use crate::machine::{Ids, Wave};
+use crate::machine::{Chip, Ids, Wave};
 use crate::op::{Op, PAIR, SCALAR, VECTOR};
-use crate::record::Record;
 use build::{Scopes, Word};
 
 pub struct Selected {
@@ -37,13 +35,16 @@ pub struct Selected {
     pub lds_bytes: u32,
     pub private_bytes: u32,
     pub tables: Vec<u8>,
+    /// The registers that stand for each value, if they were asked for.
+    pub holders: Option<Vec<(Value, Reg)>>,
 }
 
 pub struct Options {
     pub chip: Chip,
+    pub wave: Wave,
     pub layout: KernargLayout,
     pub checked_bounds: bool,
-    pub registers: Option<u32>,
+    pub wants_holders: bool,
 }
 
 struct Selector<'a> {
@@ -72,7 +73,7 @@ struct Selector<'a> {
     constants: FxHashMap<(Class, u32), Reg>,
     entry: entry::Entry,
     places: address::Places,
-    runs: runs::Runs,
+    bundles: bundles::Bundles,
     /// Whether the next vector instruction clamps its result.
     clamps: bool,
     at: Value,
@@ -80,13 +81,8 @@ struct Selector<'a> {
 }
 
 /// Fails with an instruction that an earlier pass should have removed.
-pub fn select(
-    function: &Analysed,
-    options: &Options,
-    wave: Wave,
-    record: Option<&mut Record>,
-) -> Result<Selected, Value> {
-    let (body, lanes) = (&function.body, function.lanes());
+pub fn select(function: &Analysed, options: &Options) -> Result<Selected, Value> {
+    let (body, lanes, wave) = (&function.body, function.lanes(), options.wave);
     let mut program = Program::default();
     program.operands.reserve(body.len() * 4);
     program.regs.reserve(body.len() * 2);
@@ -114,29 +110,29 @@ pub fn select(
         constants: FxHashMap::default(),
         entry: entry::Entry::default(),
         places: address::Places::new(function),
-        runs: runs::Runs::default(),
+        bundles: bundles::Bundles::default(),
         clamps: false,
         at: Value(0),
         unsupported: None,
     };
     selector.begin();
-    selector.runs = selector.find_runs();
+    selector.bundles = selector.find_bundles();
     wavesmith_wave::lower(body, &lanes.flow, &mut selector);
     if let Some(at) = selector.unsupported {
         return Err(at);
     }
-    record.into_iter().for_each(|record| record.holders = selector.holders());
+    let holders = options.wants_holders.then(|| selector.holders());
     crate::exec::drop_repeats(&mut selector.program);
     let reads = prune(&mut selector.program);
     selector.load_arguments(&reads);
     let Selector { program, entry, places, .. } = selector;
     let address::Places { lds_bytes, private_bytes, tables, .. } = places;
-    Ok(Selected { program, ids: entry.ids, lds_bytes, private_bytes, tables })
+    Ok(Selected { program, ids: entry.ids, lds_bytes, private_bytes, tables, holders })
 }
 
 fn constant_words(inst: &wavesmith_ir::Inst) -> [Word; 2] {
     let bits = if inst.ty == Ty::Bool { inst.bits().wrapping_neg() } else { inst.bits() };
-    [Word::Const(bits as u32), Word::Const((bits >> 32) as u32)]
+    Word::pair(bits)
 }
 
 fn word_count(ty: Ty) -> usize {
@@ -165,7 +161,6 @@ impl Selector<'_> {
 
     fn instruction(&mut self, at: Value) {
         let inst = &self.body[at];
-        let [x, y, ..] = inst.args;
         self.words[at] = match inst.op {
             _ if matches!(inst.ty, Ty::I8 | Ty::I16 | Ty::F16) => [self.unsupported(); 2],
             Ir::Load => return self.load(at),
@@ -173,10 +168,10 @@ impl Selector<'_> {
             Ir::Barrier | Ir::Fence => return self.synchronise(inst),
             Ir::Atomic | Ir::CompareExchange => self.atomic(at),
             Ir::Builtin => [self.builtin(inst.builtin()); 2],
-            Ir::Length => [self.length(self.body[x].imm() as usize); 2],
-            Ir::Copy | Ir::Bitcast | Ir::Low => self.words[x],
-            Ir::High => [self.words[x][1]; 2],
-            Ir::Pair => [self.word(x), self.word(y)],
+            Ir::Length => [self.length(self.body[inst.input()].imm() as usize); 2],
+            Ir::Copy | Ir::Bitcast | Ir::Low => self.words[inst.input()],
+            Ir::High => [self.words[inst.input()][1]; 2],
+            Ir::Pair => inst.sides().map(|side| self.word(side)),
             Ir::Select => self.choice(at),
             Ir::FloatToHalf => self.rounded_half(at),
             op if op.is_subgroup() => self.subgroup(at),
@@ -186,7 +181,7 @@ impl Selector<'_> {
             _ if inst.ty == Ty::I32 => [self.integer(at); 2],
             _ => [self.unsupported(); 2],
         };
-        // Where a chain of uniform integers starts, it moves to the scalar unit.
+        // A uniform integer that the vector unit made is copied to the scalar unit, so that its users can run there.
         let starts_chain = || {
             matches!(inst.op, Ir::FToS | Ir::FToU | Ir::Builtin | Ir::Reduce)
                 || inst.operands().iter().any(|&operand| !self.lanes.is_uniform(operand))
@@ -196,11 +191,9 @@ impl Selector<'_> {
         }
     }
 
-    /// The operands of `value` if it is an `op` on the vector unit that would go away if its one user absorbed it.
-    fn absorbable(&self, value: Value, op: Ir) -> Option<[Value; 2]> {
-        let inst = &self.body[value];
-        let suits = inst.op == op && self.uses[value] == 1 && self.is_near(value) && self.is_vector(self.word(value));
-        suits.then_some([inst.args[0], inst.args[1]])
+    /// Whether `value` is made on the vector unit, by an instruction that would go away if its one user absorbed it.
+    fn is_absorbable(&self, value: Value) -> bool {
+        self.uses[value] == 1 && self.is_near(value) && self.is_vector(self.word(value))
     }
 
     /// Whether a value is made in the current loop, so that making it again moves no work into one.

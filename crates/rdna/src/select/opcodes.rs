@@ -3,6 +3,7 @@
 use wavesmith_ir::{AtomicOp, Op as Ir, Ty};
 
 use super::address::Family;
+use super::build::Extension;
 use crate::machine::Op::{self as Code, *};
 
 /// For the scalar unit, and for the vector unit with the operands exchanged.
@@ -103,21 +104,22 @@ pub fn vector_comparison(op: Ir, ty: Ty) -> Option<[Code; 2]> {
 }
 
 /// For 1, 2, 4, 8 and 16 words.
-pub fn scalar_load(is_buffer: bool, words: u32) -> Code {
-    let codes = match is_buffer {
-        false => [SLoadB32, SLoadB64, SLoadB128, SLoadB256, SLoadB512],
-        true => [SBufferLoadB32, SBufferLoadB64, SBufferLoadB128, SBufferLoadB256, SBufferLoadB512],
+pub fn scalar_load(family: Family, words: u32) -> Code {
+    let codes = match family {
+        Family::Global => [SLoadB32, SLoadB64, SLoadB128, SLoadB256, SLoadB512],
+        Family::Buffer => [SBufferLoadB32, SBufferLoadB64, SBufferLoadB128, SBufferLoadB256, SBufferLoadB512],
+        Family::Lds | Family::Scratch => unreachable!("the scalar unit reads only global memory"),
     };
     codes[words.ilog2() as usize]
 }
 
 /// The rows below are in the order of [`Family`].
-pub fn load(family: Family, bytes: u32, signed: bool) -> Code {
-    let codes = match (bytes, signed) {
-        (1, false) => [GlobalLoadU8, BufferLoadU8, DsLoadU8, ScratchLoadU8],
-        (1, true) => [GlobalLoadI8, BufferLoadI8, DsLoadI8, ScratchLoadI8],
-        (2, false) => [GlobalLoadU16, BufferLoadU16, DsLoadU16, ScratchLoadU16],
-        (2, true) => [GlobalLoadI16, BufferLoadI16, DsLoadI16, ScratchLoadI16],
+pub fn load(family: Family, bytes: u32, extension: Extension) -> Code {
+    let codes = match (bytes, extension) {
+        (1, Extension::Zero) => [GlobalLoadU8, BufferLoadU8, DsLoadU8, ScratchLoadU8],
+        (1, Extension::Sign) => [GlobalLoadI8, BufferLoadI8, DsLoadI8, ScratchLoadI8],
+        (2, Extension::Zero) => [GlobalLoadU16, BufferLoadU16, DsLoadU16, ScratchLoadU16],
+        (2, Extension::Sign) => [GlobalLoadI16, BufferLoadI16, DsLoadI16, ScratchLoadI16],
         (4, _) => [GlobalLoadB32, BufferLoadB32, DsLoadB32, ScratchLoadB32],
         (8, _) => [GlobalLoadB64, BufferLoadB64, DsLoadB64, ScratchLoadB64],
         (12, _) => [GlobalLoadB96, BufferLoadB96, DsLoadB96, ScratchLoadB96],
@@ -138,10 +140,17 @@ pub fn store(family: Family, bytes: u32) -> Code {
     codes[family as usize]
 }
 
+/// Whether anything reads what an atomic found in memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OldValue {
+    Used,
+    Unused,
+}
+
 /// With no operation, a compare-exchange. Only LDS has opcodes of its own for an atomic whose result is unused.
-pub fn atomic(family: Family, op: Option<AtomicOp>, is_wide: bool, is_used: bool) -> Option<Code> {
+pub fn atomic(family: Family, op: Option<AtomicOp>, ty: Ty, old: OldValue) -> Option<Code> {
     use AtomicOp::*;
-    let codes = match (op, is_wide) {
+    let codes = match (op, ty.bits() == 64) {
         _ if family == Family::Scratch => return None,
         (None, false) => [GlobalAtomicCmpswapB32, BufferAtomicCmpswapB32, DsCmpstoreRtnB32, DsCmpstoreRtnB32],
         (None, true) => [GlobalAtomicCmpswapB64, BufferAtomicCmpswapB64, DsCmpstoreRtnB64, DsCmpstoreRtnB64],
@@ -167,5 +176,5 @@ pub fn atomic(family: Family, op: Option<AtomicOp>, is_wide: bool, is_used: bool
         // The hardware's minimum and maximum may keep a NaN, which the IR drops.
         (Some(FAdd), true) | (Some(FMin | FMax), _) => return None,
     };
-    Some(codes[family as usize + usize::from(family == Family::Lds && !is_used)])
+    Some(codes[family as usize + usize::from(family == Family::Lds && old == OldValue::Unused)])
 }

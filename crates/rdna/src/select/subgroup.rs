@@ -25,10 +25,6 @@ struct Combiner {
     filler: Words,
 }
 
-fn split(bits: u64) -> Words {
-    [Word::Const(bits as u32), Word::Const((bits >> 32) as u32)]
-}
-
 impl Combiner {
     fn of(inst: &Inst) -> Combiner {
         let filler = match inst.combiner() {
@@ -36,7 +32,7 @@ impl Combiner {
             Ir::FMin | Ir::FMax => float_bits(inst.ty, f64::NAN),
             op => reduction_identity(op, inst.ty).expect("the operation combines lanes"),
         };
-        Combiner { op: inst.combiner(), ty: inst.ty, filler: split(filler) }
+        Combiner { op: inst.combiner(), ty: inst.ty, filler: Word::pair(filler) }
     }
 
     fn code(self) -> Option<Code> {
@@ -56,15 +52,16 @@ impl Selector<'_> {
 
     pub(super) fn subgroup(&mut self, at: Value) -> Words {
         let inst = &self.body[at];
-        let x = self.words[inst.args[0]];
+        let Some(&input) = inst.operands().first() else { return [self.unsupported(); 2] };
+        let x = self.words[input];
         match inst.op {
             Ir::Ballot => {
                 let mask = self.combine_masks(MaskOp::And, x[0], self.active);
                 [self.mask_words(mask).get(inst.imm() as usize).copied().unwrap_or(Word::ZERO); 2]
             }
-            Ir::ReadFirst | Ir::Shuffle if self.lanes.is_uniform(inst.args[0]) || !self.is_vector(x[0]) => x,
+            Ir::ReadFirst | Ir::Shuffle if self.lanes.is_uniform(input) || !self.is_vector(x[0]) => x,
             Ir::ReadFirst => [Word::Reg(self.simple(Code::VReadfirstlaneB32, SCALAR, &x[..1])); 2],
-            Ir::Shuffle => [self.shuffle(x[0], inst.args[1]); 2],
+            Ir::Shuffle => [self.shuffle(x[0], inst.source_lane()); 2],
             Ir::Reduce if inst.imm() == 1 => x,
             Ir::Reduce | Ir::InclusiveScan | Ir::ExclusiveScan => {
                 self.counted(inst).unwrap_or_else(|| self.across(inst))
@@ -107,8 +104,8 @@ impl Selector<'_> {
         }
         let is_lane = |value: Value| self.body[value].op == Ir::Builtin && self.body[value].builtin() == Builtin::Lane;
         if inst.op == Ir::Xor
-            && is_lane(inst.args[0])
-            && let Some(distance @ ..32) = self.constant(inst.args[1])
+            && is_lane(inst.left())
+            && let Some(distance @ ..32) = self.constant(inst.right())
         {
             return self.butterfly(x, distance);
         }
@@ -142,13 +139,18 @@ impl Selector<'_> {
             );
         }
         let selectors = 0xfedc_ba98_7654_3210 ^ (0x1111_1111_1111_1111 * u64::from(distance % 16));
-        self.permute_rows(if distance < 16 { Code::VPermlane16B32 } else { Code::VPermlanex16B32 }, x, split(selectors))
+        self.permute_rows(
+            if distance < 16 { Code::VPermlane16B32 } else { Code::VPermlanex16B32 },
+            x,
+            Word::pair(selectors),
+        )
     }
 
     fn permute_rows(&mut self, code: Code, x: Word, selectors: Words) -> Word {
         let mut draft = Draft::new(Kind::Plain, code);
         draft.word(x);
         self.scalar_inputs(&mut draft, &selectors);
+        // This is `bound_ctrl`: an inactive lane reads as zero.
         draft.op.modifiers.op_sel = 2;
         Word::Reg(self.compute(draft, self.vector_class, Constraint::Any))
     }
@@ -188,13 +190,16 @@ impl Selector<'_> {
     /// A sum of a uniform integer, from a count of lanes.
     fn counted(&mut self, inst: &Inst) -> Option<Words> {
         let is_whole = inst.op != Ir::Reduce || inst.imm() == self.wave.lanes();
-        if inst.ty != Ty::I32 || inst.combiner() != Ir::Add || !is_whole || !self.lanes.is_uniform(inst.args[0]) {
+        if inst.ty != Ty::I32 || inst.combiner() != Ir::Add || !is_whole || !self.lanes.is_uniform(inst.input()) {
             return None;
         }
-        let x = self.word(inst.args[0]);
+        let x = self.word(inst.input());
         if inst.op == Ir::Reduce {
-            let count =
-                Word::Reg(self.simple(self.for_masks(Code::SBcnt1I32B32, Code::SBcnt1I32B64), SCALAR, &[self.active]));
+            let count = Word::Reg(self.simple(
+                self.wave.for_masks(Code::SBcnt1I32B32, Code::SBcnt1I32B64),
+                SCALAR,
+                &[self.active],
+            ));
             return Some([if x == Word::Const(1) { count } else { self.scalar(Code::SMulI32, &[count, x]) }; 2]);
         }
         let mask = self.mask_words(self.active);
@@ -206,9 +211,9 @@ impl Selector<'_> {
     }
 
     fn across(&mut self, inst: &Inst) -> Words {
-        let (how, ty, mut x) = (Combiner::of(inst), inst.ty, self.words[inst.args[0]]);
+        let (how, ty, mut x) = (Combiner::of(inst), inst.ty, self.words[inst.input()]);
         let lanes = self.wave.lanes().min(self.function.invocations().next_power_of_two());
-        if matches!(how.op, Ir::FMin | Ir::FMax) && !self.facts.never_signalling(inst.args[0]) {
+        if matches!(how.op, Ir::FMin | Ir::FMax) && !self.facts.never_signalling(inst.input()) {
             x = self.quieten(ty, x.into());
         }
         let own = self.each(ty, |_, part| x[part]);
@@ -241,7 +246,8 @@ impl Selector<'_> {
             }
             // The lowest active lane must not see the filler.
             Ir::ExclusiveScan if matches!(how.op, Ir::FAdd | Ir::FMin | Ir::FMax) => {
-                let (identity, mask) = (split(reduction_identity(how.op, ty).unwrap_or(0)), self.mask_words(active));
+                let (identity, mask) =
+                    (Word::pair(reduction_identity(how.op, ty).unwrap_or(0)), self.mask_words(active));
                 let below = self.lanes_below(mask);
                 let is_later = self.compare(Code::VCmpNeU32, [0.into(), below.into()]);
                 self.each(ty, |selector, part| valu!(selector, Code::VCndmaskB32, identity[part], x[part], is_later))

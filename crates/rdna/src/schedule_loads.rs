@@ -1,6 +1,7 @@
-//! Moves loads up within their blocks, before registers are assigned, as far as registers are to spare.
+//! The `schedule` stage: moves loads up within their blocks, before allocation, as far as registers are to spare.
 //!
-//! A load takes along the arithmetic that makes its address. Loads of one kind keep their order, and so gather.
+//! A load takes along the arithmetic that makes its address. Loads of one kind keep their order, so they end up side
+//! by side.
 
 use smallvec::SmallVec;
 use wavesmith_wave::{Effect, Inst, Program, Reg};
@@ -8,22 +9,28 @@ use wavesmith_wave::{Effect, Inst, Program, Reg};
 use crate::machine::{Access, Flags, Unit};
 use crate::op::{Kind, Op, VECTOR};
 
-/// How far a load of memory may move, and one of LDS.
-const REACH: [usize; 2] = [96, 24];
+/// How many instructions a load may move past.
+const MEMORY_REACH: usize = 96;
+const LDS_REACH: usize = 24;
+/// How many instructions a load may take along.
 const COMPANIONS: usize = 8;
 /// Registers that are left for what the estimate of pressure misses: constants, and gaps between tuples.
 const MARGIN: i32 = 12;
 
-pub fn load_early(program: &mut Program<Op>, registers: u32) {
+pub fn schedule_loads(program: &mut Program<Op>, registers: u32) {
+    let limit = registers as i32 - MARGIN;
+    if limit <= 0 {
+        return;
+    }
     let (mut pressure, mut start) = (pressure(program), 0);
     for number in 0..program.blocks.len() {
         let mut insts = std::mem::take(&mut program.blocks[number].insts);
-        for index in (1..insts.len()).filter(|_| registers as i32 > MARGIN) {
+        for index in 1..insts.len() {
             let (load, unit) = (&insts[index], insts[index].op.code.unit());
             if load.op.code.has(Flags::LOADS) && load.effect == Effect::None && unit != Unit::ScalarMemory {
-                let first = index.saturating_sub(REACH[usize::from(unit == Unit::Lds)]);
+                let first = index.saturating_sub(if unit == Unit::Lds { LDS_REACH } else { MEMORY_REACH });
                 let pressure = &mut pressure[start + first..=start + index];
-                raise_last(program, &mut insts[first..=index], pressure, registers as i32 - MARGIN);
+                raise_last(program, &mut insts[first..=index], pressure, limit);
             }
         }
         start += insts.len() + 1;
@@ -77,12 +84,14 @@ fn may_cross(load: &Op, other: &Inst<Op>) -> bool {
         && !(other.op.code.unit() == load.code.unit() && other.op.code.has(Flags::LOADS))
 }
 
+/// Moves the last instruction, a load, up as far as `pressure` stays within `limit`, and brings `pressure` up to date.
 fn raise_last(program: &Program<Op>, insts: &mut [Inst<Op>], pressure: &mut [i32], limit: i32) {
     let last = insts.len() - 1;
     let load = insts[last];
     let mut wanted: SmallVec<[Reg; 24]> = program.inputs(&load).iter().map(|input| input.reg).collect();
-    // The instructions that move, latest first; and how many did, and to where, at the last place that was worth it.
+    // The load and what computes its address, latest first.
     let mut group = SmallVec::<[usize; COMPANIONS + 1]>::from_slice(&[last]);
+    // The best move so far: the first `count` of the group go before the unrelated instruction at `top`.
     let (mut count, mut top) = (1, last);
     for (index, other) in insts[..last].iter().enumerate().rev() {
         if !may_cross(&load.op, other) || pressure[index] + i32::from(load.results) + i32::from(group.len() > 1) > limit

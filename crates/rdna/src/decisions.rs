@@ -8,12 +8,8 @@ use wavesmith_wave::{Class, Reg};
 use crate::machine::{Kernel, Operand, Output, code_lines};
 use crate::op::Op;
 
-#[derive(Clone, Debug, Default)]
-pub struct Record {
-    pub(crate) holders: Vec<(Value, Reg)>,
-}
-
-/// Instructions have room for only a short tag, but stay so near their places that the rest can be inferred.
+/// An instruction's tag is the number of the step that made it, modulo this. Later stages move instructions only a
+/// little, so a neighbour's step gives the rest of the number.
 const TAGS: u32 = u16::MAX as u32;
 
 /// Never 0, which is what the instructions that are added later have.
@@ -27,32 +23,31 @@ fn untag(tag: u16, near: u32) -> u32 {
     if ahead > TAGS / 2 && near + ahead >= TAGS { near + ahead - TAGS } else { near + ahead }
 }
 
-impl Record {
-    pub(crate) fn into_decisions(
-        self,
-        body: &Body,
-        allocated: &Allocated<Op>,
-        kernel: &Kernel,
-        output: &Output,
-    ) -> Decisions {
-        let name = |class: Class, number: u32| {
-            let (prefix, first) = match crate::emit::register(allocated.allocation, class.file, number) {
-                Operand::VCC_HI => return "vcc_hi".to_owned(),
-                Operand::Sgpr(first) => ('s', first),
-                Operand::Vgpr(first) => ('v', first),
-                _ => unreachable!("a register is scalar or vector"),
-            };
-            match class.width {
-                1 => format!("{prefix}{first}"),
-                width => format!("{prefix}[{first}:{}]", first + (width - 1)),
-            }
+/// `holders` says which registers stand for which values.
+pub(crate) fn decisions(
+    holders: &[(Value, Reg)],
+    body: &Body,
+    allocated: &Allocated<Op>,
+    kernel: &Kernel,
+    output: &Output,
+) -> Decisions {
+    let name = |class: Class, number: u32| {
+        let (prefix, first) = match crate::emit::register(allocated.allocation, class.file, number) {
+            Operand::VCC_HI => return "vcc_hi".to_owned(),
+            Operand::Sgpr(first) => ('s', first),
+            Operand::Vgpr(first) => ('v', first),
+            _ => unreachable!("a register is scalar or vector"),
         };
-        Decisions {
-            survey: survey(body, allocated, &self.holders, name),
-            lines: lines(output, kernel),
-            accesses: Vec::new(),
-            occupancy: Some(occupancy(kernel, output.stats.vgprs)),
+        match class.width {
+            1 => format!("{prefix}{first}"),
+            width => format!("{prefix}[{first}:{}]", first + (width - 1)),
         }
+    };
+    Decisions {
+        survey: survey(body, allocated, holders, name),
+        lines: lines(output, kernel),
+        accesses: Vec::new(),
+        occupancy: Some(occupancy(kernel, output.stats.vgprs)),
     }
 }
 

@@ -1,7 +1,7 @@
-//! Moves loads up, each with the arithmetic that makes its address, so that other work hides their latency.
+//! The `hoist` stage: moves loads up, each with the arithmetic for its address, so that other work hides their latency.
 //!
-//! Registers are already assigned, so this never costs a wave. Loads of one kind keep their order, and gather into
-//! clauses.
+//! Unlike `schedule`, it runs once registers are assigned, so it never costs a wave, and it also moves scalar loads
+//! and reloads of spills. Loads of one kind keep their order, and gather into clauses.
 
 use super::traffic::Traffic;
 use super::{Access, Flags, Inst, Unit, Wave};
