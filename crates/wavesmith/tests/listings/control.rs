@@ -1,0 +1,36 @@
+//! Branches and loops.
+
+use crate::Listings;
+
+#[test]
+fn a_uniform_branch_needs_no_mask() {
+    let code = Listings::wgsl("if push.n > 7 { out[i] = x[i]; }");
+    code.v3.has("cmp").lacks("vtestps");
+    code.v4.has("cmp").lacks("{k");
+    code.gfx.has("s_cbranch_scc").lacks("exec");
+    code.pin("uniform_branch");
+}
+
+#[test]
+fn a_divergent_branch_masks_its_store() {
+    let code = Listings::wgsl("if x[i] > 0 { out[i] = push.a; }");
+    // Its masked store is in a slow path, for waves that have a lane off.
+    code.v3.has("vtestps");
+    code.v4.has("{k");
+    code.gfx.has("exec");
+    code.pin("divergent_branch");
+}
+
+#[test]
+fn a_uniform_loop_counts_in_scalar_registers() {
+    let code = Listings::wgsl(
+        "var v = x[i];
+        for (var k = 0u; k < push.n; k++) { v *= v; }
+        out[i] = v;",
+    );
+    for x86 in code.x86() {
+        x86.has("vmulps").lacks("vpadd").lacks("vpcmp");
+    }
+    code.gfx.has("s_cbranch_scc").lacks("v_cmp");
+    code.pin("uniform_loop");
+}

@@ -1,0 +1,45 @@
+//! What invocations do together.
+
+use crate::Listings;
+
+#[test]
+fn a_reduction_takes_one_step_for_each_halving() {
+    let code = Listings::wgsl("out[i] = subgroupAdd(x[i]);");
+    code.v3.has_exactly(3, "vaddps");
+    code.v4.has_exactly(4, "vaddps");
+    code.gfx.has_exactly(5, "v_add_f32");
+    code.pin("reduction");
+}
+
+#[test]
+fn a_wave_sums_what_it_adds_to_one_address() {
+    let code = Listings::wgsl("atomicAdd(&counter, indices[i]);");
+    for x86 in code.x86() {
+        x86.has("vpaddd").has_exactly(1, "lock");
+    }
+    code.gfx.has("row_mirror").has_exactly(1, "global_atomic_add");
+    code.pin("atomic");
+}
+
+#[test]
+fn a_barrier_is_an_instruction_only_on_a_gpu() {
+    // It is IR, since WGSL would zero the array behind a barrier of its own.
+    let code = Listings::ir(
+        "workgroup 64, 1, 1
+        region @data = buffer 0
+        region @tile = workgroup 256
+        %me = builtin local_x
+        %at = shl %me, 2
+        %mine = load f32 @data[%at]
+        store @tile[%at], %mine
+        barrier
+        %other = xor %at, 128
+        %theirs = load f32 @tile[%other]
+        store @data[%at], %theirs",
+    );
+    for x86 in code.x86() {
+        x86.lacks("fence").lacks("call").lacks("jmp");
+    }
+    code.gfx.has_exactly(1, "s_barrier");
+    code.pin("barrier");
+}

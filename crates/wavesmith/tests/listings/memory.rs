@@ -1,0 +1,79 @@
+//! Loads and stores.
+
+use wavesmith::Options;
+
+use crate::Listings;
+
+#[test]
+fn contiguous_accesses_move_whole_vectors() {
+    let code = Listings::wgsl("out[i] = x[i];");
+    for x86 in code.x86() {
+        x86.has_exactly(2, "vmovups").lacks("gather").lacks("scatter");
+    }
+    code.gfx.has_exactly(1, "global_load_b32").has_exactly(1, "global_store_b32");
+    code.pin("contiguous");
+}
+
+#[test]
+fn a_bounds_check_serves_a_whole_vector() {
+    let code = Listings::wgsl_with("out[i] = x[i];", Options::new());
+    for x86 in code.x86() {
+        x86.has_exactly(2, "jae").lacks("vpcmp").lacks("gather");
+    }
+    code.pin("contiguous_checked");
+}
+
+#[test]
+fn a_uniform_address_is_loaded_once() {
+    let code = Listings::wgsl("out[i] = x[push.n];");
+    for x86 in code.x86() {
+        x86.has("broadcast").lacks("gather");
+    }
+    code.gfx.has("s_load_b32").lacks("global_load");
+    code.pin("broadcast");
+}
+
+#[test]
+fn interleaved_fields_share_their_loads() {
+    let code = Listings::wgsl("out[i] = x[2 * i] + x[2 * i + 1];");
+    for x86 in code.x86() {
+        x86.has("vperm").lacks("gather");
+    }
+    code.gfx.has_exactly(1, "global_load");
+    code.pin("interleaved");
+}
+
+#[test]
+fn a_loaded_index_gathers() {
+    let code = Listings::wgsl("out[i] = x[indices[i]];");
+    for x86 in code.x86() {
+        x86.has("gather");
+    }
+    code.pin("gather");
+}
+
+#[test]
+fn a_loaded_index_scatters_where_the_target_can() {
+    let code = Listings::wgsl("out[indices[i]] = x[i];");
+    code.v3.lacks("scatter");
+    code.v4.has("scatter");
+    code.pin("scatter");
+}
+
+#[test]
+fn bytes_are_widened_and_narrowed_as_vectors() {
+    let code = Listings::ir(
+        "workgroup 64, 1, 1
+        region @in = buffer 0
+        region @out = buffer 1
+        %me = builtin local_x
+        %byte = load i8 @in[%me]
+        %more = add %byte, 1
+        store @out[%me], %more",
+    );
+    for x86 in code.x86() {
+        x86.has("vpmovzxbd").lacks("gather");
+    }
+    code.gfx.has("global_load_u8").has("global_store_b8");
+    code.pin("bytes");
+}
