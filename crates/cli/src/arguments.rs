@@ -1,5 +1,6 @@
 //! The command line. A flag that is malformed whatever the kernel is refused here, as bad usage.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -160,11 +161,9 @@ pub struct Compile {
 #[derive(Args)]
 #[command(next_help_heading = "Compiling")]
 pub struct Choices {
-    /// native, x86-64-v3 (AVX2), x86-64-v4 (AVX-512), interp, or gfx1100 to gfx1103 (AMD RDNA3, which `run` simulates)
-    #[arg(long, default_value = "native")]
+    #[arg(long, default_value = "native", help = target_help())]
     pub target: Target,
-    /// The subgroup size: 8 on x86-64-v3, 16 on x86-64-v4, 32 or 64 on AMD; 32 in the interpreter, which also takes 8, 16 and 64
-    #[arg(long, value_name = "LANES", value_parser = wave)]
+    #[arg(long, value_name = "LANES", value_parser = wave, help = wave_help())]
     pub wave: Option<u32>,
     /// The entry point, if the module has several
     #[arg(long, value_name = "NAME")]
@@ -186,10 +185,10 @@ pub struct Probes {
     /// Print the time that each stage takes
     #[arg(long)]
     pub time_passes: bool,
-    /// Print the IR after a stage
+    /// Print the IR or the machine code after a stage
     #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = or_all(stages()))]
     pub dump_after: Vec<String>,
-    /// Skip an optional pass
+    /// Skip an optional stage
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = or_all(optional_stages()))]
     pub disable_pass: Vec<String>,
     /// Verify the IR after each stage, and check the register allocation
@@ -276,5 +275,28 @@ fn hex(text: &str) -> Result<Box<[u8]>> {
 }
 
 fn wave(text: &str) -> Result<u32> {
-    text.parse().ok().filter(|lanes| [8, 16, 32, 64].contains(lanes)).context("expected 8, 16, 32 or 64")
+    let sizes =
+        BTreeSet::from_iter(Target::all().flat_map(|target| target.capabilities().subgroup_sizes.iter().copied()));
+    text.parse().ok().filter(|lanes| sizes.contains(lanes)).with_context(|| format!("expected {}", one_of(&sizes)))
+}
+
+fn target_help() -> String {
+    format!("{}; `run` simulates a GPU", one_of(Target::all()))
+}
+
+fn wave_help() -> String {
+    let targets = Vec::from_iter(Target::all().filter(|&target| target != Target::Native));
+    let sizes = |target: &Target| target.capabilities().subgroup_sizes;
+    let alike = targets.chunk_by(|one, next| sizes(one) == sizes(next));
+    let rows = Vec::from_iter(alike.map(|alike| format!("{} on {}", one_of(sizes(&alike[0])), one_of(alike))));
+    format!("The subgroup size, by default the first of: {}", rows.join("; "))
+}
+
+/// As in "8, 16 or 32".
+fn one_of(choices: impl IntoIterator<Item: ToString>) -> String {
+    let choices = Vec::from_iter(choices.into_iter().map(|choice| choice.to_string()));
+    match &choices[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => choices.concat(),
+    }
 }

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use wavesmith::Compiler;
-use wavesmith::internal::Program;
+use wavesmith::internal::{Phase, Program};
+use wavesmith_backend::Runnable;
 
 use crate::arguments::{Build, Emit, Overlap};
 use crate::compile::{self, Loaded, Summary};
@@ -17,30 +18,23 @@ pub fn build(arguments: &Build) -> Result<()> {
     let (program, time) = compile(&loaded, arguments, &symbol)?;
     compile::warn(&arguments.compile, program.target, &program.interface);
 
-    let for_gpu = program.gpu_code();
     let emit = arguments.emit.unwrap_or(if program.code().is_some() { Emit::Object } else { Emit::Ir });
-    let code = program.cpu_code().context("the interpreter has no machine code; use --emit ir, or an x86-64 target");
     let header = || Header::new(&symbol, &program, arguments.overlap);
-    let bytes = match emit {
-        Emit::Object if let Some(code) = for_gpu => code.object.clone(),
-        Emit::Header if for_gpu.is_some() => {
-            bail!("only x86-64 code has a C header; --json lists the kernel's arguments")
+    let bytes = match (emit, program.code().map(|code| &code.runnable)) {
+        (Emit::Ir, _) => program.ir().expect("the compile stopped at the IR").into_bytes(),
+        (_, None) => bail!("the interpreter has no machine code; use --emit ir, or another target"),
+        (Emit::Asm, Some(_)) => program.listing().expect("it was asked for").into_bytes(),
+        (Emit::Object, Some(Runnable::Cpu(code))) => object::elf([&symbol, &header().link_name], code)?,
+        (Emit::Object, Some(Runnable::Gpu(code))) => code.object.clone(),
+        (Emit::Header, Some(Runnable::Cpu(_))) => header().text.into_bytes(),
+        (Emit::Header, Some(Runnable::Gpu(_))) => {
+            bail!("only a CPU's code has a C header; --json lists the kernel's arguments")
         }
-        Emit::Object => object::elf([&symbol, &header().link_name], code?)?,
-        Emit::Asm
-            if for_gpu.is_none()
-                && let Err(error) = code =>
-        {
-            return Err(error);
-        }
-        Emit::Asm => program.listing().expect("it was asked for").into_bytes(),
-        Emit::Header => code.map(|_| header().text.into_bytes())?,
-        Emit::Ir => program.ir().expect("the compile stopped at the IR").into_bytes(),
     };
 
     // The JSON object has standard output to itself, so text then goes to a file too.
     let extension = match emit {
-        Emit::Object => Some(if for_gpu.is_some() { "hsaco" } else { "o" }),
+        Emit::Object => Some(if program.gpu_code().is_some() { "hsaco" } else { "o" }),
         _ if !arguments.json => None,
         Emit::Asm => Some("s"),
         Emit::Header => Some("h"),
@@ -48,6 +42,9 @@ pub fn build(arguments: &Build) -> Result<()> {
     };
     let path = arguments.output.clone().or(extension.map(|extension| format!("{symbol}.{extension}").into()));
     output::check_paths(&path, &compile::sources(&arguments.compile.input))?;
+    if arguments.json {
+        output::check_apart_from_stdout(&path)?;
+    }
     match path {
         Some(path) => output::write_file(&path, |to| Ok(to.write_all(&bytes)?))?,
         None => output::print(|to| Ok(to.write_all(&bytes)?))?,
@@ -76,7 +73,7 @@ fn symbol(arguments: &Build) -> Result<String, clap::Error> {
 
 /// The fastest of the compiles, whose log is the one printed.
 fn compile(loaded: &Loaded, arguments: &Build, symbol: &str) -> Result<(Program, Duration)> {
-    let options = compile::options(&arguments.compile, arguments.emit == Some(Emit::Ir));
+    let options = compile::options(&arguments.compile, (arguments.emit == Some(Emit::Ir)).then_some(Phase::Optimise));
     let options = options.symbol(symbol).keep_listing(arguments.emit == Some(Emit::Asm));
     let options = options.overlap(match arguments.overlap {
         Overlap::Possible => wavesmith::Overlap::Possible,

@@ -63,8 +63,8 @@ pub fn sources(input: &Input) -> Vec<PathBuf> {
     glsl(input).map_or_else(|| vec![input.kernel.clone()], |glsl| glsl.sources(&input.kernel))
 }
 
-/// With `portable`, the compile stops before the target's own passes unless `--interpret` asks for them.
-pub fn options(arguments: &Compile, portable: bool) -> Options {
+/// `--interpret` overrides `stop_after`.
+pub fn options(arguments: &Compile, stop_after: Option<Phase>) -> Options {
     let Compile { choices, probes, .. } = arguments;
     let mut options = Options::new()
         .target(choices.target)
@@ -83,7 +83,7 @@ pub fn options(arguments: &Compile, portable: bool) -> Options {
             disabled: probes.disable_pass.clone(),
             verify: probes.verify,
             registers: probes.registers,
-            stop_after: if probes.interpret { Some(Phase::Lower) } else { portable.then_some(Phase::Optimise) },
+            stop_after: if probes.interpret { Some(Phase::Lower) } else { stop_after },
         });
     options = choices.wave.into_iter().fold(options, Options::subgroup_size);
     options = choices.entry.iter().fold(options, Options::entry);
@@ -124,7 +124,7 @@ impl Summary {
     }
 }
 
-/// The kernarg layout, for an AMD target.
+/// The kernarg layout, for a GPU.
 pub fn kernel_arguments(program: &Program) -> Option<serde_json::Value> {
     let layout = program.gpu_code()?.layout;
     let buffers = |kind: &'static str, size: u32| {
@@ -151,7 +151,7 @@ pub fn default_symbol(arguments: &Compile) -> String {
 
 /// A GPU's kernel is looked up by its name, so it can't clash with the C library.
 pub fn nearest_symbol(name: &str, target: Target) -> String {
-    let is_gpu = matches!(target, Target::Gfx1100 | Target::Gfx1101 | Target::Gfx1102 | Target::Gfx1103);
+    let is_gpu = target.backend().is_some_and(|backend| !backend.capabilities().is_cpu);
     if is_gpu { c_names::identifier(name) } else { c_names::function(name) }
 }
 

@@ -46,6 +46,13 @@ enum Form {
     Struct(Vec<Field>),
 }
 
+/// Whether a matrix's rows or its columns lie together in memory.
+#[derive(Clone, Copy)]
+enum Major {
+    Row,
+    Column,
+}
+
 /// A member of a struct.
 #[derive(Clone)]
 pub struct Field {
@@ -170,8 +177,9 @@ impl Declarations {
             add_scalars(&mut scalars, &inner.scalars);
             is_open |= inner.is_open;
             let start = u64::from(decoration(Decoration::Offset)?);
+            let major = if decoration(Decoration::RowMajor).is_some() { Major::Row } else { Major::Column };
             let size = match decoration(Decoration::MatrixStride) {
-                Some(stride) => self.end_of_matrices(ty, stride, decoration(Decoration::RowMajor).is_some())?,
+                Some(stride) => self.end_of_matrices(ty, stride, major)?,
                 None => inner.end,
             };
             let name = notes.member_names.get(&(id, member)).cloned().unwrap_or_default();
@@ -182,7 +190,7 @@ impl Declarations {
     }
 
     /// A matrix takes its layout from the member that holds it, however many arrays lie between.
-    fn end_of_matrices(&self, mut id: u32, matrix_stride: u32, is_row_major: bool) -> Option<u64> {
+    fn end_of_matrices(&self, mut id: u32, matrix_stride: u32, major: Major) -> Option<u64> {
         let mut last = 0u64;
         loop {
             let ty = self.types.get(&id)?;
@@ -191,7 +199,10 @@ impl Declarations {
                     (id, last) = (element, last.saturating_add(last_start(length, stride)));
                 }
                 Form::Matrix { columns, rows } => {
-                    let (lines, scalars) = if is_row_major { (rows, columns) } else { (columns, rows) };
+                    let (lines, scalars) = match major {
+                        Major::Row => (rows, columns),
+                        Major::Column => (columns, rows),
+                    };
                     let line = u64::from(scalars) * ty.scalars[0].size() as u64;
                     return Some(last.saturating_add(last_start(lines, matrix_stride)).saturating_add(line));
                 }

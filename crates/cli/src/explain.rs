@@ -9,9 +9,12 @@ use crate::compile::{self, Loaded};
 use crate::output;
 
 pub fn explain(arguments: &Explain) -> Result<()> {
-    let (input, options) = (&arguments.compile.input, compile::options(&arguments.compile, false));
+    let (input, options) = (&arguments.compile.input, compile::options(&arguments.compile, None));
     let loaded = Loaded::read(input)?;
     output::check_paths(&arguments.output, &compile::sources(input))?;
+    if arguments.refs.is_some() {
+        output::check_apart_from_stdout(&arguments.output)?;
+    }
     let (mut compiler, file) = (Compiler::new(), input.kernel.display().to_string());
     let explained = loaded.with_module(|module| Explanation::new(&mut compiler, module, &options, &file));
     eprint!("{}", compiler.take_log());

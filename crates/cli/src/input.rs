@@ -13,12 +13,14 @@ use crate::memory::Memory;
 use crate::{npy, output};
 
 /// Formats whose bytes are not the numbers that they hold: the extensions, and how a file starts if that is sure.
-const ENCODED: [(&[&str], Option<&[u8]>); 5] = [
+const ENCODED: [(&[&str], Option<&[u8]>); 7] = [
     (&["npz", "zip", "xlsx"], Some(b"PK\x03\x04")),
     (&["png"], Some(b"\x89PNG\r\n\x1a\n")),
+    (&["gz"], Some(b"\x1f\x8b\x08")),
+    (&["h5", "hdf5"], Some(b"\x89HDF\r\n\x1a\n")),
     (&["csv", "tsv", "json"], None),
     (&["jpg", "jpeg", "bmp", "gif", "tif", "tiff", "webp", "exr"], None),
-    (&["gz", "h5", "hdf5", "mat", "parquet", "pt", "safetensors"], None),
+    (&["mat", "parquet", "pt", "safetensors"], None),
 ];
 const LONGEST_START: u64 = 8;
 

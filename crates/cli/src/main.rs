@@ -24,7 +24,6 @@ mod uniforms;
 #[cfg(target_os = "linux")]
 mod vulkan;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -42,10 +41,6 @@ fn main() -> ExitCode {
         Command::Vulkan(arguments) => vulkan::vulkan(&arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    // Whoever reads our output, such as `head`, has seen enough.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
     match error.downcast_ref::<wavesmith::Error>().and_then(|error| Some((error.message(), error.location()?))) {
         Some((message, location)) => eprintln!("error: {}\n{}", message.replace('\n', "\n       "), excerpt(location)),
         None => eprintln!("error: {}", format!("{error:#}").replace('\n', "\n       ")),

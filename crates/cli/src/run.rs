@@ -14,8 +14,12 @@ use crate::{accesses, output, sanitize, uniforms};
 
 pub fn run(arguments: &Run) -> Result<()> {
     let loaded = Loaded::read(&arguments.compile.input)?;
-    output::check_paths(arguments.save.iter().map(|(_, path)| path), &compile::sources(&arguments.compile.input))?;
-    let options = compile::options(&arguments.compile, false).sanitize(arguments.sanitize);
+    let saved_paths = arguments.save.iter().map(|(_, path)| path);
+    output::check_paths(saved_paths.clone(), &compile::sources(&arguments.compile.input))?;
+    if arguments.json || !arguments.print.is_empty() {
+        output::check_apart_from_stdout(saved_paths)?;
+    }
+    let options = compile::options(&arguments.compile, None).sanitize(arguments.sanitize);
     let began = Instant::now();
     let mut compiler = Compiler::new();
     let compiled = loaded.with_module(|module| {
@@ -48,9 +52,7 @@ pub fn run(arguments: &Run) -> Result<()> {
     for (slot, path) in &arguments.save {
         buffers.array(slot)?.save(path)?;
     }
-    // A closed pipe counts as success, and must not hide the findings.
-    let findings_first = |error| sanitize::verdict(&findings).err().unwrap_or(error);
-    print_buffers(&buffers, arguments).map_err(findings_first)?;
+    print_buffers(&buffers, arguments)?;
     for _ in 0..arguments.repeat {
         for (index, bytes) in &originals {
             buffers.all[*index].array.bytes.copy_from_slice(bytes);
@@ -64,7 +66,7 @@ pub fn run(arguments: &Run) -> Result<()> {
         if arguments.sanitize {
             report["findings"] = sanitize::json(&findings);
         }
-        output::print(|to| Ok(writeln!(to, "{report}")?)).map_err(findings_first)?;
+        output::print(|to| Ok(writeln!(to, "{report}")?))?;
     } else if arguments.repeat != 0 {
         let compile = compile::microseconds(compile_time);
         eprintln!("compiled in {compile:.1} us; the best dispatch took {best:.1} us");
@@ -99,7 +101,7 @@ fn print_buffers(buffers: &Buffers, arguments: &Run) -> Result<()> {
         })
     };
     // The JSON object has standard output to itself.
-    if arguments.json { print(&mut io::LineWriter::new(io::stderr())) } else { output::print(print) }
+    if arguments.json { output::print_to_stderr(print) } else { output::print(print) }
 }
 
 fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<(Duration, Vec<Finding>)> {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use tempfile::{Builder, NamedTempFile};
 use wavesmith::driver_variables as variables;
 
 use crate::arguments::{Bounds, Float};
+use crate::output;
 
 const LIBRARY: &str = "libwavesmith_vulkan.so";
 /// A manifest can't pass options, so the driver looks at the name that it was loaded by.
@@ -82,7 +83,7 @@ pub fn vulkan(arguments: &Vulkan) -> Result<()> {
     let queue_kind = if arguments.graphics_queue { QueueKind::Graphics } else { QueueKind::Compute };
     let manifest = manifest(&library()?, queue_kind)?;
     let Some((program, rest)) = arguments.command.split_first() else {
-        return Ok(writeln!(io::stdout(), "{}", manifest.display())?);
+        return output::print(|to| Ok(writeln!(to, "{}", manifest.display())?));
     };
     // Loaders before 1.3.207 know only the second name.
     let drivers = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, &manifest));

@@ -2,6 +2,7 @@
 
 use wavesmith::internal::Record;
 use wavesmith_ir::{Body, Class, Function, Op, Value, ValueMap};
+use wavesmith_opt::pipeline::{PORTABLE, labels};
 
 use crate::source::Source;
 
@@ -60,10 +61,10 @@ impl<'a> History<'a> {
         self.stages.iter().rposition(|stage| stage.name == pass)?.checked_sub(1)
     }
 
-    /// The number of the last stage that all targets share.
+    /// The number of the last stage before the target's own passes.
     pub fn last_portable(&self) -> usize {
-        let lowering = ["fuse", "scans", "legalise"].into_iter().filter_map(|pass| self.before(pass));
-        lowering.min().unwrap_or(self.stages.len() - 1)
+        let is_portable = |stage: &&Stage| labels(PORTABLE).any(|label| label.name == stage.name);
+        self.stages[1..].iter().take_while(is_portable).count()
     }
 
     /// What an instruction of the last stage was made from in an earlier one.

@@ -15,7 +15,9 @@ pub fn shape(shape: &Shape, lanes: u32) -> (&'static str, String) {
     match strides[..] {
         _ if shape.is_uniform() => ("uniform", "the same in all lanes".into()),
         [] => ("varying", "may differ in every lane".into()),
-        _ if strides.iter().all(|&stride| stride == 0) => ("varying", format!("the same{}", &within[1..])),
+        _ if strides.iter().all(|&stride| stride == 0) => {
+            ("varying", format!("the same{}", within.trim_start_matches(',')))
+        }
         [first, ..] if strides.iter().zip(0..).all(|(&stride, bit)| stride == first.wrapping_shl(bit)) => {
             ("affine", format!("stride {first}{within}"))
         }

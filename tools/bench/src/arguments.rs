@@ -15,7 +15,7 @@ pub struct Arguments {
     /// Runs only the kernels whose file names contain one of these, such as `matmul` or `.wgsl`
     #[arg(value_name = "FILTER")]
     pub filters: Vec<String>,
-    /// native, x86-64-v3, x86-64-v4 or interp; ISPC's target follows it
+    /// A target that this processor runs; ISPC's target follows it
     #[arg(long, default_value_t)]
     pub target: Target,
     /// Threads for Wavesmith and lavapipe; 0 is one for each core

@@ -1,4 +1,8 @@
-//! Names that C and C++ accept beside the C library's headers. The script `generate` writes the two lists.
+//! Names that C and C++ accept beside the C library's headers.
+//!
+//! The lists hold the names that glibc's standard and common POSIX headers declare, and that its libraries export. The
+//! script `generate` writes them. No rule could stand in for them, since `saxpy` must keep its name, and an object that
+//! defined `exp` would silently replace the library's for the whole program.
 
 /// Words that C or C++ keep for themselves, and `main`.
 const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t \

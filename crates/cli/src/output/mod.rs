@@ -36,6 +36,18 @@ pub fn check_paths<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, sources: 
     Ok(())
 }
 
+/// For a command that prints: fails if an output would replace the file that standard output goes to.
+pub fn check_apart_from_stdout<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let Some(stdout) = FileId::of(Path::new("/dev/stdout")) else { return Ok(()) };
+    for path in outputs {
+        let destination = Destination::of(path)?;
+        if destination.replaces() && destination.file().as_ref() == Some(&stdout) {
+            bail!("can't write both {} and standard output: they are the same file", path.display());
+        }
+    }
+    Ok(())
+}
+
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let written = || match Destination::of(path)? {
         Destination::Descriptor(file) => buffered(file, write),
@@ -63,8 +75,18 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     buffered(io::stdout().lock(), write)
 }
 
+pub fn print_to_stderr(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    buffered(io::stderr().lock(), write)
+}
+
+/// The reader of a pipe, such as `head`, may have seen enough. That ends this output, but not the command's others.
 fn buffered(to: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut to = BufWriter::new(to);
-    write(&mut to)?;
-    Ok(to.flush()?)
+    let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+        cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    };
+    match write(&mut to).and_then(|()| Ok(to.flush()?)) {
+        Err(error) if error.chain().any(is_closed_pipe) => Ok(()),
+        outcome => outcome,
+    }
 }

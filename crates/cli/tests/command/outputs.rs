@@ -116,3 +116,43 @@ fn a_full_disk_is_an_error() {
         folder.fails(&line, 1, "No space left");
     }
 }
+
+#[test]
+fn a_closed_pipe_ends_only_its_own_output() {
+    let folder = Folder::new();
+    for piped in ["pipe.bin", "pipe.npy", "pipe.png"] {
+        symlink("/dev/stdout", folder.path(piped)).unwrap();
+        // Random words fill a pipe even when they are compressed.
+        folder.write("noise.wgsl", INCREMENT.replace("+= 1", "= reverseBits(id.x * id.x * 2654435761u) * 2246822519u"));
+        let run =
+            format!("run noise.wgsl --groups 4096 --bind 0=zeros:u32:512x512 --save 0={piped} --save 0=after.bin");
+        let outcome = folder.shell(&format!("($wavesmith {run}; echo $? >status) | true"));
+        assert_eq!((&*outcome.stderr, &*folder.read("status")), ("", &b"0\n"[..]), "{piped}");
+        assert_eq!(folder.read("after.bin").len(), 1 << 20);
+        fs::remove_file(folder.path("after.bin")).unwrap();
+    }
+}
+
+#[test]
+fn what_is_printed_is_not_lost_to_a_save() {
+    let folder = Folder::new();
+    folder.write("log", "earlier");
+    for command in [
+        &format!("${RUN} --save 0=log --print 0"),
+        &format!("${RUN} --save 0=log --json"),
+        "$wavesmith build increment.wgsl -o log --json",
+        "$wavesmith explain increment.wgsl -o log --refs data",
+    ] {
+        let outcome = folder.shell(&format!("{command} >>log"));
+        assert!(outcome.status == Some(1) && outcome.stderr.contains("the same file"), "{command}\n{outcome:?}");
+        assert_eq!(folder.read("log"), b"earlier");
+    }
+}
+
+#[test]
+fn compressed_input_is_refused_through_a_pipe_too() {
+    let folder = Folder::new();
+    folder.write("packed", b"\x1f\x8b\x08\0\0\0\0\0");
+    let outcome = folder.shell("cat packed | $wavesmith run increment.wgsl --bind 0=/dev/stdin");
+    assert!(outcome.status == Some(1) && outcome.stderr.contains("a .gz file is not decoded"), "{outcome:?}");
+}

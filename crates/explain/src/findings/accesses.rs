@@ -42,10 +42,10 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
                 "Through a device address, only an access that all lanes share is made at once.".into()
             }
             Obstacle::Indivisible => "A 64-bit atomic or volatile load must not be split in two.".into(),
-            Obstacle::Atomic if inst.args[..2].iter().all(|&part| lanes.is_uniform(part)) => {
+            Obstacle::Atomic if inst.base_and_offset().iter().all(|&part| lanes.is_uniform(part)) => {
                 "Only 32-bit integer sums, bitwise operations, minima and maxima are combined across a wave.".into()
             }
-            Obstacle::Atomic => "x86 has no vector atomics, and the lanes' addresses may differ.".into(),
+            Obstacle::Atomic => "A CPU has no vector atomics, and the lanes' addresses may differ.".into(),
         };
         let is_guessed = inst.flags.has(Flags::RARE);
         why += match (access, obstacle) {
@@ -53,7 +53,7 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
                 " Where the lanes turn out to be close, plain loads are used."
             }
             (Access::EachLane(_), Obstacle::Scattered | Obstacle::Sparse) => match function.body.accessed_bytes(inst) {
-                4 => " AVX2 has no scatter.",
+                4 => " This target has no scatter.",
                 _ => " Only 32-bit elements can be scattered.",
             },
             _ => "",
@@ -89,7 +89,7 @@ fn combined_atomics(subject: &Subject) -> HashSet<Value> {
 /// Why an access's lanes are not side by side, given the shapes before lowering and after it.
 fn spread(subject: &Subject, [early_lanes, lanes]: [&Lanes; 2], access: Value) -> String {
     let (history, stage) = (&subject.history, subject.history.last());
-    let offset = stage.function.body[access].args[1];
+    let offset = stage.function.body[access].offset();
     let shape = lanes.shape(offset);
     let apart = shape.distance(1).cast_signed().unsigned_abs();
     if shape.opaque_bits() == 0 || shape.opaque_bits() & 1 == 0 && apart > FAR {
@@ -108,7 +108,7 @@ fn spread(subject: &Subject, [early_lanes, lanes]: [&Lanes; 2], access: Value) -
     let early = &history.stages[portable];
     let early_offset =
         history.ancestor(access, portable).map(|at| early.function.body[at]).filter(|inst| inst.op.is_access());
-    let (stage, cause, written) = match early_offset.map(|inst| inst.args[1]) {
+    let (stage, cause, written) = match early_offset.map(|inst| inst.offset()) {
         Some(offset) if early_lanes.shape(offset).opaque_bits() & 3 != 0 => {
             let cause = cause(&early.function.body, early_lanes, offset);
             (early, cause, Some(cause))
@@ -152,7 +152,7 @@ fn cause(body: &Body, lanes: &Lanes, offset: Value) -> Value {
         let at = chain[chain.len() - 1];
         let sources: Vec<Value> = match body[at].op {
             Op::Param => body.incoming(at).collect(),
-            Op::Select => body[at].operands()[1..].to_vec(),
+            Op::Select => body[at].arms().to_vec(),
             op if op.is_access() || op.is_subgroup() => return at,
             _ => body[at].operands().to_vec(),
         };

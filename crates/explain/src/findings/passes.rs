@@ -50,7 +50,7 @@ pub fn unfused(subject: &Subject) -> Vec<Finding> {
     wavesmith_opt::unfused(&function, &policy).into_iter().filter_map(finding).collect()
 }
 
-/// The private arrays that are still in memory once the passes for every target have run.
+/// The private arrays that are still in memory after the portable passes.
 pub fn arrays(subject: &Subject) -> Vec<Finding> {
     let portable = subject.history.last_portable();
     let (stage, descendants) = (&subject.history.stages[portable], subject.history.descendants(portable));
@@ -61,7 +61,7 @@ pub fn arrays(subject: &Subject) -> Vec<Finding> {
         region.into_iter().for_each(|region| accesses.entry(region).or_default().push(at));
     }
     let finding = |(region, accesses): (usize, Vec<Value>)| {
-        let indexed = accesses.iter().copied().filter(|&at| body.constant(body[at].args[1]).is_none());
+        let indexed = accesses.iter().copied().filter(|&at| body.constant(body[at].offset()).is_none());
         let indexed = indexed.rev().max_by_key(|&at| (stage.rows[at].is_some(), stage.depths[at]));
         let (at, bytes) = (indexed.unwrap_or(accesses[0]), regions[region].size);
         let why = match indexed {
@@ -77,7 +77,7 @@ pub fn arrays(subject: &Subject) -> Vec<Finding> {
     accesses.into_iter().map(finding).collect()
 }
 
-/// The places where x86 code passes the turn to the workgroup's next wave.
+/// The places where a CPU's code passes the turn to the workgroup's next wave.
 pub fn switches(subject: &Subject) -> Vec<Finding> {
     let (history, stage) = (&subject.history, subject.history.last());
     let Some(before) = history.before("workgroups") else { return Vec::new() };

@@ -1,4 +1,4 @@
-//! Spills, and what limits an AMD GPU's waves.
+//! Spills, and what limits a GPU's waves.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

@@ -53,7 +53,10 @@ fn a_gather_names_its_cause() {
 fn a_store_scatters_or_goes_lane_by_lane() {
     let body = "output[ints[i]] = 1.0;";
     assert_has(&findings("x86-64-v4", "", body), &["k.wgsl:8: the store to `output` scatters", "a load from `ints`"]);
-    assert_has(&findings("x86-64-v3", "", body), &["the store to `output` goes lane by lane", "AVX2 has no scatter"]);
+    assert_has(
+        &findings("x86-64-v3", "", body),
+        &["the store to `output` goes lane by lane", "This target has no scatter"],
+    );
     assert_has(&findings("x86-64-v4", "", "output[min(i, ints[0])] = 1.0;"), &["That is only the fallback"]);
     assert_none(&findings("x86-64-v3", "", "output[i + ints[0]] = 1.0;"));
 }
