@@ -16,7 +16,7 @@ pub mod survey;
 pub use allocate::allocate;
 pub use allocation::{Allocation, File, Location, Move, Spill, Usage};
 pub use check::check;
-pub use dump::dump;
+pub use dump::{Notation, dump, dump_in};
 pub use error::Error;
 pub use lower::{Mask, MaskOp, Select, lower};
 pub use program::{

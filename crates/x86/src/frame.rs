@@ -91,11 +91,14 @@ impl Frame {
 
     /// Where a workgroup region is kept.
     pub fn storage(&mut self, region: usize, bytes: u32) -> u32 {
-        if self.storage[region].is_none() {
-            self.end = self.end.max(self.overhang);
-            self.storage[region] = Some(self.reserve(bytes, 64));
+        if let Some(start) = self.storage[region] {
+            return start;
         }
-        self.storage[region].unwrap_or_default()
+        // A load that strays below the region must still be inside the scratch memory.
+        self.end = self.end.max(self.overhang);
+        let start = self.reserve(bytes, 64);
+        self.storage[region] = Some(start);
+        start
     }
 
     pub fn bytes(&self) -> u64 {

@@ -1,5 +1,7 @@
 //! The two instruction sets.
 
+use crate::encode::Size;
+
 /// An x86-64 microarchitecture level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -16,6 +18,10 @@ impl Level {
             Level::V3 => 8,
             Level::V4 => 16,
         }
+    }
+
+    pub(crate) const fn vector_size(self) -> Size {
+        Size::holding(self.lanes() * 4)
     }
 
     pub(crate) const fn vector_registers(self) -> u32 {

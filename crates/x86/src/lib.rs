@@ -2,17 +2,19 @@
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
+mod absorb;
+mod dump;
 mod emit;
 mod encode;
-mod fold;
 mod frame;
 mod level;
 #[cfg(feature = "listing")]
 mod listing;
+mod notes;
 mod op;
 mod passes;
 mod processor;
-mod record;
+mod registers;
 mod select;
 mod stages;
 
@@ -23,9 +25,6 @@ use wavesmith_opt::pipeline::{Failure, Label, Precedence, Trace, labels, run_pas
 use wavesmith_opt::{Analysed, FusePolicy, UnrollPolicy};
 
 use self::passes::{PASSES, Settings};
-
-/// The most scratch memory that a thread may need.
-const MAX_SCRATCH_BYTES: u64 = 1 << 30;
 
 impl Backend for Level {
     fn capabilities(&self) -> Capabilities {

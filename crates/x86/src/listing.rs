@@ -6,10 +6,10 @@ use std::fmt::Write;
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, SymbolResolver, SymbolResult};
 use wavesmith_backend::Line;
 
-use crate::record::Part;
+use crate::notes::Part;
 
-/// Takes the code with its constants, and the length of the code.
-pub fn listing(symbol: &str, (bytes, text_bytes): (&[u8], usize)) -> String {
+/// The first `text_bytes` are instructions, and the rest are constants.
+pub fn listing(symbol: &str, bytes: &[u8], text_bytes: usize) -> String {
     let (lines, labels) = disassemble(&bytes[..text_bytes]);
     let mut text = lines.iter().fold(format!("{symbol}:\n"), |text, (_, line)| text + line + "\n");
     let starts = BTreeSet::from_iter(labels.iter().map(|&at| at as usize).chain([text_bytes, bytes.len()]));
@@ -127,6 +127,6 @@ f:
 .Lc:
     .long       0x0000002a
 ";
-        assert_eq!(super::listing("f", (code, 11)), want);
+        assert_eq!(super::listing("f", code, 11), want);
     }
 }

@@ -5,7 +5,7 @@
 use wavesmith_ir::AtomicOp;
 use wavesmith_wave::Class;
 
-use crate::encode::table::Encoding;
+use crate::encode::table::{Encoding, Negated, Precision};
 use crate::encode::{Alu, Bits, Condition, Shift, Size};
 
 /// Holds 32-bit values zero-extended, and addresses.
@@ -68,17 +68,20 @@ pub enum Test {
     /// Two 32-bit integers.
     Compare(Condition),
     /// Whether any lane is on in two masks together: in either on AVX-512, in both on AVX2.
-    AnyLane(bool),
+    AnyLane,
+    /// The opposite.
+    NoLane,
 }
 
-/// The bounds check of a run of equal elements. A run that is not wholly inside takes a slow path that checks each.
+/// The bounds check of a *strip*: elements of one size, side by side. A strip that is not wholly inside takes a slow
+/// path that checks each element.
 #[derive(Clone, Copy, Debug)]
 pub struct Check {
     /// The frame offsets of the region's descriptor, of the least start that is outside, and of room for a copy.
     pub descriptor: u32,
     pub limit: u32,
     pub copy: u32,
-    /// Added to the offset, wrapping, to give the run's start.
+    /// Added to the offset, wrapping, to give the strip's start.
     pub displacement: i32,
     pub bytes: u32,
     pub element: Bits,
@@ -117,11 +120,10 @@ pub enum Kind {
         immediate: Option<u8>,
         masking: Masking,
     },
-    /// `a * b + c`, in whichever form needs no move. With a mask, the other lanes keep `c`.
+    /// `(c, a, b[, mask])`. Gives `a * b + c`, in whichever form needs no move. With a mask, the other lanes keep `c`.
     Fma {
-        double: bool,
-        negate_product: bool,
-        negate_addend: bool,
+        precision: Precision,
+        negated: Negated,
         masked: bool,
     },
     Alu(Alu, Bits),
@@ -153,7 +155,7 @@ pub enum Kind {
     /// The test's sources, then the result if it holds, then the result if not.
     Choose(Test),
     Branch(Test),
-    /// From an offset, the address of the run that the [`Check`] with this index describes, or of a copy of it with
+    /// From an offset, the address of the strip that the [`Check`] with this index describes, or of a copy of it with
     /// zeros where it is outside.
     Window(u32),
     /// For each bit of its source, copies what that lane's address in the frame points at, as a `Window` would, and
@@ -162,9 +164,9 @@ pub enum Kind {
         check: u32,
         addresses: u32,
     },
-    /// `(offset or address, lanes[, mask])`. Stores a lane to each element of a run, with a [`Check`] if it has an
+    /// `(offset or address, lanes[, mask])`. Stores a lane to each element of a strip, with a [`Check`] if it has an
     /// offset.
-    StoreRun {
+    StoreStrip {
         check: Option<u32>,
         element: Bits,
         lanes: u8,

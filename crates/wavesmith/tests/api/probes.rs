@@ -42,6 +42,21 @@ fn the_log_has_times_and_dumps() {
     assert_eq!(compiler.take_log(), "");
 }
 
+#[test]
+fn x86_stages_are_dumped_like_assembly() {
+    let dump = |stage: &str| {
+        let probes = Probes { dump_after: vec![stage.into()], ..Probes::default() };
+        let (mut compiler, module) = (Compiler::new(), Module::from_wgsl("test.wgsl", SAXPY).unwrap());
+        compiler.build(&module, &Options::new().target(Target::X86_64V4).probes(probes)).unwrap();
+        compiler.take_log()
+    };
+    let [selected, folded, allocated] = ["select", "fold", "allocate"].map(dump);
+    assert!(["= vfmaddps %", "splat(push[0])", "in region0)"].iter().all(|text| selected.contains(text)), "{selected}");
+    let adds_memory = |dump: &str| dump.lines().any(|line| line.contains("vfmaddps") && line.contains("[%"));
+    assert!(!adds_memory(&selected) && adds_memory(&folded), "{folded}");
+    assert!(allocated.contains(":zmm0") && allocated.contains("<- group_x"), "{allocated}");
+}
+
 fn ir_of_saxpy(target: Target, phase: Phase) -> Module {
     let options = Options::new().target(target).probes(Probes { stop_after: Some(phase), ..Probes::default() });
     let program = Compiler::new().build(&Module::from_wgsl("test.wgsl", SAXPY).unwrap(), &options).unwrap();

@@ -8,11 +8,11 @@ use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Size, ta
 use crate::frame::{LANE_VALUES, LENGTH};
 use crate::op::{Check, MAX_LANES};
 
-/// The longest run that the constants have zeros for.
+/// The longest strip that the constants have zeros for.
 const MAX_ZEROS: u32 = 2048;
 
 #[derive(Clone, Copy)]
-pub(super) struct Run {
+pub(super) struct Strip {
     element: Bits,
     lanes: u32,
     value: u8,
@@ -34,16 +34,16 @@ pub(super) enum Work {
         left: u8,
         lane: u8,
     },
-    /// Stores a run element by element.
+    /// Stores a strip element by element.
     Elements {
         check: u32,
         offset: Word,
-        run: Run,
+        strip: Strip,
     },
     /// Stores under an AVX2 mask that is not full. The flags say whether it is empty.
     Masked {
         to: Mem,
-        run: Run,
+        strip: Strip,
     },
 }
 
@@ -58,7 +58,7 @@ pub(super) fn frame(offset: u32) -> Mem {
 }
 
 impl Emitter<'_> {
-    /// Turns an offset into an address in `to`, or goes to `outside` with the run's start there.
+    /// Turns an offset into an address in `to`, or goes to `outside` with the strip's start there.
     fn check(&mut self, check: u32, to: u8, offset: Word, outside: Label) {
         let check = self.selected.checks[check as usize];
         self.displace(to, offset, check.displacement);
@@ -82,42 +82,42 @@ impl Emitter<'_> {
         self.slow_paths.push(SlowPath { entry, back, work: Work::CopyEach { check, addresses, left, lane } });
     }
 
-    pub(super) fn store_run(&mut self, check: Option<u32>, element: Bits, lanes: u32, sources: &[Place]) {
-        let run = Run { element, lanes, value: sources[1].reg(), mask: sources.get(2).map(|mask| mask.reg()) };
+    pub(super) fn store_strip(&mut self, check: Option<u32>, element: Bits, lanes: u32, sources: &[Place]) {
+        let strip = Strip { element, lanes, value: sources[1].reg(), mask: sources.get(2).map(|mask| mask.reg()) };
         let (outside, back) = (self.asm.label(), self.asm.label());
         let to = check.map_or_else(|| sources[0].mem(), |_| Mem::at(RAX, 0));
         if let Some(check) = check {
             let offset = self.word(sources[0]);
             self.check(check, RAX, offset, outside);
-            self.slow_paths.push(SlowPath { entry: outside, back, work: Work::Elements { check, offset, run } });
+            self.slow_paths.push(SlowPath { entry: outside, back, work: Work::Elements { check, offset, strip } });
         }
         // AVX2's masked store is many times slower than a plain one on some processors.
-        if let (Some(mask), false) = (run.mask, self.has_avx512) {
+        if let (Some(mask), false) = (strip.mask, self.has_avx512) {
             let ones = self.pool.vector([u32::MAX; MAX_LANES], self.selected.size.bytes());
-            self.asm.vex(table::TESTPS, Fields::new(run.register_size(), mask, 0, ones));
+            self.asm.vex(table::TESTPS, Fields::new(strip.register_size(), mask, 0, ones));
             let entry = if element.bytes() < 4 { outside } else { self.asm.label() };
             self.asm.jump_if(Condition::BELOW.negated(), entry);
             self.slow_paths.extend((entry != outside).then_some(SlowPath {
                 entry,
                 back,
-                work: Work::Masked { to, run },
+                work: Work::Masked { to, strip },
             }));
         }
-        self.store_lanes(to, run, run.mask.filter(|_| self.has_avx512).unwrap_or(0));
+        self.store_lanes(to, strip, strip.mask.filter(|_| self.has_avx512).unwrap_or(0));
         self.asm.bind(back);
     }
 
     /// On AVX2, narrow elements are packed already.
-    fn store_lanes(&mut self, to: Mem, run: Run, mask: u8) {
-        let (encoding, size) = match (run.element, self.has_avx512) {
-            (Bits::B8, true) => (table::PMOVDB, run.register_size()),
-            (Bits::B16, true) => (table::PMOVDW, run.register_size()),
+    fn store_lanes(&mut self, to: Mem, strip: Strip, mask: u8) {
+        let (encoding, size) = match (strip.element, self.has_avx512) {
+            (Bits::B8, true) => (table::PMOVDB, strip.register_size()),
+            (Bits::B16, true) => (table::PMOVDW, strip.register_size()),
             (Bits::B8, false) => (table::MOVQ_STORE, Size::Xmm),
             (Bits::B16, false) => (table::MOVUPS_STORE, Size::Xmm),
-            (Bits::B32, _) => (table::MOVUPS_STORE, run.register_size()),
-            (Bits::B64, _) => (table::MOVUPD_STORE, run.register_size()),
+            (Bits::B32, _) => (table::MOVUPS_STORE, strip.register_size()),
+            (Bits::B64, _) => (table::MOVUPD_STORE, strip.register_size()),
         };
-        self.row(encoding, Fields { mask, ..Fields::new(size, run.value, 0, to) });
+        self.row(encoding, Fields { mask, ..Fields::new(size, strip.value, 0, to) });
     }
 
     pub(super) fn slow_path(&mut self, path: &SlowPath) {
@@ -153,16 +153,16 @@ impl Emitter<'_> {
                 self.asm.vex(table::BLSR, Fields::new(Size::Xmm, 1, left, left));
                 self.asm.jump_if(Condition::NOT_EQUAL, path.entry);
             }
-            Work::Elements { check, offset, run } => {
+            Work::Elements { check, offset, strip } => {
                 let check = self.selected.checks[check as usize];
-                self.store_lanes(frame(LANE_VALUES), run, 0);
-                match run.mask {
+                self.store_lanes(frame(LANE_VALUES), strip, 0);
+                match strip.mask {
                     None => self.asm.mov_immediate(RAX, u32::MAX),
                     Some(mask) if self.has_avx512 => {
                         self.asm.vex(table::KMOV_TO_GENERAL, Fields::new(Size::Xmm, RAX, 0, mask))
                     }
                     Some(mask) => {
-                        let signs = if run.element == Bits::B64 { table::MOVMSKPD } else { table::MOVMSKPS };
+                        let signs = if strip.element == Bits::B64 { table::MOVMSKPD } else { table::MOVMSKPS };
                         self.asm.vex(signs, Fields::new(Size::Ymm, RAX, 0, mask));
                     }
                 }
@@ -172,18 +172,18 @@ impl Emitter<'_> {
                 self.displace(RAX, offset, check.displacement);
                 self.routines.call(&mut self.asm, Routine::Store, check.element);
             }
-            Work::Masked { to, run } => {
+            Work::Masked { to, strip } => {
                 self.asm.jump_if(Condition::EQUAL, path.back);
                 self.asm.vex(
                     table::MASKMOVPS_STORE,
-                    Fields::new(run.register_size(), run.value, run.mask.unwrap_or(0), to),
+                    Fields::new(strip.register_size(), strip.value, strip.mask.unwrap_or(0), to),
                 );
             }
         }
         self.asm.jump(path.back);
     }
 
-    /// Goes `back` if the run that starts at rax is wholly outside. Tiled kernels read whole rows outside their buffers.
+    /// Goes `back` if the strip that starts at rax is wholly outside. Tiled kernels read whole rows outside their buffers.
     fn point_at_zeros(&mut self, check: &Check, pointer: u8, back: Label) {
         let (zeros, straddles) = (self.pool.zeros(check.bytes), self.asm.label());
         self.asm.alu(Alu::Cmp, Bits::B32, RAX, frame(check.descriptor + LENGTH));
@@ -202,7 +202,7 @@ impl Emitter<'_> {
     }
 }
 
-impl Run {
+impl Strip {
     /// The length of the register whose lanes are stored, and of an AVX2 mask.
     fn register_size(self) -> Size {
         Size::holding(self.lanes * self.element.bytes().max(4))

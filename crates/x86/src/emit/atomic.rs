@@ -22,6 +22,7 @@ struct Lane {
 impl Emitter<'_> {
     pub(super) fn each_lane(&mut self, action: Action, bits: Bits, descriptor: Option<u32>, locked: bool, regs: &[u8]) {
         let [left, number, address, temporary] = [0, 1, 2, 3].map(|index| regs[index]);
+        // A narrow element has a whole word in the lane arrays.
         let slot = if bits == Bits::B64 { bits } else { Bits::B32 };
         let in_array = |array: u32, bits: Bits| frame(array).indexed(number, bits.bytes());
         let lane = Lane { bits, locked, target: Mem::at(address, 0), value: in_array(LANE_VALUES, slot), temporary };
@@ -68,6 +69,7 @@ impl Emitter<'_> {
     /// Leaves the old value in rax if it `gives_old`.
     fn update(&mut self, lane: Lane, op: AtomicOp, gives_old: bool, vectors: &[u8]) {
         let Lane { bits, target, value, temporary, .. } = lane;
+        debug_assert!(bits.bytes() >= 4, "`legalise` makes a loop of compare-exchanges for a narrow update");
         let alu = match op {
             AtomicOp::Add => Some(Alu::Add),
             AtomicOp::And => Some(Alu::And),

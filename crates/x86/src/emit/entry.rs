@@ -1,11 +1,11 @@
 //! Entering and leaving the kernel, and passing the turn from wave to wave.
 
 use wavesmith_ir::{Builtin, Function, Space};
+use wavesmith_opt::pipeline::Failure;
 use wavesmith_wave::{Allocation, Class};
 
 use super::Emitter;
 use super::access::frame;
-use crate::MAX_SCRATCH_BYTES;
 use crate::encode::{
     Alu, Bits, Condition, Fields, Mem, R8, R9, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, Size, table,
 };
@@ -15,6 +15,8 @@ use crate::frame::{
 };
 use crate::select::Selected;
 
+/// The most scratch memory that a thread may need.
+const MAX_SCRATCH_BYTES: u64 = 1 << 30;
 const CALLEE_SAVED: [u8; 6] = [RBX, RBP, 12, 13, R14, R15];
 /// Round to nearest, keep denormals, and trap on nothing.
 const FLOAT_MODE: u32 = 0x1f80;
@@ -35,7 +37,7 @@ pub(super) struct Frames {
 }
 
 impl Frames {
-    pub fn new(function: &Function, selected: &Selected, allocation: &Allocation) -> Result<Frames, u64> {
+    pub fn new(function: &Function, selected: &Selected, allocation: &Allocation) -> Result<Frames, Failure> {
         let takes_turns = selected.waves_take_turns(function);
         let first_wave = selected.frame.bytes().next_multiple_of(64);
         let mut end = u64::from(WAVE_HEADER_BYTES);
@@ -47,10 +49,16 @@ impl Frames {
         let waves = function.subgroups();
         let bytes = first_wave + end * u64::from(waves);
         if bytes > MAX_SCRATCH_BYTES {
-            return Err(bytes);
+            return Err(Failure::TooLarge(format!(
+                "a workgroup needs {bytes} bytes of memory or more, and the limit is {MAX_SCRATCH_BYTES}"
+            )));
         }
         let base = if takes_turns { R14 } else { R15 };
         Ok(Frames { base, files, first_wave: first_wave as u32, wave_bytes: end as u32, waves, bytes: bytes as u32 })
+    }
+
+    fn waves_take_turns(&self) -> bool {
+        self.base == R14
     }
 
     pub fn slot(&self, class: Class, slot: u32) -> Mem {
@@ -68,9 +76,11 @@ fn argument(offset: u32) -> Mem {
 }
 
 impl Emitter<'_> {
-    /// Does for any scratch memory what the caller of the second entry does itself.
+    /// The first entry: clears the scratch memory, 64 bytes at a time from its end, and falls into the second entry.
+    /// A caller of that one has done the same itself, once for a whole dispatch.
     pub(super) fn prepare_scratch(&mut self) {
-        self.asm.vex(table::PXOR, Fields::new(Size::holding(16), 0, 0, 0));
+        debug_assert!(self.frames.bytes > 0 && self.frames.bytes.is_multiple_of(64));
+        self.asm.vex(table::PXOR, Fields::new(Size::Xmm, 0, 0, 0));
         self.asm.mov_immediate(RAX, self.frames.bytes);
         let (next, size) = (self.asm.here(), self.selected.size);
         for below in (size.bytes()..=64).step_by(size.bytes() as usize) {
@@ -79,7 +89,7 @@ impl Emitter<'_> {
         self.asm.alu_immediate(Alu::Sub, Bits::B32, RAX, 64);
         self.asm.jump_if(Condition::NOT_EQUAL, next);
         if self.job.is_stoppable {
-            // An address that points at itself never says to stop.
+            // This entry has no flag. An address stored at itself starts with its own low byte, so polls never stop.
             self.asm.lea(Bits::B64, RAX, Mem::at(RSI, STOP_FLAG_ADDRESS as i32));
             self.asm.store(Bits::B64, Mem::at(RAX, 0), RAX);
         }
@@ -94,7 +104,7 @@ impl Emitter<'_> {
         for &(entry, offset) in &self.selected.frame.entries {
             self.fill(entry, offset);
         }
-        if self.frames.base == R14 {
+        if self.frames.waves_take_turns() {
             self.link_waves();
         }
     }
@@ -197,7 +207,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn wave_number(&mut self, to: u8) {
-        if self.frames.base == R14 {
+        if self.frames.waves_take_turns() {
             self.asm.mov(Bits::B32, to, wave(WAVE_NUMBER))
         } else {
             self.asm.mov_immediate(to, 0)
@@ -214,7 +224,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn epilogue(&mut self) {
-        if self.frames.base == R14 {
+        if self.frames.waves_take_turns() {
             let last = self.asm.label();
             self.asm.alu_immediate(Alu::Sub, Bits::B32, frame(RUNNING), 1);
             self.asm.jump_if(Condition::EQUAL, last);
@@ -226,8 +236,9 @@ impl Emitter<'_> {
         self.leave();
     }
 
-    /// Leaves the kernel if its stop flag is raised. A comparison with a register fuses with its jump, where one with
-    /// a constant would not.
+    /// Leaves the kernel if its stop flag is raised. The flag is at a multiple of 256, so its address's low byte serves
+    /// as the zero to compare it with: a comparison of memory with a register fuses with its jump, where one with a
+    /// constant would not.
     pub(super) fn poll(&mut self) {
         let stopped = *self.stopped.get_or_insert_with(|| self.asm.label());
         self.asm.mov(Bits::B64, RAX, frame(STOP_FLAG_ADDRESS));

@@ -4,8 +4,8 @@ mod access;
 mod atomic;
 mod entry;
 mod gather;
-mod layout;
 mod moves;
+mod order;
 mod pool;
 mod routines;
 mod scalar;
@@ -14,18 +14,15 @@ mod vector;
 use smallvec::SmallVec;
 use wavesmith_backend::{CpuCode, Job, Statistics};
 use wavesmith_ir::Function;
+use wavesmith_opt::pipeline::Failure;
 use wavesmith_wave::{Allocation, BlockId, Class, Inst, Location, Operand};
 
-use crate::Level;
 use crate::encode::table::Encoding;
-use crate::encode::{Assembler, Fields, Label, Mem, R14, R15, Rm};
-use crate::op::{Base, Constant, GENERAL, Kind, MASK, Op};
-use crate::record::{Mark, Part, Record};
+use crate::encode::{Assembler, Fields, Label, Mem, R15, Rm};
+use crate::notes::{Mark, Notes, Part};
+use crate::op::{Base, Constant, GENERAL, Kind, MASK, Op, VECTOR};
 use crate::select::Selected;
-
-/// The general registers that values get, by their numbers in the file. rax is scratch and r15 holds the frame.
-/// r14 comes last because it holds the wave's frame when waves take turns.
-pub const GENERAL_REGISTERS: [u8; 13] = [1, 2, 6, 7, 3, 5, 8, 9, 10, 11, 12, 13, R14];
+use crate::{Level, registers};
 
 /// Where a source is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,18 +60,18 @@ struct Emitter<'a> {
     routines: routines::Routines,
     /// Where loops go when the stop flag is raised.
     stopped: Option<Label>,
-    record: Option<&'a mut Record>,
+    notes: Option<&'a mut Notes>,
 }
 
-/// Fails with the scratch size if that is too large.
+/// Fails if the scratch memory would be too large.
 pub fn emit(
     function: &Function,
     selected: &Selected,
     allocation: &Allocation,
     level: Level,
     job: &Job,
-    record: Option<&mut Record>,
-) -> Result<(CpuCode, Statistics), u64> {
+    notes: Option<&mut Notes>,
+) -> Result<(CpuCode, Statistics), Failure> {
     let frames = entry::Frames::new(function, selected, allocation)?;
     let instructions: usize = selected.program.blocks.iter().map(|block| block.insts.len()).sum();
     let mut emitter = Emitter {
@@ -89,7 +86,7 @@ pub fn emit(
         slow_paths: Vec::new(),
         routines: routines::Routines::default(),
         stopped: None,
-        record,
+        notes,
     };
     emitter.mark(Mark::Other(Part::Prologue));
     emitter.prepare_scratch();
@@ -110,7 +107,7 @@ pub fn emit(
     emitter.mark(Mark::Other(Part::Routines));
     emitter.routines.write(&mut emitter.asm);
     let usage = |class: Class| allocation.usage.get(usize::from(class.file)).copied().unwrap_or_default();
-    let (general, vector, mask) = (usage(GENERAL), usage(crate::op::VECTOR), usage(MASK));
+    let (general, vector, mask) = (usage(GENERAL), usage(VECTOR), usage(MASK));
     let text_bytes = emitter.asm.position() as usize;
     let code = CpuCode {
         architecture: "x86_64",
@@ -138,24 +135,24 @@ pub fn emit(
 impl Emitter<'_> {
     #[inline]
     fn mark(&mut self, mark: Mark) {
-        if let Some(record) = &mut self.record {
-            record.mark(self.asm.position(), self.slow_paths.len(), mark);
+        if let Some(notes) = &mut self.notes {
+            notes.mark(self.asm.position(), self.slow_paths.len(), mark);
         }
     }
 
     fn blocks(&mut self) {
         let program = &self.selected.program;
-        let layout = layout::Layout::new(program, self.allocation);
+        let order = order::BlockOrder::new(program, self.allocation);
         let labels: Vec<Label> = program.blocks.iter().map(|_| self.asm.label()).collect();
-        let label = |block: BlockId| labels[layout.destination(block).index()];
-        for (position, &id) in layout.order.iter().enumerate() {
-            let (block, next) = (&program[id], layout.order.get(position + 1).map(|next| labels[next.index()]));
-            if layout.is_innermost_header(id) {
+        let label = |block: BlockId| labels[order.destination(block).index()];
+        for (position, &id) in order.blocks.iter().enumerate() {
+            let (block, next) = (&program[id], order.blocks.get(position + 1).map(|next| labels[next.index()]));
+            if order.is_innermost_header(id) {
                 self.asm.align(32);
             }
             self.asm.bind(labels[id.index()]);
             self.mark(Mark::Block(id));
-            if self.polls_at(id, &layout) {
+            if self.polls_at(id, &order) {
                 self.poll();
             }
             let mut moves = self.allocation.moves[id.index()].iter().peekable();
@@ -174,12 +171,12 @@ impl Emitter<'_> {
             let mut last = id;
             // A jump back to a header that only branches is that branch.
             if let [only] = block.successors[0][..]
-                && let header = layout.destination(only)
+                && let header = order.destination(only)
                 && header <= id
-                && layout.only_branches(header)
+                && order.only_branches(header)
             {
                 last = header;
-                if self.polls_at(header, &layout) {
+                if self.polls_at(header, &order) {
                     self.poll();
                 }
             }
@@ -187,8 +184,7 @@ impl Emitter<'_> {
                 (&[yes, no], Some(branch @ Inst { op: Op { kind: Kind::Branch(test), .. }, .. })) => {
                     let holds = self.test(*test, &self.sources(branch));
                     // A backward branch is the likely one, so it goes first.
-                    let is_flipped =
-                        Some(label(yes)) == next || Some(label(no)) != next && layout.destination(no) <= id;
+                    let is_flipped = Some(label(yes)) == next || Some(label(no)) != next && order.destination(no) <= id;
                     let (holds, taken, other) = if is_flipped { (holds.negated(), no, yes) } else { (holds, yes, no) };
                     self.asm.jump_if(holds, label(taken));
                     other
@@ -206,18 +202,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// Polls are added this late so that no pass can move or drop one. A short loop can do without, unless it
-    /// has others inside, since a nest of short loops may run for years.
-    fn polls_at(&self, block: BlockId, layout: &layout::Layout) -> bool {
-        let is_brief = || layout.is_innermost_header(block) && self.selected.short_loops.binary_search(&block).is_ok();
+    /// Whether a block is the header of a loop that tests the stop flag. Polls are added this late so that no pass can
+    /// move or drop one. A short loop can do without, unless it has others inside: a nest of them may run for years.
+    fn polls_at(&self, block: BlockId, order: &order::BlockOrder) -> bool {
+        let is_brief = || order.is_innermost_header(block) && self.selected.short_loops.binary_search(&block).is_ok();
         self.job.is_stoppable && self.selected.program[block].latch.is_some() && !is_brief()
     }
 
     fn place(&self, class: Class, location: Location) -> Place {
         match location {
-            Location::Register(number) if class == GENERAL => Place::Reg(GENERAL_REGISTERS[number as usize]),
-            // k0 can't mask an instruction.
-            Location::Register(number) => Place::Reg(number as u8 + u8::from(class == MASK)),
+            Location::Register(number) => Place::Reg(registers::encoded(class, number)),
             Location::Slot(slot) => Place::Memory { mem: self.frames.slot(class, slot), broadcast: false },
             Location::Constant(number) => Place::Constant(number),
         }
@@ -263,18 +257,13 @@ impl Emitter<'_> {
             Kind::Vector { encoding, size, immediate, masking } => {
                 self.vector(encoding, size, immediate, masking, results.first().copied(), &sources);
             }
-            Kind::Fma { double, negate_product, negate_addend, masked } => {
+            Kind::Fma { precision, negated, masked } => {
                 let mask = if masked { sources[3].reg() } else { 0 };
-                self.fma(
-                    [double, negate_product, negate_addend],
-                    results[0],
-                    [sources[1], sources[2], sources[0]],
-                    mask,
-                );
+                self.fma(precision, negated, results[0], [sources[1], sources[2], sources[0]], mask);
             }
             Kind::Window(check) => self.window(check, results[0], sources[0]),
             Kind::Redirect { check, addresses } => self.redirect(check, addresses, [results[0], results[1]]),
-            Kind::StoreRun { check, element, lanes } => self.store_run(check, element, lanes.into(), &sources),
+            Kind::StoreStrip { check, element, lanes } => self.store_strip(check, element, lanes.into(), &sources),
             Kind::Gather(guess) => self.gather(guess, &results, &sources),
             Kind::Scatter => self.scatter(&sources),
             Kind::EachLane { action, bits, descriptor, locked } => {

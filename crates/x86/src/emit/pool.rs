@@ -12,7 +12,7 @@ pub(super) struct Pool {
     vectors: FxHashMap<[u32; MAX_LANES], u32>,
     /// Single words are packed into the space that the last of them opened, up to the next vector.
     next_word: usize,
-    /// The start and the length of the longest run of zeros.
+    /// The start and the length of the longest stretch of zeros.
     zeros: (u32, u32),
 }
 

@@ -1,15 +1,15 @@
-//! The subroutines that check a run element by element. They keep every register but rax and the flags.
+//! The subroutines that check a strip element by element. They keep every register but rax and the flags.
 
 use crate::encode::{
     Alu, Assembler, Bits, Condition, Label, Mem, R8, R9, R15, RAX, RBX, RCX, RDI, RDX, RSI, RSP, Shift,
 };
 use crate::frame::{LANE_VALUES, LENGTH};
 
-/// Both take the run's start in eax, and on the stack one argument of their own, the run's length in bytes, and the
+/// Both take the strip's start in eax, and on the stack one argument of their own, the strip's length in bytes, and the
 /// frame offset of the region's descriptor.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Routine {
-    /// Copies the run to the frame offset in its argument, with zeros for elements that are outside.
+    /// Copies the strip to the frame offset in its argument, with zeros for elements that are outside.
     Load,
     /// Stores those elements of the frame's lane values that are inside, and whose bit in its argument is set.
     Store,
@@ -117,7 +117,7 @@ fn load_block(asm: &mut Assembler, bytes: i32, next: Label, done: Label) {
     asm.bind(declined);
 }
 
-/// Goes on at `next` unless the run is finished.
+/// Goes on at `next` unless the strip is finished.
 fn advance(asm: &mut Assembler, bytes: i32, next: Label) {
     asm.alu_immediate(Alu::Add, Bits::B32, RAX, bytes);
     asm.alu_immediate(Alu::Add, Bits::B64, IN_FRAME, bytes);

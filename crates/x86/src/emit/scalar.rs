@@ -55,11 +55,11 @@ impl Emitter<'_> {
     pub(super) fn test(&mut self, test: Test, sources: &[Place]) -> Condition {
         let holds = match test {
             Test::Compare(holds) => holds,
-            Test::AnyLane(wanted) => {
+            Test::AnyLane | Test::NoLane => {
                 let (encoding, size) =
                     if self.has_avx512 { (table::KORTEST, Size::Xmm) } else { (table::TESTPS, Size::Ymm) };
                 self.asm.vex(encoding, Fields::new(size, sources[0].reg(), 0, sources[1].reg()));
-                return if wanted { Condition::NOT_EQUAL } else { Condition::EQUAL };
+                return if test == Test::AnyLane { Condition::NOT_EQUAL } else { Condition::EQUAL };
             }
         };
         let (holds, a, b) = match (self.word(sources[0]), self.word(sources[1])) {

@@ -1,7 +1,7 @@
 //! Vector and mask instructions.
 
 use super::{Emitter, Place};
-use crate::encode::table::{self, Encoding, Form, Order};
+use crate::encode::table::{self, Encoding, Form, Negated, Order, Precision};
 use crate::encode::{Fields, Size};
 use crate::op::Masking;
 
@@ -45,7 +45,8 @@ impl Emitter<'_> {
     /// `to = a * b + c`, where at most one source is not in a register.
     pub(super) fn fma(
         &mut self,
-        [double, negate_product, negate_addend]: [bool; 3],
+        precision: Precision,
+        negated: Negated,
         to: u8,
         [mut a, mut b, c]: [Place; 3],
         mask: u8,
@@ -66,7 +67,7 @@ impl Emitter<'_> {
                 (Order::RegTimesVvvv, b, c)
             }
         };
-        let encoding = table::fused(double, order, negate_product, negate_addend);
+        let encoding = table::fused(precision, order, negated);
         let (rm, broadcast) = self.vector_operand(rm, encoding.element);
         self.row(&encoding, Fields { mask, broadcast, ..Fields::new(self.selected.size, to, vvvv.reg(), rm) });
     }

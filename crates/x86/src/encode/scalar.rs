@@ -57,6 +57,11 @@ impl Condition {
     pub const LESS: Condition = Condition(12);
     pub const LESS_OR_EQUAL: Condition = Condition(14);
 
+    /// What follows `j` in the mnemonic of a jump.
+    pub const fn suffix(self) -> &'static str {
+        ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"][self.0 as usize]
+    }
+
     #[must_use]
     pub const fn negated(self) -> Condition {
         Condition(self.0 ^ 1)

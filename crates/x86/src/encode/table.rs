@@ -28,7 +28,7 @@ pub enum Memory {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Encoding {
-    /// What the VEX and the EVEX mnemonic both start with.
+    /// The mnemonic: that of the VEX form, if there is one.
     pub name: &'static str,
     pub vex: bool,
     pub evex: bool,
@@ -137,8 +137,8 @@ table! {
     DIVPS "vdivps" BOTH 0x00015e Binary, FULL, 4;
     MAXPS "vmaxps" BOTH 0x00015f Binary, FULL, 4;
     SQRTPS "vsqrtps" BOTH 0x000151 Unary, FULL, 4;
-    CMPPS "vcmp" BOTH 0x0001c2 Binary, FULL, 4;
-    ROUNDPS "vr" BOTH 0x660308 Unary, FULL, 4;
+    CMPPS "vcmpps" BOTH 0x0001c2 Binary, FULL, 4;
+    ROUNDPS "vroundps" BOTH 0x660308 Unary, FULL, 4;
     RSQRTPS "vrsqrtps" VEX 0x000152 Unary, FULL, 0;
     RSQRT14PS "vrsqrt14ps" EVEX 0x66024e Unary, FULL, 4;
     ADDPD "vaddpd" BOTH_Q 0x660158 Binary, FULL, 8 commutes;
@@ -148,8 +148,8 @@ table! {
     DIVPD "vdivpd" BOTH_Q 0x66015e Binary, FULL, 8;
     MAXPD "vmaxpd" BOTH_Q 0x66015f Binary, FULL, 8;
     SQRTPD "vsqrtpd" BOTH_Q 0x660151 Unary, FULL, 8;
-    CMPPD "vcmp" BOTH_Q 0x6601c2 Binary, FULL, 8;
-    ROUNDPD "vr" BOTH_Q 0x660309 Unary, FULL, 8;
+    CMPPD "vcmppd" BOTH_Q 0x6601c2 Binary, FULL, 8;
+    ROUNDPD "vroundpd" BOTH_Q 0x660309 Unary, FULL, 8;
     FMADD132PS "vfmadd132ps" BOTH 0x660298 Accumulate, FULL, 4;
     FMADD132PD "vfmadd132pd" BOTH_W 0x660298 Accumulate, FULL, 8;
 
@@ -183,8 +183,8 @@ table! {
 
     PCMPEQD "vpcmpeqd" VEX 0x660176 Binary, FULL, 0 commutes;
     PCMPGTD "vpcmpgtd" VEX 0x660166 Binary, FULL, 0;
-    PCMPD "vpcmp" EVEX 0x66031f Binary, FULL, 4;
-    PCMPUD "vpcmp" EVEX 0x66031e Binary, FULL, 4;
+    PCMPD "vpcmpd" EVEX 0x66031f Binary, FULL, 4;
+    PCMPUD "vpcmpud" EVEX 0x66031e Binary, FULL, 4;
     PTESTMD "vptestmd" EVEX 0x660227 Binary, FULL, 4 commutes;
     PMOVM2D "vpmovm2d" EVEX 0xf30238 Unary, REGISTER, 0;
     MOVMSKPS "vmovmskps" VEX 0x000150 Unary, REGISTER, 0;
@@ -195,7 +195,7 @@ table! {
     BLENDVPS "vblendvps" VEX 0x66034a Ternary, FULL, 0;
     PBLENDD "vpblendd" VEX 0x660302 Binary, FULL, 0;
 
-    PSHUFB "vpshufb" BOTH 0x660200 Binary, FULL, 0;
+    PSHUFB "vpshufb" VEX 0x660200 Binary, FULL, 0;
     PSHUFD "vpshufd" BOTH 0x660170 Unary, FULL, 4;
     SHUFPS "vshufps" BOTH 0x0001c6 Binary, FULL, 4;
     UNPCKLPS "vunpcklps" BOTH 0x000114 Binary, FULL, 4;
@@ -206,9 +206,9 @@ table! {
     PERMI2W "vpermi2w" EVEX_W 0x660275 Accumulate, FULL, 0;
     PERMQ "vpermq" VEX_W 0x660300 Unary, FULL, 0;
     PERM2F128 "vperm2f128" VEX 0x660306 Binary, FULL, 0;
-    INSERT128 "vinsertf" BOTH 0x660318 Binary, Bytes(16), 0;
+    INSERT128 "vinsertf128" BOTH 0x660318 Binary, Bytes(16), 0;
     INSERT256 "vinsertf32x8" EVEX 0x66031a Binary, Bytes(32), 0;
-    EXTRACT128 "vextractf" BOTH 0x660319 Store, Bytes(16), 0;
+    EXTRACT128 "vextractf128" VEX 0x660319 Store, Bytes(16), 0;
     EXTRACT256 "vextractf32x8" EVEX 0x66031b Store, Bytes(32), 0;
 
     CVTDQ2PS "vcvtdq2ps" BOTH 0x00015b Unary, FULL, 4;
@@ -260,11 +260,34 @@ pub enum Order {
     VvvvTimesRm,
 }
 
-/// One of the 24 fused multiply-adds, which differ from the table's two only in their opcodes.
-pub fn fused(double: bool, order: Order, negate_product: bool, negate_addend: bool) -> Encoding {
-    let first = if double { FMADD132PD } else { FMADD132PS };
-    Encoding {
-        opcode: first.opcode + 16 * order as u8 + 4 * u8::from(negate_product) + 2 * u8::from(negate_addend),
-        ..*first
+/// The type of a float instruction's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Single,
+    Double,
+}
+
+impl Precision {
+    pub fn pick<T>(self, single: T, double: T) -> T {
+        if self == Precision::Single { single } else { double }
     }
+}
+
+/// The terms of a fused multiply-add that are negated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Negated {
+    pub product: bool,
+    pub addend: bool,
+}
+
+impl Negated {
+    pub const NEITHER: Negated = Negated { product: false, addend: false };
+    pub const PRODUCT: Negated = Negated { product: true, addend: false };
+}
+
+/// One of the 24 fused multiply-adds, which differ from the table's two only in their opcodes.
+pub fn fused(precision: Precision, order: Order, negated: Negated) -> Encoding {
+    let first = precision.pick(FMADD132PS, FMADD132PD);
+    let opcode = first.opcode + 16 * order as u8 + 4 * u8::from(negated.product) + 2 * u8::from(negated.addend);
+    Encoding { opcode, ..*first }
 }

@@ -52,7 +52,12 @@ fn round_trips(encoding: &Encoding, evex: bool, size: Size, [reg, vvvv]: [u8; 2]
         return false;
     }
     let context = format!("{encoding:?} {fields:?} is {}", text(&decoded));
-    assert!(format!("{:?}", decoded.mnemonic()).to_lowercase().starts_with(encoding.name), "{context}");
+    let name = match encoding.name {
+        name @ ("vpand" | "vpandn" | "vpor" | "vpxor") if evex => format!("{name}d"),
+        name if evex => name.replace("round", "rndscale").replace("f128", "f32x4"),
+        name => name.to_owned(),
+    };
+    assert_eq!(format!("{:?}", decoded.mnemonic()).to_lowercase(), name, "{context}");
     let operands = (0..decoded.op_count()).filter(|&operand| decoded.op_kind(operand) == OpKind::Register);
     let mut found: Vec<u8> = operands.map(|operand| decoded.op_register(operand).number() as u8).collect();
     match rm {
@@ -88,7 +93,7 @@ fn every_row_decodes_to_its_name_and_operands() {
         for evex in [false, true].into_iter().filter(|&evex| if evex { encoding.evex } else { encoding.vex }) {
             // Only the first eight numbers name a register in every file.
             let is_mask = encoding.name.starts_with('k');
-            let gives_mask = evex && ["vcmp", "vpcmp", "vptestmd"].contains(&encoding.name);
+            let gives_mask = evex && (encoding.name.contains("cmp") || encoding.name == "vptestmd");
             let takes_general = ["vmovd", "vmovq", "vpbroadcastd"].contains(&encoding.name);
             let limit = |is_small| match (is_small, evex) {
                 (true, _) => 8,
@@ -130,8 +135,14 @@ fn the_fused_forms_are_the_ones_asked_for() {
             let pick = |flag, no, yes| if flag { yes } else { no };
             let (sign, addend) = (pick(negate_product, "", "n"), pick(negate_addend, "add", "sub"));
             let expected = format!("vf{sign}m{addend}{digits}p{} ymm1,ymm2,ymm3", pick(double, "s", "d"));
-            let (encoding, fields) =
-                (table::fused(double, order, negate_product, negate_addend), Fields::new(Size::Ymm, 1, 2, 3));
+            let (encoding, fields) = (
+                table::fused(
+                    if double { table::Precision::Double } else { table::Precision::Single },
+                    order,
+                    table::Negated { product: negate_product, addend: negate_addend },
+                ),
+                Fields::new(Size::Ymm, 1, 2, 3),
+            );
             assert_eq!(text(&decode(|asm| asm.vex(&encoding, fields))), expected);
             assert_eq!(text(&decode(|asm| asm.evex(&encoding, fields))), expected);
         }

@@ -15,9 +15,9 @@ pub(super) enum Twin {
     /// The mask with the other lanes on.
     Complement,
     /// The lanes' low 16 bits, side by side.
-    PackedHalves,
-    /// The even or the odd words of this register and another.
-    Unzipped(Reg, bool),
+    CompactShorts,
+    /// Every other word of this register and another, from this one on.
+    Unzipped(Reg, usize),
     /// The lower or the upper words of each 16 bytes of this register and another, in alternation.
     Unpacked(Reg, bool),
 }

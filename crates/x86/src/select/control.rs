@@ -5,7 +5,7 @@ use wavesmith_opt::trip_count;
 use wavesmith_wave::{BlockId, Class, Effect, Mask, MaskOp, Program, Reg, Regs, Select};
 
 use super::Selector;
-use super::forms::{TRACE_DEPTH, halves};
+use super::forms::{TRACE_DEPTH, half_count};
 use crate::op::{GENERAL, Kind, Op, Test, VECTOR};
 
 /// The most rounds of a short loop. Each is evaluated to find that out.
@@ -21,8 +21,8 @@ impl Selector<'_> {
     fn places(&self, param: Value) -> smallvec::SmallVec<[(usize, usize); 8]> {
         let ty = self.body.ty(param);
         let parts = (0..self.parts).filter(|&part| ty == Ty::Bool || self.same_part(param, part) == part);
-        let halves = if self.lanes.is_uniform(param) { 1 } else { halves(ty) };
-        parts.flat_map(|part| (0..halves).map(move |half| (part, half))).collect()
+        let count = if self.lanes.is_uniform(param) { 1 } else { half_count(ty) };
+        parts.flat_map(|part| (0..count).map(move |half| (part, half))).collect()
     }
 }
 
@@ -52,7 +52,7 @@ impl Select for Selector<'_> {
         let inst = &self.body[at];
         match inst.op {
             Ir::Load | Ir::Store => {
-                let is_scalar = self.lanes.is_uniform(inst.args[0]) && self.lanes.is_uniform(inst.args[1]);
+                let is_scalar = self.lanes.is_uniform(inst.base()) && self.lanes.is_uniform(inst.offset());
                 let is_guarded =
                     inst.op == Ir::Load && self.body.region_of(inst).is_some() && !inst.flags.has(Flags::VOLATILE);
                 is_scalar && !is_guarded || self.is_proved_inside(at)
@@ -81,6 +81,7 @@ impl Select for Selector<'_> {
             && body[marker].op == Ir::Loop
             && trip_count(body, marker, SHORT_LOOP_TRIPS, |outside| body.constant(outside)).is_some()
         {
+            // The header is the next block to be added.
             self.out.short_loops.push(BlockId(before.0 + 1));
         }
     }
@@ -91,14 +92,14 @@ impl Select for Selector<'_> {
 
     fn argument(&mut self, value: Value, param: Value) -> Regs {
         if self.is_passed_as_scalar(param) {
-            return (0..halves(self.body.ty(param))).map(|half| self.word(value, half)).collect();
+            return (0..half_count(self.body.ty(param))).map(|half| self.word(value, half)).collect();
         }
         self.places(param).into_iter().map(|(part, half)| self.half(value, part, half)).collect()
     }
 
     fn placeholder(&mut self, param: Value) -> Regs {
         let (class, count) = match self.is_passed_as_scalar(param) {
-            true => (GENERAL, halves(self.body.ty(param))),
+            true => (GENERAL, half_count(self.body.ty(param))),
             false => (VECTOR, self.places(param).len()),
         };
         (0..count).map(|_| self.new_reg(class)).collect()
@@ -153,6 +154,6 @@ impl Select for Selector<'_> {
         let (&last, rest) = mask.split_last().expect("a wave has a part");
         let rest = rest.iter().copied().reduce(|a, b| self.combine_masks(MaskOp::Or, a, b)).unwrap_or(last);
         let [a, b] = if self.has_avx512 { [rest, last] } else { [self.combine_masks(MaskOp::Or, rest, last); 2] };
-        self.push(Kind::Branch(Test::AnyLane(true)), Effect::Keep, &[], &[a.any(), b.any()]);
+        self.push(Kind::Branch(Test::AnyLane), Effect::Keep, &[], &[a.any(), b.any()]);
     }
 }

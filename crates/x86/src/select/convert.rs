@@ -7,13 +7,14 @@ use super::Selector;
 use super::build::{Modifiers, Twin};
 use super::mask::{LESS, NOT, UNORDERED};
 use crate::encode::Size;
+use crate::encode::table::Precision::{Double, Single};
 use crate::encode::table::{self, Encoding};
 
 const NEAREST_EVEN: u8 = 0;
 
 impl Selector<'_> {
     pub(super) fn conversion(&mut self, inst: &Inst, part: usize, half: usize) -> Reg {
-        let (value, from) = (inst.args[0], self.body.ty(inst.args[0]));
+        let (value, from) = (inst.input(), self.body.ty(inst.input()));
         let a = self.part(value, part);
         let upper = if from.bits() == 64 { self.half(value, part, 1) } else { a };
         if matches!(inst.op, Ir::UToF | Ir::FToU) && !self.has_avx512 {
@@ -21,7 +22,7 @@ impl Selector<'_> {
         }
         match (inst.op, from, inst.ty) {
             (Ir::Bitcast, Ty::I64, Ty::F64) => self.zip(a, upper, half),
-            (Ir::Bitcast, Ty::F64, Ty::I64) => self.unzip(a, upper, half == 1),
+            (Ir::Bitcast, Ty::F64, Ty::I64) => self.unzip(a, upper, half),
             (Ir::SToF, Ty::I32, Ty::F32) => self.vector(table::CVTDQ2PS, &[a]),
             (Ir::UToF, Ty::I32, Ty::F32) => self.vector(table::CVTUDQ2PS, &[a]),
             (Ir::SToF, Ty::I32, Ty::F64) => self.widen(table::CVTDQ2PD, a, half),
@@ -43,13 +44,13 @@ impl Selector<'_> {
                 self.narrow_doubles(table::CVTTPD2UDQ, halves)
             }
             (Ir::HalfToFloat, ..) => {
-                let packed = self.pack_halves(a);
+                let packed = self.compact_shorts(a);
                 self.vector(table::CVTPH2PS, &[packed])
             }
             (Ir::FloatToHalf, ..) => {
                 let packed = self.vector(table::CVTPS2PH.with(NEAREST_EVEN), &[a]);
                 let words = self.vector(table::PMOVZXWD, &[packed]);
-                self.twins.insert((words, Twin::PackedHalves), packed);
+                self.twins.insert((words, Twin::CompactShorts), packed);
                 words
             }
             _ => self.unsupported(),
@@ -77,21 +78,22 @@ impl Selector<'_> {
     fn saturate_single(&mut self, x: Reg) -> Reg {
         let (converted, limit) = (self.vector(table::CVTTPS2DQ, &[x]), self.float_constant(Ty::F32, 2f64.powi(31)));
         let (greatest, zero) = (self.splat(i32::MAX as u32), self.splat(0));
-        let fits = self.compare_floats(false, LESS, x, limit, None);
-        let saturated = self.blend_lanes(false, fits, converted, greatest);
-        let is_number = self.compare_floats(false, UNORDERED + NOT, x, x, None);
-        self.blend_lanes(false, is_number, saturated, zero)
+        let fits = self.compare_floats(Single, LESS, x, limit, None);
+        let saturated = self.blend_lanes(fits, converted, greatest);
+        let is_number = self.compare_floats(Single, UNORDERED + NOT, x, x, None);
+        self.blend_lanes(is_number, saturated, zero)
     }
 
     fn bound_double(&mut self, x: Reg) -> Reg {
         let (greatest, zero) = (self.float_constant(Ty::F64, i32::MAX.into()), self.splat(0));
         let bounded = self.vector(table::MINPD, &[x, greatest]);
-        let is_number = self.compare_floats(true, UNORDERED + NOT, x, x, None);
-        self.blend_lanes(true, is_number, bounded, zero)
+        let is_number = self.compare_floats(Double, UNORDERED + NOT, x, x, None);
+        self.blend_elements(Double, is_number, bounded, zero)
     }
 
-    pub(super) fn pack_halves(&mut self, words: Reg) -> Reg {
-        match self.twins.get(&(words, Twin::PackedHalves)) {
+    /// The lanes' low 16 bits side by side.
+    pub(super) fn compact_shorts(&mut self, words: Reg) -> Reg {
+        match self.twins.get(&(words, Twin::CompactShorts)) {
             Some(&packed) => packed,
             None if self.has_avx512 => self.vector(table::PMOVDW, &[words]),
             None => {
@@ -103,7 +105,7 @@ impl Selector<'_> {
     }
 
     /// The lanes' low bytes side by side, on AVX2.
-    pub(super) fn pack_bytes(&mut self, words: Reg) -> Reg {
+    pub(super) fn compact_bytes(&mut self, words: Reg) -> Reg {
         let packed = self.with_splat(table::PSHUFB, words, 0x0c08_0400);
         self.permute(&[packed], |lane| (lane < 2).then_some(lane * 4))
     }

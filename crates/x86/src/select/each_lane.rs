@@ -1,39 +1,36 @@
 //! Accesses that go lane by lane: atomics, device addresses, and stores that no vector instruction makes.
 
 use smallvec::SmallVec;
+use wavesmith_backend::Access;
 use wavesmith_ir::{AtomicOp, Op as Ir, Space, Ty, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg};
 
 use super::Selector;
 use super::build::Pointer;
-use super::forms::halves;
-use super::mask::LESS;
+use super::forms::half_count;
+use super::mask::{LESS, Signedness};
 use crate::encode::{Bits, table};
 use crate::frame::{LANE_BASES, LANE_EXPECTED, LANE_OFFSETS, LANE_VALUES};
 use crate::op::{Action, Base, GENERAL, Kind, VECTOR};
-use wavesmith_backend::Access;
 
 impl Selector<'_> {
-    /// A part's offsets with the displacement added, and those of the `active` lanes that are inside the region; `None`
-    /// stands for all. With `speculative`, `active` has lanes that the kernel doesn't.
-    pub(super) fn lanes_inside(
-        &mut self,
-        at: Value,
-        active: Option<Reg>,
-        part: usize,
-        speculative: bool,
-    ) -> (Reg, Option<Reg>) {
+    /// A part's offsets with the displacement added, and the lanes that make the access: the `active` ones that are
+    /// inside the region. `None` stands for all.
+    pub(super) fn lanes_inside(&mut self, at: Value, active: Option<Reg>, part: usize) -> (Reg, Option<Reg>) {
         let inst = self.body[at];
-        let mut offsets = self.part(inst.args[1], part);
+        // Inactive lanes then load too, and nothing vouches for their offsets.
+        let is_speculative = inst.op == Ir::Load && self.lanes_share_offset(at);
+        let active = active.filter(|_| !is_speculative);
+        let mut offsets = self.part(inst.offset(), part);
         if inst.displacement() != 0 {
             offsets = self.with_splat(table::PADDD, offsets, inst.displacement());
         }
-        if self.space(&inst).is_none() || !speculative && (!self.job.checked_bounds || self.stays_in_storage(at)) {
+        if self.space(&inst).is_none() || !is_speculative && (!self.job.checked_bounds || self.stays_in_storage(at)) {
             return (offsets, active);
         }
         let (_, limit) = self.limit(&inst, self.body.accessed_bytes(&inst));
         let limit = self.frame_vector(limit);
-        (offsets, Some(self.compare_integers(true, LESS, offsets, limit, active)))
+        (offsets, Some(self.compare_integers(Signedness::Unsigned, LESS, offsets, limit, active)))
     }
 
     fn put_in_frame(&mut self, offset: u32, value: Value, part: usize) {
@@ -58,16 +55,18 @@ impl Selector<'_> {
         if inst.op != Ir::Store && inst.ty.bits() < 32 {
             return self.define_vector(at, |selector, _, _| selector.unsupported());
         }
-        self.record_access(at, Access::EachLane);
+        self.note_access(at, Access::EachLane);
         let mut results = SmallVec::<[Reg; 16]>::new();
         for part in 0..self.parts {
             let active = self.active_in(active, part);
-            let speculative = inst.op == Ir::Load && self.lanes_share_offset(at);
-            let (offsets, inside) = self.lanes_inside(at, active.filter(|_| !speculative), part, speculative);
+            let (offsets, inside) = self.lanes_inside(at, active, part);
             self.store_in_frame(LANE_OFFSETS, &[offsets]);
             if inside.is_some() || !self.unrolled(at, action, part) {
-                for (&value, offset) in inst.operands()[2..].iter().zip([LANE_VALUES, LANE_EXPECTED]) {
-                    self.put_in_frame(offset, value, part);
+                if inst.op != Ir::Load {
+                    self.put_in_frame(LANE_VALUES, inst.stored(), part);
+                }
+                if inst.op == Ir::CompareExchange {
+                    self.put_in_frame(LANE_EXPECTED, inst.expected(), part);
                 }
                 self.lane_loop(at, action, inside, part);
             }
@@ -76,7 +75,7 @@ impl Selector<'_> {
             }
         }
         if is_read {
-            self.define_vector(at, |_, part, half| results[part * halves(inst.ty) + half]);
+            self.define_vector(at, |_, part, half| results[part * half_count(inst.ty) + half]);
         }
     }
 
@@ -91,14 +90,14 @@ impl Selector<'_> {
             }
             _ => return false,
         };
-        let storage = Pointer::frame(self.storage(self.body[inst.args[0]].imm() as usize));
-        if !self.lanes.is_uniform(inst.args[2]) {
-            self.put_in_frame(LANE_VALUES, inst.args[2], part);
+        let storage = Pointer::frame(self.storage(self.region(&inst)));
+        if !self.lanes.is_uniform(inst.stored()) {
+            self.put_in_frame(LANE_VALUES, inst.stored(), part);
         }
         for lane in 0..self.width {
             let offset = self.load_word(Pointer::frame(LANE_OFFSETS + lane * 4));
-            let value = match self.lanes.is_uniform(inst.args[2]) {
-                true => self.scalar(inst.args[2]),
+            let value = match self.lanes.is_uniform(inst.stored()) {
+                true => self.scalar(inst.stored()),
                 false => self.load_word(Pointer::frame(LANE_VALUES + lane * 4)),
             };
             self.access(kind, None, Pointer { reg: Some(offset), base: Base::IndexedFrame, ..storage }, 0, &[value]);
@@ -110,7 +109,7 @@ impl Selector<'_> {
         let inst = self.body[at];
         let descriptor = self.body.region_of(&inst).map(|region| self.descriptor(region));
         if descriptor.is_none() {
-            self.put_in_frame(LANE_BASES, inst.args[0], part);
+            self.put_in_frame(LANE_BASES, inst.base(), part);
         }
         let mask = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
         let (lanes, used) = (self.mask_bits(mask), self.new_reg(GENERAL));
@@ -126,11 +125,11 @@ impl Selector<'_> {
     }
 
     fn take_results(&mut self, ty: Ty, inside: Option<Reg>, results: &mut SmallVec<[Reg; 16]>) {
-        let mut regs: SmallVec<[Reg; 2]> = (0..halves(ty) as u32)
+        let mut regs: SmallVec<[Reg; 2]> = (0..half_count(ty) as u32)
             .map(|half| self.load_vector(table::MOVUPS, Pointer::frame(LANE_VALUES + half * self.out.size.bytes())))
             .collect();
         if ty == Ty::I64 {
-            regs = [false, true].map(|odd| self.unzip(regs[0], regs[1], odd)).into();
+            regs = [0, 1].map(|first| self.unzip(regs[0], regs[1], first)).into();
         }
         let zero = self.splat(0);
         for (half, reg) in regs.into_iter().enumerate() {

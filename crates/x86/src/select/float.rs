@@ -6,11 +6,17 @@ use wavesmith_wave::{Constraint, Reg};
 use super::Selector;
 use super::build::Modifiers;
 use super::mask::{EQUAL, UNORDERED};
-use crate::encode::table::{self, Encoding};
+use crate::encode::table::Precision::{self, Double, Single};
+use crate::encode::table::{self, Encoding, Negated};
 use crate::op::{Kind, VECTOR};
 
 /// Keeps a rounding from raising the inexact flag.
 const QUIETLY: u8 = 8;
+
+/// The elements that a vector of this type has. An i64 is kept as two vectors of words.
+pub(super) fn precision_of(ty: Ty) -> Precision {
+    if ty == Ty::F64 { Double } else { Single }
+}
 
 impl Selector<'_> {
     pub(super) fn float_constant(&mut self, ty: Ty, value: f64) -> Reg {
@@ -18,15 +24,15 @@ impl Selector<'_> {
     }
 
     pub(super) fn float(&mut self, inst: &Inst, part: usize, half: usize) -> Reg {
-        let double = inst.ty == Ty::F64;
-        let pick = |single: &'static Encoding, wide| if double { wide } else { single };
+        let precision = precision_of(inst.ty);
+        let pick = |single: &'static Encoding, double| precision.pick(single, double);
         match inst.op {
             Ir::Fma => return self.fma(inst, part, half),
             Ir::FMin | Ir::FMax => return self.extreme(inst, part, half),
             _ => {}
         }
-        let a = self.half(inst.args[0], part, half);
-        let b = if inst.op.arity() > 1 { self.half(inst.args[1], part, half) } else { a };
+        let operands = if inst.op.arity() == 1 { [inst.input(); 2] } else { inst.sides() };
+        let [a, b] = operands.map(|operand| self.half(operand, part, half));
         let round = |mode: u8| pick(table::ROUNDPS, table::ROUNDPD).with(mode | QUIETLY);
         match inst.op {
             Ir::FAdd => self.vector(pick(table::ADDPS, table::ADDPD), &[a, b]),
@@ -34,7 +40,7 @@ impl Selector<'_> {
             Ir::FMul => self.vector(pick(table::MULPS, table::MULPD), &[a, b]),
             Ir::Mad => {
                 let product = self.vector(pick(table::MULPS, table::MULPD), &[a, b]);
-                let addend = self.half(inst.args[2], part, half);
+                let addend = self.half(inst.addend(), part, half);
                 self.vector(pick(table::ADDPS, table::ADDPD), &[product, addend])
             }
             Ir::FDiv => self.vector(pick(table::DIVPS, table::DIVPD), &[a, b]),
@@ -48,10 +54,11 @@ impl Selector<'_> {
                 self.vector(table::PXOR, &[a, sign])
             }
             Ir::FAbs => {
-                let magnitude = if double { self.splat64(u64::MAX >> 1) } else { self.splat(u32::MAX >> 1) };
+                let magnitude =
+                    if precision == Double { self.splat64(u64::MAX >> 1) } else { self.splat(u32::MAX >> 1) };
                 self.vector(table::PAND, &[a, magnitude])
             }
-            Ir::Rsqrt if !double && inst.flags.has(Flags::APPROXIMATE) => self.estimate_rsqrt(a),
+            Ir::Rsqrt if precision == Single && inst.flags.has(Flags::APPROXIMATE) => self.estimate_rsqrt(a),
             Ir::Rsqrt => {
                 let (one, root) =
                     (self.float_constant(inst.ty, 1.0), self.vector(pick(table::SQRTPS, table::SQRTPD), &[a]));
@@ -62,21 +69,21 @@ impl Selector<'_> {
     }
 
     /// A value without the negation at its top, and whether there was one.
-    fn unsigned_operand(&mut self, value: Value, part: usize, half: usize) -> (Reg, bool) {
+    fn without_negation(&mut self, value: Value, part: usize, half: usize) -> (Reg, bool) {
         let inst = &self.body[value];
         let negated = inst.op == Ir::FNeg;
-        (self.half(if negated { inst.args[0] } else { value }, part, half), negated)
+        (self.half(if negated { inst.input() } else { value }, part, half), negated)
     }
 
     fn fma(&mut self, inst: &Inst, part: usize, half: usize) -> Reg {
         let [(a, minus_a), (b, minus_b), (c, minus_c)] =
-            [0, 1, 2].map(|index| self.unsigned_operand(inst.args[index], part, half));
-        self.fused(inst.ty == Ty::F64, minus_a != minus_b, minus_c, [a, b, c])
+            [inst.left(), inst.right(), inst.addend()].map(|operand| self.without_negation(operand, part, half));
+        self.fused(precision_of(inst.ty), Negated { product: minus_a != minus_b, addend: minus_c }, [a, b, c])
     }
 
     /// The addend comes first, so that an accumulator stays in its register.
-    fn fused(&mut self, double: bool, negate_product: bool, negate_addend: bool, [a, b, c]: [Reg; 3]) -> Reg {
-        let kind = Kind::Fma { double, negate_product, negate_addend, masked: false };
+    fn fused(&mut self, precision: Precision, negated: Negated, [a, b, c]: [Reg; 3]) -> Reg {
+        let kind = Kind::Fma { precision, negated, masked: false };
         self.compute_as(kind, VECTOR, Constraint::Reuse, &[c, a, b].map(Reg::or_memory))
     }
 
@@ -85,22 +92,22 @@ impl Selector<'_> {
         let estimate = self.vector(if self.has_avx512 { table::RSQRT14PS } else { table::RSQRTPS }, &[x]);
         let [one, half, three_eighths] = [1.0, 0.5, 0.375].map(|value| self.float_constant(Ty::F32, value));
         let root = self.vector(table::MULPS, &[x, estimate]);
-        let error = self.fused(false, true, false, [root, estimate, one]);
+        let error = self.fused(Single, Negated::PRODUCT, [root, estimate, one]);
         // At zero and infinity the estimate is right but the error is NaN, which this replaces.
         let error = self.vector(table::MINPS, &[error, one]);
         let step = if self.has_avx512 {
             self.vector(table::MULPS, &[estimate, half])
         } else {
-            let factor = self.fused(false, false, false, [error, three_eighths, half]);
+            let factor = self.fused(Single, Negated::NEITHER, [error, three_eighths, half]);
             self.vector(table::MULPS, &[estimate, factor])
         };
-        self.fused(false, false, false, [error, step, estimate])
+        self.fused(Single, Negated::NEITHER, [error, step, estimate])
     }
 
     /// The instruction gives its second operand if either is NaN or if they are equal, as zeros of both signs are.
     fn extreme(&mut self, inst: &Inst, part: usize, half: usize) -> Reg {
-        let (double, is_min) = (inst.ty == Ty::F64, inst.op == Ir::FMin);
-        let [mut x, mut y, ..] = inst.args;
+        let (precision, is_min) = (precision_of(inst.ty), inst.op == Ir::FMin);
+        let [mut x, mut y] = inst.sides();
         let is_number = |value| match self.body.constant(value) {
             Some(bits) => !float_value(inst.ty, bits).is_nan(),
             None => inst.flags.has(Flags::NO_NAN) || self.facts().never_nan(value),
@@ -113,19 +120,22 @@ impl Selector<'_> {
         let tie_is_right =
             inst.flags.has(Flags::NO_SIGNED_ZERO) || self.body.constant(y).is_some_and(|bits| bits != losing_zero);
         let [a, b] = [x, y].map(|value| self.half(value, part, half));
-        let encoding =
-            [[table::MAXPS, table::MAXPD], [table::MINPS, table::MINPD]][usize::from(is_min)][usize::from(double)];
+        let encoding = if is_min {
+            precision.pick(table::MINPS, table::MINPD)
+        } else {
+            precision.pick(table::MAXPS, table::MAXPD)
+        };
         let mut result = self.vector(encoding, &[a, b]);
         if !tie_is_right {
             let (tie, signed) = (
-                self.compare_floats(double, EQUAL, a, b, None),
+                self.compare_floats(precision, EQUAL, a, b, None),
                 self.vector(if is_min { table::POR } else { table::PAND }, &[a, b]),
             );
-            result = self.blend_lanes(double, tie, signed, result);
+            result = self.blend_elements(precision, tie, signed, result);
         }
         if !second_is_number {
-            let is_nan = self.compare_floats(double, UNORDERED, b, b, None);
-            result = self.blend_lanes(double, is_nan, a, result);
+            let is_nan = self.compare_floats(precision, UNORDERED, b, b, None);
+            result = self.blend_elements(precision, is_nan, a, result);
         }
         result
     }

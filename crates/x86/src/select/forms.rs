@@ -87,7 +87,8 @@ impl Forms {
     }
 }
 
-pub(super) fn halves(ty: Ty) -> usize {
+/// The registers that one part of a value takes.
+pub(super) fn half_count(ty: Ty) -> usize {
     1 + usize::from(ty.bits() == 64)
 }
 
@@ -97,11 +98,11 @@ impl Selector<'_> {
         loop {
             let inst = &self.body[value];
             (value, half) = match inst.op {
-                Ir::Copy => (inst.args[0], half),
-                Ir::Bitcast if inst.ty.bits() == 32 => (inst.args[0], 0),
-                Ir::Low => (inst.args[0], 0),
-                Ir::High => (inst.args[0], 1),
-                Ir::Pair => (inst.args[half], 0),
+                Ir::Copy => (inst.input(), half),
+                Ir::Bitcast if inst.ty.bits() == 32 => (inst.input(), 0),
+                Ir::Low => (inst.input(), 0),
+                Ir::High => (inst.input(), 1),
+                Ir::Pair => (inst.sides()[half], 0),
                 _ => return (value, half),
             };
         }
@@ -118,7 +119,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn define_scalar(&mut self, value: Value, regs: &[Reg]) {
-        self.record_regs(value, regs);
+        self.note_regs(value, regs);
         self.forms.scalars[value] = self.forms.add(regs, Value::NONE);
     }
 
@@ -129,16 +130,16 @@ impl Selector<'_> {
         let mut regs = smallvec::SmallVec::<[Reg; 16]>::new();
         for part in 0..self.parts {
             let same = self.same_part(value, part);
-            for half in 0..halves(ty) {
+            for half in 0..half_count(ty) {
                 let reg = match (same == part, is_splat && half == 1) {
-                    (false, _) => regs[same * halves(ty) + half],
+                    (false, _) => regs[same * half_count(ty) + half],
                     (true, true) => regs[0],
                     (true, false) => compute(self, part, half),
                 };
                 regs.push(reg);
             }
         }
-        self.record_regs(value, &regs);
+        self.note_regs(value, &regs);
         self.forms.vectors[value] = self.forms.add(&regs, Value::NONE);
     }
 
@@ -150,7 +151,7 @@ impl Selector<'_> {
         let outer = std::mem::replace(&mut self.detour, detour);
         let regs = derive(self);
         self.detour = outer;
-        self.record_regs(value, &regs);
+        self.note_regs(value, &regs);
         self.forms.add(&regs, until)
     }
 
@@ -161,7 +162,7 @@ impl Selector<'_> {
     pub(super) fn half(&mut self, value: Value, part: usize, half: usize) -> Reg {
         let (value, half) = self.resolve(value, half);
         let inst = &self.body[value];
-        let index = part * halves(inst.ty) + half;
+        let index = part * half_count(inst.ty) + half;
         if let Some(reg) = self.forms.get(self.forms.vectors[value], index, self.at) {
             return reg;
         }
@@ -176,7 +177,7 @@ impl Selector<'_> {
             _ => {}
         }
         let form = self.derive(value, |selector| {
-            let words: Regs = (0..halves(inst.ty))
+            let words: Regs = (0..half_count(inst.ty))
                 .map(|half| {
                     let word = selector.word(value, half);
                     if inst.ty == Ty::Bool { selector.mask_from_scalar(word) } else { selector.broadcast(word) }
@@ -246,7 +247,7 @@ impl Selector<'_> {
                 selector.extract(vector, inst.ty, lane % selector.width)
             }
         };
-        let form = self.derive(value, |selector| (0..halves(inst.ty)).map(|half| word(selector, half)).collect());
+        let form = self.derive(value, |selector| (0..half_count(inst.ty)).map(|half| word(selector, half)).collect());
         if lane == 0 {
             self.forms.scalars[value] = form;
         } else {
@@ -256,7 +257,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn compute_scalar(&mut self, value: Value) {
-        let words = 0..halves(self.body.ty(value));
+        let words = 0..half_count(self.body.ty(value));
         let regs: Regs = words.map(|half| self.scalar_operation(value, half, 0, TRACE_DEPTH)).collect();
         self.define_scalar(value, &regs);
     }

@@ -1,16 +1,16 @@
 //! Loads whose lanes may be anywhere.
 
 use smallvec::{SmallVec, smallvec};
+use wavesmith_backend::Access;
 use wavesmith_ir::{Flags, Op as Ir, Space, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg, Regs};
 
 use super::Selector;
 use super::build::{Modifiers, Pointer};
-use super::mask::LESS;
+use super::mask::{LESS, Signedness};
 use crate::encode::table;
 use crate::frame::{Entry, LENGTH};
 use crate::op::{Constant, Guess, Kind, VECTOR};
-use wavesmith_backend::Access;
 
 /// The largest table that is kept in registers.
 const MAX_TABLE_VECTORS: u32 = 4;
@@ -22,15 +22,15 @@ impl Selector<'_> {
     pub(super) fn gather(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Reg {
         let inst = self.body[at];
         let is_table = self.is_table(at);
-        if !is_table && let Some(elements) = self.through_records(at, active, part, word) {
-            self.record_access(at, |_| Access::Records);
+        if !is_table && let Some(elements) = self.through_granules(at, active, part, word) {
+            self.note_access(at, |_| Access::Records);
             return elements;
         }
         let is_shared = self.lanes_share_offset(at);
         let active = self.active_in(active, part).filter(|_| !is_shared);
-        let (offsets, inside) = self.lanes_inside(at, active, part, is_shared);
+        let (offsets, inside) = self.lanes_inside(at, active, part);
         if is_table {
-            self.record_access(at, |_| Access::Table);
+            self.note_access(at, |_| Access::Table);
             return self.look_up(at, offsets, inside.filter(|_| is_shared || !self.stays_in_storage(at)));
         }
         if self.body.accessed_bytes(&inst) < 4 {
@@ -46,14 +46,14 @@ impl Selector<'_> {
         let mask = mask.unwrap_or_else(|| self.mask_constant(u32::MAX));
         // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
         let starts = if starts == mask { self.vector(table::MOVUPS, &[starts]) } else { starts };
-        let (descriptor, limit) = (self.descriptor(self.body[inst.args[0]].imm() as usize), 2 * self.out.size.bytes());
-        let guess = match self.likely_stride(inst.args[1], &mut { GUESS_BUDGET }) {
+        let (descriptor, limit) = (self.descriptor(self.region(&inst)), 2 * self.out.size.bytes());
+        let guess = match self.likely_stride(inst.offset(), &mut { GUESS_BUDGET }) {
             _ if inst.flags.has(Flags::RARE) => Guess::None,
             Some(4) if self.body.accessed_bytes(&inst) == 4 => Guess::Contiguous,
             Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => Guess::Near { limit: self.limit(&inst, limit).1 },
             _ => Guess::None,
         };
-        self.record_access(at, |why| Access::Gather { why, tries_load: guess != Guess::None });
+        self.note_access(at, |why| Access::Gather { why, tries_load: guess != Guess::None });
         let base = self.constant(Constant::FrameAddress(descriptor));
         let (words, used) = (self.temporary(VECTOR), self.new_reg(self.mask_class()).with(Constraint::Tied(2)));
         let mut results: SmallVec<[Operand; 3]> = smallvec![words, used];
@@ -62,7 +62,7 @@ impl Selector<'_> {
         words.reg
     }
 
-    /// The elements of a run that lie in one word share a gather. `is_trusted` says that the active lanes' are inside.
+    /// The elements of a batch that lie in one word share a gather. `is_trusted` says that the active lanes' are inside.
     fn gather_narrow(
         &mut self,
         at: Value,
@@ -71,18 +71,18 @@ impl Selector<'_> {
         active: Option<Reg>,
         (offsets, inside): (Reg, Option<Reg>),
     ) -> Reg {
-        let (inst, (number, run)) = (self.body[at], self.runs.of(at));
+        let (inst, (number, batch)) = (self.body[at], self.batches.of(at));
         let within = self.beyond(at) % 4;
         let first = inst.imm().wrapping_sub(within);
-        let is_all_read = run.highest.abs_diff(first as i32) + self.body.accessed_bytes(&inst) >= 4;
+        let is_all_read = batch.highest.abs_diff(first as i32) + self.body.accessed_bytes(&inst) >= 4;
         let is_exact = is_trusted && (is_all_read || self.space(&inst) == Some(&Space::Workgroup));
         let key = (number, part, first, is_exact);
-        let (starts, words) = self.runs.gathered.get(&key).copied().unwrap_or_else(|| {
-            let offsets = self.part(inst.args[1], part);
+        let (starts, words) = self.batches.gathered.get(&key).copied().unwrap_or_else(|| {
+            let offsets = self.part(inst.offset(), part);
             let wanted = if first == 0 { offsets } else { self.with_splat(table::PADDD, offsets, first) };
             let (starts, mask) = if is_exact { (wanted, active) } else { self.nearest_words(at, wanted, active) };
             let gathered = (starts, self.gather_words(at, starts, mask));
-            self.runs.gathered.insert(key, gathered);
+            self.batches.gathered.insert(key, gathered);
             gathered
         });
         if is_exact {
@@ -92,34 +92,36 @@ impl Selector<'_> {
         let bytes = self.vector(table::PSUBD, &[offsets, starts]);
         let (bits, zero) = (self.vector(table::PSLLD.with(3), &[bytes]), self.splat(0));
         let elements = self.narrow_field(&inst, words, bits);
-        inside.filter(|_| !is_trusted).map_or(elements, |inside| self.blend_lanes(false, inside, elements, zero))
+        inside.filter(|_| !is_trusted).map_or(elements, |inside| self.blend_lanes(inside, elements, zero))
     }
 
     /// Moves the words that straddle an end of the region inside it. In an empty region, no lane is on.
     fn nearest_words(&mut self, at: Value, wanted: Reg, active: Option<Reg>) -> (Reg, Option<Reg>) {
-        let descriptor = self.descriptor(self.body[self.body[at].args[0]].imm() as usize);
+        let descriptor = self.descriptor(self.region(&self.body[at]));
         let lowest = self.out.frame.entry(Entry::LowestWord(descriptor));
         let (lowest, length, zero) = (self.frame_vector(lowest), self.frame_vector(descriptor + LENGTH), self.splat(0));
         let highest = self.with_splat(table::PSUBD, length, 4);
         let lowered = self.vector(table::PMINSD, &[wanted, highest]);
-        (self.vector(table::PMAXSD, &[lowered, lowest]), Some(self.compare_integers(false, LESS, zero, length, active)))
+        (
+            self.vector(table::PMAXSD, &[lowered, lowest]),
+            Some(self.compare_integers(Signedness::Signed, LESS, zero, length, active)),
+        )
     }
 
     /// Whether a load is from a table that fits a few registers.
     fn is_table(&self, at: Value) -> bool {
         let inst = &self.body[at];
-        let (region, element) =
-            (&self.function.regions[self.body[inst.args[0]].imm() as usize], self.body.accessed_bytes(inst));
+        let (region, element) = (&self.function.regions[self.region(inst)], self.body.accessed_bytes(inst));
         matches!(region.space, Space::Constant(_) | Space::Workgroup)
             && region.size <= MAX_TABLE_VECTORS * self.out.size.bytes()
             && element <= 4
-            && self.facts().trailing_zeros(inst.args[1]).min(inst.imm().trailing_zeros()) >= element.ilog2()
+            && self.facts().trailing_zeros(inst.offset()).min(inst.imm().trailing_zeros()) >= element.ilog2()
     }
 
     /// Permutes the registers that hold a table.
     fn look_up(&mut self, at: Value, offsets: Reg, inside: Option<Reg>) -> Reg {
         let inst = self.body[at];
-        let index = self.body[inst.args[0]].imm() as usize;
+        let index = self.region(&inst);
         let (region, vector) = (&self.function.regions[index], self.out.size.bytes());
         let chunk = |start: u32| match &region.space {
             Space::Constant(bytes) => self.lanes_constant(|lane| {
@@ -144,14 +146,14 @@ impl Selector<'_> {
                 found
             } else {
                 let start = self.splat((position * together) as u32 * self.width);
-                let is_earlier = self.compare_integers(false, LESS, indices, start, None);
-                self.blend_lanes(false, is_earlier, words, found)
+                let is_earlier = self.compare_integers(Signedness::Signed, LESS, indices, start, None);
+                self.blend_lanes(is_earlier, words, found)
             };
         }
         let (bytes, zero) = (self.with_splat(table::PAND, offsets, 3), self.splat(0));
         let bits = self.vector(table::PSLLD.with(3), &[bytes]);
         let elements = self.narrow_field(&inst, words, bits);
-        inside.map_or(elements, |inside| self.blend_lanes(false, inside, elements, zero))
+        inside.map_or(elements, |inside| self.blend_lanes(inside, elements, zero))
     }
 
     /// The stride that a value has away from the places where a clamp, a choice or a quotient changes its course.
@@ -161,8 +163,8 @@ impl Selector<'_> {
             return Some(shape.distance(1));
         }
         *budget = budget.checked_sub(1)?;
-        let constant = || self.body.constant(inst.args[1]).map(|bits| bits as u32);
-        let mut operand = |index: usize| self.likely_stride(inst.args[index], budget);
+        let constant = || self.body.constant(inst.right()).map(|bits| bits as u32);
+        let mut operand = |index: usize| self.likely_stride(inst.operands()[index], budget);
         Some(match inst.op {
             Ir::Add | Ir::Or => operand(0)?.wrapping_add(operand(1)?),
             Ir::Sub => operand(0)?.wrapping_sub(operand(1)?),

@@ -11,15 +11,15 @@ use crate::op::Constant;
 impl Selector<'_> {
     pub(super) fn integer(&mut self, at: Value, part: usize) -> Reg {
         let inst = self.body[at];
-        let a = self.part(inst.args[0], part);
-        if inst.op.arity() == 1 {
-            return if inst.op == Ir::Clz && self.has_avx512 {
-                self.vector(table::PLZCNTD, &[a])
-            } else {
-                self.unsupported()
-            };
+        match inst.op {
+            Ir::Clz if self.has_avx512 => {
+                let input = self.part(inst.input(), part);
+                return self.vector(table::PLZCNTD, &[input]);
+            }
+            op if op.arity() != 2 => return self.unsupported(),
+            _ => {}
         }
-        let b = self.part(inst.args[1], part);
+        let [a, b] = inst.sides().map(|side| self.part(side, part));
         let encoding = match inst.op {
             Ir::Add => table::PADDD,
             Ir::Sub => table::PSUBD,
@@ -31,7 +31,7 @@ impl Selector<'_> {
             Ir::UMax => table::PMAXUD,
             Ir::SMin => table::PMINSD,
             Ir::SMax => table::PMAXSD,
-            Ir::Shl | Ir::LShr | Ir::AShr | Ir::Rotl => return self.shift_lanes(inst.op, a, b, inst.args[1]),
+            Ir::Shl | Ir::LShr | Ir::AShr | Ir::Rotl => return self.shift_lanes(inst.op, a, b, inst.right()),
             Ir::UMulHi | Ir::SMulHi => return self.multiply_high(inst.op == Ir::SMulHi, a, b),
             Ir::Dot4 => return self.dot4(inst.aux, a, b),
             _ => return self.unsupported(),

@@ -1,22 +1,23 @@
 //! Loads: scalar, contiguous, by whole vectors and permutes, or gathered.
 
 use smallvec::SmallVec;
+use wavesmith_backend::Access;
 use wavesmith_ir::{Inst, Space, Ty, Value, Width};
 use wavesmith_wave::{Constraint, Mask, Reg, Regs};
 
 use super::Selector;
+use super::batches::Extent;
 use super::build::{Modifiers, Pointer, Twin};
-use super::layout::Layout;
-use super::permute::HalfIndices;
+use super::permute::ShortIndices;
+use super::rows::Rows;
 use crate::encode::{Bits, Shift, Size, table};
 use crate::frame::Entry;
 use crate::op::{Constant, GENERAL, Kind, MAX_LANES};
-use wavesmith_backend::Access;
 
 /// The most whole vectors from which one part's words are picked.
 const MAX_CHUNKS: usize = 4;
 
-/// Whole vectors of a run, by anchor lane and place.
+/// Whole vectors of a batch, by anchor lane and place.
 type ChunkKeys = SmallVec<[(u32, i32); 8]>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,22 +40,22 @@ impl From<Method> for Access {
     }
 }
 
-/// One load of a run. Places are in bytes from the start of the run's window.
+/// One load of a batch. Places are in bytes from the start of the batch's window.
 #[derive(Clone, Copy)]
 struct Plan {
     at: Value,
-    layout: Layout,
+    rows: Rows,
     method: Method,
     start: i32,
     bytes: u32,
-    /// The load's displacement beyond the run's least.
+    /// The load's displacement beyond the batch's least.
     beyond: u32,
-    trusted: bool,
+    extent: Extent,
 }
 
 impl Plan {
     fn place(&self, lane: u32) -> i32 {
-        self.beyond as i32 + self.layout.distance(lane) - self.layout.lowest
+        self.beyond as i32 + self.rows.distance(lane) - self.rows.lowest
     }
 }
 
@@ -66,7 +67,7 @@ impl Selector<'_> {
             (Some(Space::Private), _) => self.define_vector(at, |selector, _, _| selector.unsupported()),
             (Some(Space::Push), true) if self.load_push_constant(at) => {}
             (None, true) => {
-                let pointer = self.window(at, 0, inst.imm() as i32, 0, true);
+                let pointer = self.window(at, 0, inst.imm() as i32, 0, Extent::Exact);
                 self.define_loaded(at, pointer);
             }
             (None, false) => self.each_lane(at, active),
@@ -78,11 +79,11 @@ impl Selector<'_> {
             }
             _ => {
                 let plan = self.plan(at, active);
-                plan.inspect(|plan| self.record_access(at, |_| plan.method.into()));
+                plan.inspect(|plan| self.note_access(at, |_| plan.method.into()));
                 let mut words = [Reg::UNDEFINED; 2];
                 self.define_vector(at, |selector, part, half| {
                     if let Some(plan) = plan.filter(|plan| {
-                        inst.ty == Ty::F64 && plan.layout.stride == Some(8) && plan.layout.row == selector.width
+                        inst.ty == Ty::F64 && plan.rows.stride == Some(8) && plan.rows.length == selector.width
                     }) {
                         let pointer =
                             selector.lane_pointer(&plan, (part as u32 * 2 + half as u32) * selector.width / 2);
@@ -104,8 +105,8 @@ impl Selector<'_> {
     /// Says whether the load is of whole words at a known place.
     fn load_push_constant(&mut self, at: Value) -> bool {
         let inst = self.body[at];
-        let size = self.function.regions[self.body[inst.args[0]].imm() as usize].size;
-        let place = self.body.constant(inst.args[1]).map(|offset| inst.imm().wrapping_add(offset as u32));
+        let size = self.function.regions[self.region(&inst)].size;
+        let place = self.body.constant(inst.offset()).map(|offset| inst.imm().wrapping_add(offset as u32));
         let fits = |&place: &u32| {
             inst.width() == Width::Full && inst.ty != Ty::F64 && place < size && inst.ty.bytes() <= size - place
         };
@@ -138,7 +139,7 @@ impl Selector<'_> {
         // includes a `restrict` buffer that overlaps another after all, if a dropped check could rest on the value.
         let is_racy = |selector: &Self| match selector.space(&inst) {
             Some(Space::Buffer { .. }) => {
-                selector.runs.is_written[selector.function.memory(&inst).index()] || selector.may_prove(at)
+                selector.batches.is_written[selector.function.memory(&inst).index()] || selector.may_prove(at)
             }
             space => space.is_none(),
         };
@@ -147,7 +148,7 @@ impl Selector<'_> {
             Bits::B32 => self.define_vector(at, |selector, _, _| selector.load_vector(table::BROADCASTSS, pointer)),
             Bits::B16 => self.define_vector(at, |selector, _, _| {
                 let (words, packed) = (selector.broadcast(loaded), selector.load_vector(table::BROADCASTW, pointer));
-                selector.twins.insert((words, Twin::PackedHalves), packed);
+                selector.twins.insert((words, Twin::CompactShorts), packed);
                 words
             }),
             _ => {}
@@ -155,39 +156,40 @@ impl Selector<'_> {
     }
 
     fn plan(&self, at: Value, active: &Mask) -> Option<Plan> {
-        let (inst, layout, (_, run)) = (&self.body[at], self.layout(at)?, self.runs.of(at));
+        let (inst, rows, (_, batch)) = (&self.body[at], self.rows(at)?, self.batches.of(at));
         let (element, vector) = (self.body.accessed_bytes(inst), self.out.size.bytes());
-        let method = match layout.stride.map(|stride| stride as u32) {
+        let method = match rows.stride.map(|stride| stride as u32) {
             Some(0) if element >= 4 || self.lanes.is_uniform(at) => Method::Broadcast,
-            Some(4) if element == 4 && layout.row >= 4 => Method::Contiguous,
-            Some(stride) if stride == element && element < 4 && layout.row == self.width => Method::Contiguous,
-            Some(stride @ (4 | 8 | 16 | 32)) if stride * layout.row >= vector => Method::Deinterleave(stride),
+            Some(4) if element == 4 && rows.length >= 4 => Method::Contiguous,
+            Some(stride) if stride == element && element < 4 && rows.length == self.width => Method::Contiguous,
+            Some(stride @ (4 | 8 | 16 | 32)) if stride * rows.length >= vector => Method::Deinterleave(stride),
             _ => Method::Pick,
         };
-        let (across, along) = (run.highest.abs_diff(run.lowest) + element, layout.highest.abs_diff(layout.lowest));
+        let (across, along) = (batch.highest.abs_diff(batch.lowest) + element, rows.highest.abs_diff(rows.lowest));
         let bytes = match method {
             Method::Deinterleave(stride) => across.next_multiple_of(stride) + along,
             Method::Pick => (across + along).next_multiple_of(vector),
             _ => across + along,
         };
-        let (start, beyond) = (run.lowest.wrapping_add(layout.lowest), self.beyond(at));
-        Some(Plan { at, layout, method, start, bytes, beyond, trusted: active.is_none() && bytes == across + along })
+        let (start, beyond) = (batch.lowest.wrapping_add(rows.lowest), self.beyond(at));
+        let extent = if active.is_none() && bytes == across + along { Extent::Exact } else { Extent::Padded };
+        Some(Plan { at, rows, method, start, bytes, beyond, extent })
     }
 
     fn plan_window(&mut self, plan: &Plan, anchor: u32) -> Pointer {
-        self.run_window(plan.at, anchor, plan.start, plan.bytes, plan.trusted)
+        self.batch_window(plan.at, anchor, plan.start, plan.bytes, plan.extent)
     }
 
     fn lane_pointer(&mut self, plan: &Plan, lane: u32) -> Pointer {
-        self.plan_window(plan, plan.layout.anchor(lane)).plus(plan.place(lane))
+        self.plan_window(plan, plan.rows.anchor(lane)).plus(plan.place(lane))
     }
 
     fn chunk(&mut self, plan: &Plan, anchor: u32, place: i32) -> Reg {
-        let key = (self.runs.of(plan.at).0, anchor, place);
-        self.runs.chunks.get(&key).copied().unwrap_or_else(|| {
+        let key = (self.batches.of(plan.at).0, anchor, place);
+        self.batches.chunks.get(&key).copied().unwrap_or_else(|| {
             let pointer = self.plan_window(plan, anchor).plus(place);
             let chunk = self.load_vector(table::MOVUPS, pointer);
-            self.runs.chunks.insert(key, chunk);
+            self.batches.chunks.insert(key, chunk);
             chunk
         })
     }
@@ -209,19 +211,19 @@ impl Selector<'_> {
 
     /// Each of the few words that a part's lanes read goes straight to those lanes.
     fn broadcast_places(&mut self, plan: &Plan, first: u32) -> Reg {
-        let depends = self.lanes.shape(self.body[plan.at].args[1]).depends();
+        let depends = self.lanes.shape(self.body[plan.at].offset()).depends();
         let mut words = Reg::UNDEFINED;
         for lane in (0..self.width).filter(|lane| lane & !depends == 0) {
             let readers = (0..self.width).filter(|other| other & lane == lane).fold(0, |bits, other| bits | 1 << other);
             let pointer = self.lane_pointer(plan, first + lane);
             let (word, readers) = (self.load_vector(table::BROADCASTSS, pointer), self.mask_constant(readers));
-            words = self.blend_lanes(false, readers, word, words);
+            words = self.blend_lanes(readers, word, words);
         }
         words
     }
 
     fn contiguous_rows(&mut self, plan: &Plan, first: u32) -> Reg {
-        let (pointer, row) = (self.lane_pointer(plan, first), plan.layout.row);
+        let (pointer, row) = (self.lane_pointer(plan, first), plan.rows.length);
         let width = self.body[plan.at].width();
         let load = match width {
             Width::Full => table::MOVUPS,
@@ -233,7 +235,7 @@ impl Selector<'_> {
         let mut words = self.load_vector(load.sized(Size::holding(row * 4)), pointer);
         if width == Width::U16 {
             let packed = self.load_vector(table::MOVUPS.sized(Size::holding(row * 2)), pointer);
-            self.twins.insert((words, Twin::PackedHalves), packed);
+            self.twins.insert((words, Twin::CompactShorts), packed);
         }
         for index in 1..self.width / row {
             let pointer = self.lane_pointer(plan, first + index * row);
@@ -247,7 +249,7 @@ impl Selector<'_> {
         let per_chunk = (self.out.size.bytes() / stride) as usize;
         let starts = (first..first + self.width).step_by(per_chunk);
         let chunks: SmallVec<[Reg; 8]> =
-            starts.map(|lane| self.chunk(plan, plan.layout.anchor(lane), plan.place(lane) - within as i32)).collect();
+            starts.map(|lane| self.chunk(plan, plan.rows.anchor(lane), plan.place(lane) - within as i32)).collect();
         let words = self.deinterleave(&chunks, within as usize / 4);
         let bits = self.splat(within % 4 * 8);
         self.narrow_field(&self.body[plan.at], words, bits)
@@ -257,12 +259,12 @@ impl Selector<'_> {
         let (inst, width) = (self.body[plan.at], self.width);
         if self.has_avx512 && (0..width).any(|lane| (plan.place(first + lane) - plan.place(first)) % 4 == 2) {
             let bits = self.splat(plan.beyond % 4 * 8);
-            if let Some(words) = self.pick_halves(plan, first) {
+            if let Some(words) = self.pick_shorts(plan, first) {
                 return Some(self.narrow_field(&inst, words, bits));
             }
         }
         let (keys, indices) = self.find_chunks(plan, first, 4, |lane| Some((lane, plan.place(first + lane))))?;
-        let places = 1 << (self.lanes.shape(inst.args[1]).depends() & (width - 1)).count_ones();
+        let places = 1 << (self.lanes.shape(inst.offset()).depends() & (width - 1)).count_ones();
         if keys.len() == places && places <= MAX_CHUNKS && self.body.accessed_bytes(&inst) >= 4 {
             return Some(self.broadcast_places(plan, first));
         }
@@ -273,23 +275,23 @@ impl Selector<'_> {
     }
 
     /// The words that hold a part's narrow elements, where those words are not aligned with each other.
-    fn pick_halves(&mut self, plan: &Plan, first: u32) -> Option<Reg> {
-        let key = (self.runs.of(plan.at).0, first, plan.beyond / 4);
-        if let Some(&words) = self.runs.picked.get(&key) {
+    fn pick_shorts(&mut self, plan: &Plan, first: u32) -> Option<Reg> {
+        let key = (self.batches.of(plan.at).0, first, plan.beyond / 4);
+        if let Some(&words) = self.batches.picked.get(&key) {
             return Some(words);
         }
         let start = |lane: u32| plan.place(first + lane) - (plan.beyond % 4) as i32;
         if (0..self.width).any(|lane| start(lane) % 2 != 0) {
             return None;
         }
-        // A half past the window's end holds no element of the run.
+        // A half past the window's end holds no element of the batch.
         let half = |half: u32| {
             Some((half / 2, start(half / 2) + half as i32 % 2 * 2)).filter(|&(_, place)| place < plan.bytes as i32)
         };
         let (keys, indices) = self.find_chunks(plan, first, 2, half)?;
         let chunks: Regs = keys.into_iter().map(|(anchor, place)| self.chunk(plan, anchor, place)).collect();
-        let words = self.permute_halves(&chunks, &indices);
-        self.runs.picked.insert(key, words);
+        let words = self.permute_shorts(&chunks, &indices);
+        self.batches.picked.insert(key, words);
         Some(words)
     }
 
@@ -301,12 +303,12 @@ impl Selector<'_> {
         first: u32,
         unit: i32,
         source: impl Fn(u32) -> Option<(u32, i32)>,
-    ) -> Option<(ChunkKeys, HalfIndices)> {
+    ) -> Option<(ChunkKeys, ShortIndices)> {
         let vector = self.out.size.bytes() as i32;
         let (mut keys, mut indices) = (ChunkKeys::new(), [None; 2 * MAX_LANES]);
         for (position, index) in (0..(vector / unit) as u32).zip(&mut indices) {
             let Some((lane, place)) = source(position) else { continue };
-            let key = (plan.layout.anchor(first + lane), place - place % vector);
+            let key = (plan.rows.anchor(first + lane), place - place % vector);
             let chunk = keys.iter().position(|&earlier| earlier == key).unwrap_or_else(|| {
                 keys.push(key);
                 keys.len() - 1

@@ -3,8 +3,11 @@
 use wavesmith_ir::{Inst, Op as Ir, Ty, Value, eval};
 use wavesmith_wave::{Class, MaskOp, Reg};
 
+use self::Signedness::{Signed, Unsigned};
 use super::Selector;
 use super::build::{Modifiers, Twin};
+use super::float::precision_of;
+use crate::encode::table::Precision::{self, Double, Single};
 use crate::encode::table::{self, Encoding};
 use crate::encode::{Alu, Shift, Size};
 use crate::op::{Constant, GENERAL, MASK, Masking, VECTOR};
@@ -15,6 +18,12 @@ pub(super) const LESS: u8 = 1;
 pub(super) const LESS_OR_EQUAL: u8 = 2;
 pub(super) const UNORDERED: u8 = 3;
 pub(super) const NOT: u8 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Signedness {
+    Signed,
+    Unsigned,
+}
 
 impl Selector<'_> {
     pub(super) fn mask_class(&self) -> Class {
@@ -27,7 +36,7 @@ impl Selector<'_> {
 
     pub(super) fn mask_constant(&mut self, bits: u32) -> Reg {
         if self.has_avx512 {
-            self.constant(Constant::Mask((bits & self.all_lanes()) as u16))
+            self.constant(Constant::Mask(bits as u16))
         } else {
             self.lanes_constant(|lane| (bits >> lane & 1).wrapping_neg())
         }
@@ -60,9 +69,7 @@ impl Selector<'_> {
         if !self.has_avx512 {
             return self.broadcast(ones);
         }
-        let all = self.immediate(self.all_lanes());
-        let bits = if self.width < 16 { self.alu(Alu::And, ones, all) } else { ones };
-        self.vector(table::KMOV_FROM_GENERAL.sized(Size::Xmm).giving(MASK), &[bits])
+        self.vector(table::KMOV_FROM_GENERAL.sized(Size::Xmm).giving(MASK), &[ones])
     }
 
     fn mask_instruction(&mut self, avx512: &'static Encoding, avx2: &'static Encoding, a: Reg, b: Reg) -> Reg {
@@ -113,9 +120,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn logic(&mut self, inst: &Inst, part: usize) -> Reg {
-        let [a, b] = [0, 1].map(|index| self.part(inst.args[index], part));
+        let [a, b] = inst.sides().map(|side| self.part(side, part));
         match inst.op {
-            Ir::And => self.lanes_where(Some(a), inst.args[1], part, true),
+            Ir::And => self.lanes_where(Some(a), inst.right(), part, true),
             Ir::Or => self.combine_masks(MaskOp::Or, a, b),
             Ir::Xor if self.known_mask(b) == Some(self.all_lanes()) => self.not(a),
             Ir::Xor => self.mask_instruction(table::KXOR, table::PXOR, a, b),
@@ -143,24 +150,32 @@ impl Selector<'_> {
             Ir::ULt | Ir::SLt | Ir::FLt => LESS,
             _ => LESS_OR_EQUAL,
         } ^ if wanted { 0 } else { NOT };
-        let [a, b] = [0, 1].map(|index| self.part(inst.args[index], part));
-        match self.body.ty(inst.args[0]) {
-            Ty::F32 => self.compare_floats(false, predicate, a, b, active),
+        let [a, b] = inst.sides().map(|side| self.part(side, part));
+        match self.body.ty(inst.left()) {
+            Ty::F32 => self.compare_floats(Single, predicate, a, b, active),
             Ty::F64 => {
-                let [upper_a, upper_b] = [0, 1].map(|index| self.half(inst.args[index], part, 1));
-                let lower = self.compare_floats(true, predicate, a, b, None);
-                let upper = self.compare_floats(true, predicate, upper_a, upper_b, None);
+                let [upper_a, upper_b] = inst.sides().map(|side| self.half(side, part, 1));
+                let lower = self.compare_floats(Double, predicate, a, b, None);
+                let upper = self.compare_floats(Double, predicate, upper_a, upper_b, None);
                 let mask = self.join_mask_halves(lower, upper);
                 self.within(active, mask)
             }
-            Ty::I32 => self.compare_integers(matches!(inst.op, Ir::ULt | Ir::ULe), predicate, a, b, active),
+            Ty::I32 if matches!(inst.op, Ir::ULt | Ir::ULe) => self.compare_integers(Unsigned, predicate, a, b, active),
+            Ty::I32 => self.compare_integers(Signed, predicate, a, b, active),
             _ => self.unsupported(),
         }
     }
 
     /// For doubles the result is a half mask, as [`Selector::mask_half`] gives.
-    pub(super) fn compare_floats(&mut self, double: bool, predicate: u8, a: Reg, b: Reg, active: Option<Reg>) -> Reg {
-        let compare = if double { table::CMPPD } else { table::CMPPS }.with(predicate).giving(self.mask_class());
+    pub(super) fn compare_floats(
+        &mut self,
+        precision: Precision,
+        predicate: u8,
+        a: Reg,
+        b: Reg,
+        active: Option<Reg>,
+    ) -> Reg {
+        let compare = precision.pick(table::CMPPS, table::CMPPD).with(predicate).giving(self.mask_class());
         if self.has_avx512 {
             return self.vector(compare.masked(active, Masking::Plain), &[a, b]);
         }
@@ -170,12 +185,13 @@ impl Selector<'_> {
 
     pub(super) fn compare_integers(
         &mut self,
-        unsigned: bool,
+        signedness: Signedness,
         predicate: u8,
         a: Reg,
         b: Reg,
         active: Option<Reg>,
     ) -> Reg {
+        let unsigned = signedness == Unsigned;
         let (relation, negated) = (predicate & !NOT, predicate & NOT != 0);
         let known = (self.known_lanes(a), self.known_lanes(b));
         let (mask, is_opposite) = match (known, relation) {
@@ -214,7 +230,7 @@ impl Selector<'_> {
 
     fn join_mask_halves(&mut self, lower: Reg, upper: Reg) -> Reg {
         if !self.has_avx512 {
-            return self.unzip(lower, upper, false);
+            return self.unzip(lower, upper, 0);
         }
         let upper = self.vector(table::KSHIFTL.sized(Size::Xmm).with(self.width as u8 / 2).giving(MASK), &[upper]);
         self.combine_masks(MaskOp::Or, lower, upper)
@@ -249,11 +265,11 @@ impl Selector<'_> {
             (0..self.width).filter(|&lane| source(lane) == Some(from)).fold(0u32, |bits, lane| bits | 1 << lane)
         };
         let count = (0..self.width).filter_map(&source).max()? + 1 - first;
-        let shape = pattern(first) >> pattern(first).trailing_zeros();
+        let unit = pattern(first) >> pattern(first).trailing_zeros();
         let mut starts = 0u32;
         for bits in (first..first + count).map(pattern) {
             let start = bits & bits.wrapping_neg();
-            if start <= starts || bits != shape * start {
+            if start <= starts || bits != unit * start {
                 return None;
             }
             starts |= start;
@@ -261,29 +277,35 @@ impl Selector<'_> {
         if (0..self.width).filter_map(&source).any(|from| from < first) {
             return None;
         }
-        let (lanes, first, starts, shape) =
-            (self.mask_bits(mask), self.immediate(first), self.immediate(starts), self.immediate(shape));
+        let (lanes, first, starts, unit) =
+            (self.mask_bits(mask), self.immediate(first), self.immediate(starts), self.immediate(unit));
         let lanes = self.shift(Shift::Shr, lanes, first);
         let deposited = self.vector(table::PDEP.sized(Size::Xmm).giving(GENERAL), &[lanes, starts]);
-        let bits = self.multiply(deposited, shape);
+        let bits = self.multiply(deposited, unit);
         Some(self.vector(table::KMOV_FROM_GENERAL.sized(Size::Xmm).giving(MASK), &[bits]))
     }
 
-    /// `double` takes a half mask.
-    pub(super) fn blend_lanes(&mut self, double: bool, mask: Reg, on: Reg, off: Reg) -> Reg {
+    pub(super) fn blend_lanes(&mut self, mask: Reg, on: Reg, off: Reg) -> Reg {
+        self.blend_elements(Single, mask, on, off)
+    }
+
+    /// Doubles take a half mask, as [`Selector::mask_half`] gives.
+    pub(super) fn blend_elements(&mut self, precision: Precision, mask: Reg, on: Reg, off: Reg) -> Reg {
         let is_zero = |selector: &Self, reg| selector.known(reg) == Some(&Constant::Splat(0));
         match self.known_mask(mask) {
             _ if on == off => on,
             Some(0) => off,
             Some(bits) if bits == self.all_lanes() => on,
             Some(bits) if !self.has_avx512 => self.vector(table::PBLENDD.with(bits as u8), &[off, on]),
-            _ if let Some(complement) = self.complement_of(mask) => self.blend_lanes(double, complement, off, on),
+            _ if let Some(complement) = self.complement_of(mask) => self.blend_elements(precision, complement, off, on),
             _ if !self.has_avx512 && is_zero(self, off) => self.vector(table::PAND, &[mask, on]),
             _ if !self.has_avx512 && is_zero(self, on) => self.vector(table::PANDN, &[mask, off]),
             _ if !self.has_avx512 => self.vector(table::BLENDVPS, &[off, on, mask]),
-            _ if !double && is_zero(self, off) => self.vector(table::MOVUPS.masked(Some(mask), Masking::Zero), &[on]),
+            _ if precision == Single && is_zero(self, off) => {
+                self.vector(table::MOVUPS.masked(Some(mask), Masking::Zero), &[on])
+            }
             _ => {
-                let blend = if double { table::BLENDMPD } else { table::BLENDMPS };
+                let blend = precision.pick(table::BLENDMPS, table::BLENDMPD);
                 self.vector(blend.masked(Some(mask), Masking::Plain), &[off, on])
             }
         }
@@ -292,12 +314,12 @@ impl Selector<'_> {
     /// One half of a value of any type but boolean, blended under a whole part's mask.
     pub(super) fn blend_half(&mut self, ty: Ty, mask: Reg, half: usize, on: Reg, off: Reg) -> Reg {
         let mask = if ty == Ty::F64 { self.mask_half(mask, half) } else { mask };
-        self.blend_lanes(ty == Ty::F64, mask, on, off)
+        self.blend_elements(precision_of(ty), mask, on, off)
     }
 
     pub(super) fn select_lanes(&mut self, inst: &Inst, part: usize, half: usize) -> Reg {
-        let mask = self.part(inst.args[0], part);
-        let [on, off] = [1, 2].map(|index| self.half(inst.args[index], part, half));
+        let mask = self.part(inst.condition(), part);
+        let [on, off] = inst.arms().map(|arm| self.half(arm, part, half));
         if inst.ty != Ty::Bool {
             return self.blend_half(inst.ty, mask, half, on, off);
         }

@@ -4,6 +4,7 @@
 //! general registers, and everything else in vectors, once for each part in which it can differ. Each instruction gets
 //! its plain form at once; a user that finds a better one leaves the plain form to be pruned.
 
+mod batches;
 mod build;
 mod control;
 mod convert;
@@ -11,14 +12,14 @@ mod each_lane;
 mod float;
 mod forms;
 mod gather;
+mod granules;
 mod integer;
-mod layout;
+mod isolate;
 mod load;
 mod mask;
+mod notes;
 mod permute;
-mod record;
-mod records;
-mod runs;
+mod rows;
 mod scalar;
 mod store;
 mod subgroup;
@@ -27,15 +28,15 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 use wavesmith_backend::Job;
-use wavesmith_ir::{Body, Builtin, Class, Op as Ir, Scope, Ty, Value, ValueMap};
+use wavesmith_ir::{Body, Builtin, Class, Function, Op as Ir, Scope, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Facts, Lanes};
 use wavesmith_wave::{BlockId, Effect, Mask, Program, Reg};
 
 use crate::Level;
 use crate::encode::Size;
 use crate::frame::{Entry, Frame, LENGTH};
+use crate::notes::Notes;
 use crate::op::{Check, Constant, GENERAL, Kind, Op};
-use crate::record::Record;
 
 /// A program, and the tables to which its operations refer.
 pub struct Selected {
@@ -51,8 +52,20 @@ pub struct Selected {
 }
 
 impl Selected {
+    pub fn empty(function: &Function, level: Level) -> Selected {
+        Selected {
+            program: Program::default(),
+            constants: Vec::new(),
+            checks: Vec::new(),
+            frame: Frame::new(function.regions.len()),
+            size: level.vector_size(),
+            yields: false,
+            short_loops: Vec::new(),
+        }
+    }
+
     /// Whether each wave of the workgroup has a frame of its own. A register then points at the current one.
-    pub fn waves_take_turns(&self, function: &wavesmith_ir::Function) -> bool {
+    pub fn waves_take_turns(&self, function: &Function) -> bool {
         self.yields || function.subgroups() > 1
     }
 }
@@ -73,24 +86,25 @@ struct Selector<'a> {
     detour: Option<BlockId>,
     is_all_on: bool,
     forms: forms::Forms,
-    runs: runs::Runs,
-    records: records::Records,
+    batches: batches::Batches,
+    granules: granules::Granules,
     constant_regs: FxHashMap<Constant, Reg>,
     /// Other registers that say what a register holds.
     twins: FxHashMap<(Reg, build::Twin), Reg>,
     /// Stores that wait for their neighbours.
     pending_stores: Vec<Value>,
     unsupported: Option<Value>,
-    record: Option<&'a mut Record>,
+    notes: Option<&'a mut Notes>,
 }
 
 /// Fails with an instruction that an earlier pass should have removed.
-pub fn select(function: &Analysed, level: Level, job: &Job, record: Option<&mut Record>) -> Result<Selected, Value> {
-    let width = function.subgroup_size.min(level.lanes());
+pub fn select(function: &Analysed, level: Level, job: &Job, notes: Option<&mut Notes>) -> Result<Selected, Value> {
+    let width = level.lanes();
+    assert!(function.subgroup_size.is_multiple_of(width), "a wave fills whole registers");
     let (body, lanes) = (&function.body, function.lanes());
-    let mut program = Program::default();
-    program.operands.reserve(body.len() * 4);
-    program.regs.reserve(body.len() * 2);
+    let mut out = Selected::empty(function, level);
+    out.program.operands.reserve(body.len() * 4);
+    out.program.regs.reserve(body.len() * 2);
     let mut selector = Selector {
         function,
         body,
@@ -100,30 +114,21 @@ pub fn select(function: &Analysed, level: Level, job: &Job, record: Option<&mut 
         has_avx512: level == Level::V4,
         width,
         parts: (function.subgroup_size / width) as usize,
-        out: Selected {
-            program,
-            constants: Vec::new(),
-            checks: Vec::new(),
-            frame: Frame::new(function.regions.len()),
-            size: Size::holding(width * 4),
-            yields: false,
-            short_loops: Vec::new(),
-        },
+        out,
         at: Value(0),
         detour: None,
         is_all_on: true,
         forms: forms::Forms::new(body),
-        runs: runs::Runs::default(),
-        records: records::Records::default(),
+        batches: batches::Batches::default(),
+        granules: granules::Granules::default(),
         constant_regs: FxHashMap::default(),
         twins: FxHashMap::default(),
         pending_stores: Vec::new(),
         unsupported: None,
-        record,
+        notes,
     };
-    selector.runs = selector.find_runs();
+    selector.batches = selector.find_batches();
     selector.out.frame.overhang = selector.overhang();
-    // Only a shuffle shows what an inactive lane holds, which must then be nothing from outside the dispatch.
     let shows_inactive_lanes = body.insts.iter().any(|inst| inst.op == Ir::Shuffle);
     if shows_inactive_lanes {
         selector.isolate_storage();
@@ -132,7 +137,7 @@ pub fn select(function: &Analysed, level: Level, job: &Job, record: Option<&mut 
     if shows_inactive_lanes {
         selector.define_phi_inputs();
     }
-    selector.record_aliases();
+    selector.note_aliases();
     selector.unsupported.map_or(Ok(selector.out), Err)
 }
 
@@ -156,7 +161,7 @@ impl Selector<'_> {
                 self.define_scalar(at, &[reg]);
             }
             Ir::Length => {
-                let descriptor = self.descriptor(self.body[inst.args[0]].imm() as usize);
+                let descriptor = self.descriptor(self.body[inst.input()].imm() as usize);
                 let reg = self.constant(Constant::FrameWord(descriptor + LENGTH));
                 self.define_scalar(at, &[reg]);
             }

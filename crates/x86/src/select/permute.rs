@@ -9,7 +9,7 @@ use crate::encode::table;
 use crate::op::{Constant, MAX_LANES};
 
 type Indices = [Option<u32>; MAX_LANES];
-pub(super) type HalfIndices = [Option<u32>; 2 * MAX_LANES];
+pub(super) type ShortIndices = [Option<u32>; 2 * MAX_LANES];
 
 impl Selector<'_> {
     /// The vector whose lane N is word `source(N)` of `sources` laid side by side, and anything where that is `None`.
@@ -44,14 +44,14 @@ impl Selector<'_> {
             } else {
                 let lanes = taken.iter().rev().fold(0, |bits, index| bits << 1 | u32::from(index.is_some()));
                 let (moved, mask) = (self.permute_one(next, taken), self.mask_constant(lanes));
-                self.blend_lanes(false, mask, moved, result)
+                self.blend_lanes(mask, moved, result)
             };
         }
         result
     }
 
     /// [`Selector::permute`] in units of 16 bits, on AVX-512.
-    pub(super) fn permute_halves(&mut self, sources: &[Reg], wanted: &HalfIndices) -> Reg {
+    pub(super) fn permute_shorts(&mut self, sources: &[Reg], wanted: &ShortIndices) -> Reg {
         let count = 2 * self.width;
         let mut result = sources[0];
         for next in 1..sources.len().max(2) as u32 {
@@ -80,32 +80,33 @@ impl Selector<'_> {
         }
         let half = self.width / 2;
         if wanted().all(|(lane, index)| index == lane + half) {
-            return self.vector(if half == 8 { table::EXTRACT256 } else { table::EXTRACT128 }.with(1), &[source]);
+            return self.vector(if self.has_avx512 { table::EXTRACT256 } else { table::EXTRACT128 }.with(1), &[source]);
         }
         let indices = self.lanes_constant(|lane| indices[lane as usize].unwrap_or(0));
         self.vector(table::PERMD, &[indices, source])
     }
 
-    /// The even or the odd words of two registers.
-    pub(super) fn unzip(&mut self, a: Reg, b: Reg, odd: bool) -> Reg {
+    /// Every other word of two registers, from word `first`, which is 0 or 1.
+    pub(super) fn unzip(&mut self, a: Reg, b: Reg, first: usize) -> Reg {
         if self.has_avx512 {
-            return self.permute(&[a, b], |lane| Some(lane * 2 + u32::from(odd)));
+            return self.permute(&[a, b], |lane| Some(lane * 2 + first as u32));
         }
-        let within_halves = self.vector(table::SHUFPS.with(if odd { 0b11_01_11_01 } else { 0b10_00_10_00 }), &[a, b]);
+        let within_halves =
+            self.vector(table::SHUFPS.with(if first == 1 { 0b11_01_11_01 } else { 0b10_00_10_00 }), &[a, b]);
         self.vector(table::PERMQ.with(0b11_01_10_00), &[within_halves])
     }
 
-    /// Words `component`, `component + n`, ... of `n` registers, a power of two. The registers were loaded for one run
-    /// of straight code, so the steps that several components share are remembered.
+    /// Words `component`, `component + n`, ... of `n` registers, a power of two. The registers were loaded for one batch,
+    /// in straight code, so the steps that several components share are remembered.
     pub(super) fn deinterleave(&mut self, regs: &[Reg], component: usize) -> Reg {
         let half = regs.len() / 2;
         if half == 0 {
             return regs[0];
         }
         let [a, b] = [&regs[..half], &regs[half..]].map(|regs| self.deinterleave(regs, component % half));
-        let key = (a, Twin::Unzipped(b, component >= half));
+        let key = (a, Twin::Unzipped(b, component / half));
         self.twins.get(&key).copied().unwrap_or_else(|| {
-            let unzipped = self.unzip(a, b, component >= half);
+            let unzipped = self.unzip(a, b, component / half);
             self.twins.insert(key, unzipped);
             unzipped
         })

@@ -29,7 +29,7 @@ impl Selector<'_> {
                 inst.ty == Ty::I32
             }
             Ir::And | Ir::Or | Ir::Xor | Ir::Shl | Ir::LShr | Ir::AShr | Ir::Rotl | Ir::Clz => inst.ty != Ty::I64,
-            op => condition_of(op).is_some() && self.body.ty(inst.args[0]) != Ty::I64,
+            op => condition_of(op).is_some() && self.body.ty(inst.left()) != Ty::I64,
         }
     }
 
@@ -87,15 +87,15 @@ impl Selector<'_> {
     /// How to set the flags by a boolean in one lane.
     pub(super) fn test(&mut self, condition: Value, lane: u32, depth: u32) -> (Test, [Operand; 2]) {
         let inst = self.body[condition];
-        let is_not = inst.op == Ir::Xor && self.body.constant(inst.args[1]) == Some(1);
-        let (condition, inst) = if is_not { (inst.args[0], self.body[inst.args[0]]) } else { (condition, inst) };
+        let is_not = inst.op == Ir::Xor && self.body.constant(inst.right()) == Some(1);
+        let (condition, inst) = if is_not { (inst.left(), self.body[inst.left()]) } else { (condition, inst) };
         let negated = |holds: Condition| if is_not { holds.negated() } else { holds };
         if let Some(holds) = condition_of(inst.op).filter(|_| self.has_scalar_form(&inst)) {
-            let operands = [0, 1].map(|index| self.trace(inst.args[index], 0, lane, depth).or_memory());
+            let operands = inst.sides().map(|side| self.trace(side, 0, lane, depth).or_memory());
             return (Test::Compare(negated(holds)), operands);
         }
         if self.lanes.is_uniform(condition) && inst.op.is_comparison() && !self.has_scalar(condition) {
-            return (Test::AnyLane(!is_not), [self.part(condition, 0).any(); 2]);
+            return (if is_not { Test::NoLane } else { Test::AnyLane }, [self.part(condition, 0).any(); 2]);
         }
         let operands = [self.trace(condition, 0, lane, depth), self.immediate(0)];
         (Test::Compare(negated(Condition::NOT_EQUAL)), operands.map(Reg::or_memory))
@@ -105,15 +105,15 @@ impl Selector<'_> {
     pub(super) fn scalar_operation(&mut self, at: Value, half: usize, lane: u32, depth: u32) -> Reg {
         let inst = self.body[at];
         if inst.op == Ir::Select {
-            let [if_true, if_false] = [1, 2].map(|index| self.trace(inst.args[index], half, lane, depth));
-            let (test, operands) = self.test(inst.args[0], lane, depth);
+            let [if_true, if_false] = inst.arms().map(|arm| self.trace(arm, half, lane, depth));
+            let (test, operands) = self.test(inst.condition(), lane, depth);
             return self.choose(test, operands, if_true, if_false);
         }
-        let a = self.trace(inst.args[0], 0, lane, depth);
         if inst.op == Ir::Clz {
-            return self.compute(Kind::LeadingZeros(Bits::B32), GENERAL, &[a.any()]);
+            let input = self.trace(inst.input(), 0, lane, depth);
+            return self.compute(Kind::LeadingZeros(Bits::B32), GENERAL, &[input.any()]);
         }
-        let b = self.trace(inst.args[1], 0, lane, depth);
+        let [a, b] = inst.sides().map(|side| self.trace(side, 0, lane, depth));
         match (inst.op, condition_of(inst.op)) {
             (op, Some(holds)) if op.is_comparison() => {
                 self.compute(Kind::Set(Test::Compare(holds)), GENERAL, &[a.or_memory(), b.or_memory()])

@@ -1,19 +1,20 @@
 //! Stores: scalar, contiguous, by permutes and whole vectors, or scattered.
 
 use smallvec::SmallVec;
+use wavesmith_backend::Access;
 use wavesmith_ir::{Class, Op as Ir, Ty, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
-use super::layout::Layout;
+use super::batches::Extent;
+use super::rows::Rows;
 use crate::encode::{Alu, Bits, Size, table};
 use crate::op::{Constant, GENERAL, Kind, Masking};
-use wavesmith_backend::Access;
 
 /// How many instructions ahead a store looks for its neighbour.
 const LOOKAHEAD: usize = 256;
-/// The widest record whose fields are stored together.
-const MAX_RECORD: i32 = 32;
+/// The widest struct whose fields are stored together.
+const MAX_STRUCT_BYTES: i32 = 32;
 
 /// For each word of a row's memory, the store and the lane that write it.
 type Words = SmallVec<[Option<(u32, u32)>; 64]>;
@@ -21,7 +22,7 @@ type Words = SmallVec<[Option<(u32, u32)>; 64]>;
 impl Selector<'_> {
     pub(super) fn store(&mut self, at: Value, active: &Mask) {
         let inst = self.body[at];
-        let [base, offset, value, _] = inst.args;
+        let ([base, offset], value) = (inst.base_and_offset(), inst.stored());
         let (ty, element) = (self.body.ty(value), self.body.accessed_bytes(&inst));
         if ty.bits() < 32 {
             self.unsupported();
@@ -33,18 +34,18 @@ impl Selector<'_> {
         {
             return self.store_once(at, active);
         }
-        match self.store_layout(at).filter(|_| self.space(&inst).is_some()) {
-            Some(layout) if element == 4 => {
+        match self.store_rows(at).filter(|_| self.space(&inst).is_some()) {
+            Some(rows) if element == 4 => {
                 self.pending_stores.push(at);
-                if !self.has_neighbour_ahead(at, &layout) {
+                if !self.has_neighbour_ahead(at, &rows) {
                     let mut stores = std::mem::take(&mut self.pending_stores);
                     stores.sort_by_key(|&store| self.body[store].imm() as i32);
-                    self.store_fields(&stores, &layout, active);
+                    self.store_fields(&stores, &rows, active);
                 }
             }
-            Some(layout) if layout.stride == Some(element as i32) && layout.row == self.width => {
-                self.record_access(at, |_| Access::Contiguous);
-                (0..self.parts).for_each(|part| self.store_elements(at, &layout, active, part));
+            Some(rows) if rows.stride == Some(element as i32) && rows.length == self.width => {
+                self.note_access(at, |_| Access::Contiguous);
+                (0..self.parts).for_each(|part| self.store_elements(at, &rows, active, part));
             }
             _ => self.scatter(at, active),
         }
@@ -53,7 +54,7 @@ impl Selector<'_> {
     /// All lanes have one address, so only the last active one's store matters.
     fn store_once(&mut self, at: Value, active: &Mask) {
         let inst = self.body[at];
-        let (value, bits) = (inst.args[2], Bits::of_bytes(self.body.accessed_bytes(&inst)));
+        let (value, bits) = (inst.stored(), Bits::of_bytes(self.body.accessed_bytes(&inst)));
         let ty = self.body.ty(value);
         let (kind, reg) = match (ty, active) {
             (Ty::F32 | Ty::F64, _) if self.lanes.is_uniform(value) => {
@@ -79,7 +80,7 @@ impl Selector<'_> {
             }
             _ => (Kind::Store(bits), self.scalar_in(value, self.function.subgroup_size - 1)),
         };
-        let pointer = self.window(at, 0, inst.imm() as i32, bits.bytes(), true);
+        let pointer = self.window(at, 0, inst.imm() as i32, bits.bytes(), Extent::Exact);
         self.access(kind, None, pointer, 0, &[reg]);
     }
 
@@ -88,10 +89,10 @@ impl Selector<'_> {
         mask.iter().rev().try_fold(0, known)?.checked_ilog2()
     }
 
-    /// Whether the next store writes another field of the same records, and the pending ones can wait for it.
-    fn has_neighbour_ahead(&self, at: Value, layout: &Layout) -> bool {
+    /// Whether the next store writes another field of the same structs, and the pending ones can wait for it.
+    fn has_neighbour_ahead(&self, at: Value, rows: &Rows) -> bool {
         let inst = &self.body[at];
-        let Some(record @ 8..=MAX_RECORD) = layout.stride else { return false };
+        let Some(struct_bytes @ 8..=MAX_STRUCT_BYTES) = rows.stride else { return false };
         let mut ahead = self.body.insts[at.index() + 1..].iter().take(LOOKAHEAD);
         let next = ahead.find(|next| match next.op.class() {
             Class::Effect | Class::Control => true,
@@ -100,10 +101,10 @@ impl Selector<'_> {
         next.is_some_and(|next| {
             let is_beside = |&store: &Value| {
                 let apart = i64::from(self.body[store].imm() as i32) - i64::from(next.imm() as i32);
-                apart != 0 && apart % 4 == 0 && apart.abs() < record.into()
+                apart != 0 && apart % 4 == 0 && apart.abs() < struct_bytes.into()
             };
             next.op == Ir::Store
-                && next.args[..2] == inst.args[..2]
+                && next.base_and_offset() == inst.base_and_offset()
                 && self.body.accessed_bytes(next) == 4
                 && !(inst.flags | next.flags).has(wavesmith_ir::Flags::VOLATILE)
                 && self.pending_stores.iter().all(is_beside)
@@ -111,13 +112,13 @@ impl Selector<'_> {
     }
 
     /// `None` if the words are too far apart, collide, or leave too many gaps for AVX2's slow masked store.
-    fn row_words(&self, stores: &[Value], layout: &Layout, nearest: i32) -> Option<Words> {
+    fn row_words(&self, stores: &[Value], rows: &Rows, nearest: i32) -> Option<Words> {
         let mut words = Words::new();
         for (field, &store) in stores.iter().enumerate() {
             let beyond = self.body[store].imm().wrapping_sub(self.body[stores[0]].imm());
-            for lane in 0..layout.row {
-                let word = (beyond + layout.distance(lane).abs_diff(nearest)) as usize / 4;
-                if word >= 4 * stores.len() * layout.row as usize {
+            for lane in 0..rows.length {
+                let word = (beyond + rows.distance(lane).abs_diff(nearest)) as usize / 4;
+                if word >= 4 * stores.len() * rows.length as usize {
                     return None;
                 }
                 words.resize(words.len().max(word + 1), None);
@@ -126,37 +127,37 @@ impl Selector<'_> {
                 }
             }
         }
-        let is_dense = 2 * stores.len() * layout.row as usize >= words.len();
+        let is_dense = 2 * stores.len() * rows.length as usize >= words.len();
         (self.has_avx512 || is_dense).then_some(words)
     }
 
     /// 32-bit stores with one offset, in the order of their displacements.
-    fn store_fields(&mut self, stores: &[Value], layout: &Layout, active: &Mask) {
-        let nearest = (0..layout.row).map(|lane| layout.distance(lane)).min().unwrap_or(0);
-        let Some(words) = self.row_words(stores, layout, nearest) else {
+    fn store_fields(&mut self, stores: &[Value], rows: &Rows, active: &Mask) {
+        let nearest = (0..rows.length).map(|lane| rows.distance(lane)).min().unwrap_or(0);
+        let Some(words) = self.row_words(stores, rows, nearest) else {
             return stores.iter().for_each(|&store| self.scatter(store, active));
         };
-        let access = if layout.stride == Some(4) { Access::Contiguous } else { Access::Permuted };
-        stores.iter().for_each(|&store| self.record_access(store, |_| access));
-        let (width, row) = (self.width, layout.row);
-        let record = layout.stride.map_or(1, |stride| stride as u32 / 4).max(1);
-        let is_interleaved = record.is_power_of_two()
-            && (record * row).is_multiple_of(width)
-            && 2 * stores.len() as u32 > record
-            && words.iter().zip(0..).all(|(&word, index)| word.is_none_or(|(_, lane)| lane == index / record));
+        let access = if rows.stride == Some(4) { Access::Contiguous } else { Access::Permuted };
+        stores.iter().for_each(|&store| self.note_access(store, |_| access));
+        let (width, row) = (self.width, rows.length);
+        let struct_words = rows.stride.map_or(1, |stride| stride as u32 / 4).max(1);
+        let is_interleaved = struct_words.is_power_of_two()
+            && (struct_words * row).is_multiple_of(width)
+            && 2 * stores.len() as u32 > struct_words
+            && words.iter().zip(0..).all(|(&word, index)| word.is_none_or(|(_, lane)| lane == index / struct_words));
         // A check on any of the stores must cover them all.
         let checked = stores.iter().copied().find(|&store| !self.is_proved_inside(store)).unwrap_or(stores[0]);
         for part in 0..self.parts {
             let mask = self.active_in(active, part);
             let values: SmallVec<[Reg; 8]> =
-                stores.iter().map(|&store| self.part(self.body[store].args[2], part)).collect();
+                stores.iter().map(|&store| self.part(self.body[store].stored(), part)).collect();
             // Any value will do for a field that is not stored.
             let field = |word| values[words.get(word).copied().flatten().map_or(0, |(field, _)| field as usize)];
-            let fields = || (0..record as usize).map(field).collect::<SmallVec<[Reg; 8]>>();
+            let fields = || (0..struct_words as usize).map(field).collect::<SmallVec<[Reg; 8]>>();
             let mut interleaved = if is_interleaved { self.interleave(&fields()) } else { SmallVec::new() }.into_iter();
             for first in (0..width).step_by(row as usize) {
                 let lane = part as u32 * width + first;
-                let start = (self.body[stores[0]].imm() as i32).wrapping_add(layout.distance(lane) + nearest);
+                let start = (self.body[stores[0]].imm() as i32).wrapping_add(rows.distance(lane) + nearest);
                 for (index, chunk) in words.chunks(width as usize).enumerate() {
                     let source = |word: u32| chunk.get(word as usize).copied().flatten();
                     let value = interleaved.next().unwrap_or_else(|| {
@@ -167,33 +168,33 @@ impl Selector<'_> {
                     let mask =
                         (!is_whole).then(|| self.permute_mask(mask, |word| source(word).map(|(_, lane)| first + lane)));
                     let displacement = start.wrapping_add(index as i32 * width as i32 * 4);
-                    self.store_run(checked, layout.anchor(lane), displacement, lanes, value, mask);
+                    self.store_strip(checked, rows.anchor(lane), displacement, lanes, value, mask);
                 }
             }
         }
     }
 
     /// A part's contiguous elements of 8, 16 or 64 bits.
-    fn store_elements(&mut self, at: Value, layout: &Layout, active: &Mask, part: usize) {
+    fn store_elements(&mut self, at: Value, rows: &Rows, active: &Mask, part: usize) {
         let inst = self.body[at];
-        let (lane, mask, value) = (part as u32 * self.width, self.active_in(active, part), inst.args[2]);
-        let (anchor, start) = (layout.anchor(lane), (inst.imm() as i32).wrapping_add(layout.distance(lane)));
+        let (lane, mask, value) = (part as u32 * self.width, self.active_in(active, part), inst.stored());
+        let (anchor, start) = (rows.anchor(lane), (inst.imm() as i32).wrapping_add(rows.distance(lane)));
         let element = self.body.accessed_bytes(&inst);
         if element == 8 {
             for (half, elements) in self.elements64(value, part).into_iter().enumerate() {
                 let mask = mask.map(|mask| self.mask_half(mask, half));
                 let start = start.wrapping_add(half as i32 * self.width as i32 * 4);
-                self.store_run(at, anchor, start, self.width / 2, elements, mask);
+                self.store_strip(at, anchor, start, self.width / 2, elements, mask);
             }
             return;
         }
         let words = self.part(value, part);
         let elements = match element {
             _ if self.has_avx512 => words,
-            1 => self.pack_bytes(words),
-            _ => self.pack_halves(words),
+            1 => self.compact_bytes(words),
+            _ => self.compact_shorts(words),
         };
-        self.store_run(at, anchor, start, self.width, elements, mask);
+        self.store_strip(at, anchor, start, self.width, elements, mask);
     }
 
     /// A part of a 64-bit value, as whole elements side by side.
@@ -202,7 +203,7 @@ impl Selector<'_> {
         if self.body.ty(value) == Ty::F64 { [a, b] } else { self.zip_both(a, b) }
     }
 
-    fn store_run(&mut self, at: Value, anchor: u32, displacement: i32, lanes: u32, value: Reg, mask: Option<Reg>) {
+    fn store_strip(&mut self, at: Value, anchor: u32, displacement: i32, lanes: u32, value: Reg, mask: Option<Reg>) {
         let inst = self.body[at];
         let element = Bits::of_bytes(self.body.accessed_bytes(&inst));
         if mask.is_some_and(|mask| self.known_mask(mask) == Some(0)) {
@@ -215,16 +216,16 @@ impl Selector<'_> {
         let sources: SmallVec<[Reg; 2]> = std::iter::once(value).chain(mask).collect();
         // AVX2 has no masked store of narrow elements, and leaves those to the check's slow path.
         let needs_slow_path = mask.is_some() && element.bytes() < 4 && !self.has_avx512;
-        let pointer =
-            if needs_slow_path { None } else { self.unchecked_pointer(at, anchor, displacement, mask.is_none()) };
+        let extent = if mask.is_none() { Extent::Exact } else { Extent::Padded };
+        let pointer = if needs_slow_path { None } else { self.unchecked_pointer(at, anchor, displacement, extent) };
         if let Some(pointer) = pointer {
-            self.access(Kind::StoreRun { check: None, element, lanes: lanes as u8 }, None, pointer, 0, &sources);
+            self.access(Kind::StoreStrip { check: None, element, lanes: lanes as u8 }, None, pointer, 0, &sources);
             return;
         }
         let check = Some(self.add_check(&inst, displacement, lanes * element.bytes(), 0));
-        let offset = self.scalar_in(inst.args[1], anchor).or_memory();
+        let offset = self.scalar_in(inst.offset(), anchor).or_memory();
         let inputs: SmallVec<[_; 3]> = std::iter::once(offset).chain(sources.into_iter().map(Reg::any)).collect();
-        self.push(Kind::StoreRun { check, element, lanes: lanes as u8 }, Effect::Keep, &[], &inputs);
+        self.push(Kind::StoreStrip { check, element, lanes: lanes as u8 }, Effect::Keep, &[], &inputs);
     }
 
     fn scatter(&mut self, at: Value, active: &Mask) {
@@ -234,13 +235,13 @@ impl Selector<'_> {
         else {
             return self.each_lane(at, active);
         };
-        self.record_access(at, Access::Scatter);
+        self.note_access(at, Access::Scatter);
         let descriptor = self.descriptor(region);
         for part in 0..self.parts {
-            let (offsets, inside) = self.lanes_inside(at, self.active_in(active, part), part, false);
+            let (offsets, inside) = self.lanes_inside(at, self.active_in(active, part), part);
             let inside = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
             let inputs =
-                [self.constant(Constant::FrameAddress(descriptor)), offsets, inside, self.part(inst.args[2], part)];
+                [self.constant(Constant::FrameAddress(descriptor)), offsets, inside, self.part(inst.stored(), part)];
             let used = self.new_reg(self.mask_class()).with(Constraint::Tied(2));
             self.push(Kind::Scatter, Effect::Keep, &[used], &inputs.map(Reg::any));
         }

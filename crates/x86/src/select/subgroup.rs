@@ -1,14 +1,14 @@
 //! Subgroup operations. Reductions and scans arrive as shuffles.
 
-use wavesmith_ir::{Op as Ir, Space, Ty, Value};
+use wavesmith_ir::{Op as Ir, Ty, Value};
 use wavesmith_wave::{Mask, Reg, Regs};
 
 use super::Selector;
 use super::build::Pointer;
-use super::mask::EQUAL;
+use super::mask::{EQUAL, Signedness};
 use crate::encode::{Alu, Bits, Shift, table};
 use crate::frame::LANE_OFFSETS;
-use crate::op::{Base, GENERAL, Kind, MASK};
+use crate::op::{Base, GENERAL, Kind};
 
 impl Selector<'_> {
     pub(super) fn subgroup(&mut self, at: Value, active: &Mask) {
@@ -20,7 +20,7 @@ impl Selector<'_> {
                 let per_word = (32 / self.width) as usize;
                 let parts = (0..self.parts).skip(inst.imm() as usize * per_word).take(per_word);
                 let masks: Regs = parts
-                    .map(|part| self.lanes_where(self.active_in(active, part), inst.args[0], part, true))
+                    .map(|part| self.lanes_where(self.active_in(active, part), inst.input(), part, true))
                     .collect();
                 let bits = self.wave_bits(&masks);
                 self.define_scalar(at, &[bits]);
@@ -28,52 +28,23 @@ impl Selector<'_> {
             (Ir::ReadFirst | Ir::Shuffle, _) if inst.ty.bits() != 32 => {
                 self.define_vector(at, |selector, _, _| selector.unsupported())
             }
-            (Ir::ReadFirst | Ir::Shuffle, _) if self.lanes.is_uniform(inst.args[0]) => {
-                self.define_vector(at, |selector, _, _| selector.part(inst.args[0], 0));
+            (Ir::ReadFirst | Ir::Shuffle, _) if self.lanes.is_uniform(inst.input()) => {
+                self.define_vector(at, |selector, _, _| selector.part(inst.input(), 0));
             }
             (Ir::ReadFirst, None) => {
-                let parts = self.all_parts(inst.args[0]);
+                let parts = self.all_parts(inst.input());
                 self.define_vector(at, |selector, _, _| selector.permute(&parts, |_| Some(0)));
             }
             (Ir::ReadFirst, Some(mask)) => {
                 let bits = self.wave_bits(mask);
                 let lane = self.compute(Kind::TrailingZeros(Bits::B64), GENERAL, &[bits.any()]);
-                let pointer = self.lane_in_memory(inst.args[0], lane);
+                let pointer = self.lane_in_memory(inst.input(), lane);
                 self.define_loaded(at, pointer);
             }
             (Ir::Shuffle, _) => {
-                self.define_vector(at, |selector, part, _| selector.shuffle(inst.args[0], inst.args[1], part))
+                self.define_vector(at, |selector, part, _| selector.shuffle(inst.input(), inst.source_lane(), part))
             }
             _ => self.define_vector(at, |selector, _, _| selector.unsupported()),
-        }
-    }
-
-    /// Keeps the frame's addresses out of the reach of inactive lanes that stray from workgroup memory.
-    pub(super) fn isolate_storage(&mut self) {
-        let (body, overhang) = (self.body, self.out.frame.overhang);
-        let used = body.insts.iter().filter(|inst| inst.op == Ir::Region).map(|inst| inst.imm() as usize);
-        let stored = Vec::from_iter(used.filter(|&region| self.function.regions[region].space == Space::Workgroup));
-        if !stored.is_empty() {
-            self.out.frame.reserve(overhang, 1);
-            stored.into_iter().for_each(|region| _ = self.storage(region));
-            self.out.frame.reserve(overhang, 1);
-        }
-    }
-
-    /// Gives zeros to the lanes that have no value yet. They would keep what their register held, such as an address.
-    pub(super) fn define_phi_inputs(&mut self) {
-        for block in 0..self.out.program.blocks.len() {
-            let mut phis = std::mem::take(&mut self.out.program.blocks[block].phis);
-            for phi in &mut phis {
-                for input in phi.inputs.iter_mut().filter(|input| **input == Reg::UNDEFINED) {
-                    *input = match self.out.program.class(phi.result) {
-                        GENERAL => self.immediate(0),
-                        MASK => self.mask_constant(0),
-                        _ => self.splat(0),
-                    };
-                }
-            }
-            self.out.program.blocks[block].phis = phis;
         }
     }
 
@@ -115,8 +86,8 @@ impl Selector<'_> {
         let first_lanes = self.with_splat(table::PAND, indices, last & !(self.width - 1));
         for (part, &source) in sources.iter().enumerate().skip(1) {
             let (moved, first) = (self.vector(table::PERMD, &[indices, source]), self.splat(part as u32 * self.width));
-            let is_here = self.compare_integers(false, EQUAL, first_lanes, first, None);
-            result = self.blend_lanes(false, is_here, moved, result);
+            let is_here = self.compare_integers(Signedness::Signed, EQUAL, first_lanes, first, None);
+            result = self.blend_lanes(is_here, moved, result);
         }
         result
     }

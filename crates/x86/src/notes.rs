@@ -3,14 +3,13 @@
 use wavesmith_backend::{Access, CpuCode, Decisions};
 use wavesmith_ir::{Body, Value};
 use wavesmith_wave::survey::{Allocated, Survey, survey};
-use wavesmith_wave::{Allocation, BlockId, Class, File, Reg};
+use wavesmith_wave::{BlockId, Reg};
 
-use crate::emit::GENERAL_REGISTERS;
-use crate::op::{GENERAL, VECTOR};
-use crate::select::Selected;
+use crate::op::Op;
+use crate::{Level, registers};
 
 #[derive(Clone, Debug, Default)]
-pub struct Record {
+pub struct Notes {
     /// How each load, store and atomic that varies from lane to lane is made.
     pub accesses: Vec<(Value, Access)>,
     pub survey: Survey,
@@ -34,7 +33,7 @@ pub enum Part {
     Routines,
 }
 
-impl Record {
+impl Notes {
     pub(crate) fn into_decisions(
         self,
         #[cfg_attr(not(feature = "listing"), expect(unused))] code: &CpuCode,
@@ -48,17 +47,8 @@ impl Record {
         }
     }
 
-    pub(crate) fn survey(&mut self, body: &Body, selected: &Selected, files: &[File], allocation: &Allocation) {
-        let name = |class: Class, number: u32| match class {
-            GENERAL => match GENERAL_REGISTERS[number as usize] {
-                low @ ..8 => ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"][low as usize].to_owned(),
-                high => format!("r{high}"),
-            },
-            VECTOR => format!("{}mm{number}", ["x", "y", "z"][selected.size.bytes().ilog2() as usize - 4]),
-            _ => format!("k{}", number + 1),
-        };
-        let allocated = Allocated { program: &selected.program, files, allocation };
-        self.survey = survey(body, &allocated, &self.holders, name);
+    pub(crate) fn take_survey(&mut self, body: &Body, level: Level, allocated: &Allocated<Op>) {
+        self.survey = survey(body, allocated, &self.holders, |class, number| registers::name(level, class, number));
     }
 
     /// Notes what is written from `offset` on, when `slow_paths` of them have been asked for.

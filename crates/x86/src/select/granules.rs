@@ -6,33 +6,34 @@ use wavesmith_ir::{Flags, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
+use super::batches::Extent;
 use super::build::{Modifiers, Pointer, Twin};
-use super::mask::{LESS, NOT};
+use super::mask::{LESS, NOT, Signedness};
 use crate::encode::{Bits, Size, table};
 use crate::op::{GENERAL, Kind};
 
-/// What one load takes from a lane's record.
+/// What one load takes from a lane's struct.
 const GRANULE: u32 = 16;
-/// How much of a record one set of addresses, and one bounds check, serves.
+/// How much of a struct one set of addresses, and one bounds check, serves.
 const PIECE: u32 = 64;
 
-/// What has been made for the runs that are read as records.
+/// What has been made for the batches that are read as structs.
 #[derive(Default)]
-pub(super) struct Records {
-    /// For each run and granule, a bit for each word that is read.
+pub(super) struct Granules {
+    /// For each batch and granule, a bit for each word that is read.
     words: FxHashMap<(u32, u32), u8>,
-    /// The frame offset of the lanes' addresses, by run, part and piece.
+    /// The frame offset of the lanes' addresses, by batch, part and piece.
     addresses: FxHashMap<(u32, usize, u32), u32>,
-    /// By run, part and granule.
+    /// By batch, part and granule.
     loaded: FxHashMap<(u32, usize, u32), SmallVec<[Reg; 4]>>,
 }
 
 impl Selector<'_> {
     /// As [`Selector::gather`], if that would take several gathers for one granule, or repeat lanes.
-    pub(super) fn through_records(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Option<Reg> {
+    pub(super) fn through_granules(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Option<Reg> {
         let inst = self.body[at];
-        let (number, place) = (self.runs.of(at).0, self.beyond(at) + word * 4);
-        let depends = self.lanes.shape(inst.args[1]).depends() & (self.width - 1);
+        let (number, place) = (self.batches.of(at).0, self.beyond(at) + word * 4);
+        let depends = self.lanes.shape(inst.offset()).depends() & (self.width - 1);
         let lanes: SmallVec<[u32; 16]> = (0..self.width).filter(|lane| lane & !depends == 0).collect();
         let is_every_lane = lanes.len() as u32 == self.width;
         if inst.has_effect()
@@ -42,9 +43,9 @@ impl Selector<'_> {
             return None;
         }
         let key = (number, part, place / GRANULE);
-        let regs = self.records.loaded.get(&key).cloned().unwrap_or_else(|| {
+        let regs = self.granules.loaded.get(&key).cloned().unwrap_or_else(|| {
             let regs = self.load_granules(at, active, part, place / GRANULE * GRANULE, &lanes);
-            self.records.loaded.insert(key, regs.clone());
+            self.granules.loaded.insert(key, regs.clone());
             regs
         });
         let word = place % GRANULE / 4;
@@ -59,15 +60,15 @@ impl Selector<'_> {
         Some(self.narrow_field(&inst, words, bits))
     }
 
-    fn words_read(&mut self, run: u32, granule: u32) -> u8 {
-        if self.records.words.is_empty() {
-            for load in self.runs.loads() {
+    fn words_read(&mut self, batch: u32, granule: u32) -> u8 {
+        if self.granules.words.is_empty() {
+            for load in self.batches.loads() {
                 let (place, words) = (self.beyond(load), self.body.accessed_bytes(&self.body[load]).div_ceil(4));
-                let read = self.records.words.entry((self.runs.of(load).0, place / GRANULE)).or_default();
+                let read = self.granules.words.entry((self.batches.of(load).0, place / GRANULE)).or_default();
                 *read |= ((1 << words) - 1) << (place % GRANULE / 4);
             }
         }
-        self.records.words[&(run, granule)]
+        self.granules.words[&(batch, granule)]
     }
 
     /// Deals the lanes' granules out to as few registers as hold them, one each in turn.
@@ -79,9 +80,10 @@ impl Selector<'_> {
         place: u32,
         lanes: &[u32],
     ) -> SmallVec<[Reg; 4]> {
-        let (run, shape) = (self.runs.of(at).1, *self.lanes.shape(self.body[at].args[1]));
-        let start = run.is_proved.then(|| self.run_window(at, 0, run.lowest, 0, true).plus(place as i32));
-        let addresses = if run.is_proved { 0 } else { self.lane_addresses(at, active, part, place / PIECE) };
+        let (batch, shape) = (self.batches.of(at).1, *self.lanes.shape(self.body[at].offset()));
+        let start =
+            batch.is_proved.then(|| self.batch_window(at, 0, batch.lowest, 0, Extent::Exact).plus(place as i32));
+        let addresses = if batch.is_proved { 0 } else { self.lane_addresses(at, active, part, place / PIECE) };
         let count = lanes.len().div_ceil(self.width as usize / 4);
         let load_register = |first: usize| {
             let mut reg = Reg::UNDEFINED;
@@ -102,22 +104,22 @@ impl Selector<'_> {
         (0..count).map(load_register).collect()
     }
 
-    /// Puts in the frame an address for each lane, from which it can read one piece of its record. Says where.
+    /// Puts in the frame an address for each lane, from which it can read one piece of its struct. Says where.
     fn lane_addresses(&mut self, at: Value, active: &Mask, part: usize, piece: u32) -> u32 {
-        let (inst, (number, run)) = (self.body[at], self.runs.of(at));
-        if let Some(&addresses) = self.records.addresses.get(&(number, part, piece)) {
+        let (inst, (number, batch)) = (self.body[at], self.batches.of(at));
+        if let Some(&addresses) = self.granules.addresses.get(&(number, part, piece)) {
             return addresses;
         }
-        let rest = run.highest.abs_diff(run.lowest) + self.body.accessed_bytes(&inst) - piece * PIECE;
+        let rest = batch.highest.abs_diff(batch.lowest) + self.body.accessed_bytes(&inst) - piece * PIECE;
         let bytes = rest.min(PIECE).next_multiple_of(GRANULE);
         let (mut starts, displacement) =
-            (self.part(inst.args[1], part), (run.lowest as u32).wrapping_add(piece * PIECE));
+            (self.part(inst.offset(), part), (batch.lowest as u32).wrapping_add(piece * PIECE));
         if displacement != 0 {
             starts = self.with_splat(table::PADDD, starts, displacement);
         }
         let zero = self.splat(0);
         if let Some(active) = self.active_in(active, part).filter(|_| !self.lanes_share_offset(at)) {
-            starts = self.blend_lanes(false, active, starts, zero);
+            starts = self.blend_lanes(active, starts, zero);
         }
         let check = self.add_check(&inst, 0, bytes, self.width);
         let crate::op::Check { descriptor, limit, .. } = self.out.checks[check as usize];
@@ -129,11 +131,11 @@ impl Selector<'_> {
 
         // Even with checks off, since a granule may end past what the kernel reads.
         let limit = self.frame_vector(limit);
-        let outside = self.compare_integers(true, LESS + NOT, starts, limit, None);
+        let outside = self.compare_integers(Signedness::Unsigned, LESS + NOT, starts, limit, None);
         let outside = self.mask_bits(outside);
         let results = [self.new_reg(GENERAL).with(Constraint::Tied(0)), self.temporary(GENERAL)];
         self.push(Kind::Redirect { check, addresses }, Effect::Keep, &results, &[outside.any()]);
-        self.records.addresses.insert((number, part, piece), addresses);
+        self.granules.addresses.insert((number, part, piece), addresses);
         addresses
     }
 

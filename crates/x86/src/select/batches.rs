@@ -1,7 +1,7 @@
-//! Bounds checks, and the runs of loads that share one.
+//! Bounds checks, and the batches of loads that share one.
 //!
-//! Loads form a *run* if they differ only in displacement and nothing comes between them that could change what they
-//! read. One comparison gives a pointer to all that the run covers, which every lane may then read, active or not.
+//! Loads form a *batch* if they differ only in displacement and nothing comes between them that could change what they
+//! read. One comparison gives a pointer to all that the batch covers, which every lane may then read, active or not.
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{Class, Flags, Inst, Op as Ir, Space, Value, ValueMap};
@@ -13,17 +13,26 @@ use crate::encode::{Alu, Bits};
 use crate::frame::Entry;
 use crate::op::{Base, Check, Constant, GENERAL, Kind};
 
-/// The greatest difference between a run's displacements.
+/// The greatest difference between a batch's displacements.
 const MAX_SPREAD: i64 = 1024;
-/// How many runs are kept open at once.
+/// How many batches are kept open at once.
 const MAX_OPEN: usize = 24;
 /// The greatest distance between lanes at which some that are inside a region vouch for the rest.
 const MAX_SPAN: u64 = 32 << 10;
 /// Below this, an offset and a displacement that give a place inside a region don't overflow as signed numbers.
 const SMALL_DISPLACEMENT: u32 = 1 << 24;
 
+/// Whether an access covers more than the kernel asks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// No: so turning checks off vouches for all of it.
+    Exact,
+    /// It may cover inactive lanes, or round up to whole vectors, so it is checked even with checks off.
+    Padded,
+}
+
 #[derive(Clone, Copy)]
-pub(super) struct Run {
+pub(super) struct Batch {
     first: Value,
     /// The least and the greatest displacement.
     pub lowest: i32,
@@ -32,25 +41,25 @@ pub(super) struct Run {
 }
 
 #[derive(Default)]
-pub(super) struct Runs {
-    runs: Vec<Run>,
+pub(super) struct Batches {
+    batches: Vec<Batch>,
     of_load: FxHashMap<Value, u32>,
-    /// By run, anchor lane, and the window's displacement and size.
+    /// By batch, anchor lane, and the window's displacement and size.
     pointers: FxHashMap<(u32, u32, i32, u32), Pointer>,
-    /// Whole vectors, by run, anchor lane and displacement.
+    /// Whole vectors, by batch, anchor lane and displacement.
     pub chunks: FxHashMap<(u32, u32, i32), Reg>,
-    /// Gathered words' offsets and contents, by run, part, displacement, and whether none was moved.
+    /// Gathered words' offsets and contents, by batch, part, displacement, and whether none was moved.
     pub gathered: FxHashMap<(u32, usize, u32, bool), (Reg, Reg)>,
-    /// Words that were picked by halves, by run, first lane and displacement.
+    /// Words that were picked 16 bits at a time, by batch, first lane and displacement.
     pub picked: FxHashMap<(u32, u32, u32), Reg>,
     /// By memory.
     pub is_written: Vec<bool>,
 }
 
-impl Runs {
-    pub fn of(&self, load: Value) -> (u32, Run) {
+impl Batches {
+    pub fn of(&self, load: Value) -> (u32, Batch) {
         let number = self.of_load[&load];
-        (number, self.runs[number as usize])
+        (number, self.batches[number as usize])
     }
 
     pub fn loads(&self) -> impl Iterator<Item = Value> {
@@ -61,6 +70,11 @@ impl Runs {
 impl<'a> Selector<'a> {
     pub(super) fn space(&self, access: &Inst) -> Option<&'a Space> {
         self.function.space_of(access)
+    }
+
+    /// The index of the region that an access is in. It must not be through a device address.
+    pub(super) fn region(&self, access: &Inst) -> usize {
+        self.body.region_of(access).expect("the access is in a region")
     }
 
     pub(super) fn may_overlap(&self, a: &Inst, b: &Inst) -> bool {
@@ -83,21 +97,21 @@ impl<'a> Selector<'a> {
 
     /// The greatest distance between two of an access's lanes.
     fn span(&self, access: &Inst) -> u64 {
-        let shape = self.lanes.shape(access.args[1]);
+        let shape = self.lanes.shape(access.offset());
         let strides = (0..self.function.subgroup_size.ilog2()).map(|bit| shape.distance(1 << bit) as i32);
         if shape.opaque_bits() == 0 { strides.map(|stride| u64::from(stride.unsigned_abs())).sum() } else { u64::MAX }
     }
 
-    /// How far the runs that need no check may read outside their regions. Each may end with a whole vector.
+    /// How far the batches that need no check may read outside their regions. Each may end with a whole vector.
     pub(super) fn overhang(&self) -> u32 {
-        let reach = |run: &Run| self.span(&self.body[run.first]) as u32 + run.highest.abs_diff(run.lowest);
-        let proved = self.runs.runs.iter().filter(|run| run.is_proved);
-        proved.map(|run| reach(run) + 2 * self.out.size.bytes()).max().unwrap_or(0).max(self.out.size.bytes())
+        let reach = |batch: &Batch| self.span(&self.body[batch.first]) as u32 + batch.highest.abs_diff(batch.lowest);
+        let proved = self.batches.batches.iter().filter(|batch| batch.is_proved);
+        proved.map(|batch| reach(batch) + 2 * self.out.size.bytes()).max().unwrap_or(0).max(self.out.size.bytes())
     }
 
-    /// A load's displacement beyond its run's least.
+    /// A load's displacement beyond its batch's least.
     pub(super) fn beyond(&self, load: Value) -> u32 {
-        (self.body[load].imm() as i32).abs_diff(self.runs.of(load).1.lowest)
+        (self.body[load].imm() as i32).abs_diff(self.batches.of(load).1.lowest)
     }
 
     /// Whether some lanes are known to have one offset. They must then load one value, even if some are inactive.
@@ -115,10 +129,10 @@ impl<'a> Selector<'a> {
         let (body, mut marks) = (self.body, ValueMap::new(self.body, false));
         let accesses =
             body.insts.iter().filter(|inst| inst.op.is_access() && self.space(inst) == Some(&Space::Workgroup));
-        let mut pending: Vec<Value> = accesses.map(|inst| inst.args[1]).collect();
+        let mut pending: Vec<Value> = accesses.map(|inst| inst.offset()).collect();
         if !pending.is_empty() {
             pending.extend(
-                body.values().filter(|&value| body[value].op.is_comparison() && body.ty(body[value].args[0]).is_int()),
+                body.values().filter(|&value| body[value].op.is_comparison() && body.ty(body[value].left()).is_int()),
             );
         }
         while let Some(value) = pending.pop() {
@@ -132,15 +146,15 @@ impl<'a> Selector<'a> {
         marks
     }
 
-    pub(super) fn find_runs(&self) -> Runs {
+    pub(super) fn find_batches(&self) -> Batches {
         let is_written = vec![false; self.function.aliases().memory_count()];
-        let mut found = Runs { is_written, ..Runs::default() };
+        let mut found = Batches { is_written, ..Batches::default() };
         let mut open: Vec<u32> = Vec::new();
         for (at, inst) in self.body.iter() {
             match (inst.op, inst.op.class()) {
-                (Ir::Load, _) if self.space(inst).is_some() => self.add_to_run(&mut found, &mut open, at),
+                (Ir::Load, _) if self.space(inst).is_some() => self.add_to_batch(&mut found, &mut open, at),
                 (op, Class::Effect) if op.is_access() => {
-                    open.retain(|&run| !self.may_overlap(inst, &self.body[found.runs[run as usize].first]));
+                    open.retain(|&batch| !self.may_overlap(inst, &self.body[found.batches[batch as usize].first]));
                     found.is_written[self.function.aliases().memory(self.body, inst).index()] = true;
                 }
                 (_, Class::Effect | Class::Control) => open.clear(),
@@ -150,36 +164,37 @@ impl<'a> Selector<'a> {
         found
     }
 
-    fn add_to_run(&self, found: &mut Runs, open: &mut Vec<u32>, at: Value) {
+    fn add_to_batch(&self, found: &mut Batches, open: &mut Vec<u32>, at: Value) {
         let inst = &self.body[at];
         let (displacement, element) = (inst.imm() as i32, self.body.accessed_bytes(inst));
         let (is_proved, is_volatile) = (self.is_proved_inside(at), inst.flags.has(Flags::VOLATILE));
-        let fits = |run: &Run| {
-            let first = &self.body[run.first];
-            first.args[..2] == inst.args[..2]
-                && (self.body.accessed_bytes(first), run.is_proved) == (element, is_proved)
+        let fits = |batch: &Batch| {
+            let first = &self.body[batch.first];
+            first.base_and_offset() == inst.base_and_offset()
+                && (self.body.accessed_bytes(first), batch.is_proved) == (element, is_proved)
                 && first.imm() % element == inst.imm() % element
-                && i64::from(run.highest.max(displacement)) - i64::from(run.lowest.min(displacement)) <= MAX_SPREAD
+                && i64::from(batch.highest.max(displacement)) - i64::from(batch.lowest.min(displacement)) <= MAX_SPREAD
         };
         if is_volatile {
             open.clear();
         }
-        let number = open.iter().rev().copied().find(|&run| fits(&found.runs[run as usize])).unwrap_or_else(|| {
-            if open.len() == MAX_OPEN {
-                open.remove(0);
-            }
-            open.extend((!is_volatile).then_some(found.runs.len() as u32));
-            found.runs.push(Run { first: at, lowest: displacement, highest: displacement, is_proved });
-            found.runs.len() as u32 - 1
-        });
-        let run = &mut found.runs[number as usize];
-        (run.lowest, run.highest) = (run.lowest.min(displacement), run.highest.max(displacement));
+        let number =
+            open.iter().rev().copied().find(|&batch| fits(&found.batches[batch as usize])).unwrap_or_else(|| {
+                if open.len() == MAX_OPEN {
+                    open.remove(0);
+                }
+                open.extend((!is_volatile).then_some(found.batches.len() as u32));
+                found.batches.push(Batch { first: at, lowest: displacement, highest: displacement, is_proved });
+                found.batches.len() as u32 - 1
+            });
+        let batch = &mut found.batches[number as usize];
+        (batch.lowest, batch.highest) = (batch.lowest.min(displacement), batch.highest.max(displacement));
         found.of_load.insert(at, number);
     }
 
     /// The frame offset of the least offset at which `bytes` are not inside an access's region.
     pub(super) fn limit(&mut self, access: &Inst, bytes: u32) -> (u32, u32) {
-        let descriptor = self.descriptor(self.body[access.args[0]].imm() as usize);
+        let descriptor = self.descriptor(self.region(access));
         (descriptor, self.out.frame.entry(Entry::Limit { descriptor, bytes }))
     }
 
@@ -193,30 +208,29 @@ impl<'a> Selector<'a> {
         self.out.checks.len() as u32 - 1
     }
 
-    /// A pointer to `displacement` past a lane's offset, if the access needs no check. It is `trusted` if the kernel
-    /// really makes all of it, so that turning checks off vouches for it.
+    /// A pointer to `displacement` past a lane's offset, if the access needs no check.
     pub(super) fn unchecked_pointer(
         &mut self,
         access: Value,
         anchor: u32,
         displacement: i32,
-        trusted: bool,
+        extent: Extent,
     ) -> Option<Pointer> {
         let inst = self.body[access];
         let (region, is_proved) = (self.body.region_of(&inst), self.is_proved_inside(access));
-        if region.is_some() && !is_proved && (self.job.checked_bounds || !trusted) {
+        if region.is_some() && !is_proved && (self.job.checked_bounds || extent == Extent::Padded) {
             return None;
         }
-        let offset = self.scalar_in(inst.args[1], if is_proved { 0 } else { anchor });
+        let offset = self.scalar_in(inst.offset(), if is_proved { 0 } else { anchor });
         if let (Some(region), true) = (region, is_proved) {
-            let distance = self.lanes.shape(inst.args[1]).distance(anchor) as i32;
+            let distance = self.lanes.shape(inst.offset()).distance(anchor) as i32;
             let start = Pointer::frame(self.storage(region)).plus(displacement).plus(distance);
             if let Some(offset) = self.known_word(offset) {
                 return Some(start.plus(offset as i32));
             }
             // An inactive first lane, or an offset that the displacement makes up for, may be below zero.
-            let is_real = self.is_all_on || self.lanes.is_uniform(inst.args[1]);
-            let is_positive = is_real && self.facts().max(inst.args[1]) >> 31 == 0;
+            let is_real = self.is_all_on || self.lanes.is_uniform(inst.offset());
+            let is_positive = is_real && self.facts().max(inst.offset()) >> 31 == 0;
             let extend = Kind::Move { bits: Bits::B32, signed: true };
             let index = if is_positive { offset } else { self.compute(extend, GENERAL, &[offset.any()]) };
             return Some(Pointer { reg: Some(index), base: Base::IndexedFrame, ..start });
@@ -227,7 +241,7 @@ impl<'a> Selector<'a> {
                 self.constant(Constant::FrameAddress(descriptor)).or_memory()
             }
             None => {
-                let [low, high] = [0, 1].map(|half| self.word(inst.args[0], half));
+                let [low, high] = [0, 1].map(|half| self.word(inst.base(), half));
                 self.join_bits(low, high, 32).any()
             }
         };
@@ -248,28 +262,29 @@ impl<'a> Selector<'a> {
         anchor: u32,
         displacement: i32,
         bytes: u32,
-        trusted: bool,
+        extent: Extent,
     ) -> Pointer {
-        self.unchecked_pointer(access, anchor, displacement, trusted).unwrap_or_else(|| {
+        self.unchecked_pointer(access, anchor, displacement, extent).unwrap_or_else(|| {
             let inst = self.body[access];
-            let (offset, check) = (self.scalar_in(inst.args[1], anchor), self.add_check(&inst, displacement, bytes, 1));
+            let (offset, check) =
+                (self.scalar_in(inst.offset(), anchor), self.add_check(&inst, displacement, bytes, 1));
             Pointer::to(self.compute_as(Kind::Window(check), GENERAL, Constraint::Reuse, &[offset.or_memory()]))
         })
     }
 
-    /// [`Selector::window`], made once for a load's whole run.
-    pub(super) fn run_window(
+    /// [`Selector::window`], made once for a load's whole batch.
+    pub(super) fn batch_window(
         &mut self,
         load: Value,
         anchor: u32,
         displacement: i32,
         bytes: u32,
-        trusted: bool,
+        extent: Extent,
     ) -> Pointer {
-        let key = (self.runs.of(load).0, anchor, displacement, bytes);
-        self.runs.pointers.get(&key).copied().unwrap_or_else(|| {
-            let pointer = self.window(load, anchor, displacement, bytes, trusted);
-            self.runs.pointers.insert(key, pointer);
+        let key = (self.batches.of(load).0, anchor, displacement, bytes);
+        self.batches.pointers.get(&key).copied().unwrap_or_else(|| {
+            let pointer = self.window(load, anchor, displacement, bytes, extent);
+            self.batches.pointers.insert(key, pointer);
             pointer
         })
     }

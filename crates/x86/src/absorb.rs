@@ -1,52 +1,52 @@
-//! Folds an instruction into its only user: a load becomes a memory operand, and a blend becomes a write mask.
+//! The `fold` stage, in which an instruction absorbs one whose only user it is: a load becomes a memory operand, and
+//! a blend becomes a write mask.
 
 use smallvec::SmallVec;
 use wavesmith_wave::{Constraint, Effect, Inst, Operand, Program, Reg};
 
 use crate::Level;
-use crate::encode::Size;
-use crate::encode::table::{self, Form, Memory};
+use crate::encode::table::{self, Form, Memory, Precision};
 use crate::op::{Address, Kind, Masking, Op};
 
 type Operands = SmallVec<[Operand; 6]>;
 
-struct Folder<'a> {
+struct Absorber<'a> {
     operands: &'a mut Vec<Operand>,
     reads: &'a [u32],
     level: Level,
-    size: Size,
     /// For each register, its block and its instruction's position there.
     definitions: Vec<(u32, u32)>,
 }
 
 /// `reads` counts each register's uses.
-pub fn fold(program: &mut Program<Op>, reads: &[u32], level: Level, size: Size) {
+pub fn absorb(program: &mut Program<Op>, reads: &[u32], level: Level) {
     let definitions = vec![(u32::MAX, 0); reads.len()];
-    let mut folder = Folder { operands: &mut program.operands, reads, level, size, definitions };
-    let mut folded = Vec::new();
+    let mut absorber = Absorber { operands: &mut program.operands, reads, level, definitions };
+    let mut absorbed = Vec::new();
     for (number, block) in program.blocks.iter_mut().enumerate() {
-        folded.clear();
-        folded.resize(block.insts.len(), false);
+        absorbed.clear();
+        absorbed.resize(block.insts.len(), false);
         // Nothing moves down across an effect.
         let mut earliest = 0;
         for position in 0..block.insts.len() {
             let (earlier, rest) = block.insts.split_at_mut(position);
             let inst = &mut rest[0];
-            if let Some(source) = folder.absorb(inst, earlier, (number as u32, earliest)) {
-                folded[source] = true;
+            if let Some(source) = absorber.absorb(inst, earlier, (number as u32, earliest)) {
+                absorbed[source] = true;
             }
             if inst.effect != Effect::None {
                 earliest = position as u32;
             } else if inst.results == 1 {
-                folder.definitions[folder.operands[inst.first as usize].reg.index()] = (number as u32, position as u32);
+                absorber.definitions[absorber.operands[inst.first as usize].reg.index()] =
+                    (number as u32, position as u32);
             }
         }
-        let mut flags = folded.iter();
+        let mut flags = absorbed.iter();
         block.insts.retain(|_| flags.next() == Some(&false));
     }
 }
 
-impl Folder<'_> {
+impl Absorber<'_> {
     /// Returns the position of the instruction that `inst` took in, which is in this block and no earlier than `from`.
     fn absorb(&mut self, inst: &mut Inst<Op>, earlier: &[Inst<Op>], from: (u32, u32)) -> Option<usize> {
         if inst.op.address.is_some()
@@ -88,7 +88,7 @@ impl Folder<'_> {
         };
         let (memory, element, size) = match inst.op.kind {
             Kind::Vector { encoding, size, .. } => (encoding.memory, encoding.element, size),
-            Kind::Fma { double, .. } => (Memory::Fraction(1), if double { 8 } else { 4 }, self.size),
+            Kind::Fma { precision, .. } => (Memory::Fraction(1), precision.pick(4, 8), self.level.vector_size()),
             _ => return false,
         };
         let is = |encoding| std::ptr::eq(loader, encoding);
@@ -122,7 +122,7 @@ impl Folder<'_> {
         let mut op = source.op;
         match &mut op.kind {
             Kind::Vector { encoding, size, masking: masking @ Masking::None, .. }
-                if *size == self.size
+                if *size == self.level.vector_size()
                     && matches!(encoding.form, Form::Binary | Form::Unary | Form::Digit(_))
                     && (encoding.element == 4 && encoding.memory == Memory::Fraction(1)
                         || std::ptr::eq(*encoding, table::MOVUPS)) =>
@@ -131,7 +131,7 @@ impl Folder<'_> {
                 inputs.insert_many(0, old.map(Reg::any));
                 op.address.iter_mut().for_each(|address| address.position += u8::from(old.is_some()));
             }
-            Kind::Fma { double: false, masked: masked @ false, .. }
+            Kind::Fma { precision: Precision::Single, masked: masked @ false, .. }
                 if old == Some(inputs[0].reg) && op.address.is_none_or(|address| address.position != 0) =>
             {
                 *masked = true;

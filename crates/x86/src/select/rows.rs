@@ -13,11 +13,11 @@ const MAX_ROWS: u32 = 4;
 /// Each lane lies at a constant distance from its *anchor* lane, whose offset is computed in a general register.
 /// The lanes of a part that share an anchor are a *row*.
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct Rows {
     shape: Shape,
     anchor_bits: u32,
     /// The number of lanes in a row.
-    pub row: u32,
+    pub length: u32,
     /// The distance from each lane of a row to the next, if it is always the same.
     pub stride: Option<i32>,
     /// The least and the greatest distance of any lane.
@@ -25,7 +25,7 @@ pub(super) struct Layout {
     pub highest: i32,
 }
 
-impl Layout {
+impl Rows {
     pub fn anchor(&self, lane: u32) -> u32 {
         lane & self.anchor_bits & self.shape.depends()
     }
@@ -37,24 +37,24 @@ impl Layout {
 
 impl Selector<'_> {
     /// `None` if lanes are scattered, or not a whole number of elements apart.
-    pub(super) fn layout(&self, access: Value) -> Option<Layout> {
-        self.layout_in_rows(access, self.width)
+    pub(super) fn rows(&self, access: Value) -> Option<Rows> {
+        self.rows_up_to(access, self.width)
     }
 
-    /// Records in the rows of a padded tile are stored a row at a time, since each row's fields then interleave.
-    pub(super) fn store_layout(&self, access: Value) -> Option<Layout> {
-        let whole = self.layout(access)?;
+    /// Structs in the rows of a padded tile are stored a row at a time, since each row's fields then interleave.
+    pub(super) fn store_rows(&self, access: Value) -> Option<Rows> {
+        let whole = self.rows(access)?;
         let step = whole.distance(1);
-        let even = (1..whole.row).find(|&lane| whole.distance(lane) != step * lane as i32);
+        let even = (1..whole.length).find(|&lane| whole.distance(lane) != step * lane as i32);
         let row = even.filter(|&row| row >= 4 && step >= 8);
-        row.and_then(|row| self.layout_in_rows(access, row)).or(Some(whole))
+        row.and_then(|row| self.rows_up_to(access, row)).or(Some(whole))
     }
 
-    fn layout_in_rows(&self, access: Value, longest: u32) -> Option<Layout> {
+    fn rows_up_to(&self, access: Value, longest: u32) -> Option<Rows> {
         let inst = &self.body[access];
-        let (shape, element) = (*self.lanes.shape(inst.args[1]), self.body.accessed_bytes(inst));
+        let (shape, element) = (*self.lanes.shape(inst.offset()), self.body.accessed_bytes(inst));
         if shape.is_uniform() {
-            return Some(Layout { shape, anchor_bits: 0, row: self.width, stride: Some(0), lowest: 0, highest: 0 });
+            return Some(Rows { shape, anchor_bits: 0, length: self.width, stride: Some(0), lowest: 0, highest: 0 });
         }
         let strides =
             || (0..self.function.subgroup_size.ilog2()).map(|bit| (1 << bit, shape.distance(1 << bit) as i32));
@@ -68,10 +68,10 @@ impl Selector<'_> {
         let anchor_bits = far | (self.width - row);
         let near = || strides().filter(|&(bit, _)| bit & anchor_bits == 0);
         let first = shape.distance(1) as i32;
-        Some(Layout {
+        Some(Rows {
             shape,
             anchor_bits,
-            row,
+            length: row,
             stride: near().all(|(bit, stride)| bit >= row || stride == first * bit as i32).then_some(first),
             lowest: near().map(|(_, stride)| stride.min(0)).sum(),
             highest: near().map(|(_, stride)| stride.max(0)).sum(),

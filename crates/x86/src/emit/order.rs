@@ -4,15 +4,15 @@ use wavesmith_wave::{Allocation, BlockId, Program};
 
 use crate::op::Op;
 
-pub(super) struct Layout {
-    pub order: Vec<BlockId>,
+pub(super) struct BlockOrder {
+    pub blocks: Vec<BlockId>,
     destinations: Vec<BlockId>,
     innermost_headers: Vec<bool>,
     only_branch: Vec<bool>,
 }
 
-impl Layout {
-    pub fn new(program: &Program<Op>, allocation: &Allocation) -> Layout {
+impl BlockOrder {
+    pub fn new(program: &Program<Op>, allocation: &Allocation) -> BlockOrder {
         let ids = || (0..program.blocks.len() as u32).map(BlockId);
         let only_successor = |id: BlockId| if let [only] = program[id].successors[0][..] { Some(only) } else { None };
         let is_empty = |id: BlockId| {
@@ -59,7 +59,7 @@ impl Layout {
                 && program[id].insts.len() == 1
                 && allocation.moves[id.index()].is_empty()
         };
-        Layout { order, destinations, innermost_headers, only_branch: ids().map(only_branches).collect() }
+        BlockOrder { blocks: order, destinations, innermost_headers, only_branch: ids().map(only_branches).collect() }
     }
 
     /// The block at which a jump to `block` really arrives.
