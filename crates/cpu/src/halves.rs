@@ -3,10 +3,7 @@
 //! - A chain of multiply-adds that may be contracted is rounded to f16 where its sum is used, not after each link.
 //! - Workgroup memory that holds only f16, and is read more than it is written, holds the equal f32 instead.
 
-use std::cell::LazyCell;
-
-use wavesmith_ir::{Body, Builder, Flags, Inst, LoopHint, Op, Rewriter, Space, Ty, Value, ValueMap, Values};
-
+use wavesmith_ir::{Body, Builder, Flags, Inst, LoopHint, Op, Rewriter, Space, Ty, Value, ValueMap, Values, Width};
 use wavesmith_opt::Analysed;
 
 /// A larger region would no longer fit the second-level cache with the data that feeds it.
@@ -58,7 +55,7 @@ fn unrounded_sums(body: &Body) -> ValueMap<bool> {
     for (at, inst) in body.iter() {
         match inst.op {
             Op::Fma => is_sum[at] = contracts(inst),
-            Op::Select => is_sum[at] = is_sum[inst.args[1]] || is_sum[inst.args[2]],
+            Op::Select => is_sum[at] = inst.arms().iter().any(|&arm| is_sum[arm]),
             Op::Param if inst.ty == Ty::F16 => is_sum[at] = body.incoming(at).any(|value| is_sum[value]),
             Op::Continue => {
                 for (param, &next) in body.params(inst.partner()).zip(body.uses(inst)) {
@@ -73,12 +70,16 @@ fn unrounded_sums(body: &Body) -> ValueMap<bool> {
 
 /// Whether an access reads or writes one f16, or clears several.
 fn is_of_halves(body: &Body, access: &Inst) -> bool {
-    let clears = access.op == Op::Store && body.constant(access.args[2]) == Some(0) && body.accessed_bytes(access) >= 2;
-    clears || matches!(access.op, Op::Load | Op::Store) && body.accessed_ty(access) == Ty::F16
+    if !matches!(access.op, Op::Load | Op::Store) || access.width() != Width::Full {
+        return false;
+    }
+    let clears =
+        access.op == Op::Store && body.constant(access.stored()) == Some(0) && body.accessed_bytes(access) >= 2;
+    clears || body.accessed_ty(access) == Ty::F16
 }
 
 fn regions_to_widen(function: &Analysed) -> Vec<bool> {
-    let (body, facts) = (&function.body, LazyCell::new(|| function.facts()));
+    let body = &function.body;
     let is_candidate = |region: &wavesmith_ir::Region| {
         region.space == Space::Workgroup && region.size <= MAX_WIDENED_BYTES && region.size.is_multiple_of(2)
     };
@@ -91,10 +92,10 @@ fn regions_to_widen(function: &Analysed) -> Vec<bool> {
         let Some(region) = inst.op.is_access().then(|| body.region_of(inst)).flatten() else { continue };
         // A doubled offset must not wrap, and a clearing that straddles the end must not half happen.
         let doubles = || match body.accessed_bytes(inst) {
-            2 => facts.offset_max(at) >> 31 == 0,
-            _ => facts.is_in_bounds(function, at),
+            2 => function.facts().offset_max(at) >> 31 == 0,
+            _ => function.facts().is_in_bounds(function, at),
         };
-        let fits = || is_of_halves(body, inst) && doubles() && facts.offset(at).trailing_zeros() >= 1;
+        let fits = || is_of_halves(body, inst) && doubles() && function.facts().offset(at).trailing_zeros() >= 1;
         let saved = LOOP_WEIGHT.powi(depth.min(8)) * if inst.op == Op::Load { 1.0 } else { -1.0 };
         savings[region] = savings[region].filter(|_| fits()).map(|savings| savings + saved);
     }
@@ -104,19 +105,19 @@ fn regions_to_widen(function: &Analysed) -> Vec<bool> {
 impl Widener {
     fn rewrite(&mut self, rewriter: &mut Rewriter, at: Value) {
         let (old, inst) = (rewriter.old, rewriter.old[at]);
-        let [a, b, c, _] = inst.args;
         let is_at_hand = |value: Value| self.wide[value] != Wide::None;
         match inst.op {
             Op::Load | Op::Store if old.region_of(&inst).is_some_and(|region| self.is_widened[region]) => {
                 self.access(rewriter, at);
             }
             Op::Fma if contracts(&inst) => {
-                let operands = [self.equal(rewriter, a), self.equal(rewriter, b), self.unrounded(rewriter, c)];
+                let [x, y] = inst.sides().map(|factor| self.equal(rewriter, factor));
+                let operands = [x, y, self.unrounded(rewriter, inst.addend())];
                 let sum = rewriter.new.op(Op::Fma, &operands);
                 self.define(rewriter, at, Wide::Unrounded(sum));
             }
-            Op::FMul if contracts(&inst) || inst.ty == Ty::F16 && (is_at_hand(a) || is_at_hand(b)) => {
-                let factors = [self.equal(rewriter, a), self.equal(rewriter, b)];
+            Op::FMul if contracts(&inst) || inst.ty == Ty::F16 && inst.sides().into_iter().any(is_at_hand) => {
+                let factors = inst.sides().map(|side| self.equal(rewriter, side));
                 let product = rewriter.new.op(Op::FMul, &factors);
                 self.define(rewriter, at, Wide::Unrounded(product));
                 if !contracts(&inst) {
@@ -124,19 +125,20 @@ impl Widener {
                 }
             }
             // A plain sum rounds its terms and its result, so that a compensated one still finds its error.
-            Op::FAdd | Op::FSub if is_at_hand(a) || is_at_hand(b) => {
-                let terms = [self.equal(rewriter, a), self.equal(rewriter, b)];
+            Op::FAdd | Op::FSub if inst.sides().into_iter().any(is_at_hand) => {
+                let terms = inst.sides().map(|side| self.equal(rewriter, side));
                 let sum = rewriter.new.op(inst.op, &terms);
                 let rounded = rewriter.new.convert(Op::FConvert, Ty::F16, sum);
                 rewriter.set(at, rounded);
             }
-            Op::FConvert if inst.ty == Ty::F32 && is_at_hand(a) => {
-                let float = self.equal(rewriter, a);
+            Op::FConvert if inst.ty == Ty::F32 && is_at_hand(inst.input()) => {
+                let float = self.equal(rewriter, inst.input());
                 rewriter.set(at, float);
             }
             Op::Select if self.is_sum[at] => {
-                let operands = [rewriter.get(a), self.unrounded(rewriter, b), self.unrounded(rewriter, c)];
-                let chosen = rewriter.new.op(Op::Select, &operands);
+                let condition = rewriter.get(inst.condition());
+                let [yes, no] = inst.arms().map(|arm| self.unrounded(rewriter, arm));
+                let chosen = rewriter.new.op(Op::Select, &[condition, yes, no]);
                 self.define(rewriter, at, Wide::Unrounded(chosen));
             }
             Op::Break => {
@@ -183,17 +185,18 @@ impl Widener {
 
     fn access(&mut self, rewriter: &mut Rewriter, at: Value) {
         let (old, mut inst) = (rewriter.old, rewriter.mapped(at));
-        inst.args[1] = rewriter.new.op_imm(Op::Shl, inst.args[1], 1);
+        inst = inst.with_offset(rewriter.new.op_imm(Op::Shl, inst.offset(), 1));
         let displacement = inst.imm().wrapping_mul(2);
         if inst.op == Op::Load {
-            let float = rewriter.new.push(Inst { ty: Ty::F32, ..inst }.with_imm(displacement));
+            inst.ty = Ty::F32;
+            let float = rewriter.new.push(inst.with_imm(displacement));
             return self.define(rewriter, at, Wide::Equal(float));
         }
-        let value = old[at].args[2];
-        inst.args[2] =
+        let value = old[at].stored();
+        let float =
             if old.ty(value) == Ty::F16 { self.equal(rewriter, value) } else { rewriter.new.constant(Ty::F32, 0) };
         for half in 0..old.ty(value).bytes() / 2 {
-            rewriter.new.push(inst.with_imm(displacement.wrapping_add(half * 4)));
+            rewriter.new.push(inst.with_stored(float).with_imm(displacement.wrapping_add(half * 4)));
         }
     }
 

@@ -6,9 +6,10 @@ mod guess;
 mod halves;
 mod workgroups;
 
-pub use guess::guess_layouts;
-pub use halves::widen_halves;
 use wavesmith_opt::pipeline::Precedence;
+
+pub use guess::guess_strides;
+pub use halves::widen_halves;
 pub use workgroups::{WorkgroupPolicy, lower_workgroups};
 
 /// The order that these passes need.

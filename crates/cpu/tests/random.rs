@@ -8,6 +8,16 @@ use wavesmith_opt::*;
 
 type Pass = (&'static str, fn(&mut Analysed, &mut Builder) -> bool);
 
+const EVERY_OP: LegalOps = LegalOps {
+    rotate: true,
+    leading_zeros: true,
+    unsigned_conversions: true,
+    bit_functions: true,
+    scans: true,
+    float_atomics: true,
+    narrow_exchange: true,
+};
+
 const PROMOTE: Pass = ("promote", promote);
 const PROMOTE_INDEXED: Pass = ("promote_indexed", promote_indexed);
 const UNROLL: Pass = ("unroll", |f, b| unroll(f, b, &UnrollPolicy::CPU));
@@ -18,16 +28,16 @@ const MEMORY: Pass = ("memory", memory);
 const DIVIDE: Pass = ("divide", divide);
 const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::NATIVE }));
 const HALVES: Pass = ("halves", widen_halves);
-const GUESS: Pass = ("guess", |f, b| guess_layouts(f, b, 8));
+const GUESS: Pass = ("guess", |f, b| guess_strides(f, b, 8));
 const SCANS: Pass = ("scans", expand_scans);
-const LEGALISE: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V4));
-const LEGALISE_ALL: Pass = ("legalise", |f, b| legalise(f, b, &Native::X86_V3));
+const LEGALISE: Pass = ("legalise", |f, b| legalise(f, b, &LegalOps { scans: false, ..EVERY_OP }));
+const LEGALISE_ALL: Pass = ("legalise", |f, b| legalise(f, b, &LegalOps::default()));
 const WORKGROUPS: Pass =
     ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 16, max_parts: 1 }));
 const WIDE_WORKGROUPS: Pass =
     ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }));
 const REBALANCE: Pass = ("rebalance", rebalance);
-const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, checked_bounds: true }));
+const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, bounds: Bounds::Checked }));
 
 /// Runs `passes` in order, with one builder for all kernels so that stale state would show.
 fn check(seeds: Range<u64>, subgroup_size: u32, passes: &[Pass]) {
@@ -118,7 +128,7 @@ fn halves_kept_as_floats() {
 }
 
 #[test]
-fn guessed_layouts() {
+fn guessed_strides() {
     check(430..450, 8, &[PROMOTE, LEGALISE, DIVIDE, REBALANCE, GUESS]);
     check(450..460, 64, &[PROMOTE, LEGALISE, REBALANCE, GUESS]);
 }

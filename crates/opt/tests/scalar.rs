@@ -4,8 +4,7 @@ use std::fmt::Write;
 
 use wavesmith_interp::run_words;
 use wavesmith_ir::{Builder, Function, Op, Space, verify};
-use wavesmith_opt::Analysed;
-use wavesmith_opt::{BranchPolicy, UnrollPolicy, dead, promote, promote_indexed};
+use wavesmith_opt::{Analysed, BranchPolicy, UnrollPolicy, dead, promote, promote_indexed};
 
 type Pass = fn(&mut Analysed, &mut Builder) -> bool;
 
@@ -28,12 +27,17 @@ fn kernel(regions: &str, body: &str) -> Function {
     function
 }
 
-fn apply(passes: &[Pass], mut function: Function) -> Function {
+fn apply(passes: &[Pass], function: Function) -> Function {
+    let mut function = Analysed::new(function);
     for pass in passes {
-        Analysed::lend(&mut function, |f| pass(f, &mut Builder::default()));
-        verify(&function).unwrap_or_else(|error| panic!("{error}\n{function}"));
+        pass(&mut function, &mut Builder::default());
+        verify(&function).unwrap_or_else(|error| panic!("{error}\n{}", *function));
     }
-    function
+    function.into_function()
+}
+
+fn changes(pass: Pass, function: Function) -> bool {
+    pass(&mut Analysed::new(function), &mut Builder::default())
 }
 
 fn results(function: &Function) -> Vec<u32> {
@@ -203,8 +207,8 @@ mod dead_code {
 
     #[test]
     fn a_tidy_kernel_is_left_alone() {
-        let mut function = kernel("", "block \n break if %odd \n store @out[%at], %me \n break \n end");
-        assert!(!Analysed::lend(&mut function, |f| dead(f, &mut Builder::default())));
+        let function = kernel("", "block \n break if %odd \n store @out[%at], %me \n break \n end");
+        assert!(!changes(dead, function));
     }
 }
 
@@ -242,8 +246,8 @@ mod unrolling {
             ("dont_unroll", "ule 4, %i", "add %i, 1"),
             ("", "ule 100, %i", "add %i, 1"),
         ] {
-            let mut function = kernel("", &stepping(hint, 0, exit, step, ACCUMULATE));
-            assert!(!Analysed::lend(&mut function, |f| unroll(f, &mut Builder::default())), "{hint} {exit} {step}");
+            let function = kernel("", &stepping(hint, 0, exit, step, ACCUMULATE));
+            assert!(!changes(unroll, function), "{hint} {exit} {step}");
         }
     }
 
@@ -346,9 +350,9 @@ mod branching {
              break ^round \n end",
         ] {
             let body = format!("block ^exit \n loop %i = 0 \n %more = ult %i, %me \n {round} \n %n = add %i, 1 \n continue %n \n end");
-            let mut function = optimised(&[branches], "", &body);
+            let function = optimised(&[branches], "", &body);
             assert_eq!(outline(&function), PLAIN_LOOP, "{round}");
-            assert!(!Analysed::lend(&mut function, |f| branches(f, &mut Builder::default())));
+            assert!(!changes(branches, function));
         }
     }
 

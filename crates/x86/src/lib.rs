@@ -34,7 +34,7 @@ impl Backend for Level {
                 Level::V4 => &[16],
             },
             is_cpu: true,
-            repertoire: Repertoire { rotates: self.native().rotate, estimates: false },
+            repertoire: Repertoire { rotates: self.legal_ops().rotate, estimates: false },
             unrolling: UnrollPolicy::CPU,
             fusion: FusePolicy::NATIVE,
         }

@@ -4,7 +4,7 @@ use wavesmith_backend::Backend;
 use wavesmith_cpu::{self as cpu, WorkgroupPolicy};
 use wavesmith_ir::Function;
 use wavesmith_opt::pipeline::{Pass, optional, required};
-use wavesmith_opt::{self as opt, LicmPolicy, Native};
+use wavesmith_opt::{self as opt, Bounds, LegalOps, LicmPolicy};
 
 use crate::Level;
 
@@ -16,16 +16,16 @@ pub const PASSES: &[Pass<Settings>] = &[
     optional("fuse",       |f, b, s| opt::fuse(f, b, &s.level.capabilities().fusion)),
     optional("halves",     |f, b, _| cpu::widen_halves(f, b)),
     required("scans",      |f, b, _| opt::expand_scans(f, b)),
-    required("legalise",   |f, b, s| opt::legalise(f, b, &s.level.native())),
-    optional("pack",       |f, b, s| opt::pack_stores(f, b, s.checked_bounds)),
+    required("legalise",   |f, b, s| opt::legalise(f, b, &s.level.legal_ops())),
+    optional("pack",       |f, b, s| opt::pack_stores(f, b, s.bounds())),
     required("workgroups", |f, b, s| cpu::lower_workgroups(f, b, &s.workgroups(f))),
-    optional("atomics",    |f, b, s| opt::combine_atomics(f, b, s.checked_bounds) && opt::expand_scans(f, b)),
+    optional("atomics",    |f, b, s| opt::combine_atomics(f, b, s.bounds()) && opt::expand_scans(f, b)),
     required("divide",     |f, b, _| opt::divide(f, b)),
     optional("simplify",   |f, b, _| opt::simplify(f, b)),
     optional("rebalance",  |f, b, _| opt::rebalance(f, b)),
     optional("licm",       |f, b, s| opt::licm(f, b, &s.licm(f))),
     optional("dead",       |f, b, _| opt::dead(f, b)),
-    optional("guess",      |f, b, s| cpu::guess_layouts(f, b, s.level.lanes())),
+    optional("guess",      |f, b, s| cpu::guess_strides(f, b, s.level.lanes())),
 ];
 
 pub struct Settings {
@@ -34,12 +34,25 @@ pub struct Settings {
 }
 
 impl Level {
-    pub(crate) fn native(self) -> Native {
-        if self == Level::V4 { Native::X86_V4 } else { Native::X86_V3 }
+    pub(crate) fn legal_ops(self) -> LegalOps {
+        let has_avx512 = self == Level::V4;
+        LegalOps {
+            rotate: has_avx512,
+            leading_zeros: has_avx512,
+            unsigned_conversions: has_avx512,
+            bit_functions: false,
+            scans: false,
+            float_atomics: true,
+            narrow_exchange: true,
+        }
     }
 }
 
 impl Settings {
+    fn bounds(&self) -> Bounds {
+        Bounds::checked_if(self.checked_bounds)
+    }
+
     /// The registers that a 32-bit value of the function's wave spans.
     fn parts(&self, function: &Function) -> u32 {
         function.subgroup_size.div_ceil(self.level.lanes())
@@ -52,6 +65,6 @@ impl Settings {
 
     fn licm(&self, function: &Function) -> LicmPolicy {
         let vector_registers = self.level.vector_registers() / self.parts(function);
-        LicmPolicy { vector_registers, checked_bounds: self.checked_bounds }
+        LicmPolicy { vector_registers, bounds: self.bounds() }
     }
 }

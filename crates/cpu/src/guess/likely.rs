@@ -1,9 +1,9 @@
 //! The shape that each value has away from the places where a carry, a quotient or a clamp changes its course.
 
 use wavesmith_ir::{Body, Class, Flags, Function, Inst, Op, Ty, Value, ValueMap};
+use wavesmith_opt::{Lanes, Shape};
 
 use super::LEAST_ROW;
-use wavesmith_opt::{Lanes, Shape};
 
 /// How many additions a loop's counter is followed through.
 const MAX_STEPS: usize = 8;
@@ -35,7 +35,7 @@ pub(super) fn likely_shapes(function: &Function, lanes: &Lanes) -> ValueMap<Like
             _ if known.opaque_bits() == 0 => certain(known),
             Op::Param => of_param(body, lanes, &likely, at).unwrap_or(certain(known)),
             Op::Load if !inst.flags.has(Flags::VOLATILE) && body.region_of(inst).is_some() => {
-                Likely { shape: Shape::opaque(likely[inst.args[1]].shape.depends() as u8), ..likely[inst.args[1]] }
+                Likely { shape: Shape::opaque(likely[inst.offset()].shape.depends() as u8), ..likely[inst.offset()] }
             }
             op if op.class() == Class::Pure && op.arity() > 0 => of_operation(body, lanes, &likely, inst),
             _ => certain(known),
@@ -54,15 +54,15 @@ fn of_param(body: &Body, lanes: &Lanes, likely: &ValueMap<Likely>, param: Value)
     if body[body.owner(param)].op != Op::Loop {
         return Some(Likely { shape: incoming.map(|value| likely[value].shape).fold(first.shape, either), ..first });
     }
-    let before_step = |&value: &Value| match body[value] {
-        Inst { op: Op::Add | Op::Sub, args: [a, b, ..], .. } if lanes.is_uniform(b) => Some(a),
-        Inst { op: Op::Add, args: [a, b, ..], .. } if lanes.is_uniform(a) => Some(b),
+    let before_step = |&value: &Value| match (body[value].op, body[value].operands()) {
+        (Op::Add | Op::Sub, &[a, b]) if lanes.is_uniform(b) => Some(a),
+        (Op::Add, &[a, b]) if lanes.is_uniform(a) => Some(b),
         _ => None,
     };
     std::iter::successors(incoming.next(), before_step).take(MAX_STEPS).any(|value| value == param).then_some(first)
 }
 
-/// Of a value and a limit that replaces it now and then, the value.
+/// The shape of a choice. If only one side is uniform, it is taken for a limit or a default that is seldom chosen.
 fn either(a: Shape, b: Shape) -> Shape {
     match (a.is_uniform(), b.is_uniform()) {
         (true, false) => b,
@@ -81,7 +81,7 @@ fn of_operation(body: &Body, lanes: &Lanes, likely: &ValueMap<Likely>, inst: &In
     if inst.ty != Ty::I32 {
         return result;
     }
-    let shape = |index: usize| likely[inst.args[index]].shape;
+    let shape = |index: usize| likely[inst.operands()[index]].shape;
     let (a, b) = (shape(0), shape(inst.op.arity().min(2) - 1));
     let is_unknown = |shape: Shape| shape.is_uniform() && shape.constant_in(0).is_none();
     let varying = if a.is_uniform() { b } else { a };
@@ -90,7 +90,7 @@ fn of_operation(body: &Body, lanes: &Lanes, likely: &ValueMap<Likely>, inst: &In
     result.shape = match inst.op {
         Op::UMulHi | Op::SMulHi if is_unknown(a) || is_unknown(b) => return quotient(varying),
         Op::LShr | Op::AShr if is_unknown(b) => return quotient(a),
-        Op::FToS if let Some(dividend) = short_dividend(body, lanes, inst.args[0]) => {
+        Op::FToS if let Some(dividend) = short_dividend(body, lanes, inst.input()) => {
             return quotient(likely[dividend].shape);
         }
         Op::Mul if (is_unknown(a) || is_unknown(b)) && varying.distance(1) != 0 => {
@@ -111,7 +111,8 @@ fn of_operation(body: &Body, lanes: &Lanes, likely: &ValueMap<Likely>, inst: &In
 
 /// `x`, if `ratio` is the product with a reciprocal that division makes of a small `x`.
 fn short_dividend(body: &Body, lanes: &Lanes, ratio: Value) -> Option<Value> {
-    let Inst { op: Op::Fma, flags: Flags::NONE, args: [a, b, ..], .. } = body[ratio] else { return None };
+    let Inst { op: Op::Fma, flags: Flags::NONE, .. } = body[ratio] else { return None };
+    let [a, b] = body[ratio].sides();
     let (converted, reciprocal) = if lanes.is_uniform(a) { (b, a) } else { (a, b) };
-    (body[converted].op == Op::SToF && lanes.is_uniform(reciprocal)).then_some(body[converted].args[0])
+    (body[converted].op == Op::SToF && lanes.is_uniform(reciprocal)).then(|| body[converted].input())
 }

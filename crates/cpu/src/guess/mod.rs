@@ -1,4 +1,4 @@
-//! Gives scattered accesses a second, fast form for the layout that their lanes most likely have.
+//! Gives scattered accesses a second, fast form for the strides that their lanes most likely have.
 //!
 //! Lane analysis loses a stride at a quotient, a clamp, or a shift of a sum that may carry. Mostly the stride is there
 //! all the same, and one comparison finds out:
@@ -12,13 +12,11 @@ mod likely;
 
 use smallvec::SmallVec;
 use wavesmith_ir::{Builder, Builtin, Class, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, ValueMap, Values};
-
-use wavesmith_opt::Analysed;
+use wavesmith_opt::{Analysed, Shape};
 
 use self::likely::likely_shapes;
-use wavesmith_opt::Shape;
 
-/// The lanes that must keep their distances for a layout to be worth having.
+/// The lanes that must keep their distances for a guess to be worth making.
 const LEAST_ROW: u32 = 4;
 /// Lanes further apart than this many bytes gain nothing from it.
 const MAX_STRIDE: u32 = 512;
@@ -43,14 +41,14 @@ impl Group {
 }
 
 /// Runs after rebalancing, which gives neighbouring accesses one offset.
-pub fn guess_layouts(function: &mut Analysed, builder: &mut Builder, register_lanes: u32) -> bool {
+pub fn guess_strides(function: &mut Analysed, builder: &mut Builder, register_lanes: u32) -> bool {
     let lanes = function.lanes();
     let is_scattered = |inst: &Inst| {
         let region = matches!(inst.op, Op::Load | Op::Store).then(|| function.body.region_of(inst)).flatten();
         region.map(|region| &function.regions[region]).is_some_and(|region| {
             (matches!(region.space, Space::Buffer { .. }) || region.size > TABLE_BYTES)
                 && !inst.flags.has(Flags::VOLATILE)
-                && lanes.shape(inst.args[1]).opaque_bits() & (LEAST_ROW - 1) != 0
+                && lanes.shape(inst.offset()).opaque_bits() & (LEAST_ROW - 1) != 0
         })
     };
     if !function.body.insts.iter().any(is_scattered) {
@@ -58,7 +56,7 @@ pub fn guess_layouts(function: &mut Analysed, builder: &mut Builder, register_la
     }
     let likely = likely_shapes(function, lanes);
     let mut groups =
-        find_groups(function, |inst| is_scattered(inst).then(|| likely[inst.args[1]].plausible()).flatten());
+        find_groups(function, |inst| is_scattered(inst).then(|| likely[inst.offset()].plausible()).flatten());
     groups.retain(|group| is_worthwhile(function, group, register_lanes));
     if groups.is_empty() {
         return false;
@@ -88,7 +86,7 @@ fn find_groups(function: &Analysed, likely: impl Fn(&Inst) -> Option<Shape>) -> 
             }
             continue;
         }
-        let is_alike = |first: &Inst| first.op == inst.op && first.args[..2] == inst.args[..2];
+        let is_alike = |first: &Inst| first.op == inst.op && first.base_and_offset() == inst.base_and_offset();
         open.retain(|&mut index| {
             let first = &body[groups[index].members[0]];
             let overlaps = aliases.may_overlap(body, first, inst);
@@ -131,7 +129,7 @@ fn is_worthwhile(function: &Function, group: &Group, register_lanes: u32) -> boo
 
 fn both_forms(rewriter: &mut Rewriter, group: &Group, lanes: u32) {
     let accesses: SmallVec<[Inst; 8]> = group.members.iter().map(|&member| rewriter.mapped(member)).collect();
-    let (old, b, offset) = (rewriter.old, &mut *rewriter.new, accesses[0].args[1]);
+    let (old, b, offset) = (rewriter.old, &mut *rewriter.new, accesses[0].offset());
     let expected = expected_offset(b, offset, &group.likely, lanes);
     let differs = b.op(Op::Ne, &[offset, expected]);
     let mut strays = b.i32(0);
@@ -144,9 +142,9 @@ fn both_forms(rewriter: &mut Rewriter, group: &Group, lanes: u32) {
     let done = b.begin_block();
     let form = |b: &mut Builder, offset: Value, flags: Flags| {
         let mut loaded = Values::new();
-        for (&member, mut access) in group.members.iter().zip(accesses.iter().copied()) {
-            (access.args[1], b.origin) = (offset, old.origins[member.index()]);
-            let value = b.push(access.with_flags(access.flags | flags));
+        for (&member, access) in group.members.iter().zip(accesses.iter().copied()) {
+            b.origin = old.origins[member.index()];
+            let value = b.push(access.with_offset(offset).with_flags(access.flags | flags));
             loaded.extend((access.op == Op::Load).then_some(value));
         }
         b.break_to(done, &loaded);

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::{Builder, Builtin, Function, Op, Space, Ty, Value, Width};
 
-use super::shape::{Shape, multiply_add};
+use super::tiling::{Tiling, multiply_add};
 
 pub(super) const CELL_BYTES: u32 = 4;
 
@@ -81,9 +81,17 @@ pub(super) fn private_bytes(size: u32) -> u32 {
     size.next_multiple_of(CELL_BYTES).max(2 * CELL_BYTES)
 }
 
-/// Gives each private region room for one wave, or for all of them if they `overlap` in time.
-pub(super) fn share_private_regions(function: &mut Function, shape: &Shape, overlap: bool) {
-    let lanes = if overlap { shape.footprint() } else { shape.lanes };
+/// How the waves of a workgroup get their private memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Frames {
+    /// Each wave ends before the next starts, so they use the same.
+    Reused,
+    ForEachWave,
+}
+
+/// Turns each private region into workgroup memory with room for every lane that needs it.
+pub(super) fn share_private_regions(function: &mut Function, tiling: &Tiling, frames: Frames) {
+    let lanes = if frames == Frames::ForEachWave { tiling.footprint() } else { tiling.lanes };
     for region in function.regions.iter_mut().filter(|region| region.space == Space::Private) {
         region.space = Space::Workgroup;
         region.size = private_bytes(region.size).saturating_mul(lanes);

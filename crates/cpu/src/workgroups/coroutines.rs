@@ -27,17 +27,17 @@ struct Turns {
 }
 
 pub(super) fn emit(lowering: &mut Lowering) -> AddedRegion {
-    let (shape, polls) = (lowering.shape, &lowering.survey.polls);
-    let counted = lowering.survey.has_barrier && !polls.is_empty();
+    let (tiling, polls) = (lowering.tiling, &lowering.observed.polls);
+    let counted = lowering.observed.has_barrier && !polls.is_empty();
     let builder = &mut *lowering.rewriter.new;
-    let turns = Turns { region: builder.region(lowering.function.regions.len()), waves: shape.waves() };
+    let turns = Turns { region: builder.region(lowering.function.regions.len()), waves: tiling.waves() };
     let wave = builder.builtin(Builtin::Subgroup);
     let is_first = builder.op_imm(Op::Eq, wave, 0);
     let zero = builder.i32(0);
     builder.when(is_first, |builder| WORDS.iter().for_each(|&word| turns.write(builder, word, zero)));
 
     lowering.for_each_group(|lowering, group| {
-        let place = shape.place_of_wave(lowering.rewriter.new, group, wave);
+        let place = tiling.place_of_wave(lowering.rewriter.new, group, wave);
         lowering.as_wave(place, |lowering, _| {
             lowering.walk(lowering.whole_kernel(), |lowering, at| {
                 let is_barrier = lowering.function.body[at].op == Op::Barrier;

@@ -3,13 +3,13 @@
 //! The slots' region holds the group's slots, then each wave's, then each wave's rows of lane slots.
 
 use wavesmith_ir::{Body, Builtin, Class, Label, LoopHint, Op, Ty, Value, ValueMap, Values};
+use wavesmith_opt::Uniformity;
 
 use super::AddedRegion;
 use super::cells::{self, CELL_BYTES, Cell};
 use super::invocation::Lowering;
+use super::observations::is_builtin;
 use super::plan::{Home, Plan, RETURN, Stretch};
-use super::survey::is_builtin;
-use wavesmith_opt::Level;
 
 const ROW_ALIGNMENT: u32 = 64;
 
@@ -17,18 +17,19 @@ struct Fission<'a> {
     body: &'a Body,
     plan: &'a Plan,
     region: Value,
-    /// Where the slots of each level start.
+    /// Where the slots for the group, the waves and the lanes start.
     starts: [u32; 3],
-    /// Numbers the wave loops and the parts of the skeleton between them.
+    /// Advances at each loop over the waves and each part of the skeleton, since what one loaded or recomputed is
+    /// not in scope in the next.
     context: u32,
     /// The context in which each value was last made available.
     available_in: ValueMap<u32>,
 }
 
 pub(super) fn emit(lowering: &mut Lowering, plan: &Plan) -> AddedRegion {
-    let (body, shape) = (&lowering.function.body, lowering.shape);
+    let (body, tiling) = (&lowering.function.body, lowering.tiling);
     let [for_group, for_wave, for_lane] = plan.slot_bytes;
-    let starts = [0, for_group, (for_group + for_wave * shape.waves()).next_multiple_of(ROW_ALIGNMENT)];
+    let starts = [0, for_group, (for_group + for_wave * tiling.waves()).next_multiple_of(ROW_ALIGNMENT)];
     let region = lowering.rewriter.new.region(lowering.function.regions.len());
     let mut fission = Fission { body, plan, region, starts, context: 0, available_in: ValueMap::new(body, 0) };
     lowering.for_each_group(|lowering, group| {
@@ -53,30 +54,30 @@ pub(super) fn emit(lowering: &mut Lowering, plan: &Plan) -> AddedRegion {
         }
         lowering.rewriter.new.end_block();
     });
-    Some(("slots", starts[2] + for_lane * shape.footprint()))
+    Some(("slots", starts[2] + for_lane * tiling.footprint()))
 }
 
 impl Fission<'_> {
-    fn cell(&self, lowering: &mut Lowering, level: Level, slot: u32) -> Cell {
+    fn cell(&self, lowering: &mut Lowering, uniformity: Uniformity, slot: u32) -> Cell {
         let builder = &mut *lowering.rewriter.new;
-        let lanes = if level == Level::Lane { lowering.shape.lanes } else { 1 };
-        let frame_bytes = self.plan.slot_bytes[level as usize] * lanes;
-        let wave = if level == Level::Group { builder.i32(0) } else { lowering.place.wave };
+        let lanes = if uniformity == Uniformity::Lane { lowering.tiling.lanes } else { 1 };
+        let frame_bytes = self.plan.slot_bytes[uniformity as usize] * lanes;
+        let wave = if uniformity == Uniformity::Group { builder.i32(0) } else { lowering.place.wave };
         let frame = builder.op_imm(Op::Mul, wave, frame_bytes.into());
-        let offset = if level == Level::Lane { cells::in_row(builder, frame) } else { frame };
-        let displacement = self.starts[level as usize] + slot * lanes;
+        let offset = if uniformity == Uniformity::Lane { cells::in_row(builder, frame) } else { frame };
+        let displacement = self.starts[uniformity as usize] + slot * lanes;
         Cell { base: self.region, offset, displacement, pitch: CELL_BYTES * lanes }
     }
 
     fn load(&self, lowering: &mut Lowering, value: Value) -> Value {
         let slot = self.plan.slot(value).expect("a value that leaves its stretch has a slot");
-        self.cell(lowering, self.plan.levels[value], slot).load(lowering.rewriter.new, self.body.ty(value))
+        self.cell(lowering, self.plan.uniformity[value], slot).load(lowering.rewriter.new, self.body.ty(value))
     }
 
     /// Puts `new` in the slot of `value`, if that has one.
     fn store(&self, lowering: &mut Lowering, value: Value, new: Value) {
         if let Some(slot) = self.plan.slot(value) {
-            self.cell(lowering, self.plan.levels[value], slot).store(lowering.rewriter.new, new);
+            self.cell(lowering, self.plan.uniformity[value], slot).store(lowering.rewriter.new, new);
         }
     }
 
@@ -126,7 +127,7 @@ impl Fission<'_> {
     }
 
     fn stretch(&mut self, lowering: &mut Lowering, stretch: &Stretch, done: Label) {
-        let (body, plan, shape) = (self.body, self.plan, lowering.shape);
+        let (body, plan, tiling) = (self.body, self.plan, lowering.tiling);
         self.context += 1;
         for at in values(stretch) {
             if plan.homes[at] == Home::Skeleton && body[at].op.class() != Class::Floating {
@@ -135,7 +136,7 @@ impl Fission<'_> {
         }
         let needs_copy = |&(param, argument): &(Value, Value)| {
             plan.homes[param] == Home::Slot
-                && (plan.levels[param], plan.slot(param)) != (plan.levels[argument], plan.slot(argument))
+                && (plan.uniformity[param], plan.slot(param)) != (plan.uniformity[argument], plan.slot(argument))
         };
         let branch = stretch.marker.filter(|_| stretch.falls_through);
         let copies: Vec<_> = branch.iter().flat_map(|&at| plan.transfers(body, at)).filter(needs_copy).collect();
@@ -143,16 +144,16 @@ impl Fission<'_> {
             return;
         }
         let waves = self.busy_waves(lowering, stretch).filter(|_| copies.is_empty());
-        let waves = waves.unwrap_or_else(|| lowering.rewriter.new.i32(shape.waves()));
+        let waves = waves.unwrap_or_else(|| lowering.rewriter.new.i32(tiling.waves()));
         let first = lowering.rewriter.new.i32(0);
         lowering.count(first, waves, |lowering, wave| {
-            let place = shape.place_of_wave(lowering.rewriter.new, lowering.place.group, wave);
+            let place = tiling.place_of_wave(lowering.rewriter.new, lowering.place.group, wave);
             lowering.as_wave(place, |lowering, next_wave| {
                 self.context += 1;
                 self.wave(lowering, stretch, next_wave);
                 if lowering.rewriter.new.is_reachable() {
                     self.copy_to_slots(lowering, &copies);
-                    self.record_exit(lowering, stretch, stretch.exits.len());
+                    self.store_exit(lowering, stretch, stretch.exits.len());
                 }
             });
         });
@@ -206,13 +207,13 @@ impl Fission<'_> {
             self.store(lowering, param, argument);
         }
         let target = self.plan.target(self.body, branch);
-        self.record_exit(lowering, stretch, stretch.exits.iter().take_while(|&&exit| exit != target).count());
+        self.store_exit(lowering, stretch, stretch.exits.iter().take_while(|&&exit| exit != target).count());
     }
 
-    fn record_exit(&self, lowering: &mut Lowering, stretch: &Stretch, number: usize) {
+    fn store_exit(&self, lowering: &mut Lowering, stretch: &Stretch, number: usize) {
         if stretch.ways_out() > 1 {
             let number = lowering.rewriter.new.i32(number as u32);
-            self.cell(lowering, Level::Group, 0).store(lowering.rewriter.new, number);
+            self.cell(lowering, Uniformity::Group, 0).store(lowering.rewriter.new, number);
         }
     }
 
@@ -223,7 +224,7 @@ impl Fission<'_> {
             let is_taken = if number + 1 == stretch.ways_out() {
                 lowering.rewriter.new.bool(true)
             } else {
-                let taken = self.cell(lowering, Level::Group, 0).load(lowering.rewriter.new, Ty::I32);
+                let taken = self.cell(lowering, Uniformity::Group, 0).load(lowering.rewriter.new, Ty::I32);
                 lowering.rewriter.new.op_imm(Op::Eq, taken, number as u64)
             };
             lowering.rewriter.new.begin_if(is_taken);
@@ -242,13 +243,13 @@ impl Fission<'_> {
     /// The number of waves that need to run, if all that the stretch does is guarded by a bound on the local index.
     /// Trees that reduce or scan are like that.
     fn busy_waves(&mut self, lowering: &mut Lowering, stretch: &Stretch) -> Option<Value> {
-        let (body, plan, shape) = (self.body, self.plan, lowering.shape);
+        let (body, plan, tiling) = (self.body, self.plan, lowering.tiling);
         let sets_params = |at: Value| {
             body[at].op == Op::Break
                 && body[at].partner() < stretch.range.start
                 && plan.transfers(body, at).next().is_some()
         };
-        if !shape.is_in_order()
+        if !tiling.is_in_order()
             || stretch.ways_out() != 1
             || values(stretch).any(|at| plan.slot(at).is_some() || sets_params(at))
         {
@@ -267,10 +268,10 @@ impl Fission<'_> {
         let skips = inside.op == Op::Break && body[inside.partner()].partner() > last;
         let is_index = |value: Value| {
             is_builtin(body, value, Builtin::LocalIndex)
-                || shape.size[1..] == [1, 1] && is_builtin(body, value, Builtin::LocalX)
+                || tiling.size[1..] == [1, 1] && is_builtin(body, value, Builtin::LocalX)
         };
-        let test = &body[body[guard].args[0]];
-        let [a, b, ..] = test.args;
+        let test = &body[body[guard].condition()];
+        let &[a, b] = test.operands() else { return None };
         let bound = match test.op {
             Op::ULt | Op::SLt | Op::ULe | Op::SLe | Op::Eq if holds && is_index(a) => b,
             Op::ULt | Op::SLt | Op::ULe | Op::SLe if skips && is_index(b) => a,
@@ -284,8 +285,8 @@ impl Fission<'_> {
         let bound = lowering.rewriter.get(bound);
         let builder = &mut *lowering.rewriter.new;
         let highest = builder.op_imm(Op::Sub, bound, excludes_bound.into());
-        let last_wave = builder.op_imm(Op::UDiv, highest, shape.lanes.into());
-        let last_wave = builder.op_imm(Op::UMin, last_wave, (shape.waves() - 1).into());
+        let last_wave = builder.op_imm(Op::UDiv, highest, tiling.lanes.into());
+        let last_wave = builder.op_imm(Op::UMin, last_wave, (tiling.waves() - 1).into());
         Some(builder.op_imm(Op::Add, last_wave, 1))
     }
 }

@@ -4,33 +4,32 @@ use std::ops::Range;
 
 use wavesmith_ir::{Builder, Builtin, Function, Label, LoopHint, Op, Rewriter, Scope, Space, Value};
 
-use super::cells::{self, CELL_BYTES, Cell};
-use super::shape::{Place, Shape, multiply_add};
-use super::survey::{Survey, is_global_x};
+use super::cells::{self, CELL_BYTES, Cell, Frames};
+use super::observations::{Observations, is_global_x};
+use super::tiling::{Place, Tiling, multiply_add};
 
 pub(super) struct Lowering<'a> {
     pub function: &'a Function,
-    pub survey: &'a Survey,
-    pub shape: &'a Shape,
+    pub observed: &'a Observations,
+    pub tiling: &'a Tiling,
     pub rewriter: Rewriter<'a>,
     pub place: Place,
-    /// Whether a wave starts before the last has finished, so that each needs private memory of its own.
-    waves_overlap: bool,
+    frames: Frames,
 }
 
 impl<'a> Lowering<'a> {
     pub fn new(
         function: &'a Function,
         builder: &'a mut Builder,
-        survey: &'a Survey,
-        shape: &'a Shape,
-        waves_overlap: bool,
+        observed: &'a Observations,
+        tiling: &'a Tiling,
+        frames: Frames,
     ) -> Self {
         // Built once, ahead of every loop.
         builder.builtin(Builtin::Lane);
         let zero = builder.i32(0);
         let place = Place { group: builder.builtin(Builtin::GroupX), wave: zero, x: zero, row: zero };
-        Lowering { function, survey, shape, rewriter: Rewriter::new(&function.body, builder), place, waves_overlap }
+        Lowering { function, observed, tiling, rewriter: Rewriter::new(&function.body, builder), place, frames }
     }
 
     /// Runs `inside` for the lanes where `condition` holds, with a label that skips the rest of it.
@@ -74,7 +73,7 @@ impl<'a> Lowering<'a> {
     /// Runs `inside` as the wave at `place`, in the lanes that hold an invocation.
     pub fn as_wave(&mut self, place: Place, inside: impl FnOnce(&mut Self, Label)) {
         self.place = place;
-        let is_inside = self.shape.is_inside(self.rewriter.new, &place);
+        let is_inside = self.tiling.is_inside(self.rewriter.new, &place);
         self.masked(is_inside, inside);
     }
 
@@ -100,8 +99,10 @@ impl<'a> Lowering<'a> {
             Op::Barrier => return,
             // One thread runs the whole workgroup.
             Op::Fence if inst.aux != Scope::Device as u8 => return,
-            Op::Builtin => Some(self.shape.builtin(builder, &self.place, inst.builtin())),
-            Op::Add | Op::Or if is_global_x(body, at, self.shape.size[0]) => self.shape.global_x(builder, &self.place),
+            Op::Builtin => Some(self.tiling.builtin(builder, &self.place, inst.builtin())),
+            Op::Add | Op::Or if is_global_x(body, at, self.tiling.size[0]) => {
+                self.tiling.global_x(builder, &self.place)
+            }
             op if op.is_access() => match body.region_of(inst).map(|index| &self.function.regions[index]) {
                 Some(region) if region.space == Space::Private => return self.access_private(at, region.size),
                 _ => None,
@@ -116,24 +117,24 @@ impl<'a> Lowering<'a> {
 
     fn access_private(&mut self, at: Value, size: u32) {
         let ty = self.function.body.accessed_ty(&self.function.body[at]);
-        let mut inst = self.rewriter.mapped(at);
-        let (builder, lanes) = (&mut *self.rewriter.new, self.shape.lanes);
+        let inst = self.rewriter.mapped(at);
+        let (builder, lanes) = (&mut *self.rewriter.new, self.tiling.lanes);
         let size = cells::private_bytes(size);
-        let offset = builder.op_imm(Op::Add, inst.args[1], inst.displacement().into());
+        let offset = builder.op_imm(Op::Add, inst.offset(), inst.displacement().into());
         let clamped = builder.op_imm(Op::UMin, offset, (size - cells::bytes_for(ty)).into());
-        let wave = if self.waves_overlap { self.place.wave } else { builder.i32(0) };
+        let wave = if self.frames == Frames::ForEachWave { self.place.wave } else { builder.i32(0) };
         let frame = builder.op_imm(Op::Mul, wave, u64::from(size) * u64::from(lanes));
         let first = cells::in_row(builder, frame);
         let offset = multiply_add(builder, clamped, lanes, first);
-        let cell = Cell { base: inst.args[0], offset, displacement: 0, pitch: lanes * CELL_BYTES };
+        let cell = Cell { base: inst.base(), offset, displacement: 0, pitch: lanes * CELL_BYTES };
         let value = match inst.op {
             Op::Load => {
                 let whole = cell.load(builder, ty);
                 cells::extend(builder, whole, inst.width())
             }
-            Op::Store => return cell.store(builder, inst.args[2]),
+            Op::Store => return cell.store(builder, inst.stored()),
             _ => {
-                inst.args[1] = offset;
+                let inst = inst.with_offset(offset);
                 builder.push(if inst.op == Op::Atomic { inst.with_imm(0) } else { inst })
             }
         };

@@ -4,12 +4,12 @@ use wavesmith_ir::{Builtin, LoopHint, Op, Value};
 
 use super::AddedRegion;
 use super::invocation::Lowering;
-use super::shape::{Layout, Place};
-use super::survey::streams_along_x;
+use super::observations::streams_along_x;
+use super::tiling::{Pattern, Place};
 
 pub(super) fn emit(lowering: &mut Lowering) -> AddedRegion {
-    let rows = lowering.shape.rows();
-    if rows > 1 && lowering.survey.is_independent() && streams_along_x(&lowering.function.body) {
+    let rows = lowering.tiling.rows();
+    if rows > 1 && lowering.observed.is_independent() && streams_along_x(&lowering.function.body) {
         lowering.repeat(rows, |lowering, row| along_x(lowering, Some(row)));
     } else {
         along_x(lowering, None);
@@ -19,14 +19,14 @@ pub(super) fn emit(lowering: &mut Lowering) -> AddedRegion {
 
 /// Goes through the workgroups, running one row of waves of each, or else all its rows.
 fn along_x(lowering: &mut Lowering, row: Option<Value>) {
-    let shape = lowering.shape;
-    if shape.layout == Layout::Packed {
-        return packed(lowering, row);
+    let tiling = lowering.tiling;
+    if tiling.pattern == Pattern::AcrossGroups {
+        return across_groups(lowering, row);
     }
     lowering.for_each_group(|lowering, group| {
         for_rows(lowering, row, |lowering, row| {
-            lowering.repeat(shape.columns(), |lowering, column| {
-                let place = shape.place(lowering.rewriter.new, group, column, row);
+            lowering.repeat(tiling.columns(), |lowering, column| {
+                let place = tiling.place(lowering.rewriter.new, group, column, row);
                 lowering.as_wave(place, |lowering, _| lowering.walk(lowering.whole_kernel(), Lowering::copy));
             });
         });
@@ -36,14 +36,14 @@ fn along_x(lowering: &mut Lowering, row: Option<Value>) {
 fn for_rows(lowering: &mut Lowering, row: Option<Value>, inside: impl FnOnce(&mut Lowering, Value)) {
     match row {
         Some(row) => inside(lowering, row),
-        None => lowering.repeat(lowering.shape.rows(), inside),
+        None => lowering.repeat(lowering.tiling.rows(), inside),
     }
 }
 
 /// Steps along x a wave at a time, whatever the workgroups' borders. It counts in workgroups and a remainder, since
 /// the number of invocations in a row may not fit 32 bits.
-fn packed(lowering: &mut Lowering, row: Option<Value>) {
-    let (lanes, width) = (u64::from(lowering.shape.lanes), u64::from(lowering.shape.size[0]));
+fn across_groups(lowering: &mut Lowering, row: Option<Value>) {
+    let (lanes, width) = (u64::from(lowering.tiling.lanes), u64::from(lowering.tiling.size[0]));
     let builder = &mut *lowering.rewriter.new;
     let [lane, first, end] = [Builtin::Lane, Builtin::GroupX, Builtin::GroupEndX].map(|id| builder.builtin(id));
     let zero = builder.i32(0);

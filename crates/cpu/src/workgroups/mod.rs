@@ -12,22 +12,20 @@ mod coroutines;
 mod fission;
 mod invocation;
 mod loops;
+mod observations;
 mod plan;
 mod polling;
-mod shape;
-mod survey;
+mod tiling;
 mod width;
 
 use wavesmith_ir::{Builder, Region, Space};
+use wavesmith_opt::{Analysed, Uniformity, split_inductions};
 
-use wavesmith_opt::Analysed;
-
+use self::cells::Frames;
 use self::invocation::Lowering;
+use self::observations::Observations;
 use self::plan::Plan;
-use self::shape::{Layout, Shape};
-use self::survey::Survey;
-use wavesmith_opt::split_inductions;
-use wavesmith_opt::{Level, levels};
+use self::tiling::{Pattern, Tiling};
 
 /// What the target offers a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,21 +37,24 @@ pub struct WorkgroupPolicy {
 
 /// Lowers workgroups to loops or coroutines.
 pub fn lower_workgroups(function: &mut Analysed, builder: &mut Builder, policy: &WorkgroupPolicy) -> bool {
-    let survey = Survey::new(function);
-    let shape = width::choose_shape(function, &survey, policy);
-    function.edit().subgroup_size = shape.lanes;
-    let waves_wait = shape.waves() > 1 && (survey.has_barrier || !survey.polls.is_empty());
+    let observed = Observations::new(function);
+    let (tiling, uniformity) = width::choose_tiling(function, &observed, policy);
+    function.edit().subgroup_size = tiling.lanes;
+    let waves_wait = tiling.waves() > 1 && (observed.has_barrier || !observed.polls.is_empty());
     let mut plan = None;
-    if waves_wait && survey.polls.is_empty() {
-        // An index that went through a slot would lose its stride.
-        let levels = levels(function, |builtin| shape.level(builtin));
-        if let Some(split) = split_inductions(&function.body, builder, &levels, Level::Group) {
+    if waves_wait && observed.polls.is_empty() {
+        // A counter that differs among lanes would cross barriers in memory, which hides its stride. Split into a first
+        // value and a uniform count, it is recomputed instead.
+        let uniformity = uniformity.unwrap_or_else(|| tiling.uniformity_of_values(function));
+        if let Some(split) = split_inductions(&function.body, builder, &uniformity, Uniformity::Group) {
             function.edit().body = split;
         }
-        plan = Plan::new(function, &shape);
+        plan = Plan::new(function, &tiling);
     }
 
-    let mut lowering = Lowering::new(function, builder, &survey, &shape, waves_wait);
+    // Waves that wait for each other are under way together, so each needs private memory of its own.
+    let frames = if waves_wait { Frames::ForEachWave } else { Frames::Reused };
+    let mut lowering = Lowering::new(function, builder, &observed, &tiling, frames);
     let added = match &plan {
         Some(plan) => fission::emit(&mut lowering, plan),
         None if waves_wait => coroutines::emit(&mut lowering),
@@ -62,14 +63,14 @@ pub fn lower_workgroups(function: &mut Analysed, builder: &mut Builder, policy: 
     let function = function.edit();
     builder.finish(&mut function.body);
 
-    cells::share_private_regions(function, &shape, waves_wait);
+    cells::share_private_regions(function, &tiling, frames);
     if let Some((name, size)) = added {
         let name = function.debug.add_name(name);
         function.regions.push(Region { space: Space::Workgroup, size, name });
     }
-    function.workgroup_size = [shape.lanes * if waves_wait && plan.is_none() { shape.waves() } else { 1 }, 1, 1];
-    if shape.layout == Layout::Packed {
-        function.groups_per_wave = shape.lanes.div_ceil(shape.size[0]);
+    function.workgroup_size = [tiling.lanes * if waves_wait && plan.is_none() { tiling.waves() } else { 1 }, 1, 1];
+    if tiling.pattern == Pattern::AcrossGroups {
+        function.groups_per_wave = tiling.lanes.div_ceil(tiling.size[0]);
     }
     true
 }

@@ -10,11 +10,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Class, Op, Scope, Space, Value, ValueMap};
+use wavesmith_opt::{Analysed, Uniformity};
 
 use super::cells::{self, CELL_BYTES};
-use super::shape::Shape;
-use wavesmith_opt::Analysed;
-use wavesmith_opt::{Level, levels_from};
+use super::tiling::Tiling;
 
 /// The most that recomputing a value may cost. It also bounds the recursion that does so.
 const MAX_RECOMPUTE_COST: u8 = 48;
@@ -70,9 +69,9 @@ impl Stretch {
 
 pub(super) struct Plan {
     pub stretches: Vec<Stretch>,
-    pub levels: ValueMap<Level>,
+    pub uniformity: ValueMap<Uniformity>,
     pub homes: ValueMap<Home>,
-    /// Each value's offset among the slots of its level.
+    /// Each value's offset among the slots of its uniformity.
     slots: ValueMap<u32>,
     /// The bytes of slots for the group, for each wave and for each lane. The group's first cell holds the number of
     /// the exit that a stretch took.
@@ -81,11 +80,11 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(function: &Analysed, shape: &Shape) -> Option<Plan> {
+    pub fn new(function: &Analysed, tiling: &Tiling) -> Option<Plan> {
         let body = &function.body;
         let mut plan = Plan {
             stretches: Vec::new(),
-            levels: levels_from(function, contested_loads(function), |builtin| shape.level(builtin)),
+            uniformity: function.uniformity_given(contested_loads(function), |builtin| tiling.uniformity(builtin)),
             homes: ValueMap::new(body, Home::Stretch),
             slots: ValueMap::new(body, NO_SLOT),
             slot_bytes: [CELL_BYTES, 0, 0],
@@ -93,7 +92,7 @@ impl Plan {
         };
         plan.cut(body)?;
         plan.assign_slots(body);
-        let bytes = u64::from(plan.slot_bytes.iter().sum::<u32>()) * u64::from(shape.footprint());
+        let bytes = u64::from(plan.slot_bytes.iter().sum::<u32>()) * u64::from(tiling.footprint());
         (bytes <= MAX_SLOT_BYTES).then_some(plan)
     }
 
@@ -128,7 +127,7 @@ impl Plan {
         while at < end {
             let inst = &body[at];
             let next_barrier = barriers.peek().copied().unwrap_or(Value::NONE);
-            let is_uniform_if = inst.op == Op::If && self.levels[inst.args[0]] == Level::Group;
+            let is_uniform_if = inst.op == Op::If && self.uniformity[inst.condition()] == Uniformity::Group;
             let in_skeleton = match inst.op {
                 Op::If if next_barrier < inst.partner() && !is_uniform_if => return None,
                 Op::Block | Op::If | Op::Loop if next_barrier < inst.partner() => true,
@@ -150,7 +149,8 @@ impl Plan {
                 _ => {}
             }
             for param in body.params(at) {
-                self.homes[param] = if self.levels[param] == Level::Group { Home::Skeleton } else { Home::Slot };
+                self.homes[param] =
+                    if self.uniformity[param] == Uniformity::Group { Home::Skeleton } else { Home::Slot };
                 at = param;
             }
             at = at.next();
@@ -181,7 +181,7 @@ impl Plan {
             if !stretch.exits.contains(&target) {
                 stretch.exits.push(target);
             }
-            stretch.has_divergent_exit |= self.levels[branch] != Level::Group;
+            stretch.has_divergent_exit |= self.uniformity[branch] != Uniformity::Group;
         }
         stretch.falls_through &= !matches!(inst.op, Op::Loop | Op::Break);
         self.homes[at] = self.home(body, stretch, at);
@@ -196,20 +196,20 @@ impl Plan {
         let may_run_early = class == Class::Pure || inst.op == Op::Load && stretch.exits.is_empty();
         let is_ready = |&operand: &Value| self.is_shared(body, operand) || operand < stretch.range.start;
         if class == Class::Floating
-            || may_run_early && self.levels[at] == Level::Group && inst.operands().iter().all(is_ready)
+            || may_run_early && self.uniformity[at] == Uniformity::Group && inst.operands().iter().all(is_ready)
         {
             return Home::Skeleton;
         }
         // Integer arithmetic counts as cheap, since an address that went through a slot would lose its stride.
         let own = match inst.op {
-            _ if class != Class::Pure || self.levels[at] == Level::Group => return Home::Stretch,
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem if body.constant(inst.args[1]).is_none() => return Home::Stretch,
+            _ if class != Class::Pure || self.uniformity[at] == Uniformity::Group => return Home::Stretch,
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem if body.constant(inst.right()).is_none() => return Home::Stretch,
             _ if inst.ty.is_float() => MAX_RECOMPUTE_COST / 2,
             _ => 1,
         };
         let cost = inst.operands().iter().try_fold(own, |cost: u8, &operand| match self.homes[operand] {
             Home::Recomputed(more) => Some(cost + more),
-            _ => (self.levels[operand] != Level::Lane).then_some(cost),
+            _ => (self.uniformity[operand] != Uniformity::Lane).then_some(cost),
         });
         cost.filter(|&cost| cost <= MAX_RECOMPUTE_COST).map_or(Home::Stretch, Home::Recomputed)
     }
@@ -257,7 +257,7 @@ impl Plan {
         for back_edge in self.stretches.iter().filter_map(|s| s.marker).filter(|&at| body[at].op == Op::Continue) {
             for (param, next) in self.transfers(body, back_edge) {
                 let is_computed_inside = next > param && self.homes[next] == Home::Stretch;
-                if is_computed_inside && self.levels[next] == Level::Lane && last_use[param] <= next {
+                if is_computed_inside && self.uniformity[next] == Uniformity::Lane && last_use[param] <= next {
                     heir_of[next] = param;
                 }
             }
@@ -269,16 +269,16 @@ impl Plan {
                 self.slots[value] = self.slots[heir_of[value]];
                 continue;
             }
-            let (level, bytes) = (self.levels[value], cells::bytes_for(body.ty(value)));
-            let shares = level == Level::Lane && bytes == CELL_BYTES && self.homes[value] == Home::Stretch;
+            let (uniformity, bytes) = (self.uniformity[value], cells::bytes_for(body.ty(value)));
+            let shares = uniformity == Uniformity::Lane && bytes == CELL_BYTES && self.homes[value] == Home::Stretch;
             self.slots[value] = match reusable.peek() {
                 Some(&Reverse((free_after, slot))) if shares && free_after < value => {
                     reusable.pop();
                     slot
                 }
                 _ => {
-                    self.slot_bytes[level as usize] += bytes;
-                    self.slot_bytes[level as usize] - bytes
+                    self.slot_bytes[uniformity as usize] += bytes;
+                    self.slot_bytes[uniformity as usize] - bytes
                 }
             };
             reusable.extend(shares.then_some(Reverse((last_use[value], self.slots[value]))));
@@ -288,9 +288,9 @@ impl Plan {
 
 /// Marks as not uniform the loads from memory that may be written between the same two barriers. Any other load
 /// gives the same value wherever in its stretch it runs.
-fn contested_loads(function: &Analysed) -> ValueMap<Level> {
+fn contested_loads(function: &Analysed) -> ValueMap<Uniformity> {
     let body = &function.body;
-    let mut levels = ValueMap::new(body, Level::Group);
+    let mut uniformity = ValueMap::new(body, Uniformity::Group);
     let aliases = function.aliases();
     let memory = |at: Value| aliases.memory(body, &body[at]).index();
     let mut last_written = vec![Value::NONE; aliases.memory_count()];
@@ -308,10 +308,10 @@ fn contested_loads(function: &Analysed) -> ValueMap<Level> {
             let space = function.space_of(&body[load]);
             let others_write = fenced && matches!(space, None | Some(Space::Buffer { .. }));
             if last_written[memory(load)] == end || others_write {
-                levels[load] = Level::Wave;
+                uniformity[load] = Uniformity::Wave;
             }
         }
         start = end;
     }
-    levels
+    uniformity
 }

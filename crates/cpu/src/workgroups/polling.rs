@@ -71,11 +71,11 @@ fn steering_values(function: &Function) -> ValueMap<bool> {
                     && reach[block] == block
                     && body.params(body[block].partner()).len() == 0;
                 if !rejoins || has_private {
-                    pending.push(inst.args[0]);
+                    pending.push(inst.condition());
                 }
             }
             // What goes into a private array may come out as a condition.
-            Op::Store if body.region_of(inst).is_some_and(|index| function.regions[index].space == Space::Private) => {
+            Op::Store if function.space_of(inst) == Some(&Space::Private) => {
                 pending.extend_from_slice(inst.operands());
             }
             _ => {}
@@ -100,8 +100,8 @@ fn only_retries(body: &Body, first: Value, (exchange, marker): (Value, Value)) -
     if inst.op != Op::CompareExchange {
         return false;
     }
-    let uncast = |value: Value| if body[value].op == Op::Bitcast { body[value].args[0] } else { value };
-    let expected = inst.args[3];
+    let uncast = |value: Value| if body[value].op == Op::Bitcast { body[value].input() } else { value };
+    let expected = inst.expected();
     let seen = uncast(expected);
     let is_carried = || body.owner(seen) == marker && body.incoming(seen).last().map(uncast) == Some(exchange);
     let expects_last_seen = match body[seen].op {
@@ -115,7 +115,7 @@ fn only_retries(body: &Body, first: Value, (exchange, marker): (Value, Value)) -
     let end = body[marker].partner();
     let mut branches = (marker.0..end.0).map(Value).filter(|&at| body[at].op == Op::If);
     let tests_success = |branch: Value| {
-        let test = &body[body[branch].args[0]];
+        let test = &body[body[branch].condition()];
         matches!(test.op, Op::Eq | Op::Ne) && [exchange, expected].iter().all(|value| test.operands().contains(value))
     };
     expects_last_seen && branches.next().is_some_and(tests_success) && branches.next().is_none()

@@ -1,15 +1,15 @@
-//! Chooses a wave's layout, and how many vector registers it spans.
+//! Chooses how waves tile a workgroup, and how many vector registers each spans.
 //!
 //! A wider wave gives the processor independent chains to overlap, and shares uniform work among more lanes. It pays
 //! while the hottest code still fits the registers.
 
 use std::ops::Range;
 
-use wavesmith_ir::{Body, Class, Function, Op, Ty, Value, ValueMap};
+use wavesmith_ir::{Body, Class, Op, Ty, Value, ValueMap};
+use wavesmith_opt::{Analysed, Uniformity};
 
-use super::survey::Survey;
-use super::{Shape, WorkgroupPolicy, shape::Layout};
-use wavesmith_opt::{Level, levels};
+use super::observations::Observations;
+use super::{Tiling, WorkgroupPolicy, tiling::Pattern};
 
 const MAX_LANES: u32 = 64;
 /// The most lanes that boxes may take. It keeps the largest private memory of them all within 32-bit offsets.
@@ -27,13 +27,19 @@ const AMPLE_LANES: u32 = 32;
 const OVERLAPPED_CYCLES: u32 = 100;
 const VECTOR_UNITS: u32 = 2;
 
-pub(super) fn choose_shape(function: &Function, survey: &Survey, policy: &WorkgroupPolicy) -> Shape {
+/// Also returns the uniformity of the values under that tiling, if choosing it found that out.
+pub(super) fn choose_tiling(
+    function: &Analysed,
+    observed: &Observations,
+    policy: &WorkgroupPolicy,
+) -> (Tiling, Option<ValueMap<Uniformity>>) {
     let lanes = function.subgroup_size;
-    let narrow = lay_out(function.workgroup_size, survey, lanes, lanes);
-    if survey.fixes_waves() || policy.max_parts < 2 {
-        return narrow;
+    let narrow = lay_out(function.workgroup_size, observed, lanes, lanes);
+    if observed.fixes_waves() || policy.max_parts < 2 {
+        return (narrow, None);
     }
-    let demand = Demand::new(function, survey, &narrow);
+    let uniformity = narrow.uniformity_of_values(function);
+    let demand = Demand::new(&function.body, &uniformity, observed, &narrow);
     let fits = |parts: u32| {
         let registers = policy.vector_registers;
         let room = if lanes * parts <= AMPLE_LANES {
@@ -45,33 +51,35 @@ pub(super) fn choose_shape(function: &Function, survey: &Survey, policy: &Workgr
             && lanes * parts <= MAX_LANES
             && parts <= demand.useful_parts
             && demand.instructions * parts <= MAX_VECTOR_INSTRUCTIONS
-            && survey.private_bytes <= MAX_PRIVATE_BYTES / (lanes * parts)
+            && observed.private_bytes <= MAX_PRIVATE_BYTES / (lanes * parts)
             && demand.registers[parts.ilog2() as usize] <= room
     };
-    let wastes_no_more = |wide: &Shape| wide.layout == Layout::Packed || wide.footprint() <= narrow.footprint();
+    let wastes_no_more =
+        |wide: &Tiling| wide.pattern == Pattern::AcrossGroups || wide.footprint() <= narrow.footprint();
     let wider = [4, 2].into_iter().filter(|&parts| fits(parts));
-    wider
-        .map(|parts| lay_out(function.workgroup_size, survey, lanes * parts, lanes))
+    let chosen = wider
+        .map(|parts| lay_out(function.workgroup_size, observed, lanes * parts, lanes))
         .find(wastes_no_more)
-        .unwrap_or(narrow)
+        .unwrap_or(narrow);
+    (chosen, chosen.shares_builtins_like(&narrow).then_some(uniformity))
 }
 
-fn lay_out(size: [u32; 3], survey: &Survey, lanes: u32, register_lanes: u32) -> Shape {
-    let boxes = Shape::new(Layout::Boxes, size, lanes);
+fn lay_out(size: [u32; 3], observed: &Observations, lanes: u32, register_lanes: u32) -> Tiling {
+    let boxes = Tiling::new(Pattern::Boxes, size, lanes);
     let invocations: u32 = size.iter().product();
-    if survey.is_independent() && survey.uses_group_x {
+    if observed.is_independent() && observed.uses_group_x {
         let boxes_are_ideal = size[0].is_multiple_of(register_lanes) && boxes.footprint() == invocations;
         // A narrow, tall workgroup suggests that memory runs along another axis, and that there are few groups along x.
         let rows_matter = size[0] >= 4 || invocations < register_lanes;
-        // Packing makes the group's x vary, which turns loads that depend on it alone into gathers.
+        // Crossing workgroups makes the group's x vary, which turns loads that depend on it alone into gathers.
         let mostly_idle = invocations * 4 <= register_lanes;
-        if mostly_idle || !boxes_are_ideal && rows_matter && !survey.splits_global_x {
-            return Shape::new(Layout::Packed, size, lanes);
+        if mostly_idle || !boxes_are_ideal && rows_matter && !observed.splits_global_x {
+            return Tiling::new(Pattern::AcrossGroups, size, lanes);
         }
     }
-    let needs_runs = survey.fixes_waves() || !survey.uses_local_id;
-    if needs_runs && !boxes.is_in_order() || boxes.footprint() > MAX_FOOTPRINT {
-        Shape::new(Layout::Runs, size, lanes)
+    let needs_order = observed.fixes_waves() || !observed.uses_local_id;
+    if needs_order && !boxes.is_in_order() || boxes.footprint() > MAX_FOOTPRINT {
+        Tiling::new(Pattern::Indices, size, lanes)
     } else {
         boxes
     }
@@ -88,31 +96,30 @@ struct Demand {
 }
 
 impl Demand {
-    fn new(function: &Function, survey: &Survey, shape: &Shape) -> Demand {
-        let body = &function.body;
-        let levels = levels(function, |builtin| shape.level(builtin));
-        let varies = |value: Value| levels[value] == Level::Lane && !matches!(body[value].op, Op::Loop | Op::Break);
+    fn new(body: &Body, uniformity: &ValueMap<Uniformity>, observed: &Observations, tiling: &Tiling) -> Demand {
+        let varies =
+            |value: Value| uniformity[value] == Uniformity::Lane && !matches!(body[value].op, Op::Loop | Op::Break);
         let instructions = body.values().filter(|&value| varies(value)).count() as u32;
         let mut hot = innermost_loops(body);
         let for_loop = |range: &Range<usize>| {
             // Lanes that have left a loop wait for the rest, and the more so the wider the wave.
-            let most = if levels.0[range.start] == Level::Lane { 2 } else { 4 };
-            let (longest, work) = chain_and_work(body, &levels, range);
+            let most = if uniformity.0[range.start] == Uniformity::Lane { 2 } else { 4 };
+            let (longest, work) = chain_and_work(body, uniformity, range);
             (VECTOR_UNITS * longest).div_ceil(work.max(1)).next_power_of_two().min(most)
         };
         let mut useful_parts = hot.iter().map(for_loop).max().unwrap_or(1);
         let mut has_long_chain = false;
         if hot.is_empty() {
             hot.push(0..body.len());
-            has_long_chain = chain_and_work(body, &levels, &hot[0]).0 > OVERLAPPED_CYCLES;
+            has_long_chain = chain_and_work(body, uniformity, &hot[0]).0 > OVERLAPPED_CYCLES;
         }
-        if has_long_chain || survey.has_barrier || shape.layout == Layout::Packed {
-            useful_parts = useful_parts.max(AMPLE_LANES / shape.lanes);
+        if has_long_chain || observed.has_barrier || tiling.pattern == Pattern::AcrossGroups {
+            useful_parts = useful_parts.max(AMPLE_LANES / tiling.lanes);
         }
         let mut registers = [0; 3];
         if useful_parts > 1 && instructions * 2 <= MAX_VECTOR_INSTRUCTIONS {
             for range in &hot {
-                let peak = peak_registers(body, &levels, range);
+                let peak = peak_registers(body, uniformity, range);
                 registers = [0, 1, 2].map(|index| registers[index].max(peak[index]));
             }
         }
@@ -139,11 +146,11 @@ fn latency(op: Op, ty: Ty) -> u32 {
 }
 
 /// The cycles of the longest chain of vector operations in a range, and the number of such operations.
-fn chain_and_work(body: &Body, levels: &ValueMap<Level>, range: &Range<usize>) -> (u32, u32) {
+fn chain_and_work(body: &Body, uniformity: &ValueMap<Uniformity>, range: &Range<usize>) -> (u32, u32) {
     let mut ready = vec![0; range.len()];
     let (mut longest, mut work) = (0, 0);
     for (index, inst) in body.insts[range.clone()].iter().enumerate() {
-        if levels.0[range.start + index] == Level::Lane && inst.op.class() != Class::Control {
+        if uniformity.0[range.start + index] == Uniformity::Lane && inst.op.class() != Class::Control {
             let inside = inst.operands().iter().filter_map(|operand| operand.index().checked_sub(range.start));
             ready[index] = inside.map(|operand| ready[operand]).max().unwrap_or(0) + latency(inst.op, inst.ty);
             longest = longest.max(ready[index]);
@@ -154,16 +161,16 @@ fn chain_and_work(body: &Body, levels: &ValueMap<Level>, range: &Range<usize>) -
 }
 
 /// The most vector registers that a range's own values and operands take at once, with 1, 2 and 4 parts.
-fn peak_registers(body: &Body, levels: &ValueMap<Level>, range: &Range<usize>) -> [u32; 3] {
+fn peak_registers(body: &Body, uniformity: &ValueMap<Uniformity>, range: &Range<usize>) -> [u32; 3] {
     let cost = |value: Value, parts: u32| match body.ty(value) {
         Ty::Void | Ty::Bool | Ty::Region => 0,
         _ if body[value].op == Op::Const => 0,
-        ty if levels[value] == Level::Lane => parts * ty.bytes().div_ceil(4),
+        ty if uniformity[value] == Uniformity::Lane => parts * ty.bytes().div_ceil(4),
         ty => u32::from(ty.is_float()),
     };
     // What is read from a fixed place will be hoisted.
     let is_outer = |value: Value| {
-        value.index() < range.start || body[value].op == Op::Load && body.constant(body[value].args[1]).is_some()
+        value.index() < range.start || body[value].op == Op::Load && body.constant(body[value].offset()).is_some()
     };
     let uses = body.insts[range.clone()].iter().flat_map(|inst| body.uses(inst));
     let mut outer: Vec<Value> = uses.copied().filter(|&used| is_outer(used)).collect();

@@ -1,31 +1,28 @@
-use wavesmith_cpu::guess_layouts;
-use wavesmith_ir::{Builder, Flags, Function, Op};
-use wavesmith_opt::Analysed;
+use wavesmith_cpu::guess_strides;
+use wavesmith_ir::{Flags, Op};
 use wavesmith_opt::{Lanes, divide, rebalance};
 
-use crate::{parse, run};
+use crate::{after, parse, run};
 
 /// The distances of the first four lanes in each access that has a guessed form. `%n` and `%pitch` are unknown.
 #[track_caller]
 fn guessed(offset: &str, accesses: &str) -> Vec<[u32; 4]> {
-    let mut function: Function = parse(&format!(
+    let function = parse(&format!(
         "workgroup 8 \n %x = builtin local_x \n %group = builtin group_x \n %first = mul %group, 11 \n %i = add %first, %x
          %groups = builtin group_count_x \n %n = add %groups, 17 \n %pitch = sub %groups, 3
          %own = shl %group, 8 \n %slot = shl %x, 2 \n %own = add %own, %slot \n {offset} \n {accesses}"
     ));
-    let (expected, mut builder) = (run(&function, [4, 1, 1], 4), Builder::default());
-    Analysed::lend(&mut function, |f| divide(f, &mut builder));
-    Analysed::lend(&mut function, |f| rebalance(f, &mut builder));
-    Analysed::lend(&mut function, |f| guess_layouts(f, &mut builder, 8));
+    let expected = run(&function, [4, 1, 1], 4);
+    let function = after(&function, |f, b| divide(f, b) | rebalance(f, b) | guess_strides(f, b, 8));
     assert!(run(&function, [4, 1, 1], 4) == expected, "{function}");
 
     let (body, lanes) = (&function.body, Lanes::of(&function));
     let rare = body.insts.iter().filter(|inst| inst.flags.has(Flags::RARE)).count();
     let is_guessed =
         |offset| body[offset].op == Op::Add && body[offset].operands().iter().any(|&term| body[term].op == Op::Shuffle);
-    let fast = body.insts.iter().filter(|inst| inst.op.is_access() && is_guessed(inst.args[1]));
+    let fast = body.insts.iter().filter(|inst| inst.op.is_access() && is_guessed(inst.offset()));
     let distances: Vec<_> =
-        fast.map(|inst| [0, 1, 2, 3].map(|lane| lanes.shape(inst.args[1]).distance(lane))).collect();
+        fast.map(|inst| [0, 1, 2, 3].map(|lane| lanes.shape(inst.offset()).distance(lane))).collect();
     assert_eq!(distances.len(), rare, "{function}");
     distances
 }

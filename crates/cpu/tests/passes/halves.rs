@@ -1,15 +1,11 @@
 use wavesmith_cpu::widen_halves;
-use wavesmith_ir::{Builder, Function, Op};
-use wavesmith_opt::Analysed;
+use wavesmith_ir::{Function, Op};
 use wavesmith_opt::dead;
 
-use crate::{depths, parse, run};
+use crate::{after, depths, parse, run};
 
 fn widened(text: &str) -> Function {
-    let (mut function, mut builder) = (parse(text), Builder::default());
-    Analysed::lend(&mut function, |f| widen_halves(f, &mut builder));
-    Analysed::lend(&mut function, |f| dead(f, &mut builder));
-    function
+    after(&parse(text), |f, b| widen_halves(f, b) | dead(f, b))
 }
 
 /// Adds 1 to 2048 eight times, where an f16 has no odd numbers.
@@ -62,4 +58,16 @@ fn workgroup_memory_is_widened_only_if_it_holds_nothing_but_halves() {
     assert_eq!(size(""), 32);
     assert_eq!(size("%bits = load i32 @tile[4] \n store @out[64], %bits"), 16);
     assert_eq!(size("%odd = load f16 @tile[3] \n store @out[64], %odd"), 16);
+}
+
+#[test]
+fn a_narrow_store_of_zero_clears_only_its_own_half() {
+    let function = widened(
+        "region @tile = workgroup 8
+         %groups = builtin group_count_x \n %one = utof f16 %groups
+         store @tile[2], %one \n store u16 @tile[0], 0
+         %a = load f16 @tile[2] \n %b = load f16 @tile[2] \n %c = load f16 @tile[2]
+         %ab = fadd %a, %b \n %sum = fadd %ab, %c \n %whole = ftou i32 %sum \n store @out[0], %whole",
+    );
+    assert_eq!(run(&function, [1; 3], 1)[0], 3);
 }

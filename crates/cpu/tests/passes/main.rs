@@ -1,10 +1,9 @@
-//! Workgroup lowering, address rebalancing and code motion, checked against the interpreter.
+//! The passes for CPUs, checked against the interpreter.
 
-mod addresses;
 mod guesses;
 mod halves;
-mod hoisting;
 mod kernels;
+mod motion;
 mod workgroups;
 
 use wavesmith_cpu::{WorkgroupPolicy, lower_workgroups};
@@ -36,12 +35,14 @@ fn parse(text: &str) -> Function {
     text.parse().unwrap_or_else(|error| panic!("{error}"))
 }
 
+fn after(function: &Function, passes: impl FnOnce(&mut Analysed, &mut Builder) -> bool) -> Function {
+    let mut function = Analysed::new(function.clone());
+    passes(&mut function, &mut Builder::default());
+    function.into_function()
+}
+
 fn lowered(function: &Function, max_parts: u32) -> Function {
-    let mut lowered = function.clone();
-    Analysed::lend(&mut lowered, |f| {
-        lower_workgroups(f, &mut Builder::default(), &WorkgroupPolicy { vector_registers: 32, max_parts })
-    });
-    lowered
+    after(function, |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts }))
 }
 
 /// The loop depth of each instruction with this operation.

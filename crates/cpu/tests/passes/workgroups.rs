@@ -166,7 +166,7 @@ fn narrow_workgroups_share_waves() {
         let mut after = check(&function, [16, 1, 1], 1);
         // With each store turned into one of the lane's number, the output shows the waves.
         let lane = after.body.values().find(|&at| after.body[at].op == Op::Builtin).unwrap();
-        after.body.insts.iter_mut().filter(|inst| inst.op == Op::Store).for_each(|inst| inst.args[2] = lane);
+        after.body.insts.iter_mut().filter(|inst| inst.op == Op::Store).for_each(|inst| *inst = inst.with_stored(lane));
         assert_eq!(run(&after, [16, 1, 1], 16)[..16 * width], Vec::from_iter((0..16 * width as u32).map(|x| x % 8)));
     }
 }

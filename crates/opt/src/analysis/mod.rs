@@ -3,8 +3,8 @@
 pub(crate) mod aliases;
 pub(crate) mod facts;
 pub(crate) mod lanes;
-pub(crate) mod levels;
 pub(crate) mod nest;
 pub(crate) mod owner;
 pub(crate) mod trips;
+pub(crate) mod uniformity;
 pub(crate) mod writes;

@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 use std::ops::Deref;
 
-use wavesmith_ir::{Builder, Function, Rewriter, Value, ValueMap};
+use wavesmith_ir::{Builder, Builtin, Function, Rewriter, Value, ValueMap};
 
-use crate::{Aliases, Facts, Lanes, Level, Writes, levels};
+use super::nest::Nest;
+use super::uniformity;
+use crate::{Aliases, Facts, Lanes, Uniformity, Writes};
 
 /// A function, with the analyses that have been asked for since it last changed.
 ///
@@ -21,7 +23,8 @@ struct Known {
     aliases: OnceCell<Aliases>,
     facts: OnceCell<Facts>,
     lanes: OnceCell<Lanes>,
-    levels: OnceCell<ValueMap<Level>>,
+    uniformity: OnceCell<ValueMap<Uniformity>>,
+    nest: OnceCell<Nest>,
     use_counts: OnceCell<ValueMap<u32>>,
     writes: OnceCell<Writes>,
 }
@@ -29,14 +32,6 @@ struct Known {
 impl Analysed {
     pub fn new(function: Function) -> Analysed {
         Analysed { function, known: Known::default() }
-    }
-
-    /// Runs passes on a function that has no owner.
-    pub fn lend<T>(function: &mut Function, passes: impl FnOnce(&mut Analysed) -> T) -> T {
-        let mut analysed = Analysed::new(std::mem::take(function));
-        let result = passes(&mut analysed);
-        *function = analysed.function;
-        result
     }
 
     pub fn into_function(self) -> Function {
@@ -58,10 +53,28 @@ impl Analysed {
         self.known.lanes.get_or_init(|| Lanes::of(self))
     }
 
-    /// How widely each value is shared, whatever the shape of the workgroup.
+    /// How widely each value is shared, whatever the sides of the workgroup. For a `Break` it says which of the
+    /// invocations that entered its block take it together, and for a `Loop` which of them leave it together.
     #[inline]
-    pub fn levels(&self) -> &ValueMap<Level> {
-        self.known.levels.get_or_init(|| levels(self, Level::of_builtin))
+    pub fn uniformity(&self) -> &ValueMap<Uniformity> {
+        self.known
+            .uniformity
+            .get_or_init(|| self.uniformity_given(ValueMap::new(&self.body, Uniformity::Group), Uniformity::of_builtin))
+    }
+
+    /// Like [`Analysed::uniformity`], given a bound for each value and which invocations share each built-in. The
+    /// answer depends on the caller's assumptions, so the caller keeps it.
+    pub fn uniformity_given(
+        &self,
+        at_best: ValueMap<Uniformity>,
+        of_builtin: impl Fn(Builtin) -> Uniformity,
+    ) -> ValueMap<Uniformity> {
+        uniformity::analyse(self, at_best, of_builtin)
+    }
+
+    #[inline]
+    pub(crate) fn nest(&self) -> &Nest {
+        self.known.nest.get_or_init(|| Nest::new(&self.body))
     }
 
     /// How often each value is read.

@@ -28,7 +28,7 @@ pub fn trip_count(
 ) -> Option<u32> {
     let mut best = None;
     for exit in exits(body, marker) {
-        let slice = Slice::of(body, marker, body[exit].args[0], &mut outside);
+        let slice = Slice::of(body, marker, body[exit].condition(), &mut outside);
         best = slice.and_then(|slice| slice.first_true(body, best.unwrap_or(limit))).or(best);
     }
     best
@@ -37,7 +37,7 @@ pub fn trip_count(
 /// The constant by which `value` grows in each round.
 pub fn step(body: &Body, marker: Value, value: Value) -> Option<u64> {
     let split = |value: Value| match body[value].op {
-        Op::Add => body.constant(body[value].args[1]).map(|constant| (body[value].args[0], constant)),
+        Op::Add => body.constant(body[value].right()).map(|constant| (body[value].left(), constant)),
         _ => None,
     };
     let param = split(value).map_or(value, |(base, _)| base);
@@ -157,7 +157,9 @@ impl Slice {
 fn evaluate(body: &Body, value: Value, operands: [Option<u64>; 3]) -> Option<u64> {
     let inst = &body[value];
     match (inst.op, operands) {
-        (_, [Some(a), Some(b), Some(c)]) => Some(eval(inst.op, inst.aux, inst.ty, body.ty(inst.args[0]), [a, b, c])),
+        (_, [Some(a), Some(b), Some(c)]) => {
+            Some(eval(inst.op, inst.aux, inst.ty, body.ty(inst.operands()[0]), [a, b, c]))
+        }
         (Op::Select, [Some(condition), a, b]) => [b, a][condition as usize],
         (Op::And, _) if operands.contains(&Some(0)) => Some(0),
         (Op::Or, _) if operands.contains(&Some(inst.ty.mask())) => Some(inst.ty.mask()),

@@ -1,4 +1,4 @@
-//! Where memory may change. The writes that come before a place are the version of memory there.
+//! Where each memory may change, so that a pass can ask what may have been written between two places.
 
 use wavesmith_ir::{Inst, Op, Space, Value};
 

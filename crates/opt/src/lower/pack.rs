@@ -6,15 +6,15 @@
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Builder, Class, Flags, Inst, Op, Rewriter, Space, Value, Width};
 
-use crate::Analysed;
+use crate::{Analysed, Bounds};
 
 /// The stores of one word, from its lowest address up.
 type Pieces = SmallVec<[Value; 4]>;
 
 /// Runs after legalisation, which gives stores their widths.
-pub fn pack_stores(function: &mut Analysed, builder: &mut Builder, checked_bounds: bool) -> bool {
+pub fn pack_stores(function: &mut Analysed, builder: &mut Builder, bounds: Bounds) -> bool {
     let mut words = whole_words(&function.body);
-    if checked_bounds && !words.is_empty() {
+    if bounds == Bounds::Checked && !words.is_empty() {
         let facts = function.facts();
         words.retain(|pieces| {
             let first = &function.body[pieces[0]];
@@ -52,7 +52,7 @@ fn whole_words(body: &Body) -> Vec<Pieces> {
     for (at, inst) in body.iter().filter(|(_, inst)| !matches!(inst.op.class(), Class::Pure | Class::Floating)) {
         let follows = |&earlier: &Value| {
             let (earlier, bytes) = (&body[earlier], body.accessed_bytes(inst));
-            earlier.args[..2] == inst.args[..2]
+            earlier.base_and_offset() == inst.base_and_offset()
                 && body.accessed_bytes(earlier) == bytes
                 && earlier.imm().wrapping_add(bytes) == inst.imm()
         };
@@ -73,11 +73,11 @@ fn store_word(rewriter: &mut Rewriter, pieces: &Pieces) {
     let bits = 32 / pieces.len() as u64;
     let mut word = rewriter.new.i32(0);
     for (&piece, shift) in pieces.iter().zip((0..).step_by(bits as usize)) {
-        let value = rewriter.mapped(piece).args[2];
+        let value = rewriter.mapped(piece).stored();
         let field = if shift + bits < 32 { rewriter.new.op_imm(Op::And, value, (1 << bits) - 1) } else { value };
         let placed = rewriter.new.op_imm(Op::Shl, field, shift);
         word = rewriter.new.or(word, placed);
     }
     let first = rewriter.mapped(pieces[0]);
-    rewriter.new.store(first.args[0], first.args[1], first.imm(), word);
+    rewriter.new.store(first.base(), first.offset(), first.imm(), word);
 }

@@ -39,7 +39,7 @@ fn filled(b: &mut Builder, inst: &Inst) -> Value {
         _ => identity(inst),
     };
     let (active, filler) = (b.push(Inst::new(Op::Active, Ty::Bool, &[])), b.constant(inst.ty, filler));
-    b.select(active, inst.args[0], filler)
+    b.select(active, inst.input(), filler)
 }
 
 fn distances(lanes: u32) -> impl Iterator<Item = u64> {
@@ -57,7 +57,7 @@ fn from_lane(b: &mut Builder, x: Value, op: Op, distance: u64) -> Value {
 fn reduce(b: &mut Builder, inst: &Inst, lanes: u32) -> Value {
     let cluster = inst.imm().min(lanes);
     if cluster == 1 {
-        return inst.args[0];
+        return inst.input();
     }
     let total = distances(cluster).fold(filled(b, inst), |sum, distance| {
         let other = from_lane(b, sum, Op::Xor, distance);
@@ -81,8 +81,8 @@ fn scan(b: &mut Builder, inst: &Inst, lanes: u32) -> Value {
     });
     match (inst.op, inst.combiner()) {
         (Op::InclusiveScan, _) => inclusive,
-        (_, Op::Add) => b.sub(inclusive, inst.args[0]),
-        (_, Op::Xor) => b.xor(inclusive, inst.args[0]),
+        (_, Op::Add) => b.sub(inclusive, inst.input()),
+        (_, Op::Xor) => b.xor(inclusive, inst.input()),
         _ => {
             let (earlier, identity) = (from_lane(b, inclusive, Op::Sub, 1), b.constant(inst.ty, identity(inst)));
             // The lowest active lane must not see the filler.
@@ -101,7 +101,7 @@ mod tests {
     use wavesmith_ir::Function;
 
     use super::*;
-    use crate::{Native, legalise, simplify};
+    use crate::{LegalOps, legalise, simplify};
 
     #[test]
     fn expansions_agree_with_the_interpreter() {
@@ -116,7 +116,7 @@ mod tests {
                 [("reduce", " cluster 16"), ("reduce", " cluster 4"), ("inclusive_scan", ""), ("exclusive_scan", "")];
             for (ty, (kind, cluster)) in types.iter().flat_map(|ty| kinds.map(|kind| (ty, kind))) {
                 for (invocations, mask) in [(21, u32::MAX), (32, 0x8000_5ac4), (3, 6), (1, 1)] {
-                    let mut function: Function = format!(
+                    let function: Function = format!(
                         "workgroup {invocations}
                         subgroup 16
                         region @in = buffer 0
@@ -138,13 +138,11 @@ mod tests {
                     )
                     .parse()
                     .unwrap();
+                    let mut function = Analysed::new(function);
                     let run = |function: &Function| run_words(function, [1; 3], &[&input, &[7; 64]]);
                     let (expected, builder) = (run(&function), &mut Builder::default());
-                    assert!(
-                        Analysed::lend(&mut function, |f| expand_scans(f, builder))
-                            && !Analysed::lend(&mut function, |f| expand_scans(f, builder))
-                    );
-                    Analysed::lend(&mut function, |f| legalise(f, builder, &Native::default()));
+                    assert!(expand_scans(&mut function, builder) && !expand_scans(&mut function, builder));
+                    legalise(&mut function, builder, &LegalOps::default());
                     assert_eq!(run(&function), expected, "{kind} {op} {ty} in {invocations} lanes");
                 }
             }
@@ -155,7 +153,7 @@ mod tests {
     fn a_guard_on_the_lane_does_not_simplify_the_steps() {
         for guard in ["ult %lane, 8", "ule 8, %lane", "ult %lane, 2", "ule 3, %lane", "eq %lane, 5", "ne %lane, 0"] {
             for scan in ["inclusive_scan add %x", "exclusive_scan umax %x", "reduce add %x cluster 16"] {
-                let mut function: Function = format!(
+                let function: Function = format!(
                     "workgroup 16
                     subgroup 16
                     region @data = buffer 0
@@ -171,11 +169,12 @@ mod tests {
                 )
                 .parse()
                 .unwrap();
+                let mut function = Analysed::new(function);
                 let run = |function: &Function| run_words(function, [1; 3], &[&Vec::from_iter(1..=16)]);
                 let (expected, builder) = (run(&function), &mut Builder::default());
-                Analysed::lend(&mut function, |f| expand_scans(f, builder));
-                Analysed::lend(&mut function, |f| simplify(f, builder));
-                assert_eq!(run(&function), expected, "{function}");
+                expand_scans(&mut function, builder);
+                simplify(&mut function, builder);
+                assert_eq!(run(&function), expected, "{}", *function);
             }
         }
     }

@@ -8,18 +8,18 @@ mod portable;
 mod probes;
 mod trace;
 
-pub use order::{ORDER, Precedence, check_order};
-pub use portable::{PORTABLE, Portable};
-pub use probes::{Phase, Probes};
-pub use trace::{Snapshot, Trace};
 use wavesmith_ir::Builder;
 
+pub use self::order::{ORDER, Precedence, check_order};
+pub use self::portable::{PORTABLE, Portable};
+pub use self::probes::{Phase, Probes};
+pub use self::trace::{Snapshot, Trace};
 use crate::Analysed;
 
 /// One row of a table.
-pub struct Stage<Run> {
+pub struct Stage<Work> {
     pub label: Label,
-    run: Run,
+    work: Work,
 }
 
 /// What is known of a stage without running it.
@@ -30,16 +30,16 @@ pub struct Label {
     pub is_optional: bool,
 }
 
-pub const fn optional<Run>(name: &'static str, run: Run) -> Stage<Run> {
-    Stage { label: Label { name, is_optional: true }, run }
+pub const fn optional<Work>(name: &'static str, work: Work) -> Stage<Work> {
+    Stage { label: Label { name, is_optional: true }, work }
 }
 
-pub const fn required<Run>(name: &'static str, run: Run) -> Stage<Run> {
-    Stage { label: Label { name, is_optional: false }, run }
+pub const fn required<Work>(name: &'static str, work: Work) -> Stage<Work> {
+    Stage { label: Label { name, is_optional: false }, work }
 }
 
 /// The labels of a table, in order.
-pub fn labels<Run>(table: &[Stage<Run>]) -> impl Iterator<Item = Label> {
+pub fn labels<Work>(table: &[Stage<Work>]) -> impl Iterator<Item = Label> {
     table.iter().map(|stage| stage.label)
 }
 
@@ -81,7 +81,7 @@ pub fn run_passes<Settings>(
 ) -> Result<(), Failure> {
     for pass in table {
         if trace.begin(pass.label) {
-            let changed = (pass.run)(function, builder, settings);
+            let changed = (pass.work)(function, builder, settings);
             trace.end_pass(function, changed)?;
         }
     }
@@ -95,7 +95,7 @@ pub fn run_machine_stages<M: Machine>(
 ) -> Result<(), Failure> {
     for stage in table {
         if trace.begin(stage.label) {
-            (stage.run)(machine)?;
+            (stage.work)(machine)?;
             trace.end_machine_stage(machine);
         }
     }

@@ -5,9 +5,7 @@
 
 use wavesmith_ir::{Body, Builder, Class, Function, Inst, Op, Rewriter, Space, Ty, Value, ValueMap};
 
-use crate::Analysed;
-
-use crate::analysis::levels::Level;
+use crate::{Analysed, Bounds, Uniformity};
 
 /// Guesses, as powers of two, at a loop's rounds and at how seldom a branch is taken.
 const LOOP_ROUNDS: i32 = 3;
@@ -21,8 +19,8 @@ const CHEAP_MASKS: u32 = 2;
 pub struct LicmPolicy {
     /// How many values, each as wide as a wave, the vector registers hold.
     pub vector_registers: u32,
-    /// Whether a load from a region is harmless at any offset.
-    pub checked_bounds: bool,
+    /// If they are checked, a load from a region is harmless at any offset.
+    pub bounds: Bounds,
 }
 
 /// Hoists loop-invariant code.
@@ -55,7 +53,7 @@ pub fn licm(function: &mut Analysed, builder: &mut Builder, policy: &LicmPolicy)
 }
 
 /// For each value, the fewest loops that must be around it.
-pub(crate) fn least_depths(function: &Analysed, checked_bounds: bool) -> ValueMap<u32> {
+pub(crate) fn least_depths(function: &Analysed, bounds: Bounds) -> ValueMap<u32> {
     let body = &function.body;
     let mut depths = ValueMap::new(body, 0);
     let mut loops = Vec::new();
@@ -70,7 +68,8 @@ pub(crate) fn least_depths(function: &Analysed, checked_bounds: bool) -> ValueMa
         let own = match inst.op.class() {
             Class::Floating | Class::Pure => 0,
             _ if inst.op == Op::Load => {
-                let is_harmless = body.region_of(inst).is_some() && checked_bounds || is_in_bounds(function, inst);
+                let is_harmless =
+                    body.region_of(inst).is_some() && bounds == Bounds::Checked || is_in_bounds(function, inst);
                 loops.partition_point(|&marker| {
                     function.is_written_in(at, marker) || !is_harmless && marker <= last_branch
                 })
@@ -84,7 +83,7 @@ pub(crate) fn least_depths(function: &Analysed, checked_bounds: bool) -> ValueMa
 
 fn is_in_bounds(function: &Function, load: &Inst) -> bool {
     let body = &function.body;
-    let (Some(region), Some(offset)) = (body.region_of(load), body.constant(load.args[1])) else { return false };
+    let (Some(region), Some(offset)) = (body.region_of(load), body.constant(load.offset())) else { return false };
     offset + u64::from(load.displacement()) + u64::from(body.accessed_bytes(load))
         <= function.regions[region].size.into()
 }
@@ -92,9 +91,7 @@ fn is_in_bounds(function: &Function, load: &Inst) -> bool {
 /// Roughly, the instructions that an operation takes.
 fn cost(function: &Function, inst: &Inst) -> u32 {
     match inst.op {
-        Op::Load if function.body.region_of(inst).is_some_and(|index| function.regions[index].space == Space::Push) => {
-            1
-        }
+        Op::Load if function.space_of(inst) == Some(&Space::Push) => 1,
         Op::Load | Op::Mul | Op::UMulHi | Op::SMulHi => 2,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FDiv | Op::Sqrt | Op::Rsqrt => 8,
         _ if inst.ty.is_float() => 2,
@@ -106,12 +103,12 @@ fn cost(function: &Function, inst: &Inst) -> u32 {
 fn best_depths(function: &Analysed, policy: &LicmPolicy) -> (ValueMap<u32>, ValueMap<u32>) {
     let body = &function.body;
     let use_counts = function.use_counts();
-    let mut depths = least_depths(function, policy.checked_bounds);
+    let mut depths = least_depths(function, policy.bounds);
     let mut savings = ValueMap::new(body, 0);
     // The logarithm of how often this place runs, and the same just outside each loop around it.
     let mut frequency = 0;
     let mut outside: Vec<i32> = Vec::new();
-    let rarity = |branch: &Inst| if body[branch.args[0]].op == Op::Eq { EQUALITY_RARITY } else { BRANCH_RARITY };
+    let rarity = |branch: &Inst| if body[branch.condition()].op == Op::Eq { EQUALITY_RARITY } else { BRANCH_RARITY };
     for (at, inst) in body.iter() {
         match inst.op {
             Op::Loop => {
@@ -144,7 +141,8 @@ struct OpenLoop {
     room: [u32; 3],
 }
 
-/// Each value that moves, after the loop that it goes ahead of. Users decide before their operands, which must follow.
+/// The moves, each as a loop and the value that goes just ahead of it. The walk is backwards, since the operands of a
+/// value that moves must move too.
 fn choose_moves(
     function: &Analysed,
     policy: &LicmPolicy,
@@ -152,7 +150,7 @@ fn choose_moves(
     savings: &ValueMap<u32>,
 ) -> Vec<(Value, Value)> {
     let body = &function.body;
-    let levels = function.levels();
+    let uniformity = function.uniformity();
     // The shallowest of each value's users.
     let mut needed_at = ValueMap::new(body, u32::MAX);
     let mut loops: Vec<OpenLoop> = Vec::new();
@@ -171,7 +169,7 @@ fn choose_moves(
         let mut depth = here;
         let is_used = needed_at[at] != u32::MAX;
         if depths[at] < here && is_used && matches!(inst.op.class(), Class::Pure | Class::Pinned) {
-            let varies = levels[at] == Level::Lane;
+            let varies = uniformity[at] == Uniformity::Lane;
             let file = if inst.ty == Ty::Bool { 2 } else { usize::from(varies || inst.ty.is_float()) };
             let room = &mut loops[here as usize - 1].room[file];
             // A uniform comparison is free next to its branch, so its operands go instead.

@@ -6,10 +6,8 @@
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{Body, Builder, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, Width};
 
-use crate::Analysed;
-
 use crate::bounds::zero_outside;
-use crate::{Memory, Writes};
+use crate::{Analysed, Memory, Writes};
 
 /// How many writes between two accesses are examined before giving up.
 const WRITES_EXAMINED: usize = 64;
@@ -28,16 +26,17 @@ struct Address {
 
 impl Address {
     fn of(body: &Body, access: &Inst) -> Address {
-        let [base, mut index, ..] = access.args;
+        let [base, mut index] = access.base_and_offset();
         let (mut scale, mut start) = (1u32, access.displacement());
         for _ in 0..OFFSET_STEPS {
-            let Inst { op, args: [inner, by, ..], .. } = body[index];
+            let op = body[index].op;
             if op == Op::Const {
                 start = start.wrapping_add(scale.wrapping_mul(body[index].bits() as u32));
                 (index, scale) = (Value::NONE, 0);
                 break;
             }
-            match (op, (op.arity() == 2).then(|| body.constant(by)).flatten()) {
+            let &[inner, by] = body[index].operands() else { break };
+            match (op, body.constant(by)) {
                 (Op::Add, Some(by)) => start = start.wrapping_add(scale.wrapping_mul(by as u32)),
                 (Op::Mul, Some(by)) => scale = scale.wrapping_mul(by as u32),
                 (Op::Shl, Some(by)) => scale = scale.wrapping_shl(by as u32),
@@ -76,7 +75,7 @@ struct Scope {
     last_exit: Value,
 }
 
-struct Pass<'a> {
+struct Forwarder<'a> {
     function: &'a Analysed,
     writes: &'a Writes,
     latest: FxHashMap<Address, Latest>,
@@ -95,21 +94,21 @@ pub fn memory(function: &mut Analysed, builder: &mut Builder) -> bool {
     if !has_work(function) {
         return false;
     }
-    let mut pass = Pass {
+    let mut forwarder = Forwarder {
         function,
         writes: function.writes(),
         latest: FxHashMap::default(),
         written: Vec::new(),
-        last_read: vec![None; function.regions.len() + 1],
+        last_read: vec![None; function.aliases().memory_count()],
         scopes: vec![Scope { marker: Value(0), end: Value::NONE, farthest_exit: Value::NONE, last_exit: Value(0) }],
         loops: Vec::new(),
         overwritten: Vec::new(),
         changed: false,
     };
-    Rewriter::new(&function.body, builder).visit_all(|rewriter, at| pass.step(rewriter, at));
-    let mut unseen = std::mem::take(&mut pass.overwritten);
-    unseen.extend(pass.stores_never_read(builder.body()));
-    if !pass.changed && unseen.is_empty() {
+    Rewriter::new(&function.body, builder).visit_all(|rewriter, at| forwarder.step(rewriter, at));
+    let mut unseen = std::mem::take(&mut forwarder.overwritten);
+    unseen.extend(forwarder.stores_never_read(builder.body()));
+    if !forwarder.changed && unseen.is_empty() {
         builder.reset();
         return false;
     }
@@ -129,7 +128,7 @@ fn has_work(function: &Function) -> bool {
     })
 }
 
-impl Pass<'_> {
+impl Forwarder<'_> {
     fn step(&mut self, rewriter: &mut Rewriter, at: Value) {
         let inst = &self.function.body[at];
         match inst.op {
@@ -171,7 +170,7 @@ impl Pass<'_> {
                 self.changed = true;
                 return rewriter.set(at, value);
             }
-        } else if intact.is_some_and(|earlier| contents(rewriter.new.body(), earlier) == inst.args[2]) {
+        } else if intact.is_some_and(|earlier| contents(rewriter.new.body(), earlier) == inst.stored()) {
             self.changed = true;
             return;
         } else {
@@ -208,7 +207,7 @@ impl Pass<'_> {
     /// Whether the ranges or the low bits of two old accesses' offsets keep them from overlapping.
     fn are_apart(&self, a: Value, b: Value) -> bool {
         let body = &self.function.body;
-        if body.region_of(&body[a]).is_none() || body[a].args[0] != body[b].args[0] {
+        if body.region_of(&body[a]).is_none() || body[a].base() != body[b].base() {
             return false;
         }
         let [(x, x_bytes), (y, y_bytes)] =
@@ -275,5 +274,5 @@ fn is_plain(access: &Inst) -> bool {
 
 /// The new value that an access read or wrote.
 fn contents(new: &Body, access: Latest) -> Value {
-    if new[access.new].op == Op::Store { new[access.new].args[2] } else { access.new }
+    if new[access.new].op == Op::Store { new[access.new].stored() } else { access.new }
 }

@@ -84,12 +84,12 @@ fn guards_bound_offsets_but_not_values() {
     let function =
         kernel("i32", "%a = shl %me, 2; block; %c = ult %me, 128; if %c; store @shared[%a + 512], 0; break; end; end");
     let (facts, store) = (Facts::of(&function), last_store(&function));
-    assert_eq!((facts.offset_max(store), facts.max(function.body[store].args[1])), (1020, 1020));
+    assert_eq!((facts.offset_max(store), facts.max(function.body[store].offset())), (1020, 1020));
     assert!(facts.is_in_bounds(&function, store));
 
     let function = kernel("i32", "block; %c = ule 8, %x; break if %c; %a = add %x, 1; store @shared[%a], 0; end");
     let (facts, store) = (Facts::of(&function), last_store(&function));
-    assert_eq!((facts.offset_max(store), facts.max(function.body[store].args[1])), (8, ANY));
+    assert_eq!((facts.offset_max(store), facts.max(function.body[store].offset())), (8, ANY));
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn a_slow_fixpoint_is_given_up_soundly() {
 fn nan_through_operations_and_loops() {
     let stored = |lines: &str| {
         let function = kernel("f32", &format!("{lines}; store @out[0], %r"));
-        let (facts, value) = (Facts::of(&function), function.body[last_store(&function)].args[2]);
+        let (facts, value) = (Facts::of(&function), function.body[last_store(&function)].stored());
         (facts.never_nan(value), facts.never_signalling(value))
     };
     assert_eq!(stored("%r = fneg %x"), (false, false));

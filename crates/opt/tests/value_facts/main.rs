@@ -31,8 +31,9 @@ fn parse(text: &str) -> Function {
 }
 
 fn after(function: &Function, pass: impl Fn(&mut Analysed, &mut Builder) -> bool) -> Function {
-    let mut result = function.clone();
-    let changed = Analysed::lend(&mut result, |f| pass(f, &mut Builder::default()));
+    let mut result = Analysed::new(function.clone());
+    let changed = pass(&mut result, &mut Builder::default());
+    let result = result.into_function();
     verify(&result).unwrap_or_else(|error| panic!("{error}\n{result}"));
     assert!(changed || result == *function);
     result
@@ -53,7 +54,7 @@ fn last_store(function: &Function) -> Value {
 
 /// What the last store writes, as a formula.
 fn result(function: &Function) -> String {
-    formula(function, function.body[last_store(function)].args[2])
+    formula(function, function.body[last_store(function)].stored())
 }
 
 fn formula(function: &Function, value: Value) -> String {

@@ -43,7 +43,7 @@ fn checked(function: &Function) -> Function {
     Rewriter::run(&mut result.body, &mut Builder::default(), |rewriter, at| {
         let inst: Inst = rewriter.old[at];
         if inst.op.is_access() {
-            let offset = rewriter.get(inst.args[1]);
+            let offset = rewriter.get(inst.offset());
             let offset = rewriter.new.op_imm(Op::Add, offset, inst.displacement().into());
             assert_within(rewriter.new, offset, facts.offset(at));
         } else if inst.op.class() == Class::Pure {

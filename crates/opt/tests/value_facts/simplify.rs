@@ -1,6 +1,5 @@
 use wavesmith_ir::{Builder, Flags, Function, Op};
-use wavesmith_opt::Analysed;
-use wavesmith_opt::simplify;
+use wavesmith_opt::{Analysed, simplify};
 
 use crate::{INTEGERS, after, count, float_outputs, formula, kernel, last_store, outputs, result};
 
@@ -133,7 +132,7 @@ fn selects_become_minima_and_maxima() {
 fn minima_are_marked_with_what_is_proven() {
     let flags = |lines| {
         let function = simplified("f32", lines);
-        function.body[function.body[last_store(&function)].args[2]].flags
+        function.body[function.body[last_store(&function)].stored()].flags
     };
     assert_eq!(flags("%r = fmin %x, %y"), Flags::NONE);
     assert_eq!(flags("%r = fmax %x, 1.0"), Flags::NO_SIGNED_ZERO);
@@ -163,7 +162,7 @@ fn disjoint_bits_are_added_only_in_offsets() {
     let offset = |low: &str| {
         let lines = format!("%a = shl %x, 8; %b = or %a, {low}; %c = shl %b, 2; store @out[%c], 0");
         let function = after(&kernel("i32", &lines), simplify);
-        formula(&function, function.body[last_store(&function)].args[1])
+        formula(&function, function.body[last_store(&function)].offset())
     };
     assert_eq!(offset("%me"), "shl(add(me, shl(x, 8)), 2)");
     assert_eq!(offset("%mine"), "shl(or(shl(me, 3), shl(x, 8)), 2)");
@@ -187,10 +186,8 @@ fn a_parameter_that_never_changes_is_its_constant() {
 
 #[test]
 fn a_body_with_nothing_to_gain_is_left_alone() {
-    assert!(!Analysed::lend(&mut kernel("i32", "%r = mul %x, %y; store @out[%mine], %r"), |f| simplify(
-        f,
-        &mut Builder::default()
-    )));
+    let mut function = Analysed::new(kernel("i32", "%r = mul %x, %y; store @out[%mine], %r"));
+    assert!(!simplify(&mut function, &mut Builder::default()));
 }
 
 #[test]
@@ -218,8 +215,8 @@ fn constants_leave_the_quotients_in_offsets() {
         let before = kernel("i32", &format!("{lines}; %r = load i32 @z[%at]; store @out[%mine], %r"));
         let function = after(&before, simplify);
         assert_eq!(outputs(&before, &INTEGERS), outputs(&function, &INTEGERS), "{lines}");
-        let load = function.body[function.body[last_store(&function)].args[2]];
-        format!("{} + {}", formula(&function, load.args[1]), load.displacement())
+        let load = function.body[function.body[last_store(&function)].stored()];
+        format!("{} + {}", formula(&function, load.offset()), load.displacement())
     };
     assert_eq!(offset("%a = add %me, 256; %at = lshr %a, 4"), "lshr(me, 4) + 16");
     assert_eq!(offset("%a = add %me, 24; %at = lshr %a, 4"), "lshr(add(me, 24), 4) + 0");
@@ -238,7 +235,7 @@ fn a_guard_fixes_an_offset() {
     let function =
         after(&kernel("i32", "block; %c = ne %me, 2; break if %c; store @shared[%mine + 4], %x; end"), simplify);
     let store = function.body[last_store(&function)];
-    assert_eq!((formula(&function, store.args[1]), store.displacement()), ("0".into(), 20));
+    assert_eq!((formula(&function, store.offset()), store.displacement()), ("0".into(), 20));
 }
 
 #[test]

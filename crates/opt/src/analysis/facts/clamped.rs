@@ -13,8 +13,8 @@ const REACH: u32 = 12;
 impl Walk<'_> {
     /// What is known of the result of `FToS` or `FToU`.
     pub fn converted_to_integer(&self, inst: &Inst) -> Option<Int> {
-        let (ty, from) = (inst.ty, self.body.ty(inst.args[0]));
-        let bounds = self.bounds(inst.args[0], &mut { REACH })?;
+        let (ty, from) = (inst.ty, self.body.ty(inst.input()));
+        let bounds = self.bounds(inst.input(), &mut { REACH })?;
         let [low, high] = bounds.map(|bound| eval(inst.op, 0, ty, from, [float_bits(from, bound), 0, 0]));
         Some(match inst.op {
             Op::FToU => Int::between(ty.bits(), low, high),
@@ -24,17 +24,19 @@ impl Walk<'_> {
 
     /// The least and the greatest value of a float that is never NaN.
     fn bounds(&self, value: Value, fuel: &mut u32) -> Option<[f64; 2]> {
-        let Inst { op, ty, flags, args, .. } = self.body[value];
+        let inst @ Inst { op, ty, flags, .. } = self.body[value];
         if op == Op::Const {
-            return Some([float_value(ty, self.body[value].bits()); 2]).filter(|bounds| !bounds[0].is_nan());
+            return Some([float_value(ty, inst.bits()); 2]).filter(|bounds| !bounds[0].is_nan());
         }
         *fuel = fuel.checked_sub(1)?;
-        let from = self.body.ty(*self.body[value].operands().first()?);
+        let from = self.body.ty(*inst.operands().first()?);
         let apply = |operands| float_value(ty, eval(op, 0, ty, from, operands));
         match op {
-            Op::UToF => Some([self.facts.min(args[0]), self.facts.max(args[0])].map(|bound| apply([bound, 0, 0]))),
+            Op::UToF => {
+                Some([self.facts.min(inst.input()), self.facts.max(inst.input())].map(|bound| apply([bound, 0, 0])))
+            }
             Op::SToF => {
-                let int = self.facts.int(args[0]);
+                let int = self.facts.int(inst.input());
                 Some([int.signed_min, int.signed_max].map(|bound| apply([bound as u64 & int.mask(), 0, 0])))
             }
             Op::FMin | Op::FMax => {
@@ -43,7 +45,7 @@ impl Walk<'_> {
                     let ignores_nan = !flags.has(Flags::NO_NAN) && !self.facts.never_nan(operand);
                     self.bounds(operand, fuel).map(Some).or(ignores_nan.then_some(None))
                 };
-                let (a, b) = (operand(args[0])?, operand(args[1])?);
+                let (a, b) = (operand(inst.left())?, operand(inst.right())?);
                 a.or(b)?;
                 let [a, b] = [a, b].map(|bounds| bounds.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]));
                 let choose = if op == Op::FMin { f64::min } else { f64::max };
@@ -58,7 +60,7 @@ impl Walk<'_> {
 
     fn corners(&self, value: Value, fuel: &mut u32) -> Option<[f64; 2]> {
         let inst = &self.body[value];
-        let from = self.body.ty(inst.args[0]);
+        let from = self.body.ty(inst.operands()[0]);
         let mut ends = [[0; 2]; 3];
         for (ends, &operand) in ends.iter_mut().zip(inst.operands()) {
             let bounds = self.bounds(operand, fuel).filter(|bounds| bounds.iter().all(|bound| bound.is_finite()))?;

@@ -32,7 +32,7 @@ impl Walk<'_> {
                 let end = inst.partner().index();
                 let leaves_inside = leaves(body, marker, (0..end).rev());
                 if leaves_inside || leaves(body, marker, end + 1..body.len()) {
-                    implied(body, inst.args[0], !leaves_inside, |part, holds| {
+                    implied(body, inst.condition(), !leaves_inside, |part, holds| {
                         tests.extend(Relation::of(&body[part], holds));
                     });
                 }
@@ -47,16 +47,17 @@ impl Walk<'_> {
         let (update, width) = (&self.body[next], first.width);
         let any = Int::any(width);
         let ahead = |value| self.revisit(value, self.body.owner(param), &mut { LOOK_AHEAD });
-        let step = match (update.op, update.args) {
+        let step = match (update.op, update.operands()) {
             _ if width == 1 => return any,
             (Op::Const, _) => return ahead(next),
-            // Choices often stay small, which only trying shows.
+            // A choice among values often stays in a small range. Start from the first, and let the walk widen it.
             (Op::Param | Op::Select, _) => return *first,
-            (Op::Add | Op::Mul, [step, counter, ..]) if counter == param => ahead(step),
-            (
-                Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr | Op::UDiv | Op::SDiv,
-                [counter, step, ..],
-            ) if counter == param => ahead(step),
+            (Op::Add | Op::Mul, &[step, counter]) if counter == param => ahead(step),
+            (Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr | Op::UDiv | Op::SDiv, &[counter, step])
+                if counter == param =>
+            {
+                ahead(step)
+            }
             _ => return ahead(next),
         };
         let advance = |counter: &Int| transfer(update.op, width, counter, &step);

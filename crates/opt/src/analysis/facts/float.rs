@@ -67,7 +67,7 @@ impl Float {
     /// The result of an operation on floats of type `from`.
     pub(super) fn transfer(inst: &Inst, from: Ty, [Float(a), Float(b), Float(c)]: [Float; 3]) -> Float {
         let product = || {
-            if inst.args[0] == inst.args[1] {
+            if inst.left() == inst.right() {
                 return a & NAN | INFINITE | ZERO;
             }
             let invalid = a & ZERO != 0 && b & INFINITE != 0 || a & INFINITE != 0 && b & ZERO != 0;

@@ -33,7 +33,6 @@ pub(super) struct Relation {
 impl Relation {
     /// What it means that `condition` is `holds`, if it is an integer comparison.
     pub fn of(condition: &Inst, holds: bool) -> Option<Relation> {
-        let [left, right, ..] = condition.args;
         let opposite = match condition.op {
             Op::Eq => Op::Ne,
             Op::Ne => Op::Eq,
@@ -43,6 +42,7 @@ impl Relation {
             Op::SLe => Op::SLt,
             _ => return None,
         };
+        let [left, right] = condition.sides();
         Some(if holds {
             Relation { op: condition.op, left, right }
         } else {
@@ -57,10 +57,10 @@ pub(super) fn implied(body: &Body, condition: Value, holds: bool, mut visit: imp
     for _ in 0..CONDITION_PARTS {
         let Some((part, holds)) = pending.pop() else { return };
         visit(part, holds);
-        let [a, b, ..] = body[part].args;
-        match (body[part].op, holds) {
-            (Op::And, true) | (Op::Or, false) => pending.extend([(a, holds), (b, holds)]),
-            (Op::Xor, _) if body.constant(b) == Some(1) => pending.push((a, !holds)),
+        let inst = &body[part];
+        match (inst.op, holds) {
+            (Op::And, true) | (Op::Or, false) => pending.extend(inst.sides().map(|side| (side, holds))),
+            (Op::Xor, _) if body.constant(inst.right()) == Some(1) => pending.push((inst.left(), !holds)),
             _ => {}
         }
     }
@@ -90,7 +90,8 @@ impl Walk<'_> {
         is_news
     }
 
-    /// An expanded scan needs the lane's number, and what one step makes of it, to be right in inactive lanes too.
+    /// Whether `value` is the lane's number, or one operation on it and a constant, in a kernel with an expanded scan.
+    /// Such a scan passes partial results through inactive lanes, where guards don't hold, so they must not refine it.
     fn steers_a_scan(&self, value: Value) -> bool {
         let is_lane = |inst: &Inst| inst.op == Op::Builtin && inst.builtin() == Builtin::Lane;
         let inst = &self.body[value];
@@ -104,10 +105,12 @@ impl Walk<'_> {
         if !self.refine(since, value, int) {
             return;
         }
-        let Inst { op, args: [source, other, ..], .. } = self.body[value];
-        let undone = match op {
-            Op::Add if self.body[other].op == Op::Const => transfer(Op::Sub, int.width, &int, self.current(other)),
-            Op::Zext | Op::Sext => transfer(Op::Trunc, self.body.ty(source).bits(), &int, &int),
+        let inst = &self.body[value];
+        let (source, undone) = match inst.op {
+            Op::Add if self.body[inst.right()].op == Op::Const => {
+                (inst.left(), transfer(Op::Sub, int.width, &int, self.current(inst.right())))
+            }
+            Op::Zext | Op::Sext => (inst.input(), transfer(Op::Trunc, self.body.ty(inst.input()).bits(), &int, &int)),
             _ => return,
         };
         if let Some(both) = undone.meet(self.current(source)) {
@@ -123,7 +126,7 @@ impl Walk<'_> {
 
     /// Improves on `known` for `a - b` under a guard that `b` is at most `a`, which ranges alone can't express.
     pub fn ordered_difference(&self, sub: &Inst, known: &Int) -> Option<Int> {
-        let [a, b, ..] = sub.args;
+        let [a, b] = sub.sides();
         let conditions = self.guards.iter().rev().take(ORDERING_GUARDS).map(|guard| guard.value);
         let mut relations =
             conditions.filter_map(|value| Relation::of(&self.body[value], self.current(value).min == 1));
@@ -137,9 +140,9 @@ impl Walk<'_> {
         known.meet(&Int::between(known.width, matches!(op, Op::ULt | Op::SLt).into(), most))
     }
 
-    /// The whole offset of an access.
+    /// What is known of an access's offset plus its displacement.
     pub fn offset(&mut self, access: &Inst) -> Fact {
-        let (offset, displacement) = (access.args[1], Int::exactly(32, access.displacement().into()));
+        let (offset, displacement) = (access.offset(), Int::exactly(32, access.displacement().into()));
         let displaced =
             |int: &Int| if displacement.max == 0 { *int } else { transfer(Op::Add, 32, int, &displacement) };
         let mut whole = displaced(self.current(offset));
@@ -170,12 +173,12 @@ impl Walk<'_> {
         let is_arithmetic = inst.op.class() == Class::Pure
             && matches!(inst.op.arity(), 1 | 2)
             && inst.ty != Ty::Bool
-            && self.body.ty(inst.args[0]).is_int();
+            && self.body.ty(inst.operands()[0]).is_int();
         if !is_arithmetic || *fuel == 0 {
             return known;
         }
         *fuel -= 1;
-        let a = self.revisit(inst.args[0], unseen, fuel);
+        let a = self.revisit(inst.operands()[0], unseen, fuel);
         let b = inst.operands().get(1).map_or(a, |&b| self.revisit(b, unseen, fuel));
         let again = transfer(inst.op, known.width, &a, &b).meet(&known).unwrap_or(known);
         if inst.op == Op::Sub && value < unseen {

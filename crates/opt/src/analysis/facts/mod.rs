@@ -22,11 +22,13 @@ mod sums;
 mod transfer;
 mod walk;
 
-pub use float::Float;
-pub use int::Int;
-pub(crate) use int::low_bits;
-pub(crate) use transfer::transfer;
 use wavesmith_ir::{Function, Value, ValueMap};
+
+pub use self::float::Float;
+pub use self::int::Int;
+pub(crate) use self::int::low_bits;
+pub(crate) use self::transfer::transfer;
+pub(crate) use self::walk::id_count;
 
 /// For an integer or a boolean, an index into [`Facts::ints`]; for a float, the bits of a [`Float`].
 type Fact = u32;

@@ -3,7 +3,7 @@
 //! After `a + b < n`, address rebalancing may leave the offset `4a + 4b`, which never mentions `a + b`.
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Body, Inst, Op, Ty, Value};
+use wavesmith_ir::{Body, Op, Ty, Value};
 
 use super::Int;
 use super::transfer::transfer;
@@ -30,7 +30,7 @@ impl Sum {
     }
 
     fn add(&mut self, body: &Body, value: Value, factor: u32, fuel: &mut u32) {
-        let Inst { op, args: [a, b, ..], .. } = body[value];
+        let op = body[value].op;
         if let Some(bits) = body.constant(value) {
             self.constant = self.constant.wrapping_add(factor.wrapping_mul(bits as u32));
             return;
@@ -39,6 +39,7 @@ impl Sum {
             return self.add_term(value, factor);
         }
         *fuel -= 1;
+        let [a, b] = body[value].sides();
         match (op, body.constant(b)) {
             (Op::Mul, Some(by)) => self.add(body, a, factor.wrapping_mul(by as u32), fuel),
             (Op::Shl, Some(by)) => self.add(body, a, factor.wrapping_shl(by as u32), fuel),

@@ -28,11 +28,34 @@ pub(super) struct Walk<'a> {
     pub has_scans: OnceCell<bool>,
     /// The parameters whose guess has failed, with the next one to try.
     widened: FxHashMap<Value, Int>,
-    is_guessing: bool,
+    /// For each block, whether the walk has met a break out of it since entering it.
+    has_been_left: ValueMap<bool>,
+    loop_params: LoopParams,
+}
+
+/// What a walk assumes of a loop's parameters as it enters the loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LoopParams {
+    Guessed,
+    Unknown,
 }
 
 pub(super) fn analyse(function: &Function) -> Facts {
-    Walk::new(function, true).run().or_else(|| Walk::new(function, false).run()).expect("no guess can fail")
+    let walk = |loop_params| Walk::new(function, loop_params).run();
+    walk(LoopParams::Guessed).or_else(|| walk(LoopParams::Unknown)).expect("a walk without guesses takes one round")
+}
+
+/// How many values a built-in takes, if it numbers something within a workgroup.
+pub(crate) fn id_count(function: &Function, builtin: Builtin) -> Option<u32> {
+    Some(match builtin {
+        Builtin::LocalX => function.workgroup_size[0],
+        Builtin::LocalY => function.workgroup_size[1],
+        Builtin::LocalZ => function.workgroup_size[2],
+        Builtin::LocalIndex => function.invocations(),
+        Builtin::Subgroup => function.subgroups(),
+        Builtin::Lane => function.subgroup_size,
+        _ => return None,
+    })
 }
 
 fn unknown(ty: Ty) -> Fact {
@@ -48,7 +71,7 @@ fn is_unknown(fact: Fact) -> bool {
 }
 
 impl<'a> Walk<'a> {
-    fn new(function: &'a Function, is_guessing: bool) -> Self {
+    fn new(function: &'a Function, loop_params: LoopParams) -> Self {
         let body = &function.body;
         let mut ints = Vec::with_capacity(UNKNOWN.len() + body.len() / 2);
         ints.extend(UNKNOWN);
@@ -60,7 +83,8 @@ impl<'a> Walk<'a> {
             guards: Vec::new(),
             has_scans: OnceCell::new(),
             widened: FxHashMap::default(),
-            is_guessing,
+            has_been_left: ValueMap::new(body, false),
+            loop_params,
         }
     }
 
@@ -70,10 +94,11 @@ impl<'a> Walk<'a> {
         while let Some(inst) = self.body.insts.get(at.index()) {
             budget = budget.checked_sub(1)?;
             match inst.op {
-                Op::Nop | Op::Block | Op::Param => {}
+                Op::Nop | Op::Param => {}
+                Op::Block => self.has_been_left[at] = false,
                 Op::If => {
-                    self.facts.entries[at].operands[0] = self.facts.entries[inst.args[0]].current;
-                    self.assume(at, inst.args[0], true);
+                    self.facts.entries[at].operands[0] = self.facts.entries[inst.condition()].current;
+                    self.assume(at, inst.condition(), true);
                 }
                 Op::End => self.end(at, inst.partner()),
                 Op::Break => self.pass_to_block(inst),
@@ -139,12 +164,12 @@ impl<'a> Walk<'a> {
                 transfer(if inst.width().is_signed() { Op::Sext } else { Op::Zext }, 32, &stored, &stored)
             }
             Op::Ballot => Int::between(32, 0, (1 << lanes.saturating_sub(inst.imm().saturating_mul(32)).min(32)) - 1),
-            Op::ReadFirst => return self.facts.entries[inst.args[0]].current,
+            Op::ReadFirst => return self.facts.entries[inst.input()].current,
             Op::Reduce | Op::InclusiveScan if matches!(inst.combiner(), Op::UMin | Op::UMax | Op::SMin | Op::SMax) => {
-                return self.facts.entries[inst.args[0]].current;
+                return self.facts.entries[inst.input()].current;
             }
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan if inst.combiner() == Op::Add => {
-                Int::between(ty.bits(), 0, self.current(inst.args[0]).max.saturating_mul(lanes.into()))
+                Int::between(ty.bits(), 0, self.current(inst.input()).max.saturating_mul(lanes.into()))
             }
             _ => return unknown(ty),
         };
@@ -152,17 +177,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn builtin(&self, builtin: Builtin) -> Int {
-        let function = self.function;
-        let count = match builtin {
-            Builtin::LocalX => function.workgroup_size[0],
-            Builtin::LocalY => function.workgroup_size[1],
-            Builtin::LocalZ => function.workgroup_size[2],
-            Builtin::LocalIndex => function.invocations(),
-            Builtin::Subgroup => function.subgroups(),
-            Builtin::Lane => function.subgroup_size,
-            _ => return Int::any(32),
-        };
-        Int::between(32, 0, count.wrapping_sub(1).into())
+        id_count(self.function, builtin).map_or(Int::any(32), |count| Int::between(32, 0, count.wrapping_sub(1).into()))
     }
 
     fn pure(&mut self, at: Value, inst: &Inst) {
@@ -183,7 +198,7 @@ impl<'a> Walk<'a> {
     }
 
     fn apply(&mut self, inst: &Inst, [a, b, c]: [Fact; 3]) -> Fact {
-        let (op, ty, from) = (inst.op, inst.ty, self.body.ty(inst.args[0]));
+        let (op, ty, from) = (inst.op, inst.ty, self.body.ty(inst.operands()[0]));
         let ints = &self.facts.ints;
         let int = match op {
             Op::Select => {
@@ -209,16 +224,16 @@ impl<'a> Walk<'a> {
         if self.body[opener].op == Op::If {
             self.forget_guards_from(opener);
             // Control never falls out of an `if`, so what follows runs only where the condition fails.
-            self.assume(at, self.body[opener].args[0], false);
+            self.assume(at, self.body[opener].condition(), false);
         } else {
-            // Guards from before the first break that still stand were there for every break.
+            // Control comes here from any of the breaks, so only the guards from before the first hold for all.
             self.forget_guards_from(self.body.breaks(opener).last().unwrap_or(opener));
         }
     }
 
     fn pass_to_block(&mut self, branch: &Inst) {
         let body = self.body;
-        let is_first = branch.args[2] == Value::NONE;
+        let is_first = !std::mem::replace(&mut self.has_been_left[branch.partner()], true);
         let mut param = body[branch.partner()].partner();
         for &argument in body.uses(branch) {
             param = param.next();
@@ -234,7 +249,7 @@ impl<'a> Walk<'a> {
         let edges = body.uses(&body[marker]).iter().zip(body.uses(&body[body[marker].partner()]));
         for (param, (&first, &next)) in body.params(marker).zip(edges) {
             let ty = body.ty(param);
-            let fact = if !self.is_guessing {
+            let fact = if self.loop_params == LoopParams::Unknown {
                 unknown(ty)
             } else if ty.is_float() {
                 // A running minimum or maximum that starts as a number stays one.

@@ -5,8 +5,10 @@
 
 mod shape;
 
-pub use shape::Shape;
-use wavesmith_ir::{Builtin, Flow, Function, Inst, Op, Space, Ty, Value, ValueMap};
+use wavesmith_ir::{Builtin, Flow, Function, Inst, Op, Ty, Value, ValueMap};
+
+pub use self::shape::Shape;
+use super::uniformity::{Uniformity, own_uniformity};
 
 /// A loop whose parameters still change after this many visits has them all taken as varying.
 const MAX_ROUNDS: u8 = 16;
@@ -29,7 +31,7 @@ impl Lanes {
         while let Some(inst) = body.insts.get(at.index()) {
             match inst.op {
                 Op::Block => lanes.flow.open(at, false),
-                Op::If => lanes.flow.open(at, !lanes.is_uniform(inst.args[0])),
+                Op::If => lanes.flow.open(at, !lanes.is_uniform(inst.condition())),
                 Op::Break => lanes.flow.leave(body, at),
                 Op::End => {
                     lanes.flow.close();
@@ -46,7 +48,7 @@ impl Lanes {
                 }
                 Op::Continue => {
                     let header = inst.partner();
-                    let changed = lanes.merge_back_edge(function, at, rounds[header] >= MAX_ROUNDS);
+                    let changed = lanes.merge_back_edge(function, at, rounds[header]);
                     again |= lanes.flow.close() || changed;
                     depth -= 1;
                     if depth < MAX_DEPTH && std::mem::take(&mut again) {
@@ -82,8 +84,8 @@ impl Lanes {
         }
     }
 
-    /// Says whether a parameter changed.
-    fn merge_back_edge(&mut self, function: &Function, at: Value, give_up: bool) -> bool {
+    /// Says whether a parameter changed in this, the loop's `round`th visit.
+    fn merge_back_edge(&mut self, function: &Function, at: Value, round: u8) -> bool {
         let body = &function.body;
         let params = || body.params(body[at].partner());
         let mut changed = false;
@@ -91,36 +93,35 @@ impl Lanes {
             let joined = self.shapes[param].join(self.shapes[next]);
             changed |= std::mem::replace(&mut self.shapes[param], joined) != joined;
         }
-        if changed && give_up {
+        if changed && round >= MAX_ROUNDS {
             params().for_each(|param| self.shapes[param] = self.varying);
         }
         changed
     }
 
     fn transfer(&self, function: &Function, inst: &Inst) -> Shape {
-        let operand = |index: usize| self.shapes[inst.args[index]];
+        let shape = |value: Value| self.shapes[value];
         let depends = || inst.operands().iter().fold(0, |bits, &value| bits | self.shapes[value].depends()) as u8;
         match inst.op {
             Op::Const if inst.ty == Ty::I32 => Shape::constant(inst.bits() as u32),
             Op::Builtin => self.builtin(function, inst.builtin()),
-            Op::Copy => operand(0),
+            Op::Copy => shape(inst.input()),
             Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::And | Op::LShr | Op::AShr | Op::Or | Op::Xor
                 if inst.ty == Ty::I32 =>
             {
-                Shape::binary(inst.op, operand(0), operand(1))
+                Shape::binary(inst.op, shape(inst.left()), shape(inst.right()))
             }
-            Op::Select if operand(0).is_uniform() => operand(1).join(operand(2)),
-            Op::Load => match function.body.region_of(inst).map(|region| &function.regions[region].space) {
-                Some(Space::Private) => self.varying,
-                // Inactive lanes can't read through a device address, so they don't get what their neighbours do.
-                None if depends() != 0 => self.varying,
-                _ => Shape::opaque(depends()),
-            },
+            Op::Select if self.is_uniform(inst.condition()) => {
+                let [yes, no] = inst.arms().map(shape);
+                yes.join(no)
+            }
+            _ if own_uniformity(function, inst) == Uniformity::Lane => self.varying,
+            // Inactive lanes can't read through a device address, so they don't get what their neighbours do.
+            Op::Load if function.body.region_of(inst).is_none() && depends() != 0 => self.varying,
             Op::Ballot | Op::ReadFirst => Shape::UNIFORM,
             Op::Reduce => Shape::opaque((self.varying.depends() & !(inst.imm() - 1)) as u8),
-            Op::Shuffle if operand(0).is_uniform() => Shape::UNIFORM,
-            Op::Shuffle => Shape::opaque(operand(1).depends() as u8),
-            Op::Atomic | Op::CompareExchange | Op::InclusiveScan | Op::ExclusiveScan | Op::Active => self.varying,
+            Op::Shuffle if self.is_uniform(inst.input()) => Shape::UNIFORM,
+            Op::Shuffle => Shape::opaque(shape(inst.source_lane()).depends() as u8),
             _ => Shape::opaque(depends()),
         }
     }

@@ -2,10 +2,13 @@
 
 use wavesmith_ir::{Builder, Flags, Inst, Op, Ty, Value};
 
+use super::Division;
+
 /// Just under 2^32, so that the scaled reciprocal is never too large.
 const SCALE: f64 = 4_294_966_784.0;
 
-pub(super) fn divide(b: &mut Builder, x: Value, y: Value, signed: bool, is_remainder: bool) -> Value {
+pub(super) fn divide(b: &mut Builder, inst: &Inst, Division { signed, .. }: Division) -> Value {
+    let ([x, y], is_remainder) = (inst.sides(), matches!(inst.op, Op::URem | Op::SRem));
     let [dividend, divisor] = [x, y].map(|operand| {
         let negated = if signed { b.neg(operand) } else { operand };
         b.op(Op::SMax, &[operand, negated])

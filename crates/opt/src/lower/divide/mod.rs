@@ -9,14 +9,17 @@ mod estimated;
 mod tests;
 mod variable;
 
-use std::cell::LazyCell;
-
 use wavesmith_ir::{Builder, Flags, Inst, Op, Rewriter, Ty, Value};
 
-use crate::Analysed;
-
 use crate::lower::legalise::Legal;
-use crate::{Int, Native};
+use crate::{Analysed, Int, LegalOps};
+
+/// What the target does for a division of floats.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Hardware {
+    Divides,
+    Estimates,
+}
 
 #[derive(Clone, Copy)]
 enum Divisor {
@@ -46,16 +49,16 @@ enum Plan {
 
 /// For a target that divides floats, and uniform integers too.
 pub fn divide(function: &mut Analysed, builder: &mut Builder) -> bool {
-    replace(function, builder, false)
+    replace(function, builder, Hardware::Divides)
 }
 
 /// For a target that has only an estimate of the reciprocal, within one ulp. Leaves no integer division.
 pub fn divide_by_estimates(function: &mut Analysed, builder: &mut Builder) -> bool {
-    replace(function, builder, true)
+    replace(function, builder, Hardware::Estimates)
 }
 
-fn replace(function: &mut Analysed, builder: &mut Builder, estimates: bool) -> bool {
-    let plans = plan(function, estimates);
+fn replace(function: &mut Analysed, builder: &mut Builder, hardware: Hardware) -> bool {
+    let plans = plan(function, hardware);
     if plans.is_empty() {
         return false;
     }
@@ -65,7 +68,7 @@ fn replace(function: &mut Analysed, builder: &mut Builder, estimates: bool) -> b
         let inst = rewriter.mapped(at);
         let result = match plans[position].1 {
             Plan::Integer(division) => integer(rewriter.new, &inst, division),
-            Plan::Reciprocal => by_reciprocal(rewriter.new, &inst, estimates),
+            Plan::Reciprocal => by_reciprocal(rewriter.new, &inst, hardware),
         };
         rewriter.set(at, result);
     });
@@ -82,21 +85,21 @@ fn is_candidate(inst: &Inst) -> bool {
 }
 
 /// The divisions to replace, in order.
-fn plan(function: &Analysed, estimates: bool) -> Vec<(Value, Plan)> {
-    let (facts, lanes) = (LazyCell::new(|| function.facts()), LazyCell::new(|| function.lanes()));
+fn plan(function: &Analysed, hardware: Hardware) -> Vec<(Value, Plan)> {
     let body = &function.body;
     let plan = |(at, inst): (Value, &Inst)| {
-        let [x, y, ..] = inst.args;
+        let [x, y] = inst.sides();
         let divisor = match body.constant(y) {
             Some(bits) => Divisor::Constant(bits as u32),
-            None if estimates => Divisor::Estimated,
-            None if !lanes.is_uniform(y) => Divisor::Varying,
-            None if lanes.is_uniform(x) => return None,
+            None if hardware == Hardware::Estimates => Divisor::Estimated,
+            None if !function.lanes().is_uniform(y) => Divisor::Varying,
+            None if function.lanes().is_uniform(x) => return None,
             None => Divisor::Uniform,
         };
         if inst.op == Op::FDiv {
             return matches!(divisor, Divisor::Uniform | Divisor::Estimated).then_some((at, Plan::Reciprocal));
         }
+        let facts = function.facts();
         Some((at, Plan::Integer(Division::new(inst.op, divisor, facts.operand(at, 0), facts.operand(at, 1)))))
     };
     body.iter().filter(|(_, inst)| is_candidate(inst)).filter_map(plan).collect()
@@ -111,9 +114,9 @@ impl Division {
 }
 
 fn integer(b: &mut Builder, inst: &Inst, division: Division) -> Value {
-    let [x, y, ..] = inst.args;
+    let [x, y] = inst.sides();
     let is_remainder = matches!(inst.op, Op::URem | Op::SRem);
-    let legal = &mut Legal { b, native: Native::default() };
+    let legal = &mut Legal { b, ops: LegalOps::default() };
     let quotient = match division.divisor {
         // The builder has cheaper forms of these.
         Divisor::Constant(divisor) if divisor == 0 || !division.signed && divisor.is_power_of_two() => {
@@ -121,7 +124,7 @@ fn integer(b: &mut Builder, inst: &Inst, division: Division) -> Value {
         }
         Divisor::Constant(divisor) if division.signed => constant::signed(b, x, divisor as i32),
         Divisor::Constant(divisor) => constant::unsigned(b, x, divisor, division.limit),
-        Divisor::Estimated => return estimated::divide(b, x, y, division.signed, is_remainder),
+        Divisor::Estimated => return estimated::divide(b, inst, division),
         Divisor::Uniform => variable::by_uniform(legal, x, y, division),
         Divisor::Varying => variable::by_varying(legal, x, y, division),
     };
@@ -141,12 +144,12 @@ fn integer(b: &mut Builder, inst: &Inst, division: Division) -> Value {
 
 /// Vulkan asks for 2.5 ulps where the divisor's magnitude is from 2^-126 to 2^126. There the reciprocal is normal, and
 /// the two roundings lose at most 1.5.
-fn by_reciprocal(b: &mut Builder, inst: &Inst, estimates: bool) -> Value {
+fn by_reciprocal(b: &mut Builder, inst: &Inst, hardware: Hardware) -> Value {
     let one = b.float(Ty::F32, 1.0);
-    let flags = if estimates { inst.flags } else { Flags::NONE };
-    let reciprocal = b.push(Inst::new(Op::FDiv, Ty::F32, &[one, inst.args[1]]).with_flags(flags));
-    if inst.args[0] == one {
+    let flags = if hardware == Hardware::Estimates { inst.flags } else { Flags::NONE };
+    let reciprocal = b.push(Inst::new(Op::FDiv, Ty::F32, &[one, inst.right()]).with_flags(flags));
+    if inst.left() == one {
         return reciprocal;
     }
-    b.fmul(inst.args[0], reciprocal)
+    b.fmul(inst.left(), reciprocal)
 }

@@ -48,8 +48,9 @@ fn kernel(op: Op, shift: Op, bits: u32, divisor: &str) -> Function {
         %result = {op} %x, %y
         store @x[%at], %result"
     );
-    let (mut function, builder): (Function, _) = (text.parse().unwrap(), &mut Builder::default());
-    assert!(Analysed::lend(&mut function, |f| divide(f, builder)));
+    let mut function = Analysed::new(text.parse().unwrap());
+    assert!(divide(&mut function, &mut Builder::default()));
+    let function: Function = function.into_function();
     assert!(!function.body.insts.iter().any(is_candidate), "{function}");
     let is_optional = |inst: &Inst| matches!(inst.op, Op::Clz | Op::UToF | Op::FToU);
     assert!(!function.body.insts.iter().any(is_optional), "{function}");
@@ -104,7 +105,7 @@ fn uniform_division_stays_and_floats_need_permission() {
             %varying = stof f32 %v
             %result = {division}"
         );
-        Analysed::lend(&mut text.parse().unwrap(), |f| divide(f, &mut Builder::default()))
+        divide(&mut Analysed::new(text.parse().unwrap()), &mut Builder::default())
     };
     assert!(changes("fdiv %varying, %uniform approximate"));
     assert!(!changes("fdiv %varying, %uniform"));

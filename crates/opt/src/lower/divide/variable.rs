@@ -84,8 +84,8 @@ fn magic(legal: &mut Legal, y: Value) -> (Value, Value) {
     let top = b.op(Op::High, &[bits]);
     let exponent = b.op_imm(Op::LShr, top, 20);
     let shift = b.op_imm(Op::Sub, exponent, 1023);
-    let halves = [b.i32(0), b.op_imm(Op::Shl, exponent, 20)];
-    let power = b.op(Op::Pair, &halves);
+    let words = [b.i32(0), b.op_imm(Op::Shl, exponent, 20)];
+    let power = b.op(Op::Pair, &words);
     let power = b.bitcast(Ty::F64, power);
 
     let excess = b.fsub(power, divisor);

@@ -10,7 +10,7 @@ impl Legal<'_> {
         self.b.float_flags = Flags::NONE;
         let width = if ty == Ty::I8 { Width::U8 } else { Width::U16 } as u8;
         let offset = self.b.op_imm(Op::Add, offset.value, inst.displacement().into());
-        let (base, offset, first) = if self.native.narrow_exchange {
+        let (base, offset, first) = if self.ops.narrow_exchange {
             let load = Inst::new(Op::Load, Ty::I32, &[base.value, offset]).with_aux(width);
             (base.value, offset, self.b.push(load.with_flags(Flags::VOLATILE)))
         } else {
@@ -46,7 +46,7 @@ impl Legal<'_> {
         self.b.float_flags = Flags::NONE;
         let (base, offset) = (base.value, self.b.op_imm(Op::Add, offset.value, inst.displacement().into()));
         let (ty, bits, count) = (inst.ty, inst.ty.as_int(), inst.ty.bytes() as usize / 4);
-        let words = |legal: &mut Self, value| if count == 2 { legal.halves(value) } else { legal.widen(value) };
+        let words = |legal: &mut Self, value| if count == 2 { legal.words(value) } else { legal.widen(value) };
         let first = self.b.push(Inst::new(Op::Load, bits, &[base, offset]).with_flags(Flags::VOLATILE));
         let first = words(self, first);
 
@@ -54,7 +54,7 @@ impl Legal<'_> {
         let params = self.b.begin_loop(LoopHint::DontUnroll, &first[..count]);
         let expected = if count == 2 { self.pair([params[0], params[1]]) } else { params[0] };
         let old = self.b.bitcast(ty, expected);
-        let new = self.b.op(inst.atomic_op().combiner().expect("an exchange is native"), &[old, operand.value]);
+        let new = self.b.op(inst.atomic_op().combiner().expect("an exchange is legal"), &[old, operand.value]);
         let new = self.b.bitcast(bits, new);
         let exchange = Inst::new(Op::CompareExchange, bits, &[base, offset, new, expected]);
         let found = self.b.push(exchange.with_flags(inst.flags));
@@ -68,7 +68,7 @@ impl Legal<'_> {
     /// The same place, from a base that starts a word and in memory that has all of the word around it.
     fn in_whole_words(&mut self, base: Value, offset: Value, regions: &mut [Region]) -> (Value, Value) {
         if self.b.ty(base) == Ty::I64 {
-            let (base, offset) = (self.halves(base), self.widen(offset));
+            let (base, offset) = (self.words(base), self.widen(offset));
             let [low, high] = self.wide_add(base, offset);
             let aligned = self.b.op_imm(Op::And, low, !3);
             return (self.pair([aligned, high]), self.b.op_imm(Op::And, low, 3));

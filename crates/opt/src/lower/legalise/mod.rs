@@ -3,9 +3,9 @@
 //! Afterwards the full types are bool, i32, f32 and f64.
 //!
 //! - An i8, an i16 or the bits of an f16 are carried in an i32, and loaded and stored with a [`Width`].
-//! - An i64 is only a constant, a `Pair`, a `Bitcast` f64, or the base or value of an access. All else uses its halves.
-//! - f64 converts only to and from f32 and i32, and crosses lanes by halves.
-//! - Whatever [`Native`] does not list is gone.
+//! - An i64 is only a constant, a `Pair`, a `Bitcast` f64, or the base or value of an access. All else uses its words.
+//! - f64 converts only to and from f32 and i32, and crosses lanes by words.
+//! - Whatever [`LegalOps`] does not list is gone.
 //!
 //! Forms of a value that turn out not to be needed are left for `dead`.
 
@@ -22,14 +22,12 @@ use wavesmith_ir::{
     AtomicOp, Body, Builder, Class, Function, Inst, LoopHint, Op, Rewriter, Ty, Value, ValueMap, Values, Width,
 };
 
-use crate::Analysed;
-
-use crate::expand_scans;
-use narrow::Form;
+use self::narrow::Form;
+use crate::{Analysed, expand_scans};
 
 /// The optional operations that the target has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Native {
+pub struct LegalOps {
     /// `Rotl` by any amount. Rotation by a constant number of whole bytes always stays.
     pub rotate: bool,
     /// `Clz`.
@@ -46,26 +44,10 @@ pub struct Native {
     pub narrow_exchange: bool,
 }
 
-impl Native {
-    pub const X86_V3: Native =
-        Native { rotate: false, leading_zeros: false, unsigned_conversions: false, ..Native::X86_V4 };
-    pub const X86_V4: Native =
-        Native { bit_functions: false, scans: false, float_atomics: true, narrow_exchange: true, ..Native::RDNA };
-    pub const RDNA: Native = Native {
-        rotate: true,
-        leading_zeros: true,
-        unsigned_conversions: true,
-        bit_functions: true,
-        scans: true,
-        float_atomics: false,
-        narrow_exchange: false,
-    };
-}
-
 /// Builds legal code.
 pub(crate) struct Legal<'a> {
     pub b: &'a mut Builder,
-    pub native: Native,
+    pub ops: LegalOps,
 }
 
 /// A value of the old body, of type `ty`, and the new `value` that carries it.
@@ -86,15 +68,15 @@ fn is_narrow(ty: Ty) -> bool {
     matches!(ty, Ty::I8 | Ty::I16 | Ty::F16)
 }
 
-pub fn legalise(function: &mut Analysed, builder: &mut Builder, native: &Native) -> bool {
+pub fn legalise(function: &mut Analysed, builder: &mut Builder, ops: &LegalOps) -> bool {
     let body = &function.body;
-    if !body.insts.iter().any(|inst| is_carried(inst.ty) || is_missing(body, inst, native)) {
+    if !body.insts.iter().any(|inst| is_carried(inst.ty) || is_missing(body, inst, ops)) {
         return false;
     }
-    if !native.scans {
+    if !ops.scans {
         expand_scans(function, builder);
     }
-    if !native.unsigned_conversions {
+    if !ops.unsigned_conversions {
         convert_as_signed(function);
     }
     let mut forms = narrow::choose_load_extensions(&function.body);
@@ -105,16 +87,16 @@ pub fn legalise(function: &mut Analysed, builder: &mut Builder, native: &Native)
             return control(rewriter, at);
         }
         let has_carried = is_carried(inst.ty) || inst.operands().iter().any(|&operand| is_carried(old.ty(operand)));
-        if !has_carried && !is_missing(old, inst, native) {
+        if !has_carried && !is_missing(old, inst, ops) {
             return rewriter.copy(at);
         }
         let mut operands = [Carried::new(Ty::Void, Value(0)); 4];
         for (carried, &operand) in operands.iter_mut().zip(inst.operands()) {
             *carried = carry(rewriter, &forms, operand);
         }
-        let mut legal = Legal { b: rewriter.new, native: *native };
+        let mut legal = Legal { b: rewriter.new, ops: *ops };
         let result = match inst.op {
-            Op::Atomic if is_missing(old, inst, native) => legal.float_atomic(inst, operands),
+            Op::Atomic if is_missing(old, inst, ops) => legal.float_atomic(inst, operands),
             Op::Atomic | Op::CompareExchange if is_narrow(inst.ty) => legal.narrow_atomic(inst, operands, regions),
             op if op.is_access() => legal.access(inst, operands, forms[at]),
             _ => legal.operation(inst, operands),
@@ -132,18 +114,18 @@ fn is_carried(ty: Ty) -> bool {
 
 /// Whether the target lacks an operation even on full types.
 #[inline]
-fn is_missing(body: &Body, inst: &Inst, native: &Native) -> bool {
+fn is_missing(body: &Body, inst: &Inst, ops: &LegalOps) -> bool {
     match inst.op {
-        Op::Popcount | Op::Ctz | Op::BitReverse => !native.bit_functions,
+        Op::Popcount | Op::Ctz | Op::BitReverse => !ops.bit_functions,
         Op::Atomic => match (inst.atomic_op(), inst.ty) {
-            (AtomicOp::FAdd, Ty::F64) | (AtomicOp::FMin | AtomicOp::FMax, Ty::F32 | Ty::F64) => !native.float_atomics,
+            (AtomicOp::FAdd, Ty::F64) | (AtomicOp::FMin | AtomicOp::FMax, Ty::F32 | Ty::F64) => !ops.float_atomics,
             _ => false,
         },
-        Op::Clz => !native.leading_zeros,
-        Op::Rotl => !native.rotate && body.constant(inst.args[1]).is_none_or(|amount| amount % 8 != 0),
-        Op::UToF | Op::FToU => !native.unsigned_conversions,
+        Op::Clz => !ops.leading_zeros,
+        Op::Rotl => !ops.rotate && body.constant(inst.right()).is_none_or(|amount| amount % 8 != 0),
+        Op::UToF | Op::FToU => !ops.unsigned_conversions,
         Op::Shuffle | Op::ReadFirst => inst.ty == Ty::F64,
-        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => inst.ty == Ty::F64 && !native.scans,
+        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => inst.ty == Ty::F64 && !ops.scans,
         _ => false,
     }
 }
@@ -152,7 +134,7 @@ fn is_missing(body: &Body, inst: &Inst, native: &Native) -> bool {
 fn convert_as_signed(function: &mut Analysed) {
     let body = &function.body;
     let is_signed_too = |inst: &Inst| {
-        inst.op == Op::UToF && body.ty(inst.args[0]) == Ty::I32 && function.facts().int(inst.args[0]).is_non_negative()
+        inst.op == Op::UToF && body.ty(inst.input()) == Ty::I32 && function.facts().int(inst.input()).is_non_negative()
     };
     for at in Vec::from_iter(body.values().filter(|&at| is_signed_too(&body[at]))) {
         function.edit().body[at].op = Op::SToF;
@@ -172,7 +154,7 @@ fn carrier(rewriter: &mut Rewriter, old: Value) -> Value {
     }
 }
 
-/// Copies a marker or a branch, with each i64 passed as two halves.
+/// Copies a marker or a branch, with each i64 passed as two words.
 fn control(rewriter: &mut Rewriter, at: Value) {
     let inst = rewriter.old[at];
     match inst.op {
@@ -226,7 +208,8 @@ fn join_params(rewriter: &mut Rewriter, marker: Value, split: &[Value]) {
 impl Legal<'_> {
     /// `inst` on the carriers of its operands, giving `ty`.
     fn rebuild(&mut self, inst: &Inst, ty: Ty, operands: [Carried; 4]) -> Value {
-        let mut inst = Inst { ty, ..*inst };
+        let mut inst = *inst;
+        inst.ty = ty;
         for (slot, operand) in inst.operands_mut().iter_mut().zip(operands) {
             *slot = operand.value;
         }
@@ -274,7 +257,7 @@ impl Legal<'_> {
 
     fn select(&mut self, condition: Value, x: Carried, y: Carried) -> Carried {
         if x.ty == Ty::I64 {
-            let (x, y) = (self.halves(x.value), self.halves(y.value));
+            let (x, y) = (self.words(x.value), self.words(y.value));
             let chosen = self.choose(condition, x, y);
             return Carried::new(Ty::I64, self.pair(chosen));
         }
@@ -292,7 +275,7 @@ impl Legal<'_> {
             return self.rebuild(inst, Ty::I32, operands);
         }
         let bits = self.b.bitcast(Ty::I64, operands[0].value);
-        let moved = self.halves(bits).map(|half| {
+        let moved = self.words(bits).map(|half| {
             operands[0].value = half;
             self.rebuild(inst, Ty::I32, operands)
         });
@@ -303,7 +286,12 @@ impl Legal<'_> {
     /// A narrow integer goes to the top of a word, where it wraps and compares as it should.
     fn scan(&mut self, inst: &Inst, x: Carried) -> Carried {
         let across = |b: &mut Builder, value| {
-            b.push(Inst { ty: b.ty(value), args: [value, Value(0), Value(0), inst.args[3]], ..*inst })
+            b.push(
+                Inst::new(inst.op, b.ty(value), &[value])
+                    .with_aux(inst.aux)
+                    .with_flags(inst.flags)
+                    .with_imm(inst.imm()),
+            )
         };
         if x.ty == Ty::F16 {
             let float = self.float(x);

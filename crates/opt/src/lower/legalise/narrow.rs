@@ -61,10 +61,10 @@ impl Legal<'_> {
         }
         let spare = u64::from(32 - x.ty.bits());
         // A field that was shifted down out of a word can go straight to the top instead.
-        let Inst { op, args: [word, amount, ..], .. } = self.b.body()[x.value];
-        let position = matches!(op, Op::LShr | Op::AShr).then(|| self.b.known(amount)).flatten();
+        let shift = self.b.body()[x.value];
+        let position = matches!(shift.op, Op::LShr | Op::AShr).then(|| self.b.known(shift.right())).flatten();
         let raised = match position {
-            Some(position) if position <= spare => self.b.op_imm(Op::Shl, word, spare - position),
+            Some(position) if position <= spare => self.b.op_imm(Op::Shl, shift.left(), spare - position),
             _ => self.b.op_imm(Op::Shl, x.value, spare),
         };
         self.b.op_imm(Op::AShr, raised, spare)

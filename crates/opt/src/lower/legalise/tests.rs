@@ -4,7 +4,15 @@ use wavesmith_ir::{Aliasing, AtomicOp, Builtin, Flags, Region, Space, float_bits
 use super::*;
 
 const NUMBERS: [Ty; 7] = [Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::F16, Ty::F32, Ty::F64];
-const ALL_NATIVE: Native = Native::X86_V4;
+const LIKE_AVX512: LegalOps = LegalOps {
+    rotate: true,
+    leading_zeros: true,
+    unsigned_conversions: true,
+    bit_functions: false,
+    scans: false,
+    float_atomics: true,
+    narrow_exchange: true,
+};
 const CASES: u32 = 512;
 
 struct Random(u64);
@@ -59,21 +67,19 @@ fn kernel(types: &[Ty], build: impl FnOnce(&mut Builder, &[Value]) -> Value) -> 
 }
 
 #[track_caller]
-fn legalised(function: &Function, native: &Native) -> Function {
-    let (mut function, builder) = (function.clone(), &mut Builder::default());
-    builder.begin(wavesmith_ir::Repertoire { rotates: native.rotate, estimates: false });
-    Analysed::lend(&mut function, |f| legalise(f, builder, native));
+fn legalised(function: &Function, ops: &LegalOps) -> Function {
+    let (mut function, builder) = (Analysed::new(function.clone()), &mut Builder::default());
+    builder.begin(wavesmith_ir::Repertoire { rotates: ops.rotate, estimates: false });
+    legalise(&mut function, builder, ops);
     // A later pass must not fold anything illegal back together.
-    Analysed::lend(&mut function, |f| crate::simplify(f, builder));
+    crate::simplify(&mut function, builder);
+    let mut function = function.into_function();
     Rewriter::run(&mut function.body, builder, |rewriter, at| rewriter.copy(at));
     let body = &function.body;
     for inst in &body.insts {
         let has_wide = inst.ty == Ty::I64 || body.uses(inst).iter().any(|&used| body.ty(used) == Ty::I64);
         let carries = inst.op.is_access() || matches!(inst.op, Op::Const | Op::Pair | Op::Low | Op::High | Op::Bitcast);
-        assert!(
-            !is_narrow(inst.ty) && (carries || !has_wide) && !is_missing(body, inst, native),
-            "{inst:?}\n{function}"
-        );
+        assert!(!is_narrow(inst.ty) && (carries || !has_wide) && !is_missing(body, inst, ops), "{inst:?}\n{function}");
     }
     function
 }
@@ -85,7 +91,7 @@ fn words(cases: impl Iterator<Item = [u64; 4]>) -> Vec<u32> {
 #[track_caller]
 fn check_on(function: &Function, input: &[u32]) {
     let expected = run_words(function, [1; 3], &[input]).remove(0);
-    let variants = [Native::default(), ALL_NATIVE].map(|native| legalised(function, &native));
+    let variants = [LegalOps::default(), LIKE_AVX512].map(|ops| legalised(function, &ops));
     for legal in variants.iter().take(if variants[0] == variants[1] { 1 } else { 2 }) {
         let actual = run_words(legal, [1; 3], &[input]).remove(0);
         for (actual, expected) in actual.chunks(8).zip(expected.chunks(8)) {
@@ -222,7 +228,7 @@ fn a_narrow_atomic_reaches_the_end_of_an_odd_buffer() {
     let text =
         "workgroup 4\nregion @b = buffer 0\n%i = builtin local_x\n%at = shl %i, 1\n%old = atomic add @b[%at], 257:i16";
     let mut memory = vec![vec![1, 2, 3, 4, 5, 6, 7u8]];
-    let function = legalised(&text.parse().unwrap(), &ALL_NATIVE);
+    let function = legalised(&text.parse().unwrap(), &LIKE_AVX512);
     wavesmith_interp::run(&function, wavesmith_interp::Dispatch::new([1; 3]), &mut memory).unwrap();
     assert_eq!(memory[0], [2, 3, 4, 5, 6, 7, 7]);
 }
@@ -238,7 +244,7 @@ fn loads_extend_for_free() {
         let (signed, unsigned) = (b.resize(Ty::I32, x[0], true), b.resize(Ty::I32, x[1], false));
         b.add(signed, unsigned)
     });
-    let legal = legalised(&function, &ALL_NATIVE);
+    let legal = legalised(&function, &LIKE_AVX512);
     assert_eq!([Op::And, Op::AShr].map(|op| count(&legal, op)), [0, 0]);
 }
 
@@ -253,7 +259,7 @@ fn a_signed_field_takes_two_shifts() {
         });
         check(&function, &[Ty::I32], random);
         if position.is_multiple_of(8) {
-            assert_eq!(count(&legalised(&function, &ALL_NATIVE), Op::LShr), 0);
+            assert_eq!(count(&legalised(&function, &LIKE_AVX512), Op::LShr), 0);
         }
     }
 }
@@ -267,11 +273,11 @@ fn exact_half_operations_stay_in_f32() {
         let negated = b.fneg(larger);
         b.convert(Op::FToS, Ty::I32, negated)
     });
-    assert_eq!(count(&legalised(&function, &ALL_NATIVE), Op::HalfToFloat), 1);
+    assert_eq!(count(&legalised(&function, &LIKE_AVX512), Op::HalfToFloat), 1);
 }
 
 #[test]
 fn legal_code_is_left_alone() {
-    let mut function = kernel(&[Ty::I32], |b, x| b.op_imm(Op::Rotl, x[0], 8));
-    assert!(!Analysed::lend(&mut function, |f| legalise(f, &mut Builder::default(), &Native::default())));
+    let mut function = Analysed::new(kernel(&[Ty::I32], |b, x| b.op_imm(Op::Rotl, x[0], 8)));
+    assert!(!legalise(&mut function, &mut Builder::default(), &LegalOps::default()));
 }

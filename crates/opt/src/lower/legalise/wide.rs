@@ -1,40 +1,40 @@
-//! i64 arithmetic on i32 halves. The builder sees through each `Pair`, so only those that memory needs stay alive.
+//! i64 arithmetic on i32 words. The builder sees through each `Pair`, so only those that memory needs stay alive.
 
 use wavesmith_ir::{Op, Value};
 
 use super::{Carried, Legal};
 
-/// The low half, then the high one.
-pub(super) type Halves = [Value; 2];
+/// The low word, then the high one.
+pub(super) type Words = [Value; 2];
 
 impl Legal<'_> {
-    pub(super) fn halves(&mut self, x: Value) -> Halves {
-        [Op::Low, Op::High].map(|half| self.b.op(half, &[x]))
+    pub(super) fn words(&mut self, x: Value) -> Words {
+        [Op::Low, Op::High].map(|word| self.b.op(word, &[x]))
     }
 
-    pub(super) fn pair(&mut self, halves: Halves) -> Value {
-        self.b.op(Op::Pair, &halves)
+    pub(super) fn pair(&mut self, words: Words) -> Value {
+        self.b.op(Op::Pair, &words)
     }
 
-    pub(super) fn choose(&mut self, condition: Value, x: Halves, y: Halves) -> Halves {
-        [0, 1].map(|half| self.b.select(condition, x[half], y[half]))
+    pub(super) fn choose(&mut self, condition: Value, x: Words, y: Words) -> Words {
+        [0, 1].map(|word| self.b.select(condition, x[word], y[word]))
     }
 
-    pub(super) fn bitwise(&mut self, op: Op, x: Halves, y: Halves) -> Halves {
-        [0, 1].map(|half| self.b.op(op, &[x[half], y[half]]))
+    pub(super) fn bitwise(&mut self, op: Op, x: Words, y: Words) -> Words {
+        [0, 1].map(|word| self.b.op(op, &[x[word], y[word]]))
     }
 
-    pub(super) fn widen(&mut self, low: Value) -> Halves {
+    pub(super) fn widen(&mut self, low: Value) -> Words {
         [low, self.b.i32(0)]
     }
 
     pub(super) fn wide_operation(&mut self, op: Op, x: Value, y: Carried) -> Value {
-        let x = self.halves(x);
+        let x = self.words(x);
         let result = match op {
             Op::Popcount | Op::Clz | Op::Ctz | Op::BitReverse => self.wide_bit_function(op, x),
             Op::Shl | Op::LShr | Op::AShr | Op::Rotl => self.wide_shift(op, x, y.value),
             _ => {
-                let y = self.halves(y.value);
+                let y = self.words(y.value);
                 if op.is_comparison() {
                     return self.compare(op, x, y);
                 }
@@ -44,7 +44,7 @@ impl Legal<'_> {
         self.pair(result)
     }
 
-    fn wide_binary(&mut self, op: Op, x: Halves, y: Halves) -> Halves {
+    fn wide_binary(&mut self, op: Op, x: Words, y: Words) -> Words {
         match op {
             Op::Add => self.wide_add(x, y),
             Op::Sub => self.wide_sub(x, y),
@@ -59,7 +59,7 @@ impl Legal<'_> {
         }
     }
 
-    pub(super) fn compare(&mut self, op: Op, x: Halves, y: Halves) -> Value {
+    pub(super) fn compare(&mut self, op: Op, x: Words, y: Words) -> Value {
         let (on_low, on_high) = match op {
             Op::Eq | Op::Ne => {
                 let results = self.bitwise(op, x, y);
@@ -75,32 +75,32 @@ impl Legal<'_> {
         self.b.or(high, by_low)
     }
 
-    pub(super) fn wide_add(&mut self, x: Halves, y: Halves) -> Halves {
+    pub(super) fn wide_add(&mut self, x: Words, y: Words) -> Words {
         let [low, high] = self.bitwise(Op::Add, x, y);
         let carries = self.b.op(Op::ULt, &[low, y[0]]);
         [low, self.step_if(carries, high, Op::Add)]
     }
 
-    pub(super) fn wide_sub(&mut self, x: Halves, y: Halves) -> Halves {
+    pub(super) fn wide_sub(&mut self, x: Words, y: Words) -> Words {
         let [low, high] = self.bitwise(Op::Sub, x, y);
         let borrows = self.b.op(Op::ULt, &[x[0], y[0]]);
         [low, self.step_if(borrows, high, Op::Sub)]
     }
 
     /// The whole product of two unsigned i32.
-    fn product(&mut self, x: Value, y: Value) -> Halves {
+    fn product(&mut self, x: Value, y: Value) -> Words {
         [Op::Mul, Op::UMulHi].map(|op| self.b.op(op, &[x, y]))
     }
 
-    fn is_sign_extended(&self, [low, high]: Halves) -> bool {
+    fn is_sign_extended(&self, [low, high]: Words) -> bool {
         if let (Some(low), Some(high)) = (self.b.known(low), self.b.known(high)) {
             return high as i32 == low as i32 >> 31;
         }
         let high = &self.b.body()[high];
-        high.op == Op::AShr && high.args[0] == low && self.b.known(high.args[1]) == Some(31)
+        high.op == Op::AShr && high.left() == low && self.b.known(high.right()) == Some(31)
     }
 
-    pub(super) fn wide_mul(&mut self, x: Halves, y: Halves) -> Halves {
+    pub(super) fn wide_mul(&mut self, x: Words, y: Words) -> Words {
         if self.is_sign_extended(x) && self.is_sign_extended(y) {
             return [Op::Mul, Op::SMulHi].map(|op| self.b.op(op, &[x[0], y[0]]));
         }
@@ -110,12 +110,12 @@ impl Legal<'_> {
     }
 
     /// `x * y + z` for three unsigned i32, which can't overflow.
-    fn product_plus(&mut self, x: Value, y: Value, z: Value) -> Halves {
+    fn product_plus(&mut self, x: Value, y: Value, z: Value) -> Words {
         let (product, z) = (self.product(x, y), self.widen(z));
         self.wide_add(product, z)
     }
 
-    fn wide_mul_high(&mut self, x: Halves, y: Halves, signed: bool) -> Halves {
+    fn wide_mul_high(&mut self, x: Words, y: Words, signed: bool) -> Words {
         let lowest = self.b.op(Op::UMulHi, &[x[0], y[0]]);
         let first = self.product_plus(x[1], y[0], lowest);
         let second = self.product_plus(x[0], y[1], first[0]);
@@ -140,7 +140,7 @@ impl Legal<'_> {
         self.b.or(kept, filled)
     }
 
-    fn wide_shift(&mut self, op: Op, [low, high]: Halves, amount: Value) -> Halves {
+    fn wide_shift(&mut self, op: Op, [low, high]: Words, amount: Value) -> Words {
         let whole = self.b.op_imm(Op::And, amount, 32);
         let (is_far, zero) = (self.b.op_imm(Op::Ne, whole, 0), self.b.i32(0));
         match op {
@@ -160,8 +160,8 @@ impl Legal<'_> {
         }
     }
 
-    fn wide_bit_function(&mut self, op: Op, x: Halves) -> Halves {
-        let [low, high] = x.map(|half| self.bit_function(op, half));
+    fn wide_bit_function(&mut self, op: Op, x: Words) -> Words {
+        let [low, high] = x.map(|word| self.bit_function(op, word));
         let sum = self.b.add(low, high);
         let count = match op {
             Op::BitReverse => return [high, low],

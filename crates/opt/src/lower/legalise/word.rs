@@ -27,9 +27,9 @@ impl Legal<'_> {
     /// `Popcount`, `Clz`, `Ctz` or `BitReverse`.
     pub(crate) fn bit_function(&mut self, op: Op, x: Value) -> Value {
         match op {
-            Op::Popcount | Op::Ctz | Op::BitReverse if self.native.bit_functions => self.b.op(op, &[x]),
+            Op::Popcount | Op::Ctz | Op::BitReverse if self.ops.bit_functions => self.b.op(op, &[x]),
             Op::Popcount => self.popcount(x),
-            Op::Clz if self.native.leading_zeros => self.b.op(op, &[x]),
+            Op::Clz if self.ops.leading_zeros => self.b.op(op, &[x]),
             Op::Clz => self.leading_zeros(x),
             Op::Ctz => self.trailing_zeros(x),
             Op::BitReverse => self.reverse(x),
@@ -95,7 +95,7 @@ impl Legal<'_> {
     }
 
     pub(crate) fn word_to_float(&mut self, ty: Ty, x: Value, signed: bool) -> Value {
-        if signed || self.native.unsigned_conversions {
+        if signed || self.ops.unsigned_conversions {
             return self.b.convert(if signed { Op::SToF } else { Op::UToF }, ty, x);
         }
         if ty == Ty::F64 {
@@ -110,7 +110,7 @@ impl Legal<'_> {
     }
 
     pub(crate) fn float_to_word(&mut self, x: Value, signed: bool) -> Value {
-        if signed || self.native.unsigned_conversions {
+        if signed || self.ops.unsigned_conversions {
             return self.b.convert(if signed { Op::FToS } else { Op::FToU }, Ty::I32, x);
         }
         let limit = self.b.float(self.b.ty(x), TOP_BIT as f64);

@@ -6,13 +6,15 @@ use wavesmith_ir::{Body, Inst, Op, Ty, Value};
 /// How far a condition is taken apart into the operands of `and` and `or`.
 const MAX_DEPTH: u32 = 3;
 
-/// A question that a boolean answers. A boolean and its complement share one.
+/// A comparison and its operands, or `Copy` and any other boolean twice. A boolean and its complement have the same
+/// one, so learning either decides both.
 pub type Question = (Op, Value, Value);
 
 /// The question behind a boolean, and the answer for which the boolean is true.
 pub fn question(body: &Body, value: Value) -> (Question, bool) {
     let inst = &body[value];
-    let [a, b, ..] = inst.args;
+    let itself = ((Op::Copy, value, value), true);
+    let &[a, b] = inst.operands() else { return itself };
     match inst.op {
         Op::Eq | Op::FEq | Op::ULt | Op::SLt => ((inst.op, a, b), true),
         Op::Ne => ((Op::Eq, a, b), false),
@@ -20,7 +22,7 @@ pub fn question(body: &Body, value: Value) -> (Question, bool) {
         Op::ULe => ((Op::ULt, b, a), false),
         Op::SLe => ((Op::SLt, b, a), false),
         Op::Xor if body.constant(b) == Some(1) => ((Op::Copy, a, a), false),
-        _ => ((Op::Copy, value, value), true),
+        _ => itself,
     }
 }
 
@@ -44,12 +46,12 @@ pub fn any_known(body: &Body) -> bool {
             Op::Block | Op::Loop => marks.push(conditions.mark()),
             Op::If => {
                 marks.push(conditions.mark());
-                conditions.learn(body, inst.args[0], true);
+                conditions.learn(body, inst.condition(), true);
             }
             Op::End | Op::Continue => {
                 conditions.forget_since(marks.pop().unwrap_or(0));
                 if body[inst.partner()].op == Op::If {
-                    conditions.learn(body, body[inst.partner()].args[0], false);
+                    conditions.learn(body, body[inst.partner()].condition(), false);
                 }
             }
             _ => {}

@@ -6,7 +6,6 @@
 use wavesmith_ir::{Body, Builder, Class, LoopHint, Op, Rewriter, Ty, Value, Values};
 
 use super::conditions::question;
-
 use crate::Analysed;
 
 /// The most instructions that are worth building twice.
@@ -70,7 +69,7 @@ fn head_end(body: &Body, marker: Value) -> Option<Value> {
     let first = body.params(marker).last().filter(|_| body.params(marker).any(is_flag))?.next();
     let tests_flag = |at: Value| {
         matches!(body[at].op, Op::If | Op::Select)
-            && matches!(question(body, body[at].args[0]), ((Op::Copy, tested, _), _) if is_flag(tested))
+            && matches!(question(body, body[at].condition()), ((Op::Copy, tested, _), _) if is_flag(tested))
     };
     let mut end = None;
     for at in top_level(body, marker).filter(|&at| body[at].op != Op::Param) {

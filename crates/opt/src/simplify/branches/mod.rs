@@ -17,10 +17,9 @@ mod threading;
 
 use wavesmith_ir::{Body, Builder, Label, Op, Rewriter, Ty, Value, Values};
 
+use self::conditions::Conditions;
+use self::plan::{Plan, Treatment};
 use crate::Analysed;
-
-use conditions::Conditions;
-use plan::{Plan, Treatment};
 
 /// What [`branches`] may assume about the target.
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +86,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Writes one instruction, and returns where to go on. `End`s are never reached: the break before each deals with it.
+    /// Writes one instruction, and returns where to go on. It never meets an `End`: the break before deals with that.
     fn step(&mut self, at: Value) -> Option<Value> {
         let inst = self.rewriter.old[at];
         match inst.op {
@@ -159,7 +158,7 @@ impl Writer<'_> {
     fn test(&mut self, at: Value) -> Value {
         let inst = self.rewriter.old[at];
         let (inside, after) = (at.next(), inst.partner().next());
-        let condition = self.rewriter.get(inst.args[0]);
+        let condition = self.rewriter.get(inst.condition());
         if let Some(holds) = self.conditions.get(self.rewriter.new.body(), condition) {
             return if holds { inside } else { after };
         }
@@ -228,7 +227,7 @@ impl Writer<'_> {
         self.close(&[])
     }
 
-    /// Closes constructs until control can go on. If the innermost is a loop and its end is reachable, it passes `next`.
+    /// Closes constructs until control can go on. `next` is for the back edge, if the innermost is a loop.
     fn close(&mut self, next: &[Value]) -> Option<Value> {
         loop {
             let Frame { marker, kind, known_before } = self.frames.pop()?;

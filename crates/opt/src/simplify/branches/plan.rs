@@ -3,7 +3,7 @@
 use wavesmith_ir::{Body, Class, Flags, Function, Inst, Op, Space, Value, ValueMap};
 
 use super::BranchPolicy;
-use super::threading::{following, next_break};
+use super::threading::{Reach, following, next_break};
 
 /// The most work, selects included, that is done on both sides of an `if` instead of branching.
 const MAX_SPECULATED: u32 = 16;
@@ -12,7 +12,14 @@ const MAX_THREADED: u8 = 24;
 /// The cost of what must not run unless control reaches it.
 const PINNED: u32 = u32::MAX;
 
-/// The notes on one control instruction. What they mean depends on its kind; see the accessors.
+/// Two values for each control instruction, which keeps the table small:
+///
+/// | On a | First | Second |
+/// |---|---|---|
+/// | `Break` | The break that takes over from it | The block that it leaves in the end |
+/// | `Block` | Its first break | The construct directly around its last break |
+/// | `If` | Itself for a select, or the block for an inversion | The end of an inverted sequence |
+/// | Closer | The construct around the one that it closes | |
 #[derive(Clone, Copy)]
 struct Note(Value, Value);
 
@@ -57,7 +64,7 @@ impl Plan {
     pub fn changes_control(&self, body: &Body) -> bool {
         body.iter().any(|(at, inst)| match inst.op {
             Op::Break => self.next_break(at).is_some(),
-            Op::If => self.treatment(at) != Treatment::Keep || body.constant(inst.args[0]).is_some(),
+            Op::If => self.treatment(at) != Treatment::Keep || body.constant(inst.condition()).is_some(),
             Op::Block => !following(body, at).is_some_and(|first| {
                 matches!(body[first].op, Op::Block | Op::If | Op::Loop) && self.first_break(at) < body[first].partner()
             }),
@@ -104,10 +111,10 @@ impl Plan {
                 Op::Break if loops.last().is_some_and(|&inner| inner > inst.partner()) => self.notes[at].1 = at,
                 Op::End if body[inst.partner()].op == Op::Block => {
                     // A condition that costs little is better computed than branched on.
-                    let through_test = last_pinned > inst.partner();
+                    let reach = if last_pinned > inst.partner() { Reach::ThroughTest } else { Reach::Adjacent };
                     for branch in body.breaks(inst.partner()) {
                         if self.notes[branch].1 != branch {
-                            self.notes[branch].0 = next_break(body, branch, through_test).unwrap_or(Value::NONE);
+                            self.notes[branch].0 = next_break(body, branch, reach).unwrap_or(Value::NONE);
                         }
                     }
                 }
@@ -221,13 +228,13 @@ impl Plan {
 fn speculation_cost(function: &Function, policy: &BranchPolicy, inst: &Inst) -> u32 {
     let body = &function.body;
     match inst.op {
-        Op::UDiv | Op::SDiv | Op::URem | Op::SRem if body.constant(inst.args[1]).is_none() => MAX_SPECULATED,
+        Op::UDiv | Op::SDiv | Op::URem | Op::SRem if body.constant(inst.right()).is_none() => MAX_SPECULATED,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FDiv | Op::Sqrt | Op::Rsqrt => 6,
         Op::Builtin | Op::Bitcast | Op::Copy => 0,
         // A load from a fixed place is one scalar load. Any other may be a gather, or guarded for a reason.
-        Op::Load if body.constant(inst.args[1]).is_some() && !inst.flags.has(Flags::VOLATILE) => {
+        Op::Load if body.constant(inst.offset()).is_some() && !inst.flags.has(Flags::VOLATILE) => {
             let Some(region) = body.region_of(inst).map(|region| &function.regions[region]) else { return PINNED };
-            let start = inst.displacement().wrapping_add(body[inst.args[1]].bits() as u32);
+            let start = inst.displacement().wrapping_add(body[inst.offset()].bits() as u32);
             let is_inside = u64::from(start) + u64::from(inst.ty.bytes()) <= region.size.into();
             match region.space {
                 Space::Buffer { .. } if policy.checked_bounds => 3,

@@ -7,22 +7,28 @@ use super::conditions::question;
 /// How many more values a threaded break may carry: each is a blend where lanes part.
 const MAX_EXTRA_ARGUMENTS: usize = 2;
 
+/// Where the next break may stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Right after the block.
+    Adjacent,
+    /// Also in or after an `if` on a parameter to which the break passes a known boolean, as `&&` and `||` leave them.
+    ThroughTest,
+}
+
 /// The break that control is sure to take next after `branch`, with nothing done in between.
-///
-/// With `through_test`, it may lie in or after an `if` on a parameter to which `branch` passes a known boolean, as
-/// `&&` and `||` leave them.
-pub fn next_break(body: &Body, branch: Value, through_test: bool) -> Option<Value> {
+pub fn next_break(body: &Body, branch: Value, reach: Reach) -> Option<Value> {
     let block = body[branch].partner();
     let end = body[block].partner();
     let arguments = body.uses(&body[branch]);
     let mut at = following(body, Value(end.0 + arguments.len() as u32))?;
     let mut complement = None;
-    if through_test && body[at].op == Op::Xor {
+    if reach == Reach::ThroughTest && body[at].op == Op::Xor {
         complement = Some(at);
         at = following(body, at)?;
     }
-    if through_test && body[at].op == Op::If {
-        let condition = body[at].args[0];
+    if reach == Reach::ThroughTest && body[at].op == Op::If {
+        let condition = body[at].condition();
         let ((Op::Copy, param, _), when) = question(body, condition) else { return None };
         if body[param].op != Op::Param || body.owner(param) != end {
             return None;
@@ -53,6 +59,6 @@ fn known_at(body: &Body, branch: Value, value: Value) -> Option<bool> {
     if body[test].op != Op::If {
         return None;
     }
-    let ((tested, tested_when), (asked, when)) = (question(body, body[test].args[0]), question(body, value));
+    let ((tested, tested_when), (asked, when)) = (question(body, body[test].condition()), question(body, value));
     (tested == asked).then_some((holds == tested_when) == when)
 }

@@ -9,7 +9,7 @@ const MAX_TRIPS: u32 = 64;
 
 /// Whether the loop itself repeats only finitely often; loops inside it are judged by themselves.
 pub fn is_finite(body: &Body, marker: Value) -> bool {
-    exits(body, marker).any(|exit| counter_gets_there(body, marker, body[exit].args[0]))
+    exits(body, marker).any(|exit| counter_gets_there(body, marker, body[exit].condition()))
         || trip_count(body, marker, MAX_TRIPS, |outside| body.constant(outside)).is_some()
 }
 
@@ -19,7 +19,7 @@ fn counter_gets_there(body: &Body, marker: Value, condition: Value) -> bool {
     if !matches!(inst.op, Op::Eq | Op::ULe | Op::SLe) {
         return false;
     }
-    let [a, b, ..] = inst.args;
+    let [a, b] = inst.sides();
     let is_fixed = |value: Value| value < marker || body[value].op == Op::Const;
     // With an odd step a counter takes every value, the bound among them.
     let meets = |counter, bound| is_fixed(bound) && step(body, marker, counter).is_some_and(|step| step % 2 == 1);

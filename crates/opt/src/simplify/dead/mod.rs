@@ -146,7 +146,7 @@ fn sweep(body: &mut Body, builder: &mut Builder, live: &ValueMap<bool>, same: &V
             }
             Op::Block | Op::End => rewriter.copy(at),
             Op::If => {
-                let condition = rewriter.get(same[inst.args[0]]);
+                let condition = rewriter.get(same[inst.condition()]);
                 rewriter.new.begin_if(condition);
             }
             Op::Break => {

@@ -14,10 +14,10 @@
 
 mod refusals;
 
-pub use refusals::{Refusal, Unfused, unfused};
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Builder, Flags, Inst, Op, Rewriter, Ty, Value, ValueMap};
 
+pub use self::refusals::{Refusal, Unfused, unfused};
 use crate::Analysed;
 
 /// Which multiply-adds a target has, and how eagerly to use them.
@@ -150,21 +150,23 @@ impl<'a> Planner<'a> {
         let mut chain = SmallVec::new();
         loop {
             chain.push(core);
-            let Inst { op, ty, args: [source, ..], .. } = self.body[core];
-            match op {
+            let inst = &self.body[core];
+            match inst.op {
                 _ if chain.len() == chain.inline_size() => break,
                 Op::FNeg => negated = !negated,
-                Op::FConvert if ty == wide && self.policy.absorbed.contains(&(self.body.ty(source), wide)) => {}
+                Op::FConvert
+                    if inst.ty == wide && self.policy.absorbed.contains(&(self.body.ty(inst.input()), wide)) => {}
                 _ => break,
             }
-            core = source;
+            core = inst.input();
         }
         Term { core, negated, chain }
     }
 
     /// The two terms that `root` adds.
     fn terms(&self, root: Value) -> [Term; 2] {
-        let Inst { op, ty, args: [a, b, ..], .. } = self.body[root];
+        let Inst { op, ty, .. } = self.body[root];
+        let [a, b] = self.body[root].sides();
         [self.term(a, false, ty), self.term(b, op == Op::FSub, ty)]
     }
 
@@ -185,7 +187,7 @@ impl<'a> Planner<'a> {
             return None;
         }
         let op = self.form(sum.ty, sum.flags & multiply.flags, multiply.ty != sum.ty)?;
-        Some(Product { op, factors: [multiply.args[0], multiply.args[1]], negated: term.negated })
+        Some(Product { op, factors: multiply.sides(), negated: term.negated })
     }
 
     fn count_fusable_uses(&mut self, root: Value, in_loop: Value) {
@@ -217,7 +219,7 @@ impl<'a> Planner<'a> {
 
     /// The operand of `root` on the side opposite to `side`, and whether it is subtracted.
     fn addend(&self, root: Value, side: usize) -> (Value, bool) {
-        (self.body[root].args[1 - side], side == 0 && self.body[root].op == Op::FSub)
+        (self.body[root].sides()[1 - side], side == 0 && self.body[root].op == Op::FSub)
     }
 
     fn direct(&self, root: Value, in_loop: Value) -> Option<Plan> {
@@ -238,10 +240,10 @@ impl<'a> Planner<'a> {
 
     /// `value` as one multiply-add, whether it was written as one or is about to become one.
     fn multiply_add(&self, value: Value) -> Option<Plan> {
-        let Inst { op, flags, args: [x, y, addend, _], .. } = self.body[value];
+        let inst @ Inst { op, flags, .. } = self.body[value];
         if matches!(op, Op::Fma | Op::Mad) {
-            let outer = Product { op, factors: [x, y], negated: false };
-            return Some(Plan { outer, inner: None, addend, subtracts: false, flags });
+            let outer = Product { op, factors: inst.sides(), negated: false };
+            return Some(Plan { outer, inner: None, addend: inst.addend(), subtracts: false, flags });
         }
         let position = self.plans.binary_search_by_key(&value, |&(root, _)| root).ok()?;
         Some(self.plans[position].1).filter(|plan| plan.inner.is_none())

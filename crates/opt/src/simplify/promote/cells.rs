@@ -12,6 +12,14 @@ const MAX_CHOICES: u32 = 8;
 
 const IN_MEMORY: u32 = u32::MAX;
 
+/// The offsets at which a region may be accessed and still be promoted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Offsets {
+    Constant,
+    /// Variable ones become selects, if the region is small.
+    Any,
+}
+
 /// A load or store of a promoted region. It touches one cell, none if it is out of range, or, if `indexed`, any one
 /// of several.
 pub struct Access {
@@ -50,7 +58,7 @@ pub struct Cells {
 
 impl Cells {
     /// `None` if there is nothing to promote.
-    pub fn choose(function: &Function, allow_indexed: bool) -> Option<Cells> {
+    pub fn choose(function: &Function, offsets: Offsets) -> Option<Cells> {
         let is_candidate = |region: &wavesmith_ir::Region| {
             region.space == Space::Private && region.size <= MAX_REGION_CELLS * CELL_BYTES
         };
@@ -66,7 +74,7 @@ impl Cells {
                 continue;
             };
             match describe(body, at, region, function.regions[region].size) {
-                Some(access) if allow_indexed || !access.indexed => accesses.push(access),
+                Some(access) if offsets == Offsets::Any || !access.indexed => accesses.push(access),
                 _ => region_starts[region] = IN_MEMORY,
             }
         }
@@ -120,7 +128,7 @@ fn describe(body: &Body, at: Value, region: usize, size: u32) -> Option<Access> 
         return None;
     }
     let last_start = size.checked_sub(body.accessed_ty(inst).bytes());
-    let constant = body.constant(inst.args[1]);
+    let constant = body.constant(inst.offset());
     let (first, step, count) = match constant {
         Some(offset) => {
             let first = inst.displacement().wrapping_add(offset as u32);
@@ -128,7 +136,7 @@ fn describe(body: &Body, at: Value, region: usize, size: u32) -> Option<Access> 
         }
         None if size > MAX_INDEXED_CELLS * CELL_BYTES => return None,
         None => {
-            let step = CELL_BYTES.max(1 << trailing_zeros(body, inst.args[1], 3).min(16));
+            let step = CELL_BYTES.max(1 << trailing_zeros(body, inst.offset(), 3).min(16));
             let first = inst.displacement() % step;
             (first, step, last_start.and_then(|last| last.checked_sub(first)).map_or(0, |span| span / step + 1))
         }
@@ -148,14 +156,14 @@ fn describe(body: &Body, at: Value, region: usize, size: u32) -> Option<Access> 
 /// How many low bits of an offset are plainly zero.
 fn trailing_zeros(body: &Body, value: Value, depth: u32) -> u32 {
     let inst: &Inst = &body[value];
-    let of = |operand: usize| trailing_zeros(body, inst.args[operand], depth - 1);
+    let of = |operand: Value| trailing_zeros(body, operand, depth - 1);
     match inst.op {
         Op::Const => (inst.bits() as u32).trailing_zeros(),
         _ if depth == 0 => 0,
-        Op::Shl => of(0) + body.constant(inst.args[1]).map_or(0, |amount| amount as u32 % 32),
-        Op::Mul => of(0) + of(1),
-        Op::And => of(0).max(of(1)),
-        Op::Add | Op::Sub | Op::Or | Op::UMin => of(0).min(of(1)),
+        Op::Shl => of(inst.left()) + body.constant(inst.right()).map_or(0, |amount| amount as u32 % 32),
+        Op::Mul => of(inst.left()) + of(inst.right()),
+        Op::And => of(inst.left()).max(of(inst.right())),
+        Op::Add | Op::Sub | Op::Or | Op::UMin => of(inst.left()).min(of(inst.right())),
         _ => 0,
     }
 }

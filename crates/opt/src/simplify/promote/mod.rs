@@ -9,30 +9,29 @@ mod tables;
 
 use wavesmith_ir::{Builder, LoopHint, Op, Rewriter, Ty, Value};
 
+use self::cells::{Access, CELL_BYTES, Cells, Offsets};
+use self::reaching::{Definition, Reaching};
 use crate::Analysed;
-
-use cells::{Access, CELL_BYTES, Cells};
-use reaching::{Definition, Reaching};
 
 /// Promotes each private region that is accessed only at constant offsets.
 pub fn promote(function: &mut Analysed, builder: &mut Builder) -> bool {
-    promote_cells(function, builder, false)
+    promote_cells(function, builder, Offsets::Constant)
 }
 
 /// Like [`promote`], but also turns variable indices into small arrays into selects, and arrays that hold only
 /// constants into tables. Best run after unrolling, which makes many indices constant.
 pub fn promote_indexed(function: &mut Analysed, builder: &mut Builder) -> bool {
-    let promoted = promote_cells(function, builder, true);
+    let promoted = promote_cells(function, builder, Offsets::Any);
     // Promotion can make another region's offsets constant.
     if promoted {
-        promote_cells(function, builder, true);
+        promote_cells(function, builder, Offsets::Any);
     }
     tables::share_constant_arrays(function) | promoted
 }
 
-fn promote_cells(function: &mut Analysed, builder: &mut Builder, allow_indexed: bool) -> bool {
-    let Some(cells) = Cells::choose(function, allow_indexed) else { return false };
-    let Some(reaching) = Reaching::find(&function.body, &cells) else { return false };
+fn promote_cells(function: &mut Analysed, builder: &mut Builder, offsets: Offsets) -> bool {
+    let Some(cells) = Cells::choose(function, offsets) else { return false };
+    let Some(reaching) = Reaching::find(function, &cells) else { return false };
     let mut promoter = Promoter {
         values: vec![Value::NONE; reaching.definitions()],
         cells: &cells,
@@ -122,7 +121,7 @@ impl Promoter<'_> {
     /// Whether an access with a variable offset touches `cell`.
     fn hits(&self, rewriter: &mut Rewriter, access: &Access, cell: u32) -> Value {
         let inst = rewriter.old[access.at];
-        let offset = rewriter.get(inst.args[1]);
+        let offset = rewriter.get(inst.offset());
         let wanted = ((cell - access.region_start) * CELL_BYTES).wrapping_sub(inst.displacement());
         rewriter.new.op_imm(Op::Eq, offset, wanted.into())
     }
@@ -144,7 +143,7 @@ impl Promoter<'_> {
     }
 
     fn store(&mut self, rewriter: &mut Rewriter, access: &Access) {
-        let stored = rewriter.get(rewriter.old[access.at].args[2]);
+        let stored = rewriter.get(rewriter.old[access.at].stored());
         for (touch, cell) in access.touches() {
             let mut value = rewriter.new.bitcast(self.cells.ty(cell), stored);
             if access.indexed {

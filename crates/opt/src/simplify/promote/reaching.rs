@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use wavesmith_ir::{Body, MAX_ARGUMENTS, Op, Value};
 
 use super::cells::Cells;
+use crate::Analysed;
 use crate::analysis::nest::Nest;
 
 /// A store to one cell, or a new parameter.
@@ -45,8 +46,9 @@ pub struct Reaching {
 
 impl Reaching {
     /// `None` if the branches would have too much to pass on.
-    pub fn find(body: &Body, cells: &Cells) -> Option<Reaching> {
-        let mut search = Search::new(body, cells);
+    pub fn find(function: &Analysed, cells: &Cells) -> Option<Reaching> {
+        let body = &function.body;
+        let mut search = Search::new(body, function.nest(), cells);
         let mut reads = vec![Definition::UNWRITTEN; cells.touches as usize];
         for access in cells.accesses.iter().filter(|access| access.indexed || body[access.at].op == Op::Load) {
             for (touch, cell) in access.touches() {
@@ -115,7 +117,7 @@ struct Store {
 
 struct Search<'a> {
     body: &'a Body,
-    nest: Nest,
+    nest: &'a Nest,
     /// Each cell's stores in order, from its entry in `first_store` to the next.
     stores: Vec<Store>,
     first_store: Vec<u32>,
@@ -125,7 +127,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(body: &'a Body, cells: &Cells) -> Self {
+    fn new(body: &'a Body, nest: &'a Nest, cells: &Cells) -> Self {
         let writes = || cells.accesses.iter().filter(|access| body[access.at].op == Op::Store);
         let mut first_store = vec![0; cells.len() + 1];
         for (_, cell) in writes().flat_map(|access| access.touches()) {
@@ -148,7 +150,7 @@ impl<'a> Search<'a> {
         }
         Search {
             body,
-            nest: Nest::new(body),
+            nest,
             stores,
             first_store,
             touches: cells.touches,

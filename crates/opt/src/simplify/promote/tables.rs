@@ -24,10 +24,10 @@ pub fn share_constant_arrays(function: &mut Analysed) -> bool {
         let Some(region) = body.region_of(inst) else { continue };
         let Some(bytes) = &mut tables[region] else { continue };
         let ty = body.accessed_ty(inst);
-        let fits = match (inst.op, body.constant(inst.args[1])) {
+        let fits = match (inst.op, body.constant(inst.offset())) {
             _ if ty == Ty::Bool => false,
             (Op::Load, _) => true,
-            (Op::Store, Some(offset)) => body.constant(inst.args[2]).is_some_and(|bits| {
+            (Op::Store, Some(offset)) => body.constant(inst.stored()).is_some_and(|bits| {
                 bytes.resize(regions[region].size as usize, None);
                 let start = inst.displacement().wrapping_add(offset as u32) as usize;
                 let place = bytes.get_mut(start..start + body.accessed_bytes(inst) as usize).unwrap_or_default();

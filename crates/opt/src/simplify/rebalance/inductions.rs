@@ -4,24 +4,27 @@
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Builder, Class, LoopHint, Op, Rewriter, Ty, Value, ValueMap};
 
-use crate::analysis::levels::Level;
+use crate::Uniformity;
 
 const MAX_STEPS: usize = 32;
 
 /// `Add` or `Sub`, and the amount.
 type Steps = SmallVec<[(Op, Value); 4]>;
 
-/// Splits the parameters under offsets whose steps are shared at least as widely as `step_level`. Returns the new
-/// body, if there were any.
+/// Splits the parameters under offsets whose steps are at least as uniform as `shared_by`. Returns the new body, if
+/// there were any.
 pub fn split_inductions(
     body: &Body,
     builder: &mut Builder,
-    levels: &ValueMap<Level>,
-    step_level: Level,
+    uniformity: &ValueMap<Uniformity>,
+    shared_by: Uniformity,
 ) -> Option<Body> {
     let is_candidate = |at: Value| {
         let is_carried = body[at].op == Op::Param && body[body.owner(at)].op == Op::Loop;
-        is_carried && body.ty(at) == Ty::I32 && levels[at] > step_level && steps(body, levels, step_level, at).is_some()
+        is_carried
+            && body.ty(at) == Ty::I32
+            && uniformity[at] > shared_by
+            && steps(body, uniformity, shared_by, at).is_some()
     };
     if !body.values().any(is_candidate) {
         return None;
@@ -33,7 +36,7 @@ pub fn split_inductions(
     for (at, inst) in body.iter() {
         is_split[at] = feeds_offset[at] && is_candidate(at) && body.incoming(at).take(1).all(|first| from_ids[first]);
         let computed = inst.op.class() == Class::Pure && inst.operands().iter().all(|&operand| from_ids[operand]);
-        from_ids[at] = computed || is_split[at] || levels[at] < Level::Lane;
+        from_ids[at] = computed || is_split[at] || uniformity[at] < Uniformity::Lane;
     }
     if !is_split.0.contains(&true) {
         return None;
@@ -62,7 +65,7 @@ pub fn split_inductions(
                     next.iter_mut().zip(old.params(inst.partner())).filter(|&(_, param)| is_split[param])
                 {
                     *next = counters[param];
-                    for (op, amount) in steps(old, levels, step_level, param).into_iter().flatten() {
+                    for (op, amount) in steps(old, uniformity, shared_by, param).into_iter().flatten() {
                         let amount = rewriter.get(amount);
                         *next = rewriter.new.op(op, &[*next, amount]);
                     }
@@ -82,7 +85,7 @@ fn feeding_offsets(body: &Body) -> ValueMap<bool> {
     let mut marked = ValueMap::new(body, false);
     for (at, inst) in body.iter().rev() {
         if inst.op.is_access() {
-            marked[inst.args[1]] = true;
+            marked[inst.offset()] = true;
         } else if marked[at] && inst.op == Op::Param && body[body.owner(at)].op == Op::Loop {
             body.incoming(at).take(1).for_each(|first| marked[first] = true);
         } else if marked[at] && inst.op.class() == Class::Pure {
@@ -93,14 +96,14 @@ fn feeding_offsets(body: &Body) -> ValueMap<bool> {
 }
 
 /// The uniform steps that lead from a loop's parameter to its next value, if there are no others.
-fn steps(body: &Body, levels: &ValueMap<Level>, step_level: Level, param: Value) -> Option<Steps> {
+fn steps(body: &Body, uniformity: &ValueMap<Uniformity>, shared_by: Uniformity, param: Value) -> Option<Steps> {
     let mut steps = Steps::new();
     let mut value = body.incoming(param).last()?;
     while value != param && steps.len() < MAX_STEPS {
-        let (op, [a, b, ..]) = (body[value].op, body[value].args);
+        let (op, &[a, b]) = (body[value].op, body[value].operands()) else { return None };
         let (rest, amount) = match op {
-            Op::Add | Op::Sub if levels[b] <= step_level => (a, b),
-            Op::Add if levels[a] <= step_level => (b, a),
+            Op::Add | Op::Sub if uniformity[b] <= shared_by => (a, b),
+            Op::Add if uniformity[a] <= shared_by => (b, a),
             _ => return None,
         };
         steps.push((op, amount));

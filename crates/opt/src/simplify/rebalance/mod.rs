@@ -11,11 +11,9 @@ mod sums;
 use smallvec::SmallVec;
 use wavesmith_ir::{Builder, Op, Rewriter, Value};
 
-use crate::Analysed;
-
 pub use self::inductions::split_inductions;
 use self::sums::{NO_FACTORS, Sums, Term};
-use crate::analysis::levels::Level;
+use crate::{Analysed, Uniformity};
 
 /// How far back to look for the same sum. Building it again gives the same value, only more slowly.
 const RECENT_SUMS: usize = 8;
@@ -23,10 +21,10 @@ const RECENT_SUMS: usize = 8;
 /// Rebalances addresses.
 pub fn rebalance(function: &mut Analysed, builder: &mut Builder) -> bool {
     let body = &function.body;
-    if body.insts.iter().all(|inst| !inst.op.is_access() || body.constant(inst.args[1]).is_some()) {
+    if body.insts.iter().all(|inst| !inst.op.is_access() || body.constant(inst.offset()).is_some()) {
         return false;
     }
-    if let Some(split) = split_inductions(body, builder, function.levels(), Level::Wave) {
+    if let Some(split) = split_inductions(body, builder, function.uniformity(), Uniformity::Wave) {
         function.edit().body = split;
     }
     let sums = Sums::under_offsets(function);
@@ -34,7 +32,7 @@ pub fn rebalance(function: &mut Analysed, builder: &mut Builder) -> bool {
     let mut built: Vec<(&[Term], Value)> = Vec::new();
     Rewriter::run(&mut function.edit().body, builder, |rewriter, at| {
         let old = &rewriter.old[at];
-        let Some((terms, constant)) = old.op.is_access().then(|| sums.get(old.args[1])).flatten() else {
+        let Some((terms, constant)) = old.op.is_access().then(|| sums.get(old.offset())).flatten() else {
             if matches!(old.op, Op::End | Op::Continue) {
                 built.clear();
             }
@@ -42,15 +40,15 @@ pub fn rebalance(function: &mut Analysed, builder: &mut Builder) -> bool {
         };
         let mut inst = rewriter.mapped(at);
         let recent = built.iter().rev().take(RECENT_SUMS).find(|sum| sum.0 == terms).map(|sum| sum.1);
-        inst.args[1] = recent.unwrap_or_else(|| {
+        let offset = recent.unwrap_or_else(|| {
             let offset = build(rewriter, terms);
             built.push((terms, offset));
             offset
         });
         if inst.op == Op::CompareExchange {
-            inst.args[1] = rewriter.new.op_imm(Op::Add, inst.args[1], constant.into());
+            inst = inst.with_offset(rewriter.new.op_imm(Op::Add, offset, constant.into()));
         } else {
-            inst = inst.with_imm(inst.imm().wrapping_add(constant));
+            inst = inst.with_offset(offset).with_imm(inst.imm().wrapping_add(constant));
         }
         let access = rewriter.new.push(inst);
         rewriter.set(at, access);

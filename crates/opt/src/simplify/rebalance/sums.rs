@@ -3,9 +3,8 @@
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Op, Ty, Value, ValueMap};
 
-use crate::Analysed;
-use crate::analysis::levels::Level;
 use crate::simplify::licm::least_depths;
+use crate::{Analysed, Bounds, Uniformity};
 
 /// A longer sum stays as it is, and is one leaf in those above it.
 const MAX_TERMS: usize = 12;
@@ -55,7 +54,7 @@ fn is_arithmetic(body: &Body, value: Value) -> bool {
     let inst = &body[value];
     inst.ty == Ty::I32
         && (matches!(inst.op, Op::Add | Op::Sub | Op::Mul)
-            || inst.op == Op::Shl && body.constant(inst.args[1]).is_some())
+            || inst.op == Op::Shl && body.constant(inst.right()).is_some())
 }
 
 /// Marks offsets and the arithmetic under them.
@@ -63,7 +62,7 @@ fn under_offsets(body: &Body) -> ValueMap<bool> {
     let mut marked = ValueMap::new(body, false);
     for (at, inst) in body.iter().rev() {
         if inst.op.is_access() {
-            marked[inst.args[1]] = true;
+            marked[inst.offset()] = true;
         } else if marked[at] && is_arithmetic(body, at) {
             inst.operands().iter().for_each(|&operand| marked[operand] = true);
         }
@@ -73,10 +72,10 @@ fn under_offsets(body: &Body) -> ValueMap<bool> {
 
 impl Sums {
     pub fn under_offsets(function: &Analysed) -> Sums {
-        let (body, levels) = (&function.body, function.levels());
-        let depths = least_depths(function, true);
+        let (body, uniformity) = (&function.body, function.uniformity());
+        let depths = least_depths(function, Bounds::Checked);
         let marked = under_offsets(body);
-        let rank = |value: Value| Rank { varies: levels[value] == Level::Lane, depth: depths[value] };
+        let rank = |value: Value| Rank { varies: uniformity[value] == Uniformity::Lane, depth: depths[value] };
         let mut sums = Sums { entries: ValueMap::new(body, None), terms: Vec::new() };
         for at in body.values().filter(|&at| marked[at] && is_arithmetic(body, at)) {
             let Some(mut sum) = sums.expand(body, at, &rank) else { continue };
@@ -109,7 +108,7 @@ impl Sums {
     }
 
     fn expand(&self, body: &Body, at: Value, rank: &impl Fn(Value) -> Rank) -> Option<Sum> {
-        let [a, b, ..] = body[at].args;
+        let [a, b] = body[at].sides();
         let mut sum = Sum::default();
         match (body[at].op, body.constant(b)) {
             (Op::Shl, Some(amount)) => self.add(&mut sum, body, a, 1 << (amount % 32), rank),

@@ -16,7 +16,7 @@ fn and_below(bits: u64) -> u64 {
 
 impl Simplifier<'_> {
     pub(super) fn bit_rules(&mut self, inst: &Inst, a: &Int, b: &Int) -> Option<Value> {
-        let ([x, y, ..], ty) = (inst.args, inst.ty);
+        let (&[x, y], ty) = (inst.operands(), inst.ty) else { return None };
         Some(match inst.op {
             Op::And if a.possible_ones() & !b.ones == 0 => x,
             Op::And if b.possible_ones() & !a.ones == 0 => y,
@@ -41,13 +41,13 @@ impl Simplifier<'_> {
 
     /// Bits are tested where they are, without a shift.
     fn tested_bits(&mut self, test: &Inst) -> Option<Value> {
-        let (shifted, mask) = self.with_constant(Op::And, test.args[0])?;
+        let (shifted, mask) = self.with_constant(Op::And, test.left())?;
         let (x, by) = self.with_constant(Op::LShr, shifted)?;
-        if by >= self.ty(x).bits().into() || !self.is_single_use(test.args[0]) {
+        if by >= self.ty(x).bits().into() || !self.is_single_use(test.left()) {
             return None;
         }
         let bits = self.op_imm(Op::And, x, mask << by);
-        Some(self.op(test.op, Ty::Bool, &[bits, test.args[1]]))
+        Some(self.op(test.op, Ty::Bool, &[bits, test.right()]))
     }
 
     /// A shift under a mask that clears the bits which it brings in.
@@ -72,13 +72,13 @@ impl Simplifier<'_> {
     /// Two shifts in opposite directions are one if the first loses no bits.
     fn shift_of_shift(&mut self, inst: &Inst, by: u32) -> Option<Value> {
         if by == 0 {
-            return Some(inst.args[0]);
+            return Some(inst.left());
         }
-        let first = self.head(inst.args[0]).op;
+        let first = self.head(inst.left()).op;
         if !matches!((first, inst.op), (Op::Shl, Op::LShr | Op::AShr) | (Op::LShr | Op::AShr, Op::Shl)) {
             return None;
         }
-        let (x, first_by) = self.with_constant(first, inst.args[0])?;
+        let (x, first_by) = self.with_constant(first, inst.left())?;
         let (known, first_by) = (self.int(x), first_by as u32 % inst.ty.bits());
         let is_lossless = match inst.op {
             Op::Shl => known.trailing_zeros() >= first_by,
@@ -88,12 +88,12 @@ impl Simplifier<'_> {
         is_lossless.then(|| self.op_imm(if first_by > by { first } else { inst.op }, x, first_by.abs_diff(by).into()))
     }
 
-    /// The instruction without what only changes bits of an operand that it ignores.
+    /// Bypasses work on an operand that changes only bits which `inst` never reads, such as a mask before a truncation.
     pub(super) fn ignored_bits(&mut self, inst: &Inst) -> Option<Value> {
-        let (ty, second) = (inst.ty, inst.args[1]);
+        let ty = inst.ty;
         let (position, read) = match inst.op {
-            Op::And if ty != Ty::Bool => (0, self.int(second).possible_ones()),
-            Op::Shl | Op::LShr | Op::AShr | Op::Rotl => match self.int(second).known() {
+            Op::And if ty != Ty::Bool => (0, self.int(inst.right()).possible_ones()),
+            Op::Shl | Op::LShr | Op::AShr | Op::Rotl => match self.int(inst.right()).known() {
                 None => (1, u64::from(ty.bits() - 1)),
                 Some(by) if inst.op == Op::Shl => (0, ty.mask() >> (by as u32 % ty.bits())),
                 Some(by) if inst.op != Op::Rotl => (0, ty.mask() << (by as u32 % ty.bits()) & ty.mask()),
@@ -105,10 +105,10 @@ impl Simplifier<'_> {
             Op::Shuffle => (1, u64::from(self.function.subgroup_size - 1)),
             _ => return None,
         };
-        let operand = inst.args[position];
-        let mut simpler = *inst;
-        simpler.args[position] = self.bare(operand, read);
-        (simpler.args[position] != operand).then(|| self.push(simpler))
+        let operand = inst.operands()[position];
+        let (mut simpler, bare) = (*inst, self.bare(operand, read));
+        simpler.operands_mut()[position] = bare;
+        (bare != operand).then(|| self.push(simpler))
     }
 
     /// The simplest value at hand that agrees with `value` in the bits `read`.
@@ -129,7 +129,7 @@ impl Simplifier<'_> {
         if !matches!(op, Op::And | Op::Or | Op::Xor | Op::Add | Op::Sub) {
             return None;
         }
-        let [x, y, ..] = self.inst(value).args;
+        let [x, y] = self.inst(value).sides();
         let is_neutral = |other: &Int, kept: &Int| match op {
             Op::And => read & kept.possible_ones() & !other.ones == 0,
             Op::Or | Op::Xor => read & other.possible_ones() == 0,

@@ -16,7 +16,8 @@ fn exact_bits(ty: Ty) -> u32 {
 
 impl Simplifier<'_> {
     pub(super) fn float_rules(&mut self, inst: &Inst, a: &Int, result: &Int) -> Option<Value> {
-        let Inst { op, ty, flags, args: [x, y, ..], .. } = *inst;
+        let Inst { op, ty, flags, .. } = *inst;
+        let x = inst.operands()[0];
         Some(match op {
             Op::UToF | Op::SToF if a.width == 64 && a.fits_signed(32) && (op == Op::SToF || a.is_non_negative()) => {
                 let low = self.low(x);
@@ -32,21 +33,23 @@ impl Simplifier<'_> {
             Op::FToS | Op::FToU => return self.truncated(inst),
             Op::HalfToFloat => return self.ignored_bits(inst),
             Op::FMin | Op::FMax => {
-                let proven = self.liberties(x, y);
+                let proven = self.liberties(x, inst.right());
                 if flags.has(proven) {
                     return None;
                 }
-                self.flagged(op, ty, &[x, y], flags | proven)
+                self.flagged(op, ty, &inst.sides(), flags | proven)
             }
             Op::FAbs if self.float(x).never_negative() && self.float(x).never_nan() => x,
-            Op::FEq | Op::FNe if x == y && self.float(x).never_nan() => self.constant(ty, (op == Op::FEq).into()),
+            Op::FEq | Op::FNe if x == inst.right() && self.float(x).never_nan() => {
+                self.constant(ty, (op == Op::FEq).into())
+            }
             // x / sqrt(y) = x * rsqrt(y)
-            Op::FDiv if ty == Ty::F32 && self.head(y).op == Op::Sqrt => {
-                let root = self.inst(y);
+            Op::FDiv if ty == Ty::F32 && self.head(inst.right()).op == Op::Sqrt => {
+                let root = self.inst(inst.right());
                 if !(flags & root.flags).has(Flags::APPROXIMATE) {
                     return None;
                 }
-                let inverse = self.flagged(Op::Rsqrt, ty, &[root.args[0]], flags & root.flags);
+                let inverse = self.flagged(Op::Rsqrt, ty, &[root.input()], flags & root.flags);
                 self.flagged(Op::FMul, ty, &[x, inverse], flags)
             }
             _ => return None,
@@ -55,14 +58,14 @@ impl Simplifier<'_> {
 
     /// `x` and `c` if `inst` is `op(x, c)` for a constant `c`, counting a negation as a product.
     fn with_float_constant(&self, op: Op, inst: &Inst) -> Option<(Value, f64)> {
-        let constant = || Some(self.head(inst.args[1])).filter(|second| second.op == Op::Const);
+        let constant = || Some(self.head(inst.right())).filter(|second| second.op == Op::Const);
         let value = match (op, inst.op) {
             (Op::FMul, Op::FNeg) => -1.0,
             (Op::FAdd, Op::FSub) => -float_value(inst.ty, constant()?.bits()),
             _ if inst.op == op => float_value(inst.ty, constant()?.bits()),
             _ => return None,
         };
-        Some((inst.args[0], value))
+        Some((inst.operands()[0], value))
     }
 
     /// `(x op c) op d = x op (c op d)`, which is exact if one of the two is a negation.
@@ -94,7 +97,8 @@ impl Simplifier<'_> {
     }
 
     fn truncated(&mut self, inst: &Inst) -> Option<Value> {
-        let Inst { op: before, ty: float, args: [x, ..], .. } = self.inst(inst.args[0]);
+        let source = self.inst(inst.input());
+        let (before, float, &[x]) = (source.op, source.ty, source.operands()) else { return None };
         match before {
             Op::RoundZero => Some(self.flagged(inst.op, inst.ty, &[x], inst.flags)),
             // Below zero both give zero.
@@ -113,10 +117,10 @@ impl Simplifier<'_> {
     /// A select of the lesser or the greater of two floats, where neither NaN nor the zeros tell it from a minimum or a
     /// maximum.
     pub(super) fn float_choice(&mut self, inst: &Inst, test: &Inst) -> Option<Value> {
-        let ([_, yes, no, _], [left, right, ..]) = (inst.args, test.args);
-        let op = match (test.op, (left, right)) {
-            (Op::FLt | Op::FLe, arms) if arms == (yes, no) => Op::FMin,
-            (Op::FLt | Op::FLe, arms) if arms == (no, yes) => Op::FMax,
+        let [yes, no] = inst.arms();
+        let op = match test.op {
+            Op::FLt | Op::FLe if test.sides() == [yes, no] => Op::FMin,
+            Op::FLt | Op::FLe if test.sides() == [no, yes] => Op::FMax,
             _ => return None,
         };
         let needed = Flags::NO_NAN | Flags::NO_SIGNED_ZERO;
@@ -125,7 +129,8 @@ impl Simplifier<'_> {
 
     /// Without NaN, `!(x < y)` is `y <= x`.
     pub(super) fn negated_float_order(&mut self, test: Value) -> Option<Value> {
-        let Inst { op: op @ (Op::FLt | Op::FLe), flags, args: [x, y, ..], .. } = self.inst(test) else { return None };
+        let test @ Inst { op: op @ (Op::FLt | Op::FLe), flags, .. } = self.inst(test) else { return None };
+        let [x, y] = test.sides();
         let opposite = if op == Op::FLt { Op::FLe } else { Op::FLt };
         (flags | self.liberties(x, y)).has(Flags::NO_NAN).then(|| self.flagged(opposite, Ty::Bool, &[y, x], flags))
     }

@@ -7,7 +7,10 @@ use crate::Int;
 
 impl Simplifier<'_> {
     pub(super) fn integer_rules(&mut self, inst: &Inst, a: &Int, b: &Int) -> Option<Value> {
-        let ([x, y, ..], ty) = (inst.args, inst.ty);
+        if matches!(inst.op, Op::Zext | Op::Sext) {
+            return self.extension(inst, a);
+        }
+        let (&[x, y], ty) = (inst.operands(), inst.ty) else { return None };
         let non_negative = a.is_non_negative() && b.is_non_negative();
         Some(match inst.op {
             Op::Add | Op::Sub if b.max == 0 => x,
@@ -24,7 +27,6 @@ impl Simplifier<'_> {
             Op::SDiv if non_negative => self.op(Op::UDiv, ty, &[x, y]),
             Op::SRem if non_negative => self.op(Op::URem, ty, &[x, y]),
             Op::AShr if a.is_non_negative() => self.op(Op::LShr, ty, &[x, y]),
-            Op::Sext if a.is_non_negative() => self.op(Op::Zext, ty, &[x]),
             Op::Mul | Op::UDiv | Op::URem if b.known().is_some_and(u64::is_power_of_two) => match inst.op {
                 Op::Mul => self.op_imm(Op::Shl, x, b.min.ilog2().into()),
                 Op::UDiv => self.op_imm(Op::LShr, x, b.min.ilog2().into()),
@@ -36,25 +38,29 @@ impl Simplifier<'_> {
                 self.op(Op::UMin, ty, &[x, reduced])
             }
             Op::UDiv | Op::URem => return self.exact_division(inst, b.known()?),
-            Op::Zext | Op::Sext => return self.extended_truncation(inst),
             _ => return None,
         })
     }
 
     /// `(x * cd) / d = x * c` and `(x * cd) % d = 0`, if the product doesn't wrap.
     fn exact_division(&mut self, inst: &Inst, divisor: u64) -> Option<Value> {
-        let (x, factor) = self.with_constant(Op::Mul, inst.args[0])?;
+        let (x, factor) = self.with_constant(Op::Mul, inst.left())?;
         if factor.checked_rem(divisor)? != 0 || self.int(x).max.checked_mul(factor)? > inst.ty.mask() {
             return None;
         }
         Some(if inst.op == Op::UDiv { self.op_imm(Op::Mul, x, factor / divisor) } else { self.constant(inst.ty, 0) })
     }
 
-    /// An extension back to the type that a value was truncated from.
-    fn extended_truncation(&mut self, inst: &Inst) -> Option<Value> {
-        let Inst { op: Op::Trunc | Op::Low, ty: narrow, args: [wide, ..], .. } = self.inst(inst.args[0]) else {
+    /// An extension of a value with no sign, or back to the type that a value was truncated from.
+    fn extension(&mut self, inst: &Inst, input: &Int) -> Option<Value> {
+        if inst.op == Op::Sext && input.is_non_negative() {
+            return Some(self.op(Op::Zext, inst.ty, &[inst.input()]));
+        }
+        let truncation = self.inst(inst.input());
+        if !matches!(truncation.op, Op::Trunc | Op::Low) {
             return None;
-        };
+        }
+        let (narrow, wide) = (truncation.ty, truncation.input());
         match inst.op {
             _ if self.ty(wide) != inst.ty => None,
             Op::Zext if self.int(wide).fits_unsigned(narrow.bits()) => Some(wide),
@@ -66,15 +72,16 @@ impl Simplifier<'_> {
 
     /// The low half of an i64.
     pub(super) fn low(&mut self, value: Value) -> Value {
-        match self.inst(value) {
-            Inst { op: Op::Zext | Op::Sext | Op::Pair, args: [x, ..], .. } if self.ty(x) == Ty::I32 => x,
+        let inst = self.inst(value);
+        match (inst.op, inst.operands()) {
+            (Op::Zext | Op::Sext | Op::Pair, &[x, ..]) if self.ty(x) == Ty::I32 => x,
             _ => self.op(Op::Low, Ty::I32, &[value]),
         }
     }
 
     /// A 64-bit operation done in 32 bits.
     pub(super) fn narrowed(&mut self, inst: &Inst, a: &Int, b: &Int, result: &Int) -> Option<Value> {
-        let (op, [x, y, ..]) = (inst.op, inst.args);
+        let (op, &[x, y]) = (inst.op, inst.operands()) else { return None };
         if self.ty(x) != Ty::I64 {
             return None;
         }
@@ -105,12 +112,11 @@ impl Simplifier<'_> {
 
     /// A select whose condition is known, or compares its arms.
     pub(super) fn choice(&mut self, inst: &Inst, condition: &Int) -> Option<Value> {
-        let ([_, yes, no, _], ty) = (inst.args, inst.ty);
+        let ([yes, no], ty) = (inst.arms(), inst.ty);
         if let Some(holds) = condition.known() {
             return Some(if holds == 1 { yes } else { no });
         }
-        let test = self.inst(inst.args[0]);
-        let [left, right, ..] = test.args;
+        let test = self.inst(inst.condition());
         if ty.is_float() {
             return self.float_choice(inst, &test);
         }
@@ -119,13 +125,14 @@ impl Simplifier<'_> {
             Op::SLt | Op::SLe => (Op::SMin, Op::SMax),
             _ => return None,
         };
+        let [left, right] = test.sides();
         if ty == Ty::I64 || self.ty(left) != ty {
             return None;
         }
         let is_zero = |value| self.int(value).max == 0;
         let negates = |negative, value| {
-            let Inst { op, args: [zero, operand, ..], .. } = self.inst(negative);
-            op == Op::Sub && operand == value && is_zero(zero)
+            let negative = self.inst(negative);
+            negative.op == Op::Sub && negative.right() == value && is_zero(negative.left())
         };
         let is_absolute = least == Op::SMin
             && (is_zero(right) && left == no && negates(yes, no) || is_zero(left) && right == yes && negates(no, yes));

@@ -13,15 +13,13 @@ use std::cell::OnceCell;
 
 use wavesmith_ir::{Body, Builder, Class, Flags, Inst, Op, Rewriter, Ty, Value, ValueMap, eval};
 
-use crate::Analysed;
-
 use crate::analysis::facts::transfer;
-use crate::{Facts, Float, Int};
+use crate::{Analysed, Facts, Float, Int};
 
 /// How many drafts may be simplified for one old instruction.
 const FUEL: u32 = 12;
 
-/// An instruction whose name continues the old body's numbering.
+/// A new instruction. Drafts are numbered on from the old body's last value, so one `Value` can name either kind.
 struct Draft {
     inst: Inst,
     /// The old instruction in whose place it goes.
@@ -145,7 +143,7 @@ impl Simplifier<'_> {
             Op::Builtin | Op::Length => None,
             _ if let Some(chosen) = self.between_constants(inst) => Some(chosen),
             Op::Select => self.choice(inst, a),
-            _ if inst.ty.is_float() || self.ty(inst.args[0]).is_float() => self.float_rules(inst, a, result),
+            _ if inst.ty.is_float() || self.ty(inst.operands()[0]).is_float() => self.float_rules(inst, a, result),
             _ => self
                 .integer_rules(inst, a, b)
                 .or_else(|| self.bit_rules(inst, a, b))
@@ -157,12 +155,13 @@ impl Simplifier<'_> {
 
     /// An operation on constants and a choice between constants is a choice between its results.
     fn between_constants(&mut self, inst: &Inst) -> Option<Value> {
-        let choice = inst.args[0];
+        let choice = inst.operands()[0];
         if self.head(choice).op != Op::Select || inst.op.arity() > 2 || inst.ty == Ty::I64 {
             return None;
         }
         let bits = |value| Some(self.head(value)).filter(|inst| inst.op == Op::Const).map(Inst::bits);
-        let [condition, yes, no, _] = self.inst(choice).args;
+        let select = self.inst(choice);
+        let (condition, [yes, no]) = (select.condition(), select.arms());
         let other = inst.operands().get(1).map_or(Some(0), |&other| bits(other))?;
         let results =
             [bits(yes)?, bits(no)?].map(|arm| eval(inst.op, inst.aux, inst.ty, self.ty(choice), [arm, other, 0]));
@@ -184,17 +183,17 @@ impl Simplifier<'_> {
 
     /// The instruction behind a value, with what stands for its operands.
     fn inst(&self, value: Value) -> Inst {
-        self.as_draft(value).map_or_else(
-            || {
-                let mut inst = self.body[value];
-                inst.operands_mut().iter_mut().for_each(|operand| *operand = self.replacements[*operand]);
-                inst
-            },
-            |draft| draft.inst,
-        )
+        if let Some(draft) = self.as_draft(value) {
+            return draft.inst;
+        }
+        let mut inst = self.body[value];
+        for operand in inst.operands_mut() {
+            *operand = self.replacements[*operand];
+        }
+        inst
     }
 
-    /// The instruction behind a value, for all but its operands.
+    /// A cheaper [`Simplifier::inst`], for callers that don't read the operands, which may have been replaced.
     #[inline]
     fn head(&self, value: Value) -> &Inst {
         self.body.insts.get(value.index()).unwrap_or_else(|| &self.drafts[value.index() - self.body.len()].inst)
@@ -218,7 +217,7 @@ impl Simplifier<'_> {
 
     /// `x` and `c` if `value` is the integer `op(x, c)` for a constant `c`.
     fn with_constant(&self, op: Op, value: Value) -> Option<(Value, u64)> {
-        let [x, c, ..] = (self.head(value).op == op).then(|| self.inst(value))?.args;
+        let [x, c] = (self.head(value).op == op).then(|| self.inst(value))?.sides();
         Some((x, self.int(c).known()?))
     }
 
@@ -238,7 +237,8 @@ impl Simplifier<'_> {
             operand.map_or(Int::any(1), |&operand| *self.int(operand))
         };
         let (a, b) = (known(0), known(1));
-        let is_integer = inst.op.class() == Class::Pure && is_tracked(inst.ty) && is_tracked(self.ty(inst.args[0]));
+        let is_integer =
+            inst.op.class() == Class::Pure && is_tracked(inst.ty) && is_tracked(self.ty(inst.operands()[0]));
         let int = if is_integer { transfer(inst.op, inst.ty.bits(), &a, &b) } else { Int::any(inst.ty.bits().max(1)) };
         if let Some(bits) = int.known() {
             return self.constant(inst.ty, bits);

@@ -6,18 +6,19 @@ use super::Simplifier;
 use crate::Int;
 use crate::analysis::facts::low_bits;
 
-/// How many levels of a sum are searched for a constant.
+/// How deep a sum is searched for a constant.
 const SUM_DEPTH: u32 = 3;
 
 /// The values that are summed and scaled into an access's offset.
 fn offsets(body: &Body) -> ValueMap<bool> {
     let mut is_offset = ValueMap::new(body, false);
     for (at, inst) in body.iter().rev() {
-        let [a, b, ..] = inst.args;
         match inst.op {
-            op if op.is_access() => is_offset[b] = true,
-            Op::Add | Op::Sub | Op::Mul | Op::Or if is_offset[at] => (is_offset[a], is_offset[b]) = (true, true),
-            Op::Shl if is_offset[at] => is_offset[a] = true,
+            op if op.is_access() => is_offset[inst.offset()] = true,
+            Op::Add | Op::Sub | Op::Mul | Op::Or if is_offset[at] => {
+                (is_offset[inst.left()], is_offset[inst.right()]) = (true, true)
+            }
+            Op::Shl if is_offset[at] => is_offset[inst.left()] = true,
             _ => {}
         }
     }
@@ -26,7 +27,7 @@ fn offsets(body: &Body) -> ValueMap<bool> {
 
 impl Simplifier<'_> {
     pub(super) fn offset_rules(&mut self, inst: &Inst, a: &Int, b: &Int) -> Option<Value> {
-        let [x, y, ..] = inst.args;
+        let &[x, y] = inst.operands() else { return None };
         match inst.op {
             _ if inst.ty != Ty::I32 => None,
             Op::Or if a.possible_ones() & b.possible_ones() == 0 && self.is_in_offset() => {
@@ -44,7 +45,7 @@ impl Simplifier<'_> {
             Op::And if b.known()? & low_bits(a.trailing_zeros()) != 0 && self.is_in_offset() => {
                 Some(self.op_imm(Op::And, x, b.known()? & !low_bits(a.trailing_zeros())))
             }
-            // (x + c) >> k << s gives up its constant likewise, where s >= k discards the bits that a wrap would change.
+            // (x + c) >> k << s gives up its constant likewise. With s >= k, the bits that a wrap changes are lost.
             Op::Shl => {
                 let ((sum, down), up) = (self.with_constant(Op::LShr, x)?, b.known()?);
                 let (rest, constant) = (down <= up && up < 32).then(|| self.aligned_term(sum, down as u32))??;
@@ -58,10 +59,9 @@ impl Simplifier<'_> {
 
     /// An access whose offset has only one value where it runs.
     pub(super) fn fixed_offset(&mut self, access: &Inst) -> Option<Value> {
-        let whole = self.facts.offset(self.at).known().filter(|_| self.head(access.args[1]).op != Op::Const)?;
-        let mut fixed = *access;
-        fixed.args[1] = self.constant(Ty::I32, whole.wrapping_sub(access.displacement().into()));
-        Some(self.push(fixed))
+        let whole = self.facts.offset(self.at).known().filter(|_| self.head(access.offset()).op != Op::Const)?;
+        let offset = self.constant(Ty::I32, whole.wrapping_sub(access.displacement().into()));
+        Some(self.push(access.with_offset(offset)))
     }
 
     fn is_in_offset(&self) -> bool {
@@ -70,12 +70,12 @@ impl Simplifier<'_> {
 
     /// `(x + cd) / d = x / d + c` and `(x + cd) % d = x % d`, if the sum doesn't wrap.
     fn divided_sum(&mut self, inst: &Inst, sum: &Int, divisor: u64) -> Option<Value> {
-        let (rest, constant) = self.with_constant(Op::Add, inst.args[0])?;
+        let (rest, constant) = self.with_constant(Op::Add, inst.left())?;
         let wraps = sum.min < constant;
         if wraps || constant.checked_rem(divisor)? != 0 || inst.op == Op::LShr && !self.is_in_offset() {
             return None;
         }
-        let rest = self.op(inst.op, Ty::I32, &[rest, inst.args[1]]);
+        let rest = self.op(inst.op, Ty::I32, &[rest, inst.right()]);
         Some(if inst.op == Op::URem { rest } else { self.op_imm(Op::Add, rest, constant / divisor) })
     }
 
@@ -85,7 +85,7 @@ impl Simplifier<'_> {
     }
 
     fn take_constant(&mut self, sum: Value, zeros: u32, depth: u32) -> Option<(Value, u64)> {
-        let Inst { op: Op::Add, args: [x, y, ..], .. } = self.inst(sum) else { return None };
+        let [x, y] = Some(self.inst(sum)).filter(|sum| sum.op == Op::Add)?.sides();
         if let Some(constant) = self.int(y).known() {
             return (constant.trailing_zeros() >= zeros).then_some((x, constant));
         }

@@ -42,7 +42,7 @@ impl Counters {
         let mut can_promote: Vec<bool> = (function.regions.iter())
             .map(|region| region.space == Space::Private && region.size <= MAX_ARRAY_BYTES)
             .collect();
-        for inst in body.insts.iter().filter(|inst| inst.op.is_access() && depths[inst.args[1]] & UNKNOWN != 0) {
+        for inst in body.insts.iter().filter(|inst| inst.op.is_access() && depths[inst.offset()] & UNKNOWN != 0) {
             if let Some(region) = body.region_of(inst) {
                 can_promote[region] = false;
             }
@@ -63,7 +63,7 @@ impl Counters {
                     loops.push((inst.partner(), facts));
                 }
                 Op::Load | Op::Store if body.region_of(inst).is_some_and(|region| can_promote[region]) => {
-                    wanted |= depths[inst.args[1]];
+                    wanted |= depths[inst.offset()];
                 }
                 _ => {}
             }
@@ -80,7 +80,7 @@ impl Counters {
     pub fn weight(&self, body: &Body, at: Value) -> u32 {
         let inst = &body[at];
         let becomes_constant = |value: Value| self.depths[value] & UNKNOWN == 0;
-        let decided_by = if inst.op == Op::If { inst.args[0] } else { at };
+        let decided_by = if inst.op == Op::If { inst.condition() } else { at };
         match inst.op {
             _ if becomes_constant(decided_by) => 0,
             // Most such sums end up in a displacement.
@@ -131,7 +131,7 @@ fn propagate(body: &Body, depths: &mut ValueMap<Depths>) -> bool {
 /// What the first exit that may count the loop's rounds depends on.
 fn counted_exit(body: &Body, marker: Value, depths: &ValueMap<Depths>) -> Option<Depths> {
     exits(body, marker).find_map(|exit| {
-        let condition = body[exit].args[0];
+        let condition = body[exit].condition();
         let parts = if body[condition].op == Op::Or { body[condition].operands() } else { &[condition] };
         parts.iter().map(|&part| depths[part]).find(|found| found & UNKNOWN == 0)
     })

@@ -9,11 +9,10 @@ mod strided;
 
 use wavesmith_ir::{Builder, Class, LoopHint, Op, Rewriter, Value};
 
+pub use self::plan::UnrollPolicy;
+use self::plan::{Plan, Verdict};
 use crate::Analysed;
-
 use crate::analysis::trips::trip_count;
-pub use plan::UnrollPolicy;
-use plan::{Plan, Verdict};
 
 /// Unrolls the loops that ask for it, that index private arrays, or that are small. It finds the exits that stand
 /// directly in a loop, so [`branches`](crate::branches) should run first.

@@ -3,23 +3,22 @@
 //! A wave is a box whose sides are powers of two, so that a local id is a uniform value plus some bits of the lane
 //! number. Lane analysis then sees constant strides.
 
-use wavesmith_ir::{Builder, Builtin, Op, Value};
-
-use wavesmith_opt::Level;
+use wavesmith_ir::{Builder, Builtin, Op, Value, ValueMap};
+use wavesmith_opt::{Analysed, Uniformity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(super) enum Pattern {
     /// Boxes tile the workgroup.
     Boxes,
-    /// A wave is a run of local indices, from which division gives the ids.
-    Runs,
+    /// A wave holds consecutive local indices, from which division gives the ids.
+    Indices,
     /// A wave is a piece of one row, and goes on into the next workgroups along x.
-    Packed,
+    AcrossGroups,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
-    pub layout: Layout,
+pub(super) struct Tiling {
+    pub pattern: Pattern,
     pub lanes: u32,
     /// The workgroup's size.
     pub size: [u32; 3],
@@ -42,10 +41,10 @@ pub(super) struct Place {
     pub row: Value,
 }
 
-impl Shape {
-    pub fn new(layout: Layout, size: [u32; 3], lanes: u32) -> Shape {
-        let extent = if layout == Layout::Runs { [size.iter().product(), 1, 1] } else { size };
-        let last = if layout == Layout::Packed { 0 } else { last_axis(extent) };
+impl Tiling {
+    pub fn new(pattern: Pattern, size: [u32; 3], lanes: u32) -> Tiling {
+        let extent = if pattern == Pattern::Indices { [size.iter().product(), 1, 1] } else { size };
+        let last = if pattern == Pattern::AcrossGroups { 0 } else { last_axis(extent) };
         let mut span = [1; 3];
         let mut left = lanes;
         for axis in 0..last {
@@ -53,7 +52,7 @@ impl Shape {
             left /= span[axis];
         }
         span[last] = left;
-        Shape { layout, lanes, size, extent, span }
+        Tiling { pattern, lanes, size, extent, span }
     }
 
     fn count(&self, axis: usize) -> u32 {
@@ -80,18 +79,29 @@ impl Shape {
 
     /// Whether the local index is the wave's number times its size, plus the lane.
     pub fn is_in_order(&self) -> bool {
-        self.layout != Layout::Packed
+        self.pattern != Pattern::AcrossGroups
             && (0..last_axis(self.extent)).all(|axis| self.extent[axis].is_multiple_of(self.span[axis]))
     }
 
-    pub fn level(&self, builtin: Builtin) -> Level {
-        let packed = self.layout == Layout::Packed;
+    /// How widely a built-in is shared.
+    pub fn uniformity(&self, builtin: Builtin) -> Uniformity {
+        let crosses_groups = self.pattern == Pattern::AcrossGroups;
         match axis_of(builtin) {
-            Some(axis) if self.size[axis] == 1 => Level::Group,
-            Some(axis) if self.layout != Layout::Runs && self.span[axis] == 1 => Level::Wave,
-            _ if packed && builtin == Builtin::GroupX => Level::Lane,
-            _ => Level::of_builtin(builtin),
+            Some(axis) if self.size[axis] == 1 => Uniformity::Group,
+            Some(axis) if self.pattern != Pattern::Indices && self.span[axis] == 1 => Uniformity::Wave,
+            _ if crosses_groups && builtin == Builtin::GroupX => Uniformity::Lane,
+            _ => Uniformity::of_builtin(builtin),
         }
+    }
+
+    /// How widely each of a kernel's values is shared under this tiling.
+    pub fn uniformity_of_values(&self, function: &Analysed) -> ValueMap<Uniformity> {
+        function.uniformity_given(ValueMap::new(&function.body, Uniformity::Group), |builtin| self.uniformity(builtin))
+    }
+
+    /// Whether every built-in, and so every value, is shared as widely under both.
+    pub fn shares_builtins_like(&self, other: &Tiling) -> bool {
+        Builtin::ALL.iter().all(|&builtin| self.uniformity(builtin) == other.uniformity(builtin))
     }
 
     pub fn place_of_wave(&self, builder: &mut Builder, group: Value, wave: Value) -> Place {
@@ -142,7 +152,7 @@ impl Shape {
                 let row = multiply_add(builder, z, self.size[1], y);
                 multiply_add(builder, row, self.size[0], x)
             }
-            (Builtin::GroupX, _) if self.layout == Layout::Packed => {
+            (Builtin::GroupX, _) if self.pattern == Pattern::AcrossGroups => {
                 let x = self.position(builder, place, 0);
                 let ahead = builder.op_imm(Op::UDiv, x, self.size[0].into());
                 builder.add(place.group, ahead)
@@ -157,20 +167,20 @@ impl Shape {
         if self.size[axis] == 1 {
             return builder.i32(0);
         }
-        if self.layout == Layout::Runs {
+        if self.pattern == Pattern::Indices {
             let index = self.position(builder, place, 0);
             return digit(builder, index, self.size, axis);
         }
         let position = self.position(builder, place, axis);
-        if self.layout == Layout::Packed && axis == 0 {
+        if self.pattern == Pattern::AcrossGroups && axis == 0 {
             return builder.op_imm(Op::URem, position, self.size[0].into());
         }
         position
     }
 
-    /// The global x as a uniform value plus lane bits, unless the layout hides that.
+    /// The global x as a uniform value plus lane bits, unless the pattern hides that.
     pub fn global_x(&self, builder: &mut Builder, place: &Place) -> Option<Value> {
-        (self.layout != Layout::Runs).then(|| {
+        (self.pattern != Pattern::Indices).then(|| {
             let x = multiply_add(builder, place.group, self.size[0], place.x);
             self.position(builder, &Place { x, ..*place }, 0)
         })

@@ -8,7 +8,7 @@ use super::polling::polling_reads;
 const LINE_BYTES: u32 = 128;
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Observations {
     pub has_barrier: bool,
     pub has_workgroup_memory: bool,
     /// Whether the kernel can tell which invocations share a subgroup.
@@ -22,43 +22,43 @@ pub(super) struct Survey {
     pub private_bytes: u32,
 }
 
-impl Survey {
-    pub fn new(function: &Function) -> Survey {
+impl Observations {
+    pub fn new(function: &Function) -> Observations {
         let body = &function.body;
         let width = function.workgroup_size[0];
-        let mut survey = Survey { polls: polling_reads(function), ..Survey::default() };
+        let mut observed = Observations { polls: polling_reads(function), ..Observations::default() };
         for (at, inst) in body.iter() {
             match inst.op {
-                Op::Barrier => survey.has_barrier = true,
-                Op::Fence => survey.sees_subgroups |= inst.aux == Scope::Subgroup as u8,
+                Op::Barrier => observed.has_barrier = true,
+                Op::Fence => observed.sees_subgroups |= inst.aux == Scope::Subgroup as u8,
                 Op::Builtin => match inst.builtin() {
-                    Builtin::Lane | Builtin::Subgroup => survey.sees_subgroups = true,
-                    Builtin::LocalX | Builtin::LocalY | Builtin::LocalZ => survey.uses_local_id = true,
-                    Builtin::GroupX => survey.uses_group_x = true,
-                    Builtin::LocalIndex => survey.splits_global_x = true,
+                    Builtin::Lane | Builtin::Subgroup => observed.sees_subgroups = true,
+                    Builtin::LocalX | Builtin::LocalY | Builtin::LocalZ => observed.uses_local_id = true,
+                    Builtin::GroupX => observed.uses_group_x = true,
+                    Builtin::LocalIndex => observed.splits_global_x = true,
                     _ => {}
                 },
                 Op::Region => {
                     let region = &function.regions[inst.imm() as usize];
-                    survey.has_workgroup_memory |= region.space == Space::Workgroup;
+                    observed.has_workgroup_memory |= region.space == Space::Workgroup;
                     if region.space == Space::Private {
-                        survey.private_bytes = survey.private_bytes.saturating_add(region.size);
+                        observed.private_bytes = observed.private_bytes.saturating_add(region.size);
                     }
                 }
-                op => survey.sees_subgroups |= op.is_subgroup(),
+                op => observed.sees_subgroups |= op.is_subgroup(),
             }
-            if !survey.splits_global_x && width > 1 {
+            if !observed.splits_global_x && width > 1 {
                 let is_part = |&used: &Value| {
                     is_builtin(body, used, Builtin::LocalX)
                         || is_builtin(body, used, Builtin::GroupX)
                         || is_group_start(body, used, width)
                 };
-                survey.splits_global_x = body.uses(inst).iter().any(is_part)
+                observed.splits_global_x = body.uses(inst).iter().any(is_part)
                     && !is_group_start(body, at, width)
                     && !is_global_x(body, at, width);
             }
         }
-        survey
+        observed
     }
 
     /// Whether waves must be the subgroups that the kernel expects.
@@ -80,16 +80,16 @@ pub(super) fn is_builtin(body: &Body, value: Value, builtin: Builtin) -> bool {
 fn is_group_start(body: &Body, value: Value, width: u32) -> bool {
     let inst = &body[value];
     let factor = match inst.op {
-        Op::Mul => body.constant(inst.args[1]),
-        Op::Shl => body.constant(inst.args[1]).map(|amount| 1 << (amount % 32)),
+        Op::Mul => body.constant(inst.right()),
+        Op::Shl => body.constant(inst.right()).map(|amount| 1 << (amount % 32)),
         _ => None,
     };
-    factor == Some(width.into()) && is_builtin(body, inst.args[0], Builtin::GroupX)
+    factor == Some(width.into()) && is_builtin(body, inst.left(), Builtin::GroupX)
 }
 
 pub(super) fn is_global_x(body: &Body, value: Value, width: u32) -> bool {
     let inst = &body[value];
-    let [a, b, ..] = inst.args;
+    let &[a, b] = inst.operands() else { return false };
     let is_sum = |start, local| is_builtin(body, local, Builtin::LocalX) && is_group_start(body, start, width);
     (inst.op == Op::Add || inst.op == Op::Or && width.is_power_of_two()) && (is_sum(a, b) || is_sum(b, a))
 }
@@ -102,13 +102,13 @@ pub(super) fn streams_along_x(body: &Body) -> bool {
     let mut loop_depth = 0;
     for (at, inst) in body.iter() {
         let largest = inst.operands().iter().map(|&operand| steps[operand]).max().unwrap_or(0);
-        let factor = || body.constant(inst.args[1]);
+        let factor = || body.constant(inst.right());
         loop_depth += i32::from(inst.op == Op::Loop) - i32::from(inst.op == Op::Continue);
         steps[at] = match inst.op {
             Op::Builtin => u32::from(inst.builtin() == Builtin::LocalX),
             Op::Mul => largest.saturating_mul(factor().map_or(u32::MAX, |factor| factor as u32)),
             Op::Shl => largest.saturating_mul(factor().map_or(u32::MAX, |amount| 1 << (amount % 32))),
-            op if op.is_access() && (loop_depth > 0 || steps[inst.args[1]] >= LINE_BYTES) => return false,
+            op if op.is_access() && (loop_depth > 0 || steps[inst.offset()] >= LINE_BYTES) => return false,
             op if op.is_access() => 0,
             _ => largest,
         };
