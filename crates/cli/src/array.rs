@@ -87,7 +87,7 @@ impl Array {
     /// Fails where `save` would because of the file's format or the array's type or shape.
     pub fn check_savable(&self, path: &Path) -> Result<()> {
         let savable = match Format::from_name(path) {
-            Format::Encoded("png") => picture::layout(self).map(drop),
+            Format::Encoded("png") => picture::image(self).map(drop),
             Format::Encoded(other) => Err(anyhow!("a buffer is saved as .npy, .png or raw bytes, not as .{other}")),
             Format::Npy | Format::Raw => Ok(()),
         };

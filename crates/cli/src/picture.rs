@@ -13,7 +13,7 @@ const CHUNK_BYTES: usize = 1 << 16;
 /// The encoder keeps a few rows, and aborts if it can't. libpng reads no wider picture either.
 const WIDEST: u64 = 1_000_000;
 
-pub struct Layout {
+pub struct Image {
     width: u32,
     height: u32,
     colour: ColorType,
@@ -28,7 +28,7 @@ enum Sample {
     Float,
 }
 
-pub fn layout(array: &Array) -> Result<Layout> {
+pub fn image(array: &Array) -> Result<Image> {
     let (ty, _) = array.values()?;
     let (height, width, channels) = match array.shape[..] {
         [height, width] if ty == ScalarType::U32 => (height, width, 4),
@@ -50,11 +50,11 @@ pub fn layout(array: &Array) -> Result<Layout> {
     };
     ensure!(!array.bytes.is_empty(), "a picture can't be empty");
     ensure!(width <= WIDEST, "a picture is at most {WIDEST} pixels wide");
-    Ok(Layout { width: width as u32, height: height as u32, colour, sample })
+    Ok(Image { width: width as u32, height: height as u32, colour, sample })
 }
 
 pub fn write(array: &Array, file: &mut dyn Write) -> Result<()> {
-    let Layout { width, height, colour, sample } = layout(array)?;
+    let Image { width, height, colour, sample } = image(array)?;
     let failure = Cell::new(None);
     let mut encoder = Encoder::new(Unfailing { file, failure: &failure }, width, height);
     encoder.set_color(colour);

@@ -144,3 +144,17 @@ impl<'a> Stage<'a> {
         }
     }
 }
+
+#[test]
+fn the_portable_stages_end_where_the_targets_own_begin() {
+    use wavesmith::internal::Probes;
+    use wavesmith::{Compiler, Module, Options, Target};
+
+    let module = Module::from_ir("store.ir", "region @out = buffer 0\nstore @out[0], 1");
+    let probes = Probes { disabled: vec!["fuse".into()], ..Probes::default() };
+    let options = Options::new().target(Target::X86_64V3).probes(probes);
+    let explanation = crate::Explanation::new(&mut Compiler::new(), &module, &options, "store.ir").unwrap();
+    let history = explanation.subject().history;
+    let last = history.last_portable();
+    assert_eq!([history.stages[last].name, history.stages[last + 1].name], ["dead", "halves"]);
+}

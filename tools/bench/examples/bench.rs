@@ -1,4 +1,4 @@
-//! `cargo run --release --example bench -- --help`
+//! `cargo run --release -p wavesmith-bench --example bench -- --help`
 
 fn main() -> anyhow::Result<()> {
     wavesmith_bench::main()

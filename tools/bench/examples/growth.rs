@@ -1,4 +1,4 @@
-//! `cargo run --release --example growth -- --help`
+//! `cargo run --release -p wavesmith-bench --example growth -- --help`
 
 use peak_alloc::PeakAlloc;
 

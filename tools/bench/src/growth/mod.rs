@@ -1,6 +1,6 @@
 //! How compile time and memory grow when a kernel becomes ten times as large.
 
-mod shapes;
+mod families;
 
 use std::fs;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use wavesmith::{Compiler, Module, Options, Target};
 
 use crate::table::three_digits;
 use crate::tools;
-use shapes::{SHAPES, Source};
+use families::{FAMILIES, Source};
 
 const FACTOR: usize = 10;
 const MOST_GROWTH: f64 = 15.0;
@@ -21,7 +21,7 @@ const MOST_GROWTH: f64 = 15.0;
 /// Compiles kernels at two sizes, and fails if ten times the kernel takes over 15 times the time or memory.
 #[derive(Parser)]
 struct Arguments {
-    /// Measures only the shapes whose names contain one of these
+    /// Measures only the families whose names contain one of these
     filters: Vec<String>,
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', default_value = "x86-64-v3,x86-64-v4,gfx1100")]
     targets: Vec<Target>,
@@ -43,15 +43,17 @@ struct Cost {
 pub fn main(heap: &PeakAlloc) -> Result<()> {
     let Arguments { filters, targets, repeat, write } = Arguments::parse();
     let wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
-    let shapes = Vec::from_iter(SHAPES.iter().filter(|shape| wanted(shape.name)));
-    ensure!(!shapes.is_empty(), "no shape's name contains {}", filters.join(" or "));
+    let families = Vec::from_iter(FAMILIES.iter().filter(|family| wanted(family.name)));
+    ensure!(!families.is_empty(), "no family's name contains {}", filters.join(" or "));
     if let Some(folder) = write {
-        for (shape, count) in shapes.iter().flat_map(|shape| [(shape, shape.count), (shape, FACTOR * shape.count)]) {
-            let (extension, bytes) = match (shape.source)(count) {
+        for (family, count) in
+            families.iter().flat_map(|family| [(family, family.count), (family, FACTOR * family.count)])
+        {
+            let (extension, bytes) = match (family.source)(count) {
                 Source::Glsl(text) => ("spv", bytemuck::cast_slice(&translate(&text)?).to_vec()),
                 Source::Ir(text) => ("ir", text.into()),
             };
-            let path = folder.join(format!("{}-{count}.{extension}", shape.name.replace(' ', "-")));
+            let path = folder.join(format!("{}-{count}.{extension}", family.name.replace(' ', "-")));
             fs::write(&path, bytes).with_context(|| format!("can't write {}", path.display()))?;
         }
         return Ok(());
@@ -60,12 +62,12 @@ pub fn main(heap: &PeakAlloc) -> Result<()> {
     println!("| Grows in | From |{}", String::from_iter(targets.iter().map(|name| format!(" {name} time | Memory |"))));
     println!("|---|--:|{}", "--:|--:|".repeat(targets.len()));
     let mut excesses = 0;
-    for shape in shapes {
-        let modules = [module((shape.source)(shape.count))?, module((shape.source)(FACTOR * shape.count))?];
-        let mut row = format!("| {} | {} |", shape.name, shape.count);
+    for family in families {
+        let modules = [module((family.source)(family.count))?, module((family.source)(FACTOR * family.count))?];
+        let mut row = format!("| {} | {} |", family.name, family.count);
         for &target in &targets {
             let [small, large] =
-                least_costs(&modules, target, repeat, heap).with_context(|| format!("{} on {target}", shape.name))?;
+                least_costs(&modules, target, repeat, heap).with_context(|| format!("{} on {target}", family.name))?;
             let (time, memory) = (large.seconds / small.seconds, large.bytes / small.bytes);
             excesses += [time, memory].iter().filter(|&&growth| growth > MOST_GROWTH).count();
             let (milliseconds, megabytes) = (three_digits(large.seconds * 1e3), three_digits(large.bytes / 1e6));
@@ -113,17 +115,17 @@ fn thread_seconds() -> f64 {
 mod tests {
     use super::*;
 
-    /// A shape whose parts were optimised away would measure nothing.
+    /// A family whose parts were optimised away would measure nothing.
     #[test]
     #[ignore = "needs glslc"]
-    fn every_shape_grows_its_code() {
-        for shape in SHAPES {
+    fn every_family_grows_its_code() {
+        for family in FAMILIES {
             let [small, large] = [5, 20].map(|count| {
                 let options = Options::new().target(Target::X86_64V3);
-                let program = Compiler::new().build(&module((shape.source)(count)).unwrap(), &options).unwrap();
+                let program = Compiler::new().build(&module((family.source)(count)).unwrap(), &options).unwrap();
                 program.cpu_code().unwrap().text_bytes
             });
-            assert!(large >= small + 15 * 8, "{} grew from {small} to only {large} bytes", shape.name);
+            assert!(large >= small + 15 * 8, "{} grew from {small} to only {large} bytes", family.name);
         }
     }
 }

@@ -6,20 +6,20 @@ pub enum Source {
     Ir(String),
 }
 
-pub struct Shape {
+pub struct Family {
     pub name: &'static str,
     /// How many the smaller kernel has.
     pub count: usize,
     pub source: fn(usize) -> Source,
 }
 
-const fn wide(name: &'static str, source: fn(usize) -> Source) -> Shape {
-    Shape { name, count: 300, source }
+const fn wide(name: &'static str, source: fn(usize) -> Source) -> Family {
+    Family { name, count: 300, source }
 }
 
 /// Ten times this is within the limits on nesting, at a few constructs for each level.
-const fn deep(name: &'static str, source: fn(usize) -> Source) -> Shape {
-    Shape { name, count: 100, source }
+const fn deep(name: &'static str, source: fn(usize) -> Source) -> Family {
+    Family { name, count: 100, source }
 }
 
 /// A line of `text`, with `n` for `#`.
@@ -79,7 +79,7 @@ fn nested(count: usize, open: &str, close: &str) -> Source {
 
 const STEP: &str = "(uint v) { if (v % 3 == 0) { to[v] = 1; return v / 3; } return v * v + 1; }";
 
-pub const SHAPES: &[Shape] = &[
+pub const FAMILIES: &[Family] = &[
     wide("live values", |n| live(n, "")),
     wide("live values across a loop", |n| live(n, "while (v > u) { v = from[v]; }")),
     wide("live values across a barrier", |n| live(n, "cells[me] = v; barrier(); v = cells[63 - me];")),
