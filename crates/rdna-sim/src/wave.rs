@@ -82,7 +82,7 @@ impl Wave {
             mode: Mode(kernel.descriptor.rsrc1),
             scratch: random.bytes(kernel.descriptor.scratch_bytes as usize * lanes),
             waits: Waits::new(V0 + vgprs),
-            hazards: Hazards::new(vgprs, lanes == 64),
+            hazards: Hazards::new(vgprs, lanes),
             view: View::default(),
         }
     }

@@ -49,8 +49,8 @@ impl Decoder<'_> {
             0x3f => VOP1 + field(word, 9, 7),
             0x3e => std::mem::replace(&mut fields.destination, VCC as u32),
             60 => {
-                let halves = [0, 15].map(|high| Fields { high, short: false, ..fields });
-                let operations = halves.map(|half| self.operation(VOP2 + 54, half));
+                let parts = [0, 15].map(|high| Fields { high, short: false, ..fields });
+                let operations = parts.map(|half| self.operation(VOP2 + 54, half));
                 return self.finish(operations, 2);
             }
             number => with_literal(number, &mut fields),
@@ -76,8 +76,8 @@ impl Decoder<'_> {
         self.data_parallel(&mut low)?;
         let (neg_hi, select_hi) = (field(word, 8, 3), field(second, 27, 2) | field(word, 14, 1) << 2);
         if let Some(opcode) = vector::packed(number) {
-            let halves = [low, Fields { neg: neg_hi, high: select_hi | 8, ..low }];
-            let operations = halves.map(|half| self.operands(opcode, opcode.sources, half));
+            let parts = [low, Fields { neg: neg_hi, high: select_hi | 8, ..low }];
+            let operations = parts.map(|half| self.operands(opcode, opcode.sources, half));
             return self.finish(operations, 2);
         }
         let operation = match (number, vector::dot(number, low.neg), vector::opcode(FMA_F32)) {
@@ -105,8 +105,8 @@ impl Decoder<'_> {
         let second = self.next_word()?;
         let x_destination = field(second, 24, 8);
         let y_destination = field(second, 17, 7) << 1 | !x_destination & 1;
-        let halves = [(field(word, 22, 4), x_destination, word), (field(word, 17, 5), y_destination, second)];
-        let [x, y] = halves.map(|(opcode, destination, word)| {
+        let parts = [(field(word, 22, 4), x_destination, word), (field(word, 17, 5), y_destination, second)];
+        let [x, y] = parts.map(|(opcode, destination, word)| {
             let mut fields = Fields::short(destination, field(word, 0, 9), field(word, 9, 8));
             let number = match opcode {
                 8 => MOVE,

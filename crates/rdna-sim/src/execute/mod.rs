@@ -46,7 +46,7 @@ impl<'a> Machine<'a> {
         match instruction.action {
             Action::Control(control) => self.control(control, wave, group)?,
             Action::Scalar(ref operation) => scalar(operation, wave),
-            Action::Vector(ref operations) => vector::run(operations, wave)?,
+            Action::Vector(ref operations) => vector::execute(operations, wave)?,
             Action::ReadLane { to, from, lane } => {
                 let lane = lane.map_or(wave.exec().trailing_zeros().into(), |lane| wave.scalar(lane));
                 wave.set(to, 0, wave.word(from, lane as usize % wave.lanes).into());

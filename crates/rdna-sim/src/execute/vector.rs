@@ -15,7 +15,7 @@ struct Outcome {
     flags: u64,
 }
 
-pub fn run(operations: &[VectorOperation], wave: &mut Wave) -> Result {
+pub fn execute(operations: &[VectorOperation], wave: &mut Wave) -> Result {
     let first = evaluate(&operations[0], wave)?;
     if let Some(second) = operations.get(1) {
         write(second, &evaluate(second, wave)?, wave);

@@ -42,8 +42,8 @@ fn scalar_set(registers: &[Register]) -> u128 {
 }
 
 impl Hazards {
-    pub fn new(vgprs: usize, wave64: bool) -> Self {
-        Self { wave64, vgprs: vec![Written::default(); vgprs], ..Self::default() }
+    pub fn new(vgprs: usize, lanes: usize) -> Self {
+        Self { wave64: lanes == 64, vgprs: vec![Written::default(); vgprs], ..Self::default() }
     }
 
     pub fn issue(&mut self, instruction: &Instruction, exec: u64) -> Result {

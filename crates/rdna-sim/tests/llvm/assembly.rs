@@ -15,10 +15,18 @@ pub struct Setup {
     pub groups: [u32; 3],
     pub workgroup_size: [u32; 3],
     pub seed: u64,
+    pub buffer_bytes: usize,
 }
 
-pub const WAVE32: Setup =
-    Setup { processor: 1101, wave_size: 32, directives: "", groups: [1; 3], workgroup_size: [64, 1, 1], seed: 0 };
+pub const WAVE32: Setup = Setup {
+    processor: 1101,
+    wave_size: 32,
+    directives: "",
+    groups: [1; 3],
+    workgroup_size: [64, 1, 1],
+    seed: 0,
+    buffer_bytes: 1024,
+};
 pub const WAVE64: Setup = Setup { wave_size: 64, ..WAVE32 };
 
 impl Setup {
@@ -75,10 +83,10 @@ amdhsa.kernels:
         link(directory.path())
     }
 
-    /// The words of the buffer after a run.
+    /// The words of the buffer after a dispatch.
     pub fn launch(self, bytes: &[u8]) -> Result<Vec<u32>, Error> {
         let mut memory = Buffers::default();
-        let address = memory.add(vec![0; 1024]);
+        let address = memory.add(vec![0; self.buffer_bytes]);
         let kernarg = address.to_le_bytes();
         let mut dispatch = Dispatch::new(self.groups, self.workgroup_size, &kernarg);
         (dispatch.seed, dispatch.step_limit) = (self.seed, 10_000);

@@ -104,6 +104,28 @@ fn limits() {
 
 #[test]
 #[ignore = "needs llvm-mc-22 and ld.lld-22"]
+fn only_an_exchange_that_keeps_the_rest_may_take_in_a_buffers_last_word() {
+    for inside in 1..4 {
+        let setup = Setup { buffer_bytes: 4 + inside, workgroup_size: [1; 3], ..WAVE32 };
+        // The first exchange fails and so finds the word. The second flips one bit, and the third reads it back.
+        let exchange = "global_atomic_cmpswap_b32 v3, v15, v[2:3], s[2:3] offset:4 glc; s_waitcnt vmcnt(0)";
+        let flip = |bit: usize| {
+            setup.run(&format!(
+                "v_mov_b32 v3, 1; {exchange}; v_xor_b32 v2, {}, v3; {exchange}; {exchange}
+                 v_bfe_u32 v3, v3, 0, {}; global_store_b32 v15, v3, s[2:3]",
+                1 << bit,
+                8 * inside
+            ))
+        };
+        assert_eq!(flip(8 * inside - 1).unwrap(), [1 << (8 * inside - 1)]);
+        let error = flip(8 * inside).unwrap_err();
+        assert!(error.kind == Access && error.message.contains("changes bytes past the end"), "{error}");
+        check(setup, Access, &[("outside", "global_atomic_add_u32 v15, v15, s[2:3] offset:{4|0}")]);
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22 and ld.lld-22"]
 fn dispatches_are_checked_counted_and_cancelled() {
     let object = CodeObject::load(&WAVE32.assemble("")).unwrap();
     let run = |dispatch: Dispatch| {

@@ -109,14 +109,14 @@ pub(super) fn check(inst: &Inst, wave: Wave, registers: &mut Registers) -> Resul
 
 fn check_vector(inst: &Inst, wave: Wave) -> Result<(), &'static str> {
     let op = inst.op;
-    let (mut scalars, mut floats, mut halves) = (0, 0, 0);
+    let (mut scalars, mut floats, mut narrow) = (0, 0, 0);
     for (index, &ty) in op.inputs().iter().enumerate() {
         let field = inst.inputs[index];
         let same =
             |other: usize| inst.inputs[other] == field && op.inputs()[other].registers(wave) == ty.registers(wave);
         scalars += usize::from(kind(field) & (SCALAR | LITERAL) != 0 && !(0..index).any(same));
         floats |= u8::from(ty.is_float()) << index;
-        halves |= u8::from(ty.is_half()) << index;
+        narrow |= u8::from(ty.is_half()) << index;
     }
     require(scalars <= op.scalar_limit(), "too many inputs are scalar")?;
     // With `exec` written only by the scalar unit, the hazard between a comparison and a permute cannot arise.
@@ -135,7 +135,7 @@ fn check_vector(inst: &Inst, wave: Wave) -> Result<(), &'static str> {
         Op::VPermlane16B32 | Op::VPermlanex16B32 => (0, 0, 3),
         _ if op.format() == Format::Vop3p => (floats, floats, all),
         _ if op.results().len() == 2 => (floats, 0, 0),
-        _ => (floats, floats, halves | u8::from(op.results()[0].is_half()) << 3),
+        _ => (floats, floats, narrow | u8::from(op.results()[0].is_half()) << 3),
     };
     let stray = neg & !may_neg | abs & !may_abs | op_sel & !may_select;
     let may_select_high = op.format() == Format::Vop3p && may_select != 0 && op_sel_hi <= 7;
@@ -154,10 +154,7 @@ fn check_vector(inst: &Inst, wave: Wave) -> Result<(), &'static str> {
     let vectors = inst.inputs.iter().take(op.inputs().len().min(2)).all(|field| field.is_vector());
     require(has_form && vectors && !inst.has_literal(), "DPP does not apply")?;
     let in_range = match dpp.shuffle {
-        Shuffle::RowShiftLeft(lanes) | Shuffle::RowShiftRight(lanes) | Shuffle::RowRotateRight(lanes) => {
-            (1..16).contains(&lanes)
-        }
-        Shuffle::RowShare(lane) | Shuffle::RowXor(lane) => lane < 16,
+        Shuffle::RowShiftRight(lanes) => (1..16).contains(&lanes),
         Shuffle::Quad(_) | Shuffle::RowMirror | Shuffle::RowHalfMirror => true,
     };
     require(in_range, "a shuffle leaves its row")

@@ -98,8 +98,8 @@ impl Chip {
     }
 
     fn vgpr_file(self, wave: Wave) -> (u32, u32) {
-        let halves = wave.lanes() / 32;
-        (self.facts().vgpr_file / halves, self.facts().vgpr_granule / halves)
+        let cost = wave.lanes() / 32;
+        (self.facts().vgpr_file / cost, self.facts().vgpr_granule / cost)
     }
 
     /// The most vector registers with which this many waves fit on a SIMD.

@@ -39,7 +39,7 @@ impl Descriptor {
             ("system_sgpr_workgroup_id_x", ids.workgroup[0].into(), RESOURCES_2, 7),
             ("system_sgpr_workgroup_id_y", ids.workgroup[1].into(), RESOURCES_2, 8),
             ("system_sgpr_workgroup_id_z", ids.workgroup[2].into(), RESOURCES_2, 9),
-            ("system_sgpr_workgroup_info", ids.workgroup_info.into(), RESOURCES_2, 10),
+            ("system_sgpr_workgroup_info", 0, RESOURCES_2, 10),
             ("system_vgpr_workitem_id", ids.last_local_axis.into(), RESOURCES_2, 11),
             ("user_sgpr_kernarg_segment_ptr", 1, PROPERTIES, 3),
             ("wavefront_size32", (kernel.wave == Wave::W32).into(), PROPERTIES, 10),

@@ -60,12 +60,12 @@ fn pair_first(insts: &mut [Inst]) {
         if !(is_candidate(second) && (first.results[0].0 ^ second.results[0].0) & 1 == 1 && is_independent) {
             continue;
         }
-        let Some(halves) = combine(&first, second) else { continue };
+        let Some(both) = combine(&first, second) else { continue };
         insts[gathered..index].iter().for_each(|inst| between.add(inst, Wave::W32));
         gathered = index;
         if !between.conflicts(second, Wave::W32) {
             insts.copy_within(1..index, 2);
-            return insts[..2].copy_from_slice(&halves);
+            return insts[..2].copy_from_slice(&both);
         }
     }
 }

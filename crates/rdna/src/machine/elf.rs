@@ -37,7 +37,7 @@ fn note(metadata: &Value) -> Vec<u8> {
     bytes.extend_from_slice(OWNER);
     let header = bytes.len();
     let mut buffer = ByteBuf::from_vec(bytes);
-    metadata.pack(&mut buffer);
+    metadata.write_msgpack(&mut buffer);
     let mut bytes = buffer.into_vec();
     let length = (bytes.len() - header) as u32;
     bytes[4..8].copy_from_slice(&length.to_le_bytes());

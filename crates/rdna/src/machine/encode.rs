@@ -15,12 +15,10 @@ pub(super) fn issues(mut insts: &[Inst]) -> impl Iterator<Item = &[Inst]> {
 }
 
 impl Inst {
-    /// GLC, SLC and DLC.
-    pub(super) fn cache_bits(&self) -> [bool; 3] {
+    /// On an atomic, the bit asks for the old value.
+    pub(super) fn has_glc(&self) -> bool {
         let is_atomic = self.op.has(Flags::LOADS) && self.op.has(Flags::STORES);
-        let glc = if is_atomic { self.results[0] != Field::NULL } else { self.access.contains(Access::GLC) };
-        let slc = self.access.contains(Access::SLC) && self.op.format() != Format::Smem;
-        [glc, slc, self.access.contains(Access::DLC)]
+        if is_atomic { self.results[0] != Field::NULL } else { self.access.contains(Access::GLC) }
     }
 
     /// The input that the one-word formats hold as a vector register.
@@ -51,7 +49,7 @@ fn encode_single(inst: &Inst, code: &mut Vec<u32>) {
     let number = u32::from(inst.op.row().number);
     let result = inst.results[0].byte();
     let [a, b, c, d] = inst.inputs;
-    let offset = inst.offset as u32;
+    let (offset, glc) = (inst.offset as u32, u32::from(inst.has_glc()));
     match inst.op.format() {
         Format::Sop1 if inst.op.inputs().is_empty() => code.push(0x17d << 23 | result << 16 | number << 8),
         Format::Sop1 => code.push(0x17d << 23 | result << 16 | number << 8 | a.byte()),
@@ -65,8 +63,7 @@ fn encode_single(inst: &Inst, code: &mut Vec<u32>) {
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => encode_vector(inst, code),
         Format::Smem if inst.op.inputs().is_empty() => code.extend([0x3d << 26 | number << 18, 0]),
         Format::Smem => {
-            let [glc, _, dlc] = inst.cache_bits().map(u32::from);
-            code.push(0x3d << 26 | number << 18 | glc << 14 | dlc << 13 | result << 6 | a.byte() >> 1);
+            code.push(0x3d << 26 | number << 18 | glc << 14 | result << 6 | a.byte() >> 1);
             code.push(b.byte() << 25 | offset);
         }
         Format::Ds => {
@@ -74,17 +71,15 @@ fn encode_single(inst: &Inst, code: &mut Vec<u32>) {
             code.push(vgpr(inst.results[0]) << 24 | vgpr(c) << 16 | vgpr(b) << 8 | vgpr(a));
         }
         format @ (Format::Global | Format::Scratch) => {
-            let [glc, slc, dlc] = inst.cache_bits().map(u32::from);
             let (segment, has_vector) = if format == Format::Global { (2, 0) } else { (1, u32::from(a.is_vector())) };
-            code.push(0x37 << 26 | number << 18 | segment << 16 | slc << 15 | glc << 14 | dlc << 13 | offset & 0x1fff);
+            code.push(0x37 << 26 | number << 18 | segment << 16 | glc << 14 | offset & 0x1fff);
             code.push(vgpr(inst.results[0]) << 24 | has_vector << 23 | b.byte() << 16 | vgpr(c) << 8 | vgpr(a));
         }
         Format::Buffer if inst.op.inputs().is_empty() => code.extend([0x38 << 26 | number << 18, 0]),
         Format::Buffer => {
-            let [glc, slc, dlc] = inst.cache_bits().map(u32::from);
             let data = vgpr(if d.is_vector() { d } else { inst.results[0] });
             let scalar = if c == Field::NULL { Field::ZERO } else { c }.byte();
-            code.push(0x38 << 26 | number << 18 | glc << 14 | dlc << 13 | slc << 12 | offset);
+            code.push(0x38 << 26 | number << 18 | glc << 14 | offset);
             code.push(scalar << 24 | u32::from(a.is_vector()) << 22 | b.byte() >> 2 << 16 | data << 8 | vgpr(a));
         }
         Format::Pseudo => unreachable!("the pass that adds waits removes {:?}", inst.op),
@@ -131,16 +126,9 @@ fn encode_vector(inst: &Inst, code: &mut Vec<u32>) {
 fn dpp_word(dpp: Dpp) -> u32 {
     let (kind, lanes) = match dpp.shuffle {
         Shuffle::Quad(lanes) => (0, lanes),
-        Shuffle::RowShiftLeft(lanes) => (0x100, lanes),
         Shuffle::RowShiftRight(lanes) => (0x110, lanes),
-        Shuffle::RowRotateRight(lanes) => (0x120, lanes),
         Shuffle::RowMirror => (0x140, 0),
         Shuffle::RowHalfMirror => (0x141, 0),
-        Shuffle::RowShare(lane) => (0x150, lane),
-        Shuffle::RowXor(lanes) => (0x160, lanes),
     };
-    u32::from(dpp.written) << 24
-        | u32::from(dpp.zero_missing) << 19
-        | u32::from(dpp.fetch_inactive) << 18
-        | (kind | u32::from(lanes)) << 8
+    u32::from(dpp.written) << 24 | u32::from(dpp.zero_missing) << 19 | (kind | u32::from(lanes)) << 8
 }

@@ -82,13 +82,21 @@ pub(super) fn insert(insts: &mut Vec<Inst>, insertions: &[(usize, Inst)]) {
     }
 }
 
+/// What becomes of whatever is in flight at a block's end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outflow {
+    Carried,
+    /// The block waits for it.
+    Drained,
+}
+
 /// Follows what is still in flight, and says where to wait for it.
 pub(super) trait Tracker {
     /// The default has nothing in flight.
     type State: Clone + Default;
 
-    /// Takes `state` through a block. With `drain`, nothing is left in flight at the end.
-    fn run(&mut self, block: &Block, state: &mut Self::State, drain: bool, insertions: &mut Insertions);
+    /// Takes `state` through a block.
+    fn follow(&mut self, block: &Block, state: &mut Self::State, outflow: Outflow, insertions: &mut Insertions);
 
     /// Makes `state` cover `other` too, and says whether that changed it.
     fn join(state: &mut Self::State, other: &Self::State) -> bool;
@@ -115,10 +123,11 @@ pub(super) fn track<T: Tracker>(blocks: &mut [Block], tracker: &mut T) {
         }
         for (index, block) in blocks.iter().enumerate() {
             if std::mem::take(&mut stale[index]) {
-                let drain = sweeps > PATIENCE && block.exit.targets().any(|target| target <= index);
+                let goes_back = block.exit.targets().any(|target| target <= index);
+                let outflow = if sweeps > PATIENCE && goes_back { Outflow::Drained } else { Outflow::Carried };
                 state.clone_from(&entries[index]);
                 insertions[index].clear();
-                tracker.run(block, &mut state, drain, &mut insertions[index]);
+                tracker.follow(block, &mut state, outflow, &mut insertions[index]);
                 for target in block.exit.targets() {
                     stale[target] |= T::join(&mut entries[target], &state);
                 }

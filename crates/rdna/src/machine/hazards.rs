@@ -12,7 +12,7 @@
 use smallvec::SmallVec;
 
 use super::encode::issues;
-use super::graph::{Insertions, Tracker, track};
+use super::graph::{Insertions, Outflow, Tracker, track};
 use super::inst::Span;
 use super::{Block, Field, Fixes, Flags, Inst, Op, Type, Unit, Wave};
 
@@ -30,8 +30,9 @@ struct Write {
     age: u8,
     /// How many more transcendentals must issue before it is safe to read; 0 if it is safe.
     unsafe_for: u8,
-    /// May be the first or the second register of a partial forwarding.
+    /// `exec` was written soon after it, so it may be the first register of a partial forwarding.
     before_exec: bool,
+    /// It was written soon after such a register, so it may be the second.
     after_exec: bool,
 }
 
@@ -90,6 +91,7 @@ impl Hazards {
                 }
             });
         }
+        // The two must be different registers. Bit 31 stands for any number of them.
         unsafe_read || first && second && (involved.count_ones() > 1 || involved >> 31 != 0)
     }
 
@@ -149,7 +151,7 @@ fn merge(writes: &mut SmallVec<[Write; 4]>, new: Write) {
 impl Tracker for Hazards {
     type State = State;
 
-    fn run(&mut self, block: &Block, state: &mut State, drain: bool, insertions: &mut Insertions) {
+    fn follow(&mut self, block: &Block, state: &mut State, outflow: Outflow, insertions: &mut Insertions) {
         let mut at = 0;
         for issue in issues(&block.insts) {
             let inst = &issue[0];
@@ -173,7 +175,7 @@ impl Tracker for Hazards {
                 wait(counters, at, insertions);
             }
         }
-        if drain {
+        if outflow == Outflow::Drained {
             wait(VECTOR_RESULTS, at, insertions);
             state.writes.clear();
         }

@@ -30,7 +30,7 @@ fn find_clauses(insts: &[Inst], insertions: &mut Insertions) {
     let together =
         |a: &Inst, b: &Inst| is_load(a) && is_load(b) && a.op.format() == b.op.format() && a.inputs[1] == b.inputs[1];
     let mut at = 0;
-    for clause in insts.chunk_by(together).flat_map(|run| run.chunks(LONGEST_CLAUSE)) {
+    for clause in insts.chunk_by(together).flat_map(|loads| loads.chunks(LONGEST_CLAUSE)) {
         if clause.len() > 1 {
             insertions.push((at, Inst::immediate(Op::SClause, clause.len() as i32 - 1)));
         }

@@ -10,12 +10,10 @@ bitflags::bitflags! {
     pub struct Access: u8 {
         /// A load that is coherent across the device. On atomics it follows from whether there is a result.
         const GLC = 1;
-        const SLC = 2;
-        const DLC = 4;
         /// A load from memory that the kernel never writes, which may move across stores and barriers.
-        const INVARIANT = 8;
+        const INVARIANT = 2;
         /// Stays in order with all other accesses.
-        const VOLATILE = 16;
+        const VOLATILE = 4;
     }
 }
 
@@ -24,15 +22,10 @@ bitflags::bitflags! {
 pub enum Shuffle {
     /// Two bits for each lane of a quad.
     Quad(u8),
-    /// From this many lanes higher, 1 to 15.
-    RowShiftLeft(u8),
     /// From this many lanes lower, 1 to 15.
     RowShiftRight(u8),
-    RowRotateRight(u8),
     RowMirror,
     RowHalfMirror,
-    RowShare(u8),
-    RowXor(u8),
 }
 
 /// Data-parallel primitives: a shuffle as part of a vector operation on 32 bits or less, whose first two inputs are
@@ -44,12 +37,11 @@ pub struct Dpp {
     pub written: u8,
     /// A lane whose source is missing or inactive reads 0, instead of not being written.
     pub zero_missing: bool,
-    pub fetch_inactive: bool,
 }
 
 impl Dpp {
     pub const fn new(shuffle: Shuffle) -> Dpp {
-        Dpp { shuffle, written: 0xff, zero_missing: false, fetch_inactive: false }
+        Dpp { shuffle, written: 0xff, zero_missing: false }
     }
 }
 

@@ -26,15 +26,13 @@ pub struct Argument {
 pub struct Ids {
     /// The axes whose workgroup id is wanted; see [`Ids::workgroup_sgpr`].
     pub workgroup: [bool; 3],
-    /// Whether a register follows them whose bits 20 to 24 are the wave's index in its workgroup.
-    pub workgroup_info: bool,
     /// The last axis, 0 to 2, of the local id in `v0`, which has 10 bits for each.
     pub last_local_axis: u8,
 }
 
 impl Ids {
     pub(super) fn system_sgprs(&self) -> u32 {
-        self.workgroup.iter().chain([&self.workgroup_info]).map(|&wanted| u32::from(wanted)).sum()
+        self.workgroup.iter().map(|&wanted| u32::from(wanted)).sum()
     }
 
     pub(super) fn user_sgprs(&self, chip: Chip, wave: Wave) -> u32 {
@@ -42,7 +40,7 @@ impl Ids {
         least.saturating_sub(self.system_sgprs()).max(2)
     }
 
-    /// The register that has a wanted workgroup id, or for axis 3 the workgroup's information.
+    /// The register that has a wanted workgroup id.
     pub fn workgroup_sgpr(&self, chip: Chip, wave: Wave, axis: usize) -> u8 {
         self.user_sgprs(chip, wave) as u8 + self.workgroup[..axis].iter().filter(|&&wanted| wanted).count() as u8
     }

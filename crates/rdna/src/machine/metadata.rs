@@ -63,7 +63,7 @@ fn describe_argument(argument: &Argument) -> Value<'_> {
 }
 
 impl Value<'_> {
-    pub fn pack(&self, bytes: &mut ByteBuf) {
+    pub fn write_msgpack(&self, bytes: &mut ByteBuf) {
         match self {
             Number(number) => {
                 let Ok(_) = encode::write_uint(bytes, (*number).into());
@@ -78,13 +78,13 @@ impl Value<'_> {
             }
             List(values) => {
                 let Ok(_) = encode::write_array_len(bytes, values.len() as u32);
-                values.iter().for_each(|value| value.pack(bytes));
+                values.iter().for_each(|value| value.write_msgpack(bytes));
             }
             Map(entries) => {
                 let Ok(_) = encode::write_map_len(bytes, entries.len() as u32);
                 for (key, value) in entries {
-                    Text(key, "").pack(bytes);
-                    value.pack(bytes);
+                    Text(key, "").write_msgpack(bytes);
+                    value.write_msgpack(bytes);
                 }
             }
         }

@@ -48,7 +48,7 @@ bitflags::bitflags! {
         const LDS_LOAD = 1 << 2;
         /// `lgkmcnt` for [`Op::WaitLds`].
         const LDS_FENCE = 1 << 3;
-        /// `vmcnt` and `vscnt` for [`Op::WaitMemory`] and [`Op::WaitLoads`].
+        /// `vmcnt` and `vscnt` for [`Op::WaitMemory`].
         const MEMORY_FENCE = 1 << 4;
         const TRANSCENDENTAL_USE = 1 << 5;
         const PARTIAL_FORWARDING = 1 << 6;

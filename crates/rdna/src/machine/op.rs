@@ -42,7 +42,6 @@ pub enum Type {
     F16,
     B32,
     F32,
-    F16x2,
     /// An f32, or half of a register as an f16. A constant is an f32, and must be inline.
     Mixed,
     B64,
@@ -59,7 +58,7 @@ impl Type {
     #[inline]
     pub const fn registers(self, wave: Wave) -> u16 {
         match self {
-            Type::B16 | Type::F16 | Type::B32 | Type::F32 | Type::F16x2 | Type::Mixed => 1,
+            Type::B16 | Type::F16 | Type::B32 | Type::F32 | Type::Mixed => 1,
             Type::B64 | Type::F64 => 2,
             Type::B96 => 3,
             Type::B128 => 4,
@@ -74,10 +73,10 @@ impl Type {
         matches!(self, Type::B16 | Type::F16)
     }
 
-    /// Whether an input of this type takes `neg` and `abs`, and a result `omod`.
+    /// Whether an input of this type takes `neg` and `abs`, and a result `clamp`.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, Type::F16 | Type::F32 | Type::F64 | Type::F16x2 | Type::Mixed)
+        matches!(self, Type::F16 | Type::F32 | Type::F64 | Type::Mixed)
     }
 }
 
@@ -96,17 +95,15 @@ bitflags::bitflags! {
         const TRANSCENDENTAL = 1 << 6;
         /// Runs at a quarter of the full rate or less, and has no DPP form.
         const SLOW = 1 << 7;
-        /// Takes one scalar input or literal, where other vector operations take two.
-        const ONE_SCALAR = 1 << 8;
-        const SCALAR_RESULT = 1 << 9;
-        const PERMUTES = 1 << 10;
-        const LOADS = 1 << 11;
-        const STORES = 1 << 12;
-        const TWO_OFFSETS = 1 << 13;
+        const SCALAR_RESULT = 1 << 8;
+        const PERMUTES = 1 << 9;
+        const LOADS = 1 << 10;
+        const STORES = 1 << 11;
+        const TWO_OFFSETS = 1 << 12;
         /// No memory access moves across it.
-        const ORDERS = 1 << 14;
+        const ORDERS = 1 << 13;
         /// Takes `clamp` though its result is no float.
-        const SATURATES = 1 << 15;
+        const SATURATES = 1 << 14;
     }
 }
 
@@ -212,7 +209,7 @@ impl Op {
     /// How many different scalar registers and literals a vector operation may name, masks included.
     #[inline]
     pub fn scalar_limit(self) -> usize {
-        if self.has(Flags::ONE_SCALAR | Flags::READS_VCC) { 1 } else { 2 }
+        if self.has(Flags::READS_VCC) { 1 } else { 2 }
     }
 
     /// The values that [`Inst::offset`](super::Inst) may have in a memory access.

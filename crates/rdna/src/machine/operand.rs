@@ -18,10 +18,7 @@ impl Operand {
     /// Follows `s105`. Comparisons, carries and selections are shorter when their mask is here.
     pub const VCC: Operand = Operand::Sgpr(106);
     pub const VCC_HI: Operand = Operand::Sgpr(107);
-    pub const M0: Operand = Operand::Sgpr(125);
     pub const EXEC: Operand = Operand::Sgpr(126);
-    /// The scalar condition as an input, 0 or 1.
-    pub const SCC: Operand = Operand::Sgpr(253);
 }
 
 /// An operand as the hardware numbers it.
@@ -89,7 +86,6 @@ impl Type {
             (0..=64, _) => return Some(Field(128 + integer as u16)),
             (-16..0, _) => return Some(Field((192 - integer) as u16)),
             (_, Type::F16) => INLINE_FLOATS.iter().position(|float| float.1 == bits as u16),
-            (_, Type::F16x2) => INLINE_FLOATS.iter().position(|float| u32::from(float.1) == bits as u32),
             (_, Type::B32 | Type::F32 | Type::Mixed) => INLINE_FLOATS.iter().position(|float| float.2 == bits as u32),
             (_, Type::B64 | Type::F64) => INLINE_FLOATS.iter().position(|float| float.3 == bits),
             _ => None,
@@ -102,7 +98,7 @@ impl Type {
     pub fn literal(self, bits: u64) -> Option<u32> {
         match self {
             Type::B16 | Type::F16 => Some(u32::from(bits as u16)),
-            Type::B32 | Type::F32 | Type::F16x2 => Some(bits as u32),
+            Type::B32 | Type::F32 => Some(bits as u32),
             // Operations differ in how they extend a literal, so it must not matter.
             Type::B64 if bits < 1 << 31 => Some(bits as u32),
             Type::F64 if bits as u32 == 0 => Some((bits >> 32) as u32),

@@ -149,20 +149,16 @@ impl Printer<'_, '_> {
             Shuffle::Quad(lanes) => {
                 write!(self.f, " quad_perm:[{},{},{},{}]", lanes & 3, lanes >> 2 & 3, lanes >> 4 & 3, lanes >> 6)
             }
-            Shuffle::RowShiftLeft(lanes) => write!(self.f, " row_shl:{lanes}"),
             Shuffle::RowShiftRight(lanes) => write!(self.f, " row_shr:{lanes}"),
-            Shuffle::RowRotateRight(lanes) => write!(self.f, " row_ror:{lanes}"),
             Shuffle::RowMirror => self.f.write_str(" row_mirror"),
             Shuffle::RowHalfMirror => self.f.write_str(" row_half_mirror"),
-            Shuffle::RowShare(lane) => write!(self.f, " row_share:{lane}"),
-            Shuffle::RowXor(lanes) => write!(self.f, " row_xmask:{lanes}"),
         }?;
         write!(self.f, " row_mask:{:#x} bank_mask:{:#x}", dpp.written >> 4, dpp.written & 15)?;
-        self.words([(dpp.zero_missing, "bound_ctrl:1"), (dpp.fetch_inactive, "fi:1")])
+        self.word_if(dpp.zero_missing, "bound_ctrl:1")
     }
 
-    fn words<const N: usize>(&mut self, words: [(bool, &str); N]) -> Result {
-        words.iter().filter(|word| word.0).try_for_each(|word| write!(self.f, " {}", word.1))
+    fn word_if(&mut self, holds: bool, word: &str) -> Result {
+        if holds { write!(self.f, " {word}") } else { Ok(()) }
     }
 
     fn memory(&mut self) -> Result {
@@ -179,7 +175,7 @@ impl Printer<'_, '_> {
                 self.input_or(0, "off")?;
                 self.input(1)?;
                 self.input_or(2, "0")?;
-                self.words([(self.inst.inputs[0].is_vector(), "offen")])?;
+                self.word_if(self.inst.inputs[0].is_vector(), "offen")?;
             }
             _ => {
                 self.input_or(0, "off")?;
@@ -192,7 +188,6 @@ impl Printer<'_, '_> {
         } else if offset != 0 {
             write!(self.f, " offset:{offset}")?;
         }
-        let [glc, slc, dlc] = self.inst.cache_bits().map(|bit| bit && op.format() != Format::Ds);
-        self.words([(glc, "glc"), (slc, "slc"), (dlc, "dlc")])
+        self.word_if(self.inst.has_glc() && op.format() != Format::Ds, "glc")
     }
 }

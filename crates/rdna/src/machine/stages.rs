@@ -4,6 +4,7 @@ use wavesmith_opt::pipeline::{Failure, Machine, Precedence, Stage, Trace, option
 
 use super::check::{Registers, check};
 use super::descriptor::Descriptor;
+use super::waits::Release;
 use super::{
     Block, Kernel, Options, Output, Stats, Wave, code_text, data, dual, elf, graph, hazards, hints, hoist_loads,
     layout, listing, metadata, print, shorten, waits,
@@ -84,7 +85,8 @@ impl Finisher<'_> {
         let Kernel { chip, wave, scratch_bytes, .. } = *self.kernel;
         // Freeing registers early helps only where they limit the waves, and would free scratch that is still in use.
         let registers_limit = self.registers.vgprs > chip.vgprs_for(wave, chip.generation().waves_per_simd);
-        waits::add_waits(&mut self.blocks, wave, self.options.omit, registers_limit && scratch_bytes == 0);
+        let release = if registers_limit && scratch_bytes == 0 { Release::AtOnce } else { Release::AfterStores };
+        waits::add_waits(&mut self.blocks, wave, self.options.omit, release);
         Ok(())
     }
 

@@ -1,4 +1,6 @@
-//! The operations. A row has the name, the shortest format, the opcode in that format, the types of the results and
+//! The operations. Add a row when selection needs it.
+//!
+//! A row has the name, the shortest format, the opcode in that format, the types of the results and
 //! of the inputs in the assembler's order, flags, and after `<>` the operation that takes the first two inputs swapped.
 
 use super::op::{Flags, Format, Row, Type, operations};
@@ -14,10 +16,6 @@ operations! {
     SAndB32 "s_and_b32" Sop2 22 [B32] [B32 B32] WRITES_SCC <> SAndB32;
     SOrB32 "s_or_b32" Sop2 24 [B32] [B32 B32] WRITES_SCC <> SOrB32;
     SXorB32 "s_xor_b32" Sop2 26 [B32] [B32 B32] WRITES_SCC <> SXorB32;
-    SNandB32 "s_nand_b32" Sop2 28 [B32] [B32 B32] WRITES_SCC <> SNandB32;
-    SNorB32 "s_nor_b32" Sop2 30 [B32] [B32 B32] WRITES_SCC <> SNorB32;
-    SXnorB32 "s_xnor_b32" Sop2 32 [B32] [B32 B32] WRITES_SCC <> SXnorB32;
-    SSubU32 "s_sub_u32" Sop2 1 [B32] [B32 B32] WRITES_SCC;
     SSubI32 "s_sub_i32" Sop2 3 [B32] [B32 B32] WRITES_SCC;
     SLshlB32 "s_lshl_b32" Sop2 8 [B32] [B32 B32] WRITES_SCC;
     SLshrB32 "s_lshr_b32" Sop2 10 [B32] [B32 B32] WRITES_SCC;
@@ -31,57 +29,28 @@ operations! {
     SBfeU32 "s_bfe_u32" Sop2 38 [B32] [B32 B32] WRITES_SCC;
     SBfeI32 "s_bfe_i32" Sop2 39 [B32] [B32 B32] WRITES_SCC;
     SAddcU32 "s_addc_u32" Sop2 4 [B32] [B32 B32] READS_SCC WRITES_SCC;
-    SSubbU32 "s_subb_u32" Sop2 5 [B32] [B32 B32] READS_SCC WRITES_SCC;
     SMulI32 "s_mul_i32" Sop2 44 [B32] [B32 B32] <> SMulI32;
     SMulHiU32 "s_mul_hi_u32" Sop2 45 [B32] [B32 B32] <> SMulHiU32;
     SMulHiI32 "s_mul_hi_i32" Sop2 46 [B32] [B32 B32] <> SMulHiI32;
-    SBfmB32 "s_bfm_b32" Sop2 42 [B32] [B32 B32];
-    SPackLlB32B16 "s_pack_ll_b32_b16" Sop2 50 [B32] [B32 B32];
-    SPackLhB32B16 "s_pack_lh_b32_b16" Sop2 51 [B32] [B32 B32];
-    SPackHlB32B16 "s_pack_hl_b32_b16" Sop2 53 [B32] [B32 B32];
-    SPackHhB32B16 "s_pack_hh_b32_b16" Sop2 52 [B32] [B32 B32];
     SAndB64 "s_and_b64" Sop2 23 [B64] [B64 B64] WRITES_SCC <> SAndB64;
     SOrB64 "s_or_b64" Sop2 25 [B64] [B64 B64] WRITES_SCC <> SOrB64;
     SXorB64 "s_xor_b64" Sop2 27 [B64] [B64 B64] WRITES_SCC <> SXorB64;
-    SNandB64 "s_nand_b64" Sop2 29 [B64] [B64 B64] WRITES_SCC <> SNandB64;
-    SNorB64 "s_nor_b64" Sop2 31 [B64] [B64 B64] WRITES_SCC <> SNorB64;
-    SXnorB64 "s_xnor_b64" Sop2 33 [B64] [B64 B64] WRITES_SCC <> SXnorB64;
     SAndNot1B64 "s_and_not1_b64" Sop2 35 [B64] [B64 B64] WRITES_SCC;
     SOrNot1B64 "s_or_not1_b64" Sop2 37 [B64] [B64 B64] WRITES_SCC;
-    SLshlB64 "s_lshl_b64" Sop2 9 [B64] [B64 B32] WRITES_SCC;
-    SLshrB64 "s_lshr_b64" Sop2 11 [B64] [B64 B32] WRITES_SCC;
-    SAshrI64 "s_ashr_i64" Sop2 13 [B64] [B64 B32] WRITES_SCC;
-    SBfeU64 "s_bfe_u64" Sop2 40 [B64] [B64 B32] WRITES_SCC;
-    SBfeI64 "s_bfe_i64" Sop2 41 [B64] [B64 B32] WRITES_SCC;
-    SBfmB64 "s_bfm_b64" Sop2 43 [B64] [B32 B32];
     SCselectB32 "s_cselect_b32" Sop2 48 [B32] [B32 B32] READS_SCC;
     SCselectB64 "s_cselect_b64" Sop2 49 [B64] [B64 B64] READS_SCC;
     SMovB32 "s_mov_b32" Sop1 0 [B32] [B32];
     SBrevB32 "s_brev_b32" Sop1 4 [B32] [B32];
     SCtzI32B32 "s_ctz_i32_b32" Sop1 8 [B32] [B32];
     SClzI32U32 "s_clz_i32_u32" Sop1 10 [B32] [B32];
-    SClsI32 "s_cls_i32" Sop1 12 [B32] [B32];
-    SSextI32I8 "s_sext_i32_i8" Sop1 14 [B32] [B32];
-    SSextI32I16 "s_sext_i32_i16" Sop1 15 [B32] [B32];
     SGetpcB64 "s_getpc_b64" Sop1 71 [B64] [];
     SMovB64 "s_mov_b64" Sop1 1 [B64] [B64];
-    SBrevB64 "s_brev_b64" Sop1 5 [B64] [B64];
-    SCtzI32B64 "s_ctz_i32_b64" Sop1 9 [B32] [B64];
-    SClzI32U64 "s_clz_i32_u64" Sop1 11 [B32] [B64];
-    SClsI32I64 "s_cls_i32_i64" Sop1 13 [B32] [B64];
-    SAbsI32 "s_abs_i32" Sop1 21 [B32] [B32] WRITES_SCC;
     SNotB32 "s_not_b32" Sop1 30 [B32] [B32] WRITES_SCC;
     SBcnt1I32B32 "s_bcnt1_i32_b32" Sop1 24 [B32] [B32] WRITES_SCC;
     SNotB64 "s_not_b64" Sop1 31 [B64] [B64] WRITES_SCC;
     SBcnt1I32B64 "s_bcnt1_i32_b64" Sop1 25 [B32] [B64] WRITES_SCC;
     SAndSaveexecB32 "s_and_saveexec_b32" Sop1 32 [B32] [B32] WRITES_SCC WRITES_EXEC;
-    SOrSaveexecB32 "s_or_saveexec_b32" Sop1 34 [B32] [B32] WRITES_SCC WRITES_EXEC;
-    SXorSaveexecB32 "s_xor_saveexec_b32" Sop1 36 [B32] [B32] WRITES_SCC WRITES_EXEC;
-    SAndNot1SaveexecB32 "s_and_not1_saveexec_b32" Sop1 48 [B32] [B32] WRITES_SCC WRITES_EXEC;
     SAndSaveexecB64 "s_and_saveexec_b64" Sop1 33 [B64] [B64] WRITES_SCC WRITES_EXEC;
-    SOrSaveexecB64 "s_or_saveexec_b64" Sop1 35 [B64] [B64] WRITES_SCC WRITES_EXEC;
-    SXorSaveexecB64 "s_xor_saveexec_b64" Sop1 37 [B64] [B64] WRITES_SCC WRITES_EXEC;
-    SAndNot1SaveexecB64 "s_and_not1_saveexec_b64" Sop1 49 [B64] [B64] WRITES_SCC WRITES_EXEC;
     SCmpEqI32 "s_cmp_eq_i32" Sopc 0 [] [B32 B32] WRITES_SCC <> SCmpEqI32;
     SCmpLgI32 "s_cmp_lg_i32" Sopc 1 [] [B32 B32] WRITES_SCC <> SCmpLgI32;
     SCmpGtI32 "s_cmp_gt_i32" Sopc 2 [] [B32 B32] WRITES_SCC <> SCmpLtI32;
@@ -94,12 +63,7 @@ operations! {
     SCmpGeU32 "s_cmp_ge_u32" Sopc 9 [] [B32 B32] WRITES_SCC <> SCmpLeU32;
     SCmpLtU32 "s_cmp_lt_u32" Sopc 10 [] [B32 B32] WRITES_SCC <> SCmpGtU32;
     SCmpLeU32 "s_cmp_le_u32" Sopc 11 [] [B32 B32] WRITES_SCC <> SCmpGeU32;
-    SCmpEqU64 "s_cmp_eq_u64" Sopc 16 [] [B64 B64] WRITES_SCC <> SCmpEqU64;
-    SCmpLgU64 "s_cmp_lg_u64" Sopc 17 [] [B64 B64] WRITES_SCC <> SCmpLgU64;
-    SBitcmp0B32 "s_bitcmp0_b32" Sopc 12 [] [B32 B32] WRITES_SCC;
     SBitcmp1B32 "s_bitcmp1_b32" Sopc 13 [] [B32 B32] WRITES_SCC;
-    SBitcmp0B64 "s_bitcmp0_b64" Sopc 14 [] [B64 B32] WRITES_SCC;
-    SBitcmp1B64 "s_bitcmp1_b64" Sopc 15 [] [B64 B32] WRITES_SCC;
 
     // Vector arithmetic on 32 bits.
     VMovB32 "v_mov_b32" Vop1 1 [B32] [B32];
@@ -107,12 +71,10 @@ operations! {
     VBfrevB32 "v_bfrev_b32" Vop1 56 [B32] [B32];
     VClzI32U32 "v_clz_i32_u32" Vop1 57 [B32] [B32];
     VCtzI32B32 "v_ctz_i32_b32" Vop1 58 [B32] [B32];
-    VClsI32 "v_cls_i32" Vop1 59 [B32] [B32];
     /// The second input where the mask is set, else the first. Takes `neg` and `abs`.
     VCndmaskB32 "v_cndmask_b32" Vop2 1 [B32] [F32 F32 Mask];
     VAddNcU32 "v_add_nc_u32" Vop2 37 [B32] [B32 B32] SATURATES <> VAddNcU32;
     VMulI32I24 "v_mul_i32_i24" Vop2 9 [B32] [B32 B32] SATURATES <> VMulI32I24;
-    VMulHiI32I24 "v_mul_hi_i32_i24" Vop2 10 [B32] [B32 B32] <> VMulHiI32I24;
     VMulU32U24 "v_mul_u32_u24" Vop2 11 [B32] [B32 B32] SATURATES <> VMulU32U24;
     VMulHiU32U24 "v_mul_hi_u32_u24" Vop2 12 [B32] [B32 B32] <> VMulHiU32U24;
     VMinI32 "v_min_i32" Vop2 17 [B32] [B32 B32] <> VMinI32;
@@ -122,48 +84,33 @@ operations! {
     VAndB32 "v_and_b32" Vop2 27 [B32] [B32 B32] <> VAndB32;
     VOrB32 "v_or_b32" Vop2 28 [B32] [B32 B32] <> VOrB32;
     VXorB32 "v_xor_b32" Vop2 29 [B32] [B32 B32] <> VXorB32;
-    VXnorB32 "v_xnor_b32" Vop2 30 [B32] [B32 B32] <> VXnorB32;
-    VAddNcI32 "v_add_nc_i32" Vop3 806 [B32] [B32 B32] SATURATES <> VAddNcI32;
     VSubNcU32 "v_sub_nc_u32" Vop2 38 [B32] [B32 B32] SATURATES <> VSubrevNcU32;
     VSubrevNcU32 "v_subrev_nc_u32" Vop2 39 [B32] [B32 B32] SATURATES <> VSubNcU32;
-    VSubNcI32 "v_sub_nc_i32" Vop3 805 [B32] [B32 B32] SATURATES;
     VLshlrevB32 "v_lshlrev_b32" Vop2 24 [B32] [B32 B32];
     VLshrrevB32 "v_lshrrev_b32" Vop2 25 [B32] [B32 B32];
     VAshrrevI32 "v_ashrrev_i32" Vop2 26 [B32] [B32 B32];
-    VBfmB32 "v_bfm_b32" Vop3 797 [B32] [B32 B32];
     VBcntU32B32 "v_bcnt_u32_b32" Vop3 798 [B32] [B32 B32];
     VMbcntLoU32B32 "v_mbcnt_lo_u32_b32" Vop3 799 [B32] [B32 B32];
     VMbcntHiU32B32 "v_mbcnt_hi_u32_b32" Vop3 800 [B32] [B32 B32];
-    VCvtPkU16U32 "v_cvt_pk_u16_u32" Vop3 803 [B32] [B32 B32];
-    VCvtPkI16I32 "v_cvt_pk_i16_i32" Vop3 804 [B32] [B32 B32];
     VMulLoU32 "v_mul_lo_u32" Vop3 812 [B32] [B32 B32] SLOW <> VMulLoU32;
     VMulHiU32 "v_mul_hi_u32" Vop3 813 [B32] [B32 B32] SLOW <> VMulHiU32;
     VMulHiI32 "v_mul_hi_i32" Vop3 814 [B32] [B32 B32] SLOW <> VMulHiI32;
     VAddCoU32 "v_add_co_u32" Vop3 768 [B32 Mask] [B32 B32] SATURATES <> VAddCoU32;
-    VSubCoU32 "v_sub_co_u32" Vop3 769 [B32 Mask] [B32 B32] SATURATES;
     VAddCoCiU32 "v_add_co_ci_u32" Vop2 32 [B32 Mask] [B32 B32 Mask] SATURATES <> VAddCoCiU32;
-    VSubCoCiU32 "v_sub_co_ci_u32" Vop2 33 [B32 Mask] [B32 B32 Mask] SATURATES <> VSubrevCoCiU32;
-    VSubrevCoCiU32 "v_subrev_co_ci_u32" Vop2 34 [B32 Mask] [B32 B32 Mask] SATURATES <> VSubCoCiU32;
     VMadI32I24 "v_mad_i32_i24" Vop3 522 [B32] [B32 B32 B32] SATURATES;
     VMadU32U24 "v_mad_u32_u24" Vop3 523 [B32] [B32 B32 B32] SATURATES;
     VBfeU32 "v_bfe_u32" Vop3 528 [B32] [B32 B32 B32];
     VBfeI32 "v_bfe_i32" Vop3 529 [B32] [B32 B32 B32];
-    VBfiB32 "v_bfi_b32" Vop3 530 [B32] [B32 B32 B32];
     VAlignbitB32 "v_alignbit_b32" Vop3 534 [B32] [B32 B32 B16];
-    VAlignbyteB32 "v_alignbyte_b32" Vop3 535 [B32] [B32 B32 B16];
     VPermB32 "v_perm_b32" Vop3 580 [B32] [B32 B32 B32];
     VMin3I32 "v_min3_i32" Vop3 538 [B32] [B32 B32 B32];
     VMin3U32 "v_min3_u32" Vop3 539 [B32] [B32 B32 B32];
     VMax3I32 "v_max3_i32" Vop3 541 [B32] [B32 B32 B32];
     VMax3U32 "v_max3_u32" Vop3 542 [B32] [B32 B32 B32];
-    VMed3I32 "v_med3_i32" Vop3 544 [B32] [B32 B32 B32];
-    VMed3U32 "v_med3_u32" Vop3 545 [B32] [B32 B32 B32];
     VMaxminU32 "v_maxmin_u32" Vop3 610 [B32] [B32 B32 B32];
     VMinmaxU32 "v_minmax_u32" Vop3 611 [B32] [B32 B32 B32];
     VMaxminI32 "v_maxmin_i32" Vop3 612 [B32] [B32 B32 B32];
     VMinmaxI32 "v_minmax_i32" Vop3 613 [B32] [B32 B32 B32];
-    VSadU8 "v_sad_u8" Vop3 546 [B32] [B32 B32 B32] SATURATES;
-    VSadU32 "v_sad_u32" Vop3 549 [B32] [B32 B32 B32] SATURATES;
     VXor3B32 "v_xor3_b32" Vop3 576 [B32] [B32 B32 B32];
     VXadU32 "v_xad_u32" Vop3 581 [B32] [B32 B32 B32];
     VLshlAddU32 "v_lshl_add_u32" Vop3 582 [B32] [B32 B32 B32];
@@ -181,36 +128,27 @@ operations! {
     VFmaF32 "v_fma_f32" Vop3 531 [F32] [F32 F32 F32] <> VFmaF32;
     VMin3F32 "v_min3_f32" Vop3 537 [F32] [F32 F32 F32];
     VMax3F32 "v_max3_f32" Vop3 540 [F32] [F32 F32 F32];
-    VMed3F32 "v_med3_f32" Vop3 543 [F32] [F32 F32 F32];
     VMaxminF32 "v_maxmin_f32" Vop3 606 [F32] [F32 F32 F32];
     VMinmaxF32 "v_minmax_f32" Vop3 607 [F32] [F32 F32 F32];
     VDivFixupF32 "v_div_fixup_f32" Vop3 551 [F32] [F32 F32 F32];
     VDivScaleF32 "v_div_scale_f32" Vop3 764 [F32 Mask] [F32 F32 F32];
     VDivFmasF32 "v_div_fmas_f32" Vop3 567 [F32] [F32 F32 F32] READS_VCC;
-    VFractF32 "v_fract_f32" Vop1 32 [F32] [F32];
     VTruncF32 "v_trunc_f32" Vop1 33 [F32] [F32];
     VCeilF32 "v_ceil_f32" Vop1 34 [F32] [F32];
     VRndneF32 "v_rndne_f32" Vop1 35 [F32] [F32];
     VFloorF32 "v_floor_f32" Vop1 36 [F32] [F32];
-    VFrexpMantF32 "v_frexp_mant_f32" Vop1 64 [F32] [F32];
-    VFrexpExpI32F32 "v_frexp_exp_i32_f32" Vop1 63 [B32] [F32];
     VLdexpF32 "v_ldexp_f32" Vop3 796 [F32] [F32 B32];
     VExpF32 "v_exp_f32" Vop1 37 [F32] [F32] TRANSCENDENTAL;
     VLogF32 "v_log_f32" Vop1 39 [F32] [F32] TRANSCENDENTAL;
     VRcpF32 "v_rcp_f32" Vop1 42 [F32] [F32] TRANSCENDENTAL;
-    VRcpIflagF32 "v_rcp_iflag_f32" Vop1 43 [F32] [F32] TRANSCENDENTAL;
     VRsqF32 "v_rsq_f32" Vop1 46 [F32] [F32] TRANSCENDENTAL;
     VSqrtF32 "v_sqrt_f32" Vop1 51 [F32] [F32] TRANSCENDENTAL;
     VSinF32 "v_sin_f32" Vop1 53 [F32] [F32] TRANSCENDENTAL;
     VCosF32 "v_cos_f32" Vop1 54 [F32] [F32] TRANSCENDENTAL;
 
     // Vector arithmetic on 64 bits.
-    VLshlrevB64 "v_lshlrev_b64" Vop3 828 [B64] [B32 B64] SLOW ONE_SCALAR;
-    VLshrrevB64 "v_lshrrev_b64" Vop3 829 [B64] [B32 B64] SLOW ONE_SCALAR;
-    VAshrrevI64 "v_ashrrev_i64" Vop3 830 [B64] [B32 B64] SLOW ONE_SCALAR;
     /// The result must share no register with an input, because of a fault in forwarding.
     VMadU64U32 "v_mad_u64_u32" Vop3 766 [B64 Mask] [B32 B32 B64] SLOW EARLY_CLOBBER SATURATES;
-    VMadI64I32 "v_mad_i64_i32" Vop3 767 [B64 Mask] [B32 B32 B64] SLOW EARLY_CLOBBER SATURATES;
     VAddF64 "v_add_f64" Vop3 807 [F64] [F64 F64] SLOW <> VAddF64;
     VMulF64 "v_mul_f64" Vop3 808 [F64] [F64 F64] SLOW <> VMulF64;
     VMinF64 "v_min_f64" Vop3 809 [F64] [F64 F64] SLOW <> VMinF64;
@@ -219,17 +157,13 @@ operations! {
     VDivFixupF64 "v_div_fixup_f64" Vop3 552 [F64] [F64 F64 F64] SLOW;
     VDivScaleF64 "v_div_scale_f64" Vop3 765 [F64 Mask] [F64 F64 F64] SLOW;
     VDivFmasF64 "v_div_fmas_f64" Vop3 568 [F64] [F64 F64 F64] SLOW READS_VCC;
-    VFractF64 "v_fract_f64" Vop1 62 [F64] [F64] SLOW;
     VTruncF64 "v_trunc_f64" Vop1 23 [F64] [F64] SLOW;
     VCeilF64 "v_ceil_f64" Vop1 24 [F64] [F64] SLOW;
     VRndneF64 "v_rndne_f64" Vop1 25 [F64] [F64] SLOW;
     VFloorF64 "v_floor_f64" Vop1 26 [F64] [F64] SLOW;
-    VFrexpMantF64 "v_frexp_mant_f64" Vop1 61 [F64] [F64] SLOW;
-    VFrexpExpI32F64 "v_frexp_exp_i32_f64" Vop1 60 [B32] [F64] SLOW;
     VLdexpF64 "v_ldexp_f64" Vop3 811 [F64] [F64 B32] SLOW;
     VRcpF64 "v_rcp_f64" Vop1 47 [F64] [F64] SLOW TRANSCENDENTAL;
     VRsqF64 "v_rsq_f64" Vop1 49 [F64] [F64] SLOW TRANSCENDENTAL;
-    VSqrtF64 "v_sqrt_f64" Vop1 52 [F64] [F64] SLOW TRANSCENDENTAL;
 
     // Vector arithmetic on 16 bits. A result leaves its register's other half as it was.
     VAddF16 "v_add_f16" Vop2 50 [F16] [F16 F16] <> VAddF16;
@@ -239,68 +173,18 @@ operations! {
     VSubF16 "v_sub_f16" Vop2 51 [F16] [F16 F16] <> VSubrevF16;
     VSubrevF16 "v_subrev_f16" Vop2 52 [F16] [F16 F16] <> VSubF16;
     VFmaF16 "v_fma_f16" Vop3 584 [F16] [F16 F16 F16] <> VFmaF16;
-    VMin3F16 "v_min3_f16" Vop3 585 [F16] [F16 F16 F16];
-    VMax3F16 "v_max3_f16" Vop3 588 [F16] [F16 F16 F16];
-    VMed3F16 "v_med3_f16" Vop3 591 [F16] [F16 F16 F16];
-    VDivFixupF16 "v_div_fixup_f16" Vop3 596 [F16] [F16 F16 F16];
     VLdexpF16 "v_ldexp_f16" Vop2 59 [F16] [F16 B16];
-    VFractF16 "v_fract_f16" Vop1 95 [F16] [F16];
     VTruncF16 "v_trunc_f16" Vop1 93 [F16] [F16];
     VCeilF16 "v_ceil_f16" Vop1 92 [F16] [F16];
     VRndneF16 "v_rndne_f16" Vop1 94 [F16] [F16];
     VFloorF16 "v_floor_f16" Vop1 91 [F16] [F16];
-    VFrexpMantF16 "v_frexp_mant_f16" Vop1 89 [F16] [F16];
-    VFrexpExpI16F16 "v_frexp_exp_i16_f16" Vop1 90 [B16] [F16];
-    VExpF16 "v_exp_f16" Vop1 88 [F16] [F16] TRANSCENDENTAL;
-    VLogF16 "v_log_f16" Vop1 87 [F16] [F16] TRANSCENDENTAL;
-    VRcpF16 "v_rcp_f16" Vop1 84 [F16] [F16] TRANSCENDENTAL;
-    VRsqF16 "v_rsq_f16" Vop1 86 [F16] [F16] TRANSCENDENTAL;
-    VSqrtF16 "v_sqrt_f16" Vop1 85 [F16] [F16] TRANSCENDENTAL;
-    VSinF16 "v_sin_f16" Vop1 96 [F16] [F16] TRANSCENDENTAL;
-    VCosF16 "v_cos_f16" Vop1 97 [F16] [F16] TRANSCENDENTAL;
-    VAddNcU16 "v_add_nc_u16" Vop3 771 [B16] [B16 B16] SATURATES <> VAddNcU16;
-    VAddNcI16 "v_add_nc_i16" Vop3 781 [B16] [B16 B16] SATURATES <> VAddNcI16;
-    VMulLoU16 "v_mul_lo_u16" Vop3 773 [B16] [B16 B16] <> VMulLoU16;
-    VMinU16 "v_min_u16" Vop3 779 [B16] [B16 B16] <> VMinU16;
-    VMinI16 "v_min_i16" Vop3 780 [B16] [B16 B16] <> VMinI16;
-    VMaxU16 "v_max_u16" Vop3 777 [B16] [B16 B16] <> VMaxU16;
-    VMaxI16 "v_max_i16" Vop3 778 [B16] [B16 B16] <> VMaxI16;
-    VSubNcU16 "v_sub_nc_u16" Vop3 772 [B16] [B16 B16] SATURATES;
-    VSubNcI16 "v_sub_nc_i16" Vop3 782 [B16] [B16 B16] SATURATES;
-    VLshlrevB16 "v_lshlrev_b16" Vop3 824 [B16] [B16 B16];
-    VLshrrevB16 "v_lshrrev_b16" Vop3 825 [B16] [B16 B16];
-    VAshrrevI16 "v_ashrrev_i16" Vop3 826 [B16] [B16 B16];
-    VMadU16 "v_mad_u16" Vop3 577 [B16] [B16 B16 B16] SATURATES;
-    VMadI16 "v_mad_i16" Vop3 595 [B16] [B16 B16 B16] SATURATES;
-    VMadU32U16 "v_mad_u32_u16" Vop3 601 [B32] [B16 B16 B32] SATURATES;
-    VMadI32I16 "v_mad_i32_i16" Vop3 602 [B32] [B16 B16 B32] SATURATES;
-    VPackB32F16 "v_pack_b32_f16" Vop3 785 [B32] [F16 F16];
 
-    // Packed and mixed arithmetic.
-    VPkAddF16 "v_pk_add_f16" Vop3p 15 [F16x2] [F16x2 F16x2];
-    VPkMulF16 "v_pk_mul_f16" Vop3p 16 [F16x2] [F16x2 F16x2];
-    VPkMinF16 "v_pk_min_f16" Vop3p 17 [F16x2] [F16x2 F16x2];
-    VPkMaxF16 "v_pk_max_f16" Vop3p 18 [F16x2] [F16x2 F16x2];
-    VPkFmaF16 "v_pk_fma_f16" Vop3p 14 [F16x2] [F16x2 F16x2 F16x2];
-    VPkAddU16 "v_pk_add_u16" Vop3p 10 [B32] [B32 B32] SATURATES;
-    VPkSubU16 "v_pk_sub_u16" Vop3p 11 [B32] [B32 B32] SATURATES;
-    VPkMulLoU16 "v_pk_mul_lo_u16" Vop3p 1 [B32] [B32 B32];
-    VPkMinI16 "v_pk_min_i16" Vop3p 8 [B32] [B32 B32];
-    VPkMaxI16 "v_pk_max_i16" Vop3p 7 [B32] [B32 B32];
-    VPkMinU16 "v_pk_min_u16" Vop3p 13 [B32] [B32 B32];
-    VPkMaxU16 "v_pk_max_u16" Vop3p 12 [B32] [B32 B32];
-    VPkLshlrevB16 "v_pk_lshlrev_b16" Vop3p 4 [B32] [B32 B32];
-    VPkLshrrevB16 "v_pk_lshrrev_b16" Vop3p 5 [B32] [B32 B32];
-    VPkAshrrevI16 "v_pk_ashrrev_i16" Vop3p 6 [B32] [B32 B32];
-    VPkMadU16 "v_pk_mad_u16" Vop3p 9 [B32] [B32 B32 B32] SATURATES;
-    VDot2F32F16 "v_dot2_f32_f16" Vop3p 19 [F32] [F16x2 F16x2 F32];
+    // Dot products, and arithmetic on mixed widths.
     /// Bits 0 and 1 of `neg` say which inputs are signed.
     VDot4I32Iu8 "v_dot4_i32_iu8" Vop3p 22 [B32] [B32 B32 B32] SATURATES;
     VDot4U32U8 "v_dot4_u32_u8" Vop3p 23 [B32] [B32 B32 B32] SATURATES;
     /// An input is an f32 unless its bit in `op_sel_hi` is set; then `op_sel` picks its half.
     VFmaMixF32 "v_fma_mix_f32" Vop3p 32 [F32] [Mixed Mixed Mixed];
-    VFmaMixloF16 "v_fma_mixlo_f16" Vop3p 33 [B32] [Mixed Mixed Mixed] MERGES SATURATES;
-    VFmaMixhiF16 "v_fma_mixhi_f16" Vop3p 34 [B32] [Mixed Mixed Mixed] MERGES SATURATES;
 
     // Conversions.
     VCvtF32I32 "v_cvt_f32_i32" Vop1 5 [F32] [B32];
@@ -309,37 +193,24 @@ operations! {
     VCvtU32F32 "v_cvt_u32_f32" Vop1 7 [B32] [F32];
     VCvtF16F32 "v_cvt_f16_f32" Vop1 10 [F16] [F32];
     VCvtF32F16 "v_cvt_f32_f16" Vop1 11 [F32] [F16];
-    VCvtF16I16 "v_cvt_f16_i16" Vop1 81 [F16] [B16];
-    VCvtF16U16 "v_cvt_f16_u16" Vop1 80 [F16] [B16];
-    VCvtI16F16 "v_cvt_i16_f16" Vop1 83 [B16] [F16];
-    VCvtU16F16 "v_cvt_u16_f16" Vop1 82 [B16] [F16];
     VCvtF64I32 "v_cvt_f64_i32" Vop1 4 [F64] [B32] SLOW;
     VCvtF64U32 "v_cvt_f64_u32" Vop1 22 [F64] [B32] SLOW;
     VCvtI32F64 "v_cvt_i32_f64" Vop1 3 [B32] [F64] SLOW;
     VCvtU32F64 "v_cvt_u32_f64" Vop1 21 [B32] [F64] SLOW;
     VCvtF32F64 "v_cvt_f32_f64" Vop1 15 [F32] [F64] SLOW;
     VCvtF64F32 "v_cvt_f64_f32" Vop1 16 [F64] [F32] SLOW;
-    VCvtFloorI32F32 "v_cvt_floor_i32_f32" Vop1 13 [B32] [F32];
     VCvtF32Ubyte0 "v_cvt_f32_ubyte0" Vop1 17 [F32] [B32];
     VCvtF32Ubyte1 "v_cvt_f32_ubyte1" Vop1 18 [F32] [B32];
     VCvtF32Ubyte2 "v_cvt_f32_ubyte2" Vop1 19 [F32] [B32];
     VCvtF32Ubyte3 "v_cvt_f32_ubyte3" Vop1 20 [F32] [B32];
-    VCvtPkRtzF16F32 "v_cvt_pk_rtz_f16_f32" Vop2 47 [B32] [F32 F32];
-    VCvtPkNormI16F32 "v_cvt_pk_norm_i16_f32" Vop3 801 [B32] [F32 F32];
-    VCvtPkNormU16F32 "v_cvt_pk_norm_u16_f32" Vop3 802 [B32] [F32 F32];
-    VCvtPkU8F32 "v_cvt_pk_u8_f32" Vop3 550 [B32] [F32 B32 B32];
 
     // Vector comparisons. Inactive lanes get 0.
     VCmpLtF16 "v_cmp_lt_f16" Vopc 1 [Mask] [F16 F16] <> VCmpGtF16;
     VCmpEqF16 "v_cmp_eq_f16" Vopc 2 [Mask] [F16 F16] <> VCmpEqF16;
     VCmpLeF16 "v_cmp_le_f16" Vopc 3 [Mask] [F16 F16] <> VCmpGeF16;
     VCmpGtF16 "v_cmp_gt_f16" Vopc 4 [Mask] [F16 F16] <> VCmpLtF16;
-    VCmpLgF16 "v_cmp_lg_f16" Vopc 5 [Mask] [F16 F16] <> VCmpLgF16;
     VCmpGeF16 "v_cmp_ge_f16" Vopc 6 [Mask] [F16 F16] <> VCmpLeF16;
-    VCmpOF16 "v_cmp_o_f16" Vopc 7 [Mask] [F16 F16] <> VCmpOF16;
-    VCmpUF16 "v_cmp_u_f16" Vopc 8 [Mask] [F16 F16] <> VCmpUF16;
     VCmpNgeF16 "v_cmp_nge_f16" Vopc 9 [Mask] [F16 F16] <> VCmpNleF16;
-    VCmpNlgF16 "v_cmp_nlg_f16" Vopc 10 [Mask] [F16 F16] <> VCmpNlgF16;
     VCmpNgtF16 "v_cmp_ngt_f16" Vopc 11 [Mask] [F16 F16] <> VCmpNltF16;
     VCmpNleF16 "v_cmp_nle_f16" Vopc 12 [Mask] [F16 F16] <> VCmpNgeF16;
     VCmpNeqF16 "v_cmp_neq_f16" Vopc 13 [Mask] [F16 F16] <> VCmpNeqF16;
@@ -348,12 +219,8 @@ operations! {
     VCmpEqF32 "v_cmp_eq_f32" Vopc 18 [Mask] [F32 F32] <> VCmpEqF32;
     VCmpLeF32 "v_cmp_le_f32" Vopc 19 [Mask] [F32 F32] <> VCmpGeF32;
     VCmpGtF32 "v_cmp_gt_f32" Vopc 20 [Mask] [F32 F32] <> VCmpLtF32;
-    VCmpLgF32 "v_cmp_lg_f32" Vopc 21 [Mask] [F32 F32] <> VCmpLgF32;
     VCmpGeF32 "v_cmp_ge_f32" Vopc 22 [Mask] [F32 F32] <> VCmpLeF32;
-    VCmpOF32 "v_cmp_o_f32" Vopc 23 [Mask] [F32 F32] <> VCmpOF32;
-    VCmpUF32 "v_cmp_u_f32" Vopc 24 [Mask] [F32 F32] <> VCmpUF32;
     VCmpNgeF32 "v_cmp_nge_f32" Vopc 25 [Mask] [F32 F32] <> VCmpNleF32;
-    VCmpNlgF32 "v_cmp_nlg_f32" Vopc 26 [Mask] [F32 F32] <> VCmpNlgF32;
     VCmpNgtF32 "v_cmp_ngt_f32" Vopc 27 [Mask] [F32 F32] <> VCmpNltF32;
     VCmpNleF32 "v_cmp_nle_f32" Vopc 28 [Mask] [F32 F32] <> VCmpNgeF32;
     VCmpNeqF32 "v_cmp_neq_f32" Vopc 29 [Mask] [F32 F32] <> VCmpNeqF32;
@@ -362,26 +229,12 @@ operations! {
     VCmpEqF64 "v_cmp_eq_f64" Vopc 34 [Mask] [F64 F64] SLOW <> VCmpEqF64;
     VCmpLeF64 "v_cmp_le_f64" Vopc 35 [Mask] [F64 F64] SLOW <> VCmpGeF64;
     VCmpGtF64 "v_cmp_gt_f64" Vopc 36 [Mask] [F64 F64] SLOW <> VCmpLtF64;
-    VCmpLgF64 "v_cmp_lg_f64" Vopc 37 [Mask] [F64 F64] SLOW <> VCmpLgF64;
     VCmpGeF64 "v_cmp_ge_f64" Vopc 38 [Mask] [F64 F64] SLOW <> VCmpLeF64;
-    VCmpOF64 "v_cmp_o_f64" Vopc 39 [Mask] [F64 F64] SLOW <> VCmpOF64;
-    VCmpUF64 "v_cmp_u_f64" Vopc 40 [Mask] [F64 F64] SLOW <> VCmpUF64;
     VCmpNgeF64 "v_cmp_nge_f64" Vopc 41 [Mask] [F64 F64] SLOW <> VCmpNleF64;
-    VCmpNlgF64 "v_cmp_nlg_f64" Vopc 42 [Mask] [F64 F64] SLOW <> VCmpNlgF64;
     VCmpNgtF64 "v_cmp_ngt_f64" Vopc 43 [Mask] [F64 F64] SLOW <> VCmpNltF64;
     VCmpNleF64 "v_cmp_nle_f64" Vopc 44 [Mask] [F64 F64] SLOW <> VCmpNgeF64;
     VCmpNeqF64 "v_cmp_neq_f64" Vopc 45 [Mask] [F64 F64] SLOW <> VCmpNeqF64;
     VCmpNltF64 "v_cmp_nlt_f64" Vopc 46 [Mask] [F64 F64] SLOW <> VCmpNgtF64;
-    VCmpLtI16 "v_cmp_lt_i16" Vopc 49 [Mask] [B16 B16] <> VCmpGtI16;
-    VCmpLeI16 "v_cmp_le_i16" Vopc 51 [Mask] [B16 B16] <> VCmpGeI16;
-    VCmpGtI16 "v_cmp_gt_i16" Vopc 52 [Mask] [B16 B16] <> VCmpLtI16;
-    VCmpGeI16 "v_cmp_ge_i16" Vopc 54 [Mask] [B16 B16] <> VCmpLeI16;
-    VCmpLtU16 "v_cmp_lt_u16" Vopc 57 [Mask] [B16 B16] <> VCmpGtU16;
-    VCmpEqU16 "v_cmp_eq_u16" Vopc 58 [Mask] [B16 B16] <> VCmpEqU16;
-    VCmpLeU16 "v_cmp_le_u16" Vopc 59 [Mask] [B16 B16] <> VCmpGeU16;
-    VCmpGtU16 "v_cmp_gt_u16" Vopc 60 [Mask] [B16 B16] <> VCmpLtU16;
-    VCmpNeU16 "v_cmp_ne_u16" Vopc 61 [Mask] [B16 B16] <> VCmpNeU16;
-    VCmpGeU16 "v_cmp_ge_u16" Vopc 62 [Mask] [B16 B16] <> VCmpLeU16;
     VCmpLtI32 "v_cmp_lt_i32" Vopc 65 [Mask] [B32 B32] <> VCmpGtI32;
     VCmpLeI32 "v_cmp_le_i32" Vopc 67 [Mask] [B32 B32] <> VCmpGeI32;
     VCmpGtI32 "v_cmp_gt_i32" Vopc 68 [Mask] [B32 B32] <> VCmpLtI32;
@@ -393,16 +246,9 @@ operations! {
     VCmpNeU32 "v_cmp_ne_u32" Vopc 77 [Mask] [B32 B32] <> VCmpNeU32;
     VCmpGeU32 "v_cmp_ge_u32" Vopc 78 [Mask] [B32 B32] <> VCmpLeU32;
     VCmpLtI64 "v_cmp_lt_i64" Vopc 81 [Mask] [B64 B64] SLOW <> VCmpGtI64;
-    VCmpLeI64 "v_cmp_le_i64" Vopc 83 [Mask] [B64 B64] SLOW <> VCmpGeI64;
     VCmpGtI64 "v_cmp_gt_i64" Vopc 84 [Mask] [B64 B64] SLOW <> VCmpLtI64;
-    VCmpGeI64 "v_cmp_ge_i64" Vopc 86 [Mask] [B64 B64] SLOW <> VCmpLeI64;
     VCmpLtU64 "v_cmp_lt_u64" Vopc 89 [Mask] [B64 B64] SLOW <> VCmpGtU64;
-    VCmpEqU64 "v_cmp_eq_u64" Vopc 90 [Mask] [B64 B64] SLOW <> VCmpEqU64;
-    VCmpLeU64 "v_cmp_le_u64" Vopc 91 [Mask] [B64 B64] SLOW <> VCmpGeU64;
     VCmpGtU64 "v_cmp_gt_u64" Vopc 92 [Mask] [B64 B64] SLOW <> VCmpLtU64;
-    VCmpNeU64 "v_cmp_ne_u64" Vopc 93 [Mask] [B64 B64] SLOW <> VCmpNeU64;
-    VCmpGeU64 "v_cmp_ge_u64" Vopc 94 [Mask] [B64 B64] SLOW <> VCmpLeU64;
-    VCmpClassF16 "v_cmp_class_f16" Vopc 125 [Mask] [F16 B16];
     VCmpClassF32 "v_cmp_class_f32" Vopc 126 [Mask] [F32 B32];
     VCmpClassF64 "v_cmp_class_f64" Vopc 127 [Mask] [F64 B32] SLOW;
 
@@ -428,7 +274,6 @@ operations! {
     SBufferLoadB128 "s_buffer_load_b128" Smem 10 [B128] [B128 B32] LOADS;
     SBufferLoadB256 "s_buffer_load_b256" Smem 11 [B256] [B128 B32] LOADS;
     SBufferLoadB512 "s_buffer_load_b512" Smem 12 [B512] [B128 B32] LOADS;
-    SDcacheInv "s_dcache_inv" Smem 33 [] [] ORDERS;
 
     // LDS. Inputs: the address, then the data. With two addresses, `offset` is `first | second << 8`, in elements.
     DsLoadU8 "ds_load_u8" Ds 58 [B32] [B32] LOADS;
@@ -436,31 +281,19 @@ operations! {
     DsLoadU16 "ds_load_u16" Ds 60 [B32] [B32] LOADS;
     DsLoadI16 "ds_load_i16" Ds 59 [B32] [B32] LOADS;
     DsLoadB32 "ds_load_b32" Ds 54 [B32] [B32] LOADS;
-    DsLoadU16D16 "ds_load_u16_d16" Ds 166 [B32] [B32] LOADS MERGES;
-    DsLoadU16D16Hi "ds_load_u16_d16_hi" Ds 167 [B32] [B32] LOADS MERGES;
     DsLoadB64 "ds_load_b64" Ds 118 [B64] [B32] LOADS;
     DsLoadB96 "ds_load_b96" Ds 254 [B96] [B32] LOADS;
     DsLoadB128 "ds_load_b128" Ds 255 [B128] [B32] LOADS;
     DsLoad2addrB32 "ds_load_2addr_b32" Ds 55 [B64] [B32] LOADS TWO_OFFSETS;
-    DsLoad2addrStride64B32 "ds_load_2addr_stride64_b32" Ds 56 [B64] [B32] LOADS TWO_OFFSETS;
-    DsLoad2addrB64 "ds_load_2addr_b64" Ds 119 [B128] [B32] LOADS TWO_OFFSETS;
-    DsLoad2addrStride64B64 "ds_load_2addr_stride64_b64" Ds 120 [B128] [B32] LOADS TWO_OFFSETS;
     DsStoreB8 "ds_store_b8" Ds 30 [] [B32 B32] STORES;
     DsStoreB16 "ds_store_b16" Ds 31 [] [B32 B32] STORES;
-    DsStoreB8D16Hi "ds_store_b8_d16_hi" Ds 160 [] [B32 B32] STORES;
-    DsStoreB16D16Hi "ds_store_b16_d16_hi" Ds 161 [] [B32 B32] STORES;
     DsStoreB32 "ds_store_b32" Ds 13 [] [B32 B32] STORES;
     DsStoreB64 "ds_store_b64" Ds 77 [] [B32 B64] STORES;
     DsStoreB96 "ds_store_b96" Ds 222 [] [B32 B96] STORES;
     DsStoreB128 "ds_store_b128" Ds 223 [] [B32 B128] STORES;
     DsStore2addrB32 "ds_store_2addr_b32" Ds 14 [] [B32 B32 B32] STORES TWO_OFFSETS;
-    DsStore2addrStride64B32 "ds_store_2addr_stride64_b32" Ds 15 [] [B32 B32 B32] STORES TWO_OFFSETS;
-    DsStore2addrB64 "ds_store_2addr_b64" Ds 78 [] [B32 B64 B64] STORES TWO_OFFSETS;
-    DsStore2addrStride64B64 "ds_store_2addr_stride64_b64" Ds 79 [] [B32 B64 B64] STORES TWO_OFFSETS;
     DsAddU32 "ds_add_u32" Ds 0 [] [B32 B32] LOADS STORES;
     DsAddRtnU32 "ds_add_rtn_u32" Ds 32 [B32] [B32 B32] LOADS STORES;
-    DsSubU32 "ds_sub_u32" Ds 1 [] [B32 B32] LOADS STORES;
-    DsSubRtnU32 "ds_sub_rtn_u32" Ds 33 [B32] [B32 B32] LOADS STORES;
     DsMinI32 "ds_min_i32" Ds 5 [] [B32 B32] LOADS STORES;
     DsMinRtnI32 "ds_min_rtn_i32" Ds 37 [B32] [B32 B32] LOADS STORES;
     DsMaxI32 "ds_max_i32" Ds 6 [] [B32 B32] LOADS STORES;
@@ -475,10 +308,6 @@ operations! {
     DsOrRtnB32 "ds_or_rtn_b32" Ds 42 [B32] [B32 B32] LOADS STORES;
     DsXorB32 "ds_xor_b32" Ds 11 [] [B32 B32] LOADS STORES;
     DsXorRtnB32 "ds_xor_rtn_b32" Ds 43 [B32] [B32 B32] LOADS STORES;
-    DsMinF32 "ds_min_f32" Ds 18 [] [B32 B32] LOADS STORES;
-    DsMinRtnF32 "ds_min_rtn_f32" Ds 50 [B32] [B32 B32] LOADS STORES;
-    DsMaxF32 "ds_max_f32" Ds 19 [] [B32 B32] LOADS STORES;
-    DsMaxRtnF32 "ds_max_rtn_f32" Ds 51 [B32] [B32 B32] LOADS STORES;
     DsAddF32 "ds_add_f32" Ds 21 [] [B32 B32] LOADS STORES;
     DsAddRtnF32 "ds_add_rtn_f32" Ds 121 [B32] [B32 B32] LOADS STORES;
     DsStorexchgRtnB32 "ds_storexchg_rtn_b32" Ds 45 [B32] [B32 B32] LOADS STORES;
@@ -486,8 +315,6 @@ operations! {
     DsCmpstoreRtnB32 "ds_cmpstore_rtn_b32" Ds 48 [B32] [B32 B32 B32] LOADS STORES;
     DsAddU64 "ds_add_u64" Ds 64 [] [B32 B64] LOADS STORES;
     DsAddRtnU64 "ds_add_rtn_u64" Ds 96 [B64] [B32 B64] LOADS STORES;
-    DsSubU64 "ds_sub_u64" Ds 65 [] [B32 B64] LOADS STORES;
-    DsSubRtnU64 "ds_sub_rtn_u64" Ds 97 [B64] [B32 B64] LOADS STORES;
     DsMinI64 "ds_min_i64" Ds 69 [] [B32 B64] LOADS STORES;
     DsMinRtnI64 "ds_min_rtn_i64" Ds 101 [B64] [B32 B64] LOADS STORES;
     DsMaxI64 "ds_max_i64" Ds 70 [] [B32 B64] LOADS STORES;
@@ -502,16 +329,9 @@ operations! {
     DsOrRtnB64 "ds_or_rtn_b64" Ds 106 [B64] [B32 B64] LOADS STORES;
     DsXorB64 "ds_xor_b64" Ds 75 [] [B32 B64] LOADS STORES;
     DsXorRtnB64 "ds_xor_rtn_b64" Ds 107 [B64] [B32 B64] LOADS STORES;
-    DsMinF64 "ds_min_f64" Ds 82 [] [B32 B64] LOADS STORES;
-    DsMinRtnF64 "ds_min_rtn_f64" Ds 114 [B64] [B32 B64] LOADS STORES;
-    DsMaxF64 "ds_max_f64" Ds 83 [] [B32 B64] LOADS STORES;
-    DsMaxRtnF64 "ds_max_rtn_f64" Ds 115 [B64] [B32 B64] LOADS STORES;
     DsStorexchgRtnB64 "ds_storexchg_rtn_b64" Ds 109 [B64] [B32 B64] LOADS STORES;
     /// The new value comes before the expected one.
     DsCmpstoreRtnB64 "ds_cmpstore_rtn_b64" Ds 112 [B64] [B32 B64 B64] LOADS STORES;
-    /// The one input is the data, and `offset` is the pattern.
-    DsSwizzleB32 "ds_swizzle_b32" Ds 53 [B32] [B32];
-    DsPermuteB32 "ds_permute_b32" Ds 178 [B32] [B32 B32];
     DsBpermuteB32 "ds_bpermute_b32" Ds 179 [B32] [B32 B32];
 
     // Global memory. Inputs: the vector offset, the scalar base, then the data. Without a base, the first is a 64-bit
@@ -521,22 +341,17 @@ operations! {
     GlobalLoadU16 "global_load_u16" Global 18 [B32] [B32 B64] LOADS;
     GlobalLoadI16 "global_load_i16" Global 19 [B32] [B32 B64] LOADS;
     GlobalLoadB32 "global_load_b32" Global 20 [B32] [B32 B64] LOADS;
-    GlobalLoadD16B16 "global_load_d16_b16" Global 32 [B32] [B32 B64] LOADS MERGES;
-    GlobalLoadD16HiB16 "global_load_d16_hi_b16" Global 35 [B32] [B32 B64] LOADS MERGES;
     GlobalLoadB64 "global_load_b64" Global 21 [B64] [B32 B64] LOADS;
     GlobalLoadB96 "global_load_b96" Global 22 [B96] [B32 B64] LOADS;
     GlobalLoadB128 "global_load_b128" Global 23 [B128] [B32 B64] LOADS;
     GlobalStoreB8 "global_store_b8" Global 24 [] [B32 B64 B32] STORES;
     GlobalStoreB16 "global_store_b16" Global 25 [] [B32 B64 B32] STORES;
     GlobalStoreB32 "global_store_b32" Global 26 [] [B32 B64 B32] STORES;
-    GlobalStoreD16HiB8 "global_store_d16_hi_b8" Global 36 [] [B32 B64 B32] STORES;
-    GlobalStoreD16HiB16 "global_store_d16_hi_b16" Global 37 [] [B32 B64 B32] STORES;
     GlobalStoreB64 "global_store_b64" Global 27 [] [B32 B64 B64] STORES;
     GlobalStoreB96 "global_store_b96" Global 28 [] [B32 B64 B96] STORES;
     GlobalStoreB128 "global_store_b128" Global 29 [] [B32 B64 B128] STORES;
     GlobalAtomicSwapB32 "global_atomic_swap_b32" Global 51 [B32] [B32 B64 B32] LOADS STORES;
     GlobalAtomicAddU32 "global_atomic_add_u32" Global 53 [B32] [B32 B64 B32] LOADS STORES;
-    GlobalAtomicSubU32 "global_atomic_sub_u32" Global 54 [B32] [B32 B64 B32] LOADS STORES;
     GlobalAtomicMinI32 "global_atomic_min_i32" Global 56 [B32] [B32 B64 B32] LOADS STORES;
     GlobalAtomicMinU32 "global_atomic_min_u32" Global 57 [B32] [B32 B64 B32] LOADS STORES;
     GlobalAtomicMaxI32 "global_atomic_max_i32" Global 58 [B32] [B32 B64 B32] LOADS STORES;
@@ -545,12 +360,9 @@ operations! {
     GlobalAtomicOrB32 "global_atomic_or_b32" Global 61 [B32] [B32 B64 B32] LOADS STORES;
     GlobalAtomicXorB32 "global_atomic_xor_b32" Global 62 [B32] [B32 B64 B32] LOADS STORES;
     GlobalAtomicAddF32 "global_atomic_add_f32" Global 86 [B32] [B32 B64 B32] LOADS STORES;
-    GlobalAtomicMinF32 "global_atomic_min_f32" Global 81 [B32] [B32 B64 B32] LOADS STORES;
-    GlobalAtomicMaxF32 "global_atomic_max_f32" Global 82 [B32] [B32 B64 B32] LOADS STORES;
     GlobalAtomicCmpswapB32 "global_atomic_cmpswap_b32" Global 52 [B32] [B32 B64 B64] LOADS STORES;
     GlobalAtomicSwapB64 "global_atomic_swap_b64" Global 65 [B64] [B32 B64 B64] LOADS STORES;
     GlobalAtomicAddU64 "global_atomic_add_u64" Global 67 [B64] [B32 B64 B64] LOADS STORES;
-    GlobalAtomicSubU64 "global_atomic_sub_u64" Global 68 [B64] [B32 B64 B64] LOADS STORES;
     GlobalAtomicMinI64 "global_atomic_min_i64" Global 69 [B64] [B32 B64 B64] LOADS STORES;
     GlobalAtomicMinU64 "global_atomic_min_u64" Global 70 [B64] [B32 B64 B64] LOADS STORES;
     GlobalAtomicMaxI64 "global_atomic_max_i64" Global 71 [B64] [B32 B64 B64] LOADS STORES;
@@ -583,22 +395,17 @@ operations! {
     BufferLoadU16 "buffer_load_u16" Buffer 18 [B32] [B32 B128 B32] LOADS;
     BufferLoadI16 "buffer_load_i16" Buffer 19 [B32] [B32 B128 B32] LOADS;
     BufferLoadB32 "buffer_load_b32" Buffer 20 [B32] [B32 B128 B32] LOADS;
-    BufferLoadD16B16 "buffer_load_d16_b16" Buffer 32 [B32] [B32 B128 B32] LOADS MERGES;
-    BufferLoadD16HiB16 "buffer_load_d16_hi_b16" Buffer 35 [B32] [B32 B128 B32] LOADS MERGES;
     BufferLoadB64 "buffer_load_b64" Buffer 21 [B64] [B32 B128 B32] LOADS;
     BufferLoadB96 "buffer_load_b96" Buffer 22 [B96] [B32 B128 B32] LOADS;
     BufferLoadB128 "buffer_load_b128" Buffer 23 [B128] [B32 B128 B32] LOADS;
     BufferStoreB8 "buffer_store_b8" Buffer 24 [] [B32 B128 B32 B32] STORES;
     BufferStoreB16 "buffer_store_b16" Buffer 25 [] [B32 B128 B32 B32] STORES;
     BufferStoreB32 "buffer_store_b32" Buffer 26 [] [B32 B128 B32 B32] STORES;
-    BufferStoreD16HiB8 "buffer_store_d16_hi_b8" Buffer 36 [] [B32 B128 B32 B32] STORES;
-    BufferStoreD16HiB16 "buffer_store_d16_hi_b16" Buffer 37 [] [B32 B128 B32 B32] STORES;
     BufferStoreB64 "buffer_store_b64" Buffer 27 [] [B32 B128 B32 B64] STORES;
     BufferStoreB96 "buffer_store_b96" Buffer 28 [] [B32 B128 B32 B96] STORES;
     BufferStoreB128 "buffer_store_b128" Buffer 29 [] [B32 B128 B32 B128] STORES;
     BufferAtomicSwapB32 "buffer_atomic_swap_b32" Buffer 51 [B32] [B32 B128 B32 B32] LOADS STORES;
     BufferAtomicAddU32 "buffer_atomic_add_u32" Buffer 53 [B32] [B32 B128 B32 B32] LOADS STORES;
-    BufferAtomicSubU32 "buffer_atomic_sub_u32" Buffer 54 [B32] [B32 B128 B32 B32] LOADS STORES;
     BufferAtomicMinI32 "buffer_atomic_min_i32" Buffer 56 [B32] [B32 B128 B32 B32] LOADS STORES;
     BufferAtomicMinU32 "buffer_atomic_min_u32" Buffer 57 [B32] [B32 B128 B32 B32] LOADS STORES;
     BufferAtomicMaxI32 "buffer_atomic_max_i32" Buffer 58 [B32] [B32 B128 B32 B32] LOADS STORES;
@@ -607,12 +414,9 @@ operations! {
     BufferAtomicOrB32 "buffer_atomic_or_b32" Buffer 61 [B32] [B32 B128 B32 B32] LOADS STORES;
     BufferAtomicXorB32 "buffer_atomic_xor_b32" Buffer 62 [B32] [B32 B128 B32 B32] LOADS STORES;
     BufferAtomicAddF32 "buffer_atomic_add_f32" Buffer 86 [B32] [B32 B128 B32 B32] LOADS STORES;
-    BufferAtomicMinF32 "buffer_atomic_min_f32" Buffer 81 [B32] [B32 B128 B32 B32] LOADS STORES;
-    BufferAtomicMaxF32 "buffer_atomic_max_f32" Buffer 82 [B32] [B32 B128 B32 B32] LOADS STORES;
     BufferAtomicCmpswapB32 "buffer_atomic_cmpswap_b32" Buffer 52 [B32] [B32 B128 B32 B64] LOADS STORES;
     BufferAtomicSwapB64 "buffer_atomic_swap_b64" Buffer 65 [B64] [B32 B128 B32 B64] LOADS STORES;
     BufferAtomicAddU64 "buffer_atomic_add_u64" Buffer 67 [B64] [B32 B128 B32 B64] LOADS STORES;
-    BufferAtomicSubU64 "buffer_atomic_sub_u64" Buffer 68 [B64] [B32 B128 B32 B64] LOADS STORES;
     BufferAtomicMinI64 "buffer_atomic_min_i64" Buffer 69 [B64] [B32 B128 B32 B64] LOADS STORES;
     BufferAtomicMinU64 "buffer_atomic_min_u64" Buffer 70 [B64] [B32 B128 B32 B64] LOADS STORES;
     BufferAtomicMaxI64 "buffer_atomic_max_i64" Buffer 71 [B64] [B32 B128 B32 B64] LOADS STORES;
@@ -631,8 +435,6 @@ operations! {
     WaitLds "wait_lds" Pseudo 0 [] [] ORDERS;
     /// Likewise for vector loads, stores and atomics on global memory and buffers.
     WaitMemory "wait_memory" Pseudo 1 [] [] ORDERS;
-    /// Likewise, but not for stores, nor for atomics without a result: enough before an acquire.
-    WaitLoads "wait_loads" Pseudo 2 [] [] ORDERS;
 
     // Only `finish` makes the rest.
     VFmacF32 "v_fmac_f32" Vop2 43 [F32] [F32 F32] MERGES <> VFmacF32;
@@ -664,7 +466,6 @@ operations! {
     SWaitcnt "s_waitcnt" Sopp 9 [] [];
     SSendmsg "s_sendmsg" Sopp 54 [] [];
     SEndpgm "s_endpgm" Sopp 48 [] [];
-    SCodeEnd "s_code_end" Sopp 31 [] [];
     SBranch "s_branch" Sopp 32 [] [];
     SCbranchScc0 "s_cbranch_scc0" Sopp 33 [] [];
     SCbranchScc1 "s_cbranch_scc1" Sopp 34 [] [];

@@ -6,7 +6,7 @@
 use std::fmt;
 
 use super::encode::issues;
-use super::graph::{Insertions, Tracker, track};
+use super::graph::{Insertions, Outflow, Tracker, track};
 use super::inst::Span;
 use super::{Access, Block, Exit, Field, Fixes, Flags, Format, Inst, Op, Unit, Wave};
 
@@ -74,7 +74,7 @@ struct State {
 struct Waits {
     wave: Wave,
     omit: Fixes,
-    deallocate: bool,
+    release: Release,
     /// Accesses are numbered in each queue: the last that was issued, and the last that is known to be done.
     issued: [u32; 3],
     done: [u32; 3],
@@ -84,10 +84,16 @@ struct Waits {
     written: Vec<u16>,
 }
 
-/// Adds the waits. With `deallocate`, a wave that ends with only stores in flight gives up its registers first.
-pub(super) fn add_waits(blocks: &mut [Block], wave: Wave, omit: Fixes, deallocate: bool) {
+/// When a wave that ends with only stores in flight gives up its registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Release {
+    AtOnce,
+    AfterStores,
+}
+
+pub(super) fn add_waits(blocks: &mut [Block], wave: Wave, omit: Fixes, release: Release) {
     let writers = [[0; 3]; Field::COUNT];
-    track(blocks, &mut Waits { wave, omit, deallocate, issued: [0; 3], done: [0; 3], writers, written: Vec::new() });
+    track(blocks, &mut Waits { wave, omit, release, issued: [0; 3], done: [0; 3], writers, written: Vec::new() });
     for block in blocks {
         block.insts.retain(|inst| inst.op.format() != Format::Pseudo);
     }
@@ -207,7 +213,7 @@ impl Waits {
 impl Tracker for Waits {
     type State = State;
 
-    fn run(&mut self, block: &Block, state: &mut State, drain: bool, insertions: &mut Insertions) {
+    fn follow(&mut self, block: &Block, state: &mut State, outflow: Outflow, insertions: &mut Insertions) {
         self.enter(state);
         let wait_for_stores = Inst::immediate(Op::SWaitcntVscnt, 0);
         // Waits go before any fences that they follow, so that neighbours merge.
@@ -217,10 +223,10 @@ impl Tracker for Waits {
             let op = issue[0].op;
             match op {
                 Op::WaitLds if !self.omit.contains(Fixes::LDS_FENCE) => self.need(FENCED..FENCED + 1, LDS, &mut counts),
-                Op::WaitMemory | Op::WaitLoads if !self.omit.contains(Fixes::MEMORY_FENCE) => {
+                Op::WaitMemory if !self.omit.contains(Fixes::MEMORY_FENCE) => {
                     self.need(FENCED..FENCED + 1, VECTOR, &mut counts);
                     self.need(FENCED..FENCED + 1, SCALAR, &mut counts);
-                    if op == Op::WaitMemory && std::mem::take(&mut state.stores) {
+                    if std::mem::take(&mut state.stores) {
                         let first = insertions.partition_point(|insertion| insertion.0 < at);
                         insertions.insert(first, (at, wait_for_stores));
                     }
@@ -241,15 +247,15 @@ impl Tracker for Waits {
         {
             self.need(condition.registers(self.wave), SCALAR, &mut counts);
         }
-        if drain {
+        if outflow == Outflow::Drained {
             counts = Counts { vm: 0, lgkm: 0 };
         }
         self.wait(counts, next, insertions);
-        if drain && std::mem::take(&mut state.stores) {
+        if outflow == Outflow::Drained && std::mem::take(&mut state.stores) {
             insertions.push((next, wait_for_stores));
         }
         self.leave(state);
-        if block.exit == Exit::End && self.deallocate && state.stores && state.pending.is_empty() {
+        if block.exit == Exit::End && self.release == Release::AtOnce && state.stores && state.pending.is_empty() {
             if !self.omit.contains(Fixes::DEALLOCATION_NOP) {
                 insertions.push((next, Inst::immediate(Op::SNop, 0)));
             }

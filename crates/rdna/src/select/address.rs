@@ -69,6 +69,15 @@ impl Places {
                 _ if inst.op == Ir::Load => places.rereads_global |= is_written,
                 _ => places.writes_global = true,
             }
+            if inst.op == Ir::CompareExchange
+                && let Some(index) = body.region_of(inst)
+                && function.regions[index].space == Space::Workgroup
+                && inst.width() != Width::Full
+            {
+                // A narrow exchange takes in the whole word in which its region ends.
+                let end = places.starts[index].saturating_add(function.regions[index].size);
+                places.lds_bytes = places.lds_bytes.max(end.min(OUTSIDE).next_multiple_of(4));
+            }
         }
         places
     }
@@ -249,8 +258,8 @@ impl Selector<'_> {
         if let Some(Word::Reg(pair)) = self.scopes.available(self.places.sums.get(&(address, 0)).copied()) {
             return pair;
         }
-        let halves = words.map(|word| self.scalar_reg(word));
-        let pair = self.gather(PAIR, &halves);
+        let regs = words.map(|word| self.scalar_reg(word));
+        let pair = self.gather(PAIR, &regs);
         self.places.sums.insert((address, 0), (Word::Reg(pair), self.scopes.current()));
         pair
     }

@@ -75,12 +75,12 @@ impl Selector<'_> {
             _ if self.wave == Wave::W32 => [mask, Word::ZERO],
             Word::Const(_) => [mask; 2],
             Word::Reg(mask) => {
-                let halves = [(); 2].map(|()| self.program.add_reg(SCALAR));
+                let words = [(); 2].map(|()| self.program.add_reg(SCALAR));
                 let mut draft = Draft::new(Kind::Nothing, Code::SNop);
                 draft.inputs.push(mask.any());
-                let results = [halves[0].with(Constraint::Tied(0)), halves[1].with(Constraint::Follows)];
+                let results = [words[0].with(Constraint::Tied(0)), words[1].with(Constraint::Follows)];
                 self.push(&draft, wavesmith_wave::Effect::None, &results);
-                halves.map(Word::Reg)
+                words.map(Word::Reg)
             }
         }
     }

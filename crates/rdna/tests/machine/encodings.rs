@@ -69,18 +69,9 @@ fn attempt(random: &mut Random, op: Op, wave: Wave) -> Inst {
     }
     if random.one_in(4) {
         use Shuffle::*;
-        let shuffles = [
-            Quad(0x1b),
-            RowShiftLeft(1),
-            RowShiftRight(15),
-            RowRotateRight(8),
-            RowMirror,
-            RowHalfMirror,
-            RowShare(3),
-            RowXor(9),
-        ];
+        let shuffles = [Quad(0x1b), RowShiftRight(15), RowMirror, RowHalfMirror];
         let (shuffle, written) = (random.pick(&shuffles), random.bits() as u8);
-        inst.dpp = Some(Dpp { shuffle, written, zero_missing: random.one_in(2), fetch_inactive: random.one_in(2) });
+        inst.dpp = Some(Dpp { shuffle, written, zero_missing: random.one_in(2) });
     }
     inst
 }
@@ -171,7 +162,7 @@ fn descriptors_and_metadata_match_for_every_chip() {
                 workgroup_size: [8, 4, 2],
                 lds_bytes: 1000 * index as u32,
                 scratch_bytes: 40 * index as u32,
-                ids: Ids { workgroup: [true, index > 0, index > 1], workgroup_info: index == 3, last_local_axis: 2 },
+                ids: Ids { workgroup: [true, index > 0, index > 1], last_local_axis: 2 },
                 arguments: vec![
                     argument(Some("n"), ArgumentKind::Buffer, 0, 8),
                     argument(Some("a: \"b\""), ArgumentKind::Value, 8, 300),

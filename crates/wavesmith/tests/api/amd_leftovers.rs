@@ -47,3 +47,19 @@ fn a_shuffle_from_a_lane_that_never_ran_finds_nothing_foreign() {
         assert!(found.as_flattened().iter().all(|&word| word < 64), "{source}: {found:?}");
     }
 }
+
+#[test]
+fn every_kind_of_shuffle_from_an_inactive_lane_gives_zero() {
+    // Only even lanes make the value, so the odd lanes of its register were never written. All sources are odd.
+    let butterflies = [1, 3, 5, 17, 33].map(|distance| format!("xor %lane, {distance}"));
+    let others = ["add %lane, 1", "sub %lane, 1", "add %lane, 33", "or %lane, 1001", "copy 7:i32", "add %odd, 34"];
+    for source in butterflies.iter().map(String::as_str).chain(others) {
+        let code = format!(
+            "%odd = load i32 @out[0]\nbarrier\n%lane = builtin lane\n%bit = and %me, 1\n%is_even = eq %bit, 0
+             block ^done\nif %is_even
+             %own = mul %me, 1001\n%source = {source}\n%seen = shuffle %own, %source\nbreak ^done %seen
+             end\nbreak ^done 0:i32\nend %found"
+        );
+        assert_eq!(found_by("", &code), [[0; INVOCATIONS]; 2], "{source}");
+    }
+}
