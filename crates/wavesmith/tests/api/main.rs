@@ -5,6 +5,8 @@ mod amd_leftovers;
 mod amd_stages;
 mod binding;
 mod compiling;
+#[cfg(unix)]
+mod confinement;
 #[cfg(target_os = "linux")]
 mod forking;
 mod leaks;
