@@ -1,8 +1,11 @@
 //! The switches for looking into the compiler, and IR text as input.
 
-use wavesmith::ErrorKind::{InvalidArgument, InvalidKernel, Unsupported};
+use wavesmith::ErrorKind::{Internal, InvalidArgument, InvalidKernel, Unsupported};
 use wavesmith::internal::{Phase, Probes, optional_stages};
 use wavesmith::{Compiler, Kernel, Module, Options, Target};
+use wavesmith_backend::Job;
+use wavesmith_opt::Analysed;
+use wavesmith_opt::pipeline::{Failure, Label, Trace};
 
 use crate::{SAXPY, assert_error, compile, targets, try_compile, words};
 
@@ -15,7 +18,7 @@ fn check_saxpy(kernel: &Kernel) {
 
 #[test]
 fn any_optional_pass_can_be_left_out() {
-    for target in targets() {
+    for target in Target::all().filter(|target| target.is_available()) {
         for pass in optional_stages().into_iter().chain(["all"]) {
             let probes = Probes { disabled: vec![pass.into()], verify: true, registers: Some(0), ..Probes::default() };
             check_saxpy(&compile(SAXPY, &Options::new().target(target).probes(probes)));
@@ -44,17 +47,88 @@ fn the_log_has_times_and_dumps() {
 
 #[test]
 fn x86_stages_are_dumped_like_assembly() {
-    let dump = |stage: &str| {
-        let probes = Probes { dump_after: vec![stage.into()], ..Probes::default() };
-        let (mut compiler, module) = (Compiler::new(), Module::from_wgsl("test.wgsl", SAXPY).unwrap());
-        compiler.build(&module, &Options::new().target(Target::X86_64V4).probes(probes)).unwrap();
-        compiler.take_log()
-    };
+    let dump =
+        |stage: &str| log_of_saxpy(Target::X86_64V4, Probes { dump_after: vec![stage.into()], ..Probes::default() });
     let [selected, folded, allocated] = ["select", "fold", "allocate"].map(dump);
     assert!(["= vfmaddps %", "splat(push[0])", "in region0)"].iter().all(|text| selected.contains(text)), "{selected}");
     let adds_memory = |dump: &str| dump.lines().any(|line| line.contains("vfmaddps") && line.contains("[%"));
     assert!(!adds_memory(&selected) && adds_memory(&folded), "{folded}");
     assert!(allocated.contains(":zmm0") && allocated.contains("<- group_x"), "{allocated}");
+}
+
+/// Each target that has a back end, with that one's passes and machine stages.
+fn back_ends() -> impl Iterator<Item = (Target, Vec<Label>)> {
+    Target::all().filter_map(|target| Some((target, target.backend()?.stages())))
+}
+
+/// It only builds, so the processor need not run the target.
+fn log_of_saxpy(target: Target, probes: Probes) -> String {
+    let mut compiler = Compiler::new();
+    let options = Options::new().target(target).probes(probes);
+    compiler.build(&Module::from_wgsl("test.wgsl", SAXPY).unwrap(), &options).unwrap();
+    compiler.take_log()
+}
+
+fn timed_stages(target: Target, disabled: &[&str]) -> Vec<String> {
+    let disabled = disabled.iter().map(|&name| name.into()).collect();
+    let log = log_of_saxpy(target, Probes { time_passes: true, disabled, ..Probes::default() });
+    log.lines().filter_map(|line| line.split(' ').next()).filter(|&name| name != "total").map(String::from).collect()
+}
+
+#[test]
+fn every_stage_of_every_back_end_is_timed_in_order() {
+    for (target, stages) in back_ends() {
+        let (timed, names) = (timed_stages(target, &[]), Vec::from_iter(stages.iter().map(|stage| stage.name)));
+        assert!(["select", "schedule", "allocate", "emit"].iter().all(|name| names.contains(name)), "{names:?}");
+        assert_eq!(timed[timed.len() - names.len()..], names, "{target}");
+    }
+}
+
+#[test]
+fn every_stage_of_every_back_end_can_be_dumped() {
+    for (target, stages) in back_ends() {
+        for Label { name, .. } in stages {
+            let log = log_of_saxpy(target, Probes { dump_after: vec![name.into()], ..Probes::default() });
+            let dumps = Vec::from_iter(log.split("# after ").skip(1));
+            let is_whole = |dump: &&str| dump.starts_with(name) && dump.lines().count() > 5;
+            assert!(!dumps.is_empty() && dumps.iter().all(is_whole), "{name} of {target}: {log}");
+        }
+    }
+}
+
+#[test]
+fn disabling_a_stage_of_a_back_end_skips_that_one_alone() {
+    for (target, stages) in back_ends() {
+        let all = timed_stages(target, &[]);
+        for Label { name, .. } in stages.into_iter().filter(|stage| stage.is_optional) {
+            let others = Vec::from_iter(all.iter().filter(|&other| other != name).cloned());
+            assert_eq!(timed_stages(target, &[name]), others, "{name} of {target}");
+        }
+    }
+}
+
+#[test]
+fn a_panic_becomes_an_error_that_names_its_stage_and_the_compiler_goes_on() {
+    let (mut compiler, module) = (Compiler::new(), Module::from_wgsl("test.wgsl", SAXPY).unwrap());
+    let explained = compiler.explain(&module, &Options::new(), |_| panic!("a fault")).map(drop);
+    assert_error(explained, Internal, "internal error in `read`: a fault");
+    check_saxpy(&compiler.compile(&module, &Options::new()).unwrap());
+}
+
+#[test]
+fn a_machine_stage_that_fails_is_the_one_to_blame() {
+    for backend in Target::all().filter_map(Target::backend) {
+        // No target selects a division that its passes have not lowered.
+        let text = format!(
+            "workgroup 64\nsubgroup {}\nregion @out = buffer 0\n%x = builtin local_x\n%q = udiv 1000:i32, %x\nstore @out[0], %q",
+            backend.capabilities().subgroup_sizes[0]
+        );
+        let (function, probes) = (Analysed::new(text.parse().unwrap()), Probes::default());
+        let mut trace = Trace::new(&probes);
+        let failure = backend.generate(&function, &Job { buffer_slots: 1, ..Job::new(&probes) }, &mut trace).err();
+        assert!(matches!(failure, Some(Failure::Internal(_))), "{failure:?}");
+        assert_eq!(trace.running(), "select");
+    }
 }
 
 fn ir_of_saxpy(target: Target, phase: Phase) -> Module {
