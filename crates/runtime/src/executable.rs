@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use memmap2::{Mmap, MmapMut, MmapOptions};
 use wavesmith_backend::CpuCode;
@@ -15,6 +16,8 @@ use crate::{Error, Result};
 
 /// The wave instructions that outweigh handing work and its cache lines to another thread: a few microseconds.
 const WORTH_SHARING: u64 = 1 << 15;
+/// How much scratch memory one instruction clears.
+const CLEARED_BYTES: u64 = 32;
 const MAX_THREADS: usize = 1024;
 
 #[cfg(target_arch = "x86_64")]
@@ -31,6 +34,7 @@ pub struct Executable {
     prepared_entry: usize,
     stop_flag_address: usize,
     scratch_bytes: usize,
+    group_cost: Option<u64>,
     /// The fewest workgroups that are worth handing to a thread. They fill whole waves.
     smallest_chunk: u64,
 }
@@ -48,10 +52,18 @@ impl Executable {
             prepared_entry: code.prepared_entry,
             stop_flag_address: code.stop_flag_address,
             scratch_bytes: code.scratch_bytes,
+            group_cost,
             smallest_chunk: group_cost
                 .map_or(1, |cost| WORTH_SHARING.div_ceil(cost.max(1)))
                 .next_multiple_of(code.groups_per_wave.into()),
         })
+    }
+
+    /// Bounds the wave instructions that a dispatch executes, where there is a bound.
+    pub fn cost_bound(&self, groups: [u32; 3]) -> Option<u64> {
+        let work =
+            groups.into_iter().try_fold(self.group_cost?.max(1), |cost, count| cost.checked_mul(count.into()))?;
+        work.checked_add(self.scratch_bytes as u64 / CLEARED_BYTES)
     }
 
     /// Runs all `total` workgroups of `groups`, on all cores if `threads` is 0, unless `stop` is raised.
@@ -68,7 +80,7 @@ impl Executable {
         threads: usize,
         stop: &StopFlag,
     ) -> Result<()> {
-        let run = |indices, scratch: &mut [u8]| {
+        let run_groups = |indices, scratch: &mut [u8]| {
             for (xs, y, z) in rows(groups, indices).take_while(|_| !stop.is_raised()) {
                 // SAFETY: the caller vouches for the arguments. The scratch memory is this thread's, aligned to a
                 // page, large enough, and prepared with a flag that outlives the call.
@@ -80,23 +92,29 @@ impl Executable {
             useful => useful.min(if threads == 0 { process::current().cores } else { threads }).min(MAX_THREADS),
         };
         if threads == 1 {
-            return self.with_scratch(|scratch| run(0..total, self.prepare(scratch, stop)));
+            return self.with_scratch(|scratch| run_groups(0..total, self.prepare(scratch, stop)));
         }
-        // This thread's scratch memory comes first, so that the work is sure to be done. A helper that gets none
-        // only doesn't help.
-        self.with_scratch(|_| {})?;
         let chunks = Chunks::new(total, threads, self.smallest_chunk);
         let work = || {
             self.with_scratch(|scratch| {
                 let mut claimed = std::iter::from_fn(|| chunks.claim()).take_while(|_| !stop.is_raised()).peekable();
                 if claimed.peek().is_some() {
                     let scratch = self.prepare(scratch, stop);
-                    claimed.for_each(|chunk| run(chunk, scratch));
+                    claimed.for_each(|chunk| run_groups(chunk, scratch));
                 }
             })
         };
-        process::current().pool.share(threads - 1, &|| drop(work()));
-        Ok(())
+        let refusal = OnceLock::new();
+        process::current().pool.share(threads - 1, &|| {
+            if let Err(why) = work() {
+                refusal.get_or_init(|| why);
+            }
+        });
+        // A thread that gets no scratch memory claims nothing, and one that gets some leaves nothing unclaimed.
+        match refusal.into_inner() {
+            Some(why) if chunks.claim().is_some() => Err(why),
+            _ => Ok(()),
+        }
     }
 
     /// Wipes out what earlier dispatches left, and tells the code where its flag is.
@@ -122,6 +140,9 @@ impl Executable {
         Ok(())
     }
 
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run). `scratch` must be [prepared](Self::prepare), and `xs` not empty.
     unsafe fn call(&self, arguments: &[u64], scratch: &mut [u8], xs: Range<u32>, y: u32, z: u32) {
         // SAFETY: the memory is executable, and has a function with this signature there.
         unsafe {

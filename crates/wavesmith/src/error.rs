@@ -5,6 +5,8 @@ use std::fmt;
 use wavesmith_opt::pipeline::Failure;
 use wavesmith_spirv::Place;
 
+use crate::Finding;
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a kernel can't be loaded, compiled or dispatched.
@@ -16,6 +18,7 @@ struct Details {
     kind: ErrorKind,
     message: String,
     location: Option<Location>,
+    findings: Vec<Finding>,
 }
 
 /// The kinds of [`Error`].
@@ -72,11 +75,23 @@ pub(crate) use error;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments) -> Error {
-        Error(Box::new(Details { kind, message: message.to_string(), location: None }))
+        Error(Box::new(Details { kind, message: message.to_string(), location: None, findings: Vec::new() }))
     }
 
     pub(crate) fn at(mut self, location: Option<Location>) -> Error {
         self.0.location = location;
+        self
+    }
+
+    /// Each finding also goes in the message, on lines of its own.
+    pub(crate) fn with_findings(mut self, findings: Vec<Finding>) -> Error {
+        for finding in &findings {
+            if !self.0.message.is_empty() {
+                self.0.message.push('\n');
+            }
+            self.0.message += &finding.to_string();
+        }
+        self.0.findings = findings;
         self
     }
 
@@ -116,6 +131,12 @@ impl Error {
     /// Where in the source the cause is, if that is known.
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
+    }
+
+    /// What the [sanitizer](crate::Options::sanitize) found in a dispatch that was stopped, or that failed for that
+    /// reason. Other errors have none.
+    pub fn findings(&self) -> &[Finding] {
+        &self.0.findings
     }
 }
 

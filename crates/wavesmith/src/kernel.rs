@@ -59,6 +59,13 @@ impl Kernel {
         Dispatch::new(self, groups)
     }
 
+    /// Roughly the most wave instructions that a dispatch of this size executes. Only a CPU's code with no loop has
+    /// such a bound.
+    #[doc(hidden)]
+    pub fn cost_bound(&self, groups: [u32; 3]) -> Option<u64> {
+        if let Engine::Machine(executable) = &self.engine { executable.cost_bound(groups) } else { None }
+    }
+
     /// What the kernel needs, after specialisation.
     pub fn interface(&self) -> &Interface {
         &self.interface

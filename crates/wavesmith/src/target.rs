@@ -166,3 +166,11 @@ impl FromStr for Target {
         })
     }
 }
+
+#[test]
+fn an_amd_target_needs_its_feature() {
+    let refusal = Target::Gfx1100.resolve(None).err().map(|error| error.to_string());
+    let expected = (!cfg!(feature = "amd")).then_some("the target `gfx1100` needs Wavesmith's `amd` feature");
+    assert_eq!(refusal.as_deref(), expected);
+    assert_eq!(Target::Gfx1100.is_available(), cfg!(feature = "amd"));
+}

@@ -26,7 +26,7 @@ pub(crate) struct Excess {
 
 /// Where statements are, among braces and `else` branches.
 #[derive(Clone, Copy, Default)]
-struct Level {
+struct Nesting {
     braces: usize,
     branches: usize,
 }
@@ -54,17 +54,17 @@ pub(crate) fn measure(text: &str) -> Result<Depths, Excess> {
         return Err(Excess { message: format!("the text has more than {MAX_BYTES} bytes"), at: 0 });
     }
     let mut depths = Depths::default();
-    let (mut level, mut open_braces, mut follows_else) = (Level::default(), Vec::new(), false);
+    let (mut nesting, mut open_braces, mut follows_else) = (Nesting::default(), Vec::new(), false);
     let (mut list, mut open_lists) = (List::default(), Vec::new());
     for (at, token) in tokens(text) {
         match token {
             b"{" => {
-                open_braces.push(level);
-                level.braces += 1;
+                open_braces.push(nesting);
+                nesting.braces += 1;
             }
-            b"}" => level = open_braces.pop().unwrap_or_default(),
-            b"else" => level.branches += 1,
-            b"if" if !follows_else => level.branches = open_braces.last().map_or(0, |outside| outside.branches),
+            b"}" => nesting = open_braces.pop().unwrap_or_default(),
+            b"else" => nesting.branches += 1,
+            b"if" if !follows_else => nesting.branches = open_braces.last().map_or(0, |outside| outside.branches),
             b"alias" | b"const" | b"fn" | b"override" | b"struct" => depths.declarations += 1,
             b"(" | b"[" => open_lists.push(std::mem::take(&mut list)),
             b")" | b"]" => {
@@ -83,9 +83,9 @@ pub(crate) fn measure(text: &str) -> Result<Depths, Excess> {
             list = List::default();
         }
         follows_else = token == b"else";
-        depths.branches = depths.branches.max(level.branches);
+        depths.branches = depths.branches.max(nesting.branches);
         depths.operators = depths.operators.max(list.height());
-        let message = if level.braces + level.branches > NESTING {
+        let message = if nesting.braces + nesting.branches > NESTING {
             format!("blocks and `else` branches are nested more than {NESTING} deep")
         } else if open_lists.len() > NESTING {
             format!("brackets are nested more than {NESTING} deep")

@@ -4,10 +4,10 @@
 
 use wavesmith_interp::{self as interpret, Interpreter, Memory, Place, Stopped};
 use wavesmith_ir::Function;
+use wavesmith_runtime::StopFlag;
 
 use super::arguments::Arguments;
 use crate::error::{Result, error};
-use wavesmith_runtime::StopFlag;
 
 /// # Safety
 ///

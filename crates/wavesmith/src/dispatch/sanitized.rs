@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use wavesmith_interp as interpret;
 use wavesmith_interp::sanitize::{self, Absence, AddressMap, Fault, Gap, Reachable, Use, note_on};
 use wavesmith_ir::{Function, Note, Op, Space, Value};
+use wavesmith_runtime::StopFlag;
 
 use super::arguments::Arguments;
 use super::interpreted::Host;
 use crate::error::{Result, error};
 use crate::{Event, Finding, FindingKind, Interface, Location};
-use wavesmith_runtime::StopFlag;
 
 /// Returns the findings up to where it stopped.
 ///

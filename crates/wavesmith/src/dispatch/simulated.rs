@@ -4,11 +4,12 @@
 
 use wavesmith_backend::{GpuCode, KernargLayout};
 use wavesmith_rdna_sim::{CodeObject, Dispatch, Memory, RESERVED_ADDRESSES};
+use wavesmith_runtime::StopFlag;
 
 use super::arguments::Arguments;
+use super::buffers::Access;
 use crate::Interface;
 use crate::error::{Result, error};
-use wavesmith_runtime::StopFlag;
 
 /// The kernel sees its buffers from here on, where no process has memory, and so aligned whatever the slices are.
 /// Each starts just short of a 4 GiB boundary, which shows up a lost carry.
@@ -64,13 +65,14 @@ struct Host<'a> {
 }
 
 impl Host<'_> {
-    fn pointer(&self, address: u64, bytes: usize, writes: bool) -> Option<*mut u8> {
+    fn pointer(&self, address: u64, bytes: usize, access: Access) -> Option<*mut u8> {
         let distance = address.wrapping_sub(FIRST_BUFFER);
         let (slot, offset) = ((distance / SPACING) as usize, distance % SPACING);
         let address = match self.interface.used_bindings().get(slot) {
             Some(binding) => {
                 let [start, length] = self.arguments.buffer(slot);
-                (offset + bytes as u64 <= length && (binding.written || !writes)).then_some(start + offset)?
+                (offset + bytes as u64 <= length && (binding.written || access == Access::Read))
+                    .then_some(start + offset)?
             }
             None => self.interface.uses_device_addresses.then_some(address)?,
         };
@@ -80,7 +82,7 @@ impl Host<'_> {
 
 impl Memory for Host<'_> {
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool {
-        let from = self.pointer(address, bytes.len(), false);
+        let from = self.pointer(address, bytes.len(), Access::Read);
         // SAFETY: the bytes lie within a buffer, or else `run`'s caller vouches for them.
         let copy = |from: *mut u8| unsafe { from.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
         from.map(copy).is_some()
@@ -89,6 +91,6 @@ impl Memory for Host<'_> {
     fn write(&mut self, address: u64, bytes: &[u8]) -> bool {
         // SAFETY: as for a read, and the buffer is one that may be written.
         let copy = |to: *mut u8| unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        self.pointer(address, bytes.len(), true).map(copy).is_some()
+        self.pointer(address, bytes.len(), Access::Write).map(copy).is_some()
     }
 }

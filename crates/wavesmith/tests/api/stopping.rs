@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use wavesmith::{Canceller, Dispatch, ErrorKind, Kernel, Options, Target};
+use wavesmith::{Canceller, Dispatch, ErrorKind, FindingKind, Kernel, Options, Target};
 
 use crate::{assert_error, compile, kernels};
 
@@ -119,5 +119,40 @@ fn a_dispatch_whose_buffers_overlap_stops() {
                 kernel.dispatch([1; 3]).bind_aliased([0, 1], &mut [0u32; 2]).deadline(Instant::now() + SOON).run();
             assert_error(outcome, ErrorKind::TimedOut, "deadline");
         }
+    }
+}
+
+#[test]
+fn a_stopped_sanitizer_keeps_its_findings_and_invents_none() {
+    // The other subgroups wait at the barrier while the first one spins.
+    let body = "if i == 0 { data[2] = 1; while atomicLoad(&flag) == 0 {} } workgroupBarrier();";
+    let kernel = compile(&source(256, body), &Options::new().sanitize(true));
+    let (canceller, mut data) = (Canceller::new(), [0u32; 2]);
+    let mut dispatch = kernel.dispatch([1; 3]);
+    let mut reports = 0;
+    let outcome = dispatch.bind_mut(0, &mut data).cancel_with(&canceller).sanitize_while(&mut |_| {
+        reports += 1;
+        if reports == 3 {
+            canceller.cancel();
+        }
+        true
+    });
+    let error = assert_error(outcome, ErrorKind::Cancelled, "cancelled\nindex 2 is out of bounds");
+    assert_eq!(Vec::from_iter(error.findings().iter().map(|finding| finding.kind)), [FindingKind::OutOfBounds]);
+}
+
+#[test]
+fn only_machine_code_with_no_loop_has_a_bound_on_its_cost() {
+    for kernel in engines(&source(64, "data[i] = i;")) {
+        let bounds = [[1, 1, 1], [10, 10, 10], [u32::MAX; 3]].map(|groups| kernel.cost_bound(groups));
+        match kernel.target() {
+            Target::X86_64V3 | Target::X86_64V4 => {
+                assert!(matches!(bounds, [Some(one), Some(many), None] if many >= one + 999), "{bounds:?}")
+            }
+            _ => assert_eq!(bounds, [None; 3]),
+        }
+    }
+    for (size, body) in ENDLESS {
+        kernels(&source(size, body)).for_each(|kernel| assert_eq!(kernel.cost_bound([1; 3]), None, "{body}"));
     }
 }

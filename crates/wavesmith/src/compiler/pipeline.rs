@@ -1,7 +1,4 @@
-//! Takes a module through the pipeline.
-
-use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+//! Takes one module through the stages.
 
 use wavesmith_backend::Job;
 use wavesmith_ir::{Builder, Function, Op, Repertoire};
@@ -11,122 +8,32 @@ use wavesmith_opt::{Analysed, BranchPolicy};
 use crate::error::Result;
 use crate::overlap::Cautious;
 use crate::program::{Output, Program};
-use crate::record::{Amend, Record};
-use crate::{Bounds, Error, Interface, Kernel, Module, Options, Overlap, Target, stages};
-
-/// Compiles kernels, keeping its working memory from one to the next.
-///
-/// It compiles on the calling thread. To compile in parallel, give each thread a compiler.
-#[derive(Default)]
-pub struct Compiler {
-    builder: Builder,
-    log: String,
-}
-
-impl Compiler {
-    /// A compiler that has allocated nothing yet.
-    pub fn new() -> Compiler {
-        Compiler::default()
-    }
-
-    /// Compiles one entry point, ready to run on this processor.
-    ///
-    /// # Errors
-    ///
-    /// If the kernel is invalid or unsupported, the options don't fit it, or the processor lacks the target.
-    pub fn compile(&mut self, module: &Module, options: &Options) -> Result<Kernel> {
-        self.build(module, options)?.load()
-    }
-
-    /// Compiles for a target that this processor need not run.
-    #[doc(hidden)]
-    pub fn build(&mut self, module: &Module, options: &Options) -> Result<Program> {
-        self.build_with(module, options, Caller::Dispatch, None)
-    }
-
-    /// Compiles code that is right by itself, with no dispatch to see whether its buffers overlap.
-    #[doc(hidden)]
-    pub fn build_standalone(&mut self, module: &Module, options: &Options) -> Result<Program> {
-        self.build_with(module, options, Caller::Unknown, None)
-    }
-
-    /// Compiles the cautious form of a kernel.
-    pub(crate) fn compile_for_overlap(&mut self, module: &Module, options: &Options) -> Result<Kernel> {
-        self.build_with(module, options, Caller::OverlappingDispatch, None)?.load()
-    }
-
-    /// Builds the same program, and records how. `amend` may add debug information to its SPIR-V first.
-    #[doc(hidden)]
-    pub fn explain(&mut self, module: &Module, options: &Options, amend: Amend) -> Result<(Program, Record)> {
-        let mut record = Record { amend: Some(amend), ..Record::default() };
-        match self.build_with(module, options, Caller::Dispatch, Some(&mut record)) {
-            Ok(program) => Ok((program, record)),
-            // Only an ordinary compile's errors have their places in the source.
-            Err(error) => Err(Compiler::new().build(module, options).err().unwrap_or(error)),
-        }
-    }
-
-    fn build_with(
-        &mut self,
-        module: &Module,
-        options: &Options,
-        caller: Caller,
-        record: Option<&mut Record>,
-    ) -> Result<Program> {
-        stages::check_names(&options.probes)?;
-        let trace = if record.is_some() { Trace::with_snapshots } else { Trace::new }(&options.probes);
-        let mut compile = Compile { module, options, caller, builder: &mut self.builder, trace, record };
-        let built = catch_unwind(AssertUnwindSafe(|| compile.run()));
-        let Compile { trace, record, .. } = compile;
-        let stage = trace.running();
-        let (log, snapshots) = trace.finish();
-        self.log += &log;
-        if let Some(record) = record {
-            record.stages = snapshots;
-        }
-        built.unwrap_or_else(|panic| {
-            self.builder = Builder::default();
-            let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(Error::from_stage(stage, Failure::Internal(said.unwrap_or("a panic").into())))
-        })
-    }
-
-    /// The times and dumps that probes have asked for since the last call.
-    #[doc(hidden)]
-    pub fn take_log(&mut self) -> String {
-        std::mem::take(&mut self.log)
-    }
-}
-
-impl fmt::Debug for Compiler {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Compiler").finish_non_exhaustive()
-    }
-}
+use crate::record::Record;
+use crate::{Bounds, Error, Interface, Module, Options, Overlap, Target, stages};
 
 /// What will call the code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Caller {
+pub(super) enum Caller {
     /// A dispatch, which turns to a cautious form if buffers overlap.
     Dispatch,
     /// A dispatch that has done so.
     OverlappingDispatch,
-    /// It has no way to stop the code.
+    /// Code outside the library, which neither looks for overlap nor has a way to stop the kernel.
     Unknown,
 }
 
 /// One module on its way through the pipeline.
-struct Compile<'a> {
-    module: &'a Module,
-    options: &'a Options,
-    caller: Caller,
-    builder: &'a mut Builder,
-    trace: Trace<'a>,
-    record: Option<&'a mut Record>,
+pub(super) struct Compile<'a> {
+    pub module: &'a Module,
+    pub options: &'a Options,
+    pub caller: Caller,
+    pub builder: &'a mut Builder,
+    pub trace: Trace<'a>,
+    pub record: Option<&'a mut Record>,
 }
 
 impl Compile<'_> {
-    fn run(&mut self) -> Result<Program> {
+    pub fn run(&mut self) -> Result<Program> {
         let Compile { module, options, caller, .. } = *self;
         let (target, subgroup_size) =
             options.target.resolve(options.subgroup_size.or_else(|| module.subgroup_size()))?;

@@ -1,0 +1,145 @@
+//! Checks a dispatch, and hands it to its kernel's engine. `docs/internals/safety.md` says why that is safe.
+
+use super::{Dispatch, interpreted, sanitized};
+use crate::error::{Result, error};
+use crate::kernel::Engine;
+use crate::{Bounds, Error, Finding};
+
+impl Dispatch<'_> {
+    /// Runs every workgroup, and returns when all have finished. It may be called again.
+    ///
+    /// # Errors
+    ///
+    /// If a buffer or a push constant is missing or does not fit, if the kernel writes a buffer that was bound
+    /// read-only, or if it needs [`run_unchecked`](Self::run_unchecked). If the dispatch is cancelled, passes its deadline
+    /// or can't get memory. A kernel that was compiled for the [sanitizer](crate::Options::sanitize) also fails,
+    /// once it has finished, if that has a finding.
+    #[allow(unsafe_code)]
+    pub fn run(&mut self) -> Result<()> {
+        if self.kernel.bounds == Bounds::Unchecked {
+            return Err(error!(InvalidArgument, "a kernel with unchecked bounds runs only through `run_unchecked`"));
+        }
+        if self.interface().uses_device_addresses && !self.is_sanitized() {
+            return Err(error!(
+                InvalidArgument,
+                "a kernel that uses device addresses runs only through `run_unchecked`"
+            ));
+        }
+        // SAFETY: the code keeps every access within a buffer.
+        unsafe { self.run_unchecked() }
+    }
+
+    /// Like [`run`](Self::run), but also for a kernel with [`Bounds::Unchecked`] or with device addresses.
+    ///
+    /// # Safety
+    ///
+    /// With unchecked bounds, every access to a buffer must lie within it.
+    ///
+    /// A device address is an address in this process, as `expose_provenance` gives it. Every access through one
+    /// must be one that a raw pointer to that memory could make during the call, from any thread.
+    ///
+    /// # Errors
+    ///
+    /// If a buffer or a push constant is missing or does not fit, or the kernel writes a buffer that was bound
+    /// read-only. If the dispatch is cancelled, passes its deadline or can't get memory.
+    #[allow(unsafe_code)]
+    pub unsafe fn run_unchecked(&mut self) -> Result<()> {
+        let total = self.check()?;
+        if total == 0 {
+            return Ok(());
+        }
+        let engine = match &self.kernel.cautious {
+            Some(cautious) if self.buffers_overlap() => cautious.engine()?,
+            _ => &self.kernel.engine,
+        };
+        // SAFETY: every slot has a buffer that is still borrowed, exclusively if the kernel writes it, and of a type
+        // that takes any bytes. The caller vouches for accesses outside the buffers. Code is only loaded on a
+        // processor that runs it.
+        unsafe {
+            let (arguments, groups) = (&self.arguments, self.groups);
+            match engine {
+                Engine::Machine(executable) => {
+                    self.stop.watch(|stop| Ok(executable.run(arguments.words(), groups, total, self.threads, stop)?))
+                }
+                #[cfg(feature = "amd")]
+                Engine::Simulated(simulated) => {
+                    self.stop.watch(|stop| simulated.run(self.interface(), arguments, groups, stop))
+                }
+                Engine::Interpreter(function) => {
+                    self.stop.watch(|stop| interpreted::run(function, arguments, groups, stop))
+                }
+                Engine::Sanitizer(_) => self.fail_on_findings(),
+            }
+        }
+    }
+
+    /// Runs every workgroup under the sanitizer, and returns what it finds, each site once.
+    ///
+    /// Device addresses may reach the buffers that are bound here, under any slot, and nothing else.
+    ///
+    /// ```
+    /// # #[cfg(feature = "wgsl")] {
+    /// use wavesmith::{Compiler, FindingKind, Module, Options};
+    ///
+    /// let source = "@group(0) @binding(0) var<storage, read_write> total: u32;
+    ///               @compute @workgroup_size(64) fn main() { total += 1; }";
+    /// let kernel = Compiler::new().compile(&Module::from_wgsl("count.wgsl", source)?, &Options::new().sanitize(true))?;
+    /// let findings = kernel.dispatch([1, 1, 1]).bind_mut("total", &mut [0u32]).sanitize()?;
+    /// assert_eq!(findings[0].kind, FindingKind::Race);
+    /// # }
+    /// # Ok::<(), wavesmith::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the kernel was not compiled with [`Options::sanitize`](crate::Options::sanitize), if a buffer or a push
+    /// constant is missing or does not fit, or if the kernel writes a buffer that was bound read-only. If the dispatch is
+    /// cancelled, passes its deadline or can't get memory. One that is stopped leaves what it had found in
+    /// [`Error::findings`].
+    pub fn sanitize(&mut self) -> Result<Vec<Finding>> {
+        self.sanitize_while(&mut |_| true)
+    }
+
+    /// `go_on` is told the number of finished workgroups from time to time, and ends the dispatch by returning false.
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub fn sanitize_while(&mut self, go_on: &mut dyn FnMut(u64) -> bool) -> Result<Vec<Finding>> {
+        let Engine::Sanitizer(function) = &self.kernel.engine else {
+            return Err(error!(InvalidArgument, "the kernel was not compiled with `Options::sanitize`"));
+        };
+        if self.check()? == 0 {
+            return Ok(Vec::new());
+        }
+        let mut findings = Vec::new();
+        let outcome = self.stop.watch(|stop| {
+            let (interface, arguments) = (self.interface(), &self.arguments);
+            // SAFETY: all of that memory is still borrowed, exclusively if the kernel may write it, and takes any bytes.
+            findings =
+                unsafe { sanitized::run(function, interface, arguments, &self.reachable, self.groups, stop, go_on) }?;
+            Ok::<(), Error>(())
+        });
+        match outcome {
+            Ok(()) => Ok(findings),
+            Err(error) => Err(error.with_findings(findings)),
+        }
+    }
+
+    #[cold]
+    fn fail_on_findings(&mut self) -> Result<()> {
+        let findings = self.sanitize()?;
+        let Some(first) = findings.first() else { return Ok(()) };
+        Err(error!(InvalidKernel, "").at(first.events[0].location.clone()).with_findings(findings))
+    }
+
+    /// Checks that all is in place, and returns the number of workgroups.
+    #[inline]
+    fn check(&self) -> Result<u64> {
+        if let Some(mistake) = &self.mistake {
+            return Err(mistake.clone());
+        }
+        self.check_buffers()?;
+        self.check_push_constants()?;
+        let [x, y, z] = self.groups.map(u64::from);
+        (x * y).checked_mul(z).ok_or_else(|| error!(TooLarge, "a dispatch must have under 2^64 workgroups"))
+    }
+}
