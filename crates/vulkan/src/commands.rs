@@ -51,6 +51,20 @@ pub enum Groups {
 }
 
 impl Command {
+    /// Roughly the most vector instructions that it executes, if that is known before it starts.
+    pub fn cost_bound(&self) -> Option<u64> {
+        const VECTOR_BYTES: u64 = 32;
+        match self {
+            Command::Dispatch { pipeline, groups: Groups::Direct(counts), .. } => pipeline.kernel().cost_bound(*counts),
+            Command::Dispatch { groups: Groups::Indirect(_), .. } | Command::WaitEvent(_) => None,
+            Command::Copy { to, .. } | Command::Fill { to, .. } | Command::Update { to, .. } => {
+                Some(to.bytes() / VECTOR_BYTES)
+            }
+            Command::ResetQueries { range, .. } | Command::CopyQueries { range, .. } => Some(range.len() as u64),
+            Command::SetEvent(_) | Command::ResetEvent(_) | Command::Timestamp { .. } => Some(1),
+        }
+    }
+
     /// # Safety
     ///
     /// A dispatch must meet the terms of [`Pipeline::dispatch`].

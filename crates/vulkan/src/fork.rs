@@ -11,16 +11,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::error::lock;
 use crate::private_data;
-use crate::queue::{FrozenSchedule, Schedule};
+use crate::queue::{Backlog, FrozenBacklog};
 
-static SCHEDULES: Mutex<Vec<Arc<Schedule>>> = Mutex::new(Vec::new());
+static BACKLOGS: Mutex<Vec<Arc<Backlog>>> = Mutex::new(Vec::new());
 
 thread_local!(static HELD: Cell<Option<Locks>> = const { Cell::new(None) });
 
 struct Locks {
     /// They borrow from `_list`, so they come first and are dropped first.
-    schedules: Vec<FrozenSchedule<'static>>,
-    _list: MutexGuard<'static, Vec<Arc<Schedule>>>,
+    backlogs: Vec<FrozenBacklog<'static>>,
+    _list: MutexGuard<'static, Vec<Arc<Backlog>>>,
     _private_data: MutexGuard<'static, private_data::Values>,
 }
 
@@ -35,19 +35,19 @@ pub fn install_handlers() {
     }
 }
 
-pub fn register(schedule: &Arc<Schedule>) {
-    lock(&SCHEDULES).push(schedule.clone());
+pub fn register(backlog: &Arc<Backlog>) {
+    lock(&BACKLOGS).push(backlog.clone());
 }
 
-pub fn unregister(schedule: &Arc<Schedule>) {
-    lock(&SCHEDULES).retain(|other| !Arc::ptr_eq(other, schedule));
+pub fn unregister(backlog: &Arc<Backlog>) {
+    lock(&BACKLOGS).retain(|other| !Arc::ptr_eq(other, backlog));
 }
 
 extern "C" fn before() {
-    let list = lock(&SCHEDULES);
-    // SAFETY: the list keeps each schedule alive, and stays locked for longer than they are borrowed.
-    let schedules = list.iter().map(|schedule| unsafe { &*Arc::as_ptr(schedule) }.freeze()).collect();
-    let locks = Locks { schedules, _list: list, _private_data: lock(&private_data::VALUES) };
+    let list = lock(&BACKLOGS);
+    // SAFETY: the list keeps each backlog alive, and stays locked for longer than they are borrowed.
+    let backlogs = list.iter().map(|backlog| unsafe { &*Arc::as_ptr(backlog) }.freeze()).collect();
+    let locks = Locks { backlogs, _list: list, _private_data: lock(&private_data::VALUES) };
     // A thread that is ending has nowhere to keep them.
     let _ = HELD.try_with(|held| held.set(Some(locks)));
 }
@@ -62,6 +62,6 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     if let Some(mut locks) = take_locks() {
-        locks.schedules.iter_mut().for_each(FrozenSchedule::forget_other_threads);
+        locks.backlogs.iter_mut().for_each(FrozenBacklog::forget_other_threads);
     }
 }

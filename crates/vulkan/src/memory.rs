@@ -135,6 +135,10 @@ struct Mapped {
 }
 
 impl Span {
+    pub fn bytes(&self) -> u64 {
+        self.len
+    }
+
     /// The span this many bytes further on, cut off at the buffer's end.
     pub fn moved(&self, by: u64) -> Span {
         let start = self.start.saturating_add(by).min(self.end_of_buffer);

@@ -199,8 +199,16 @@ impl Pipeline {
             let [x, y, z] = groups;
             say(format_args!("dispatch {} us {label} {x},{y},{z}", start.elapsed().as_micros()));
         }
-        let findings = ran?.map_err(|why| self.loss(&why))?;
-        self.sanitizer.as_ref().map_or(Ok(()), |sanitizer| sanitizer.report(&self.name, &findings))
+        let outcome = ran?;
+        let findings = outcome.as_deref().unwrap_or_else(wavesmith::Error::findings);
+        if let Some(sanitizer) = &self.sanitizer {
+            sanitizer.report(&self.name, findings);
+        }
+        match (&outcome, &self.sanitizer) {
+            (Err(why), _) => Err(self.loss(why)),
+            (Ok(_), Some(sanitizer)) => sanitizer.verdict(findings),
+            (Ok(_), None) => Ok(()),
+        }
     }
 
     /// Says why a dispatch lost the device.
@@ -217,4 +225,21 @@ impl Pipeline {
             _ => failure!(ERROR_DEVICE_LOST, "{name} failed, so the device is lost: {why}"),
         }
     }
+}
+
+#[test]
+fn a_thread_keeps_its_compiler_unless_that_panics() {
+    // The log tells a used compiler from a new one.
+    let write_log = |compiler: &mut Compiler| {
+        let options = Options::new().probes(Probes { time_passes: true, ..Probes::default() });
+        compiler.build(&Module::from_ir("empty.ir", "workgroup 1"), &options).unwrap();
+    };
+    with_compiler(write_log);
+    assert_ne!(with_compiler(Compiler::take_log), "");
+    let fail = |compiler: &mut Compiler| {
+        write_log(compiler);
+        panic!("in a compile");
+    };
+    assert!(std::panic::catch_unwind(|| with_compiler(fail)).is_err());
+    assert_eq!(with_compiler(Compiler::take_log), "");
 }

@@ -42,8 +42,8 @@ impl Sanitizer {
         lock(&self.addressed).iter().filter_map(Weak::upgrade).collect()
     }
 
-    /// Prints the findings that are new, and fails if there are any at all.
-    pub fn report(&self, kernel: &str, findings: &[Finding]) -> Result {
+    /// Prints the findings that are new.
+    pub fn report(&self, kernel: &str, findings: &[Finding]) {
         for finding in findings {
             let mut places = Vec::from_iter(finding.events.iter().map(|event| event.place.clone()));
             places.sort();
@@ -51,6 +51,10 @@ impl Sanitizer {
                 say(format_args!("{} in {kernel}: {finding}", finding.kind));
             }
         }
+    }
+
+    /// Fails if there is any finding, new or not, unless the setting only asks for warnings.
+    pub fn verdict(&self, findings: &[Finding]) -> Result {
         if findings.is_empty() || self.only_warns {
             return Ok(());
         }

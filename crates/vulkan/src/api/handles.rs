@@ -128,3 +128,19 @@ names! {
 pub unsafe fn handle<H: Names>(raw: H) -> Handle<H::Object> {
     Handle(std::ptr::with_exposed_provenance(raw.as_raw() as usize))
 }
+
+#[test]
+fn a_panic_in_destroying_an_object_stays_in_the_driver() {
+    struct Faulty(#[expect(dead_code, reason = "only its count is read")] Arc<()>);
+    impl Drop for Faulty {
+        fn drop(&mut self) {
+            panic!("in a destructor");
+        }
+    }
+    // A panic that left this function would end the process.
+    extern "system" fn destroy(_: Doomed<Faulty>) {}
+
+    let member = Arc::new(());
+    destroy(Doomed(Arc::into_raw(Arc::new(Faulty(member.clone())))));
+    assert_eq!(Arc::strong_count(&member), 1);
+}

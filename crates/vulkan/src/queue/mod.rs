@@ -1,9 +1,9 @@
 //! The queue, and the ways in which the host waits for it.
 //!
 //! A submission never runs inside `vkQueueSubmit`, since a kernel may not end, or not until the host does something. A
-//! wait with no timeout runs the submissions that it can't end without, which saves two wake-ups.
+//! wait runs the submissions that it can't end without, which saves two wake-ups, unless they might outlast its timeout.
 
-mod schedule;
+mod backlog;
 mod submission;
 
 use std::cell::Cell;
@@ -14,11 +14,13 @@ use std::time::{Duration, Instant};
 use crate::error::Result;
 use crate::fork;
 use crate::sync::{Monitor, Signal, Timeout, spin};
-pub use schedule::{FrozenSchedule, Schedule};
+pub use backlog::{Backlog, FrozenBacklog};
 pub use submission::{Milestone, Submission};
 
 /// How long a waiter may keep a core from the kernels before it sleeps: enough for a short dispatch.
 const WAITER_SPIN: Duration = Duration::from_micros(20);
+/// What each instruction of a command is assumed to take: as long as a miss in every cache.
+const SLOW_INSTRUCTION: Duration = Duration::from_nanos(100);
 /// A thread that polls at shorter intervals than this, for longer than this, is taken to be spinning.
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
 /// The longest that a spinning thread is put to sleep in one poll.
@@ -36,13 +38,13 @@ pub enum Quorum {
     Any,
 }
 
-pub struct Queue(Arc<Schedule>);
+pub struct Queue(Arc<Backlog>);
 
 impl Queue {
     pub fn new() -> Queue {
-        let schedule = Arc::default();
-        fork::register(&schedule);
-        Queue(schedule)
+        let backlog = Arc::default();
+        fork::register(&backlog);
+        Queue(backlog)
     }
 
     fn monitor(&self) -> &Monitor {
@@ -99,7 +101,10 @@ impl Queue {
         is_done: impl Fn() -> bool,
     ) -> Result {
         if !is_done() && !self.0.is_idle() {
-            self.0.advance(|pending| if timeout == Timeout::Never { needed(pending) } else { 0 });
+            self.0.advance(|pending| {
+                let count = needed(pending);
+                if fit_within(timeout, pending.range(..count)) { count } else { 0 }
+            });
             match timeout {
                 Timeout::AT_ONCE => self.slow_a_spinning_poller(&is_done),
                 _ => spin(WAITER_SPIN, &is_done),
@@ -127,9 +132,48 @@ fn needed_for(pending: &VecDeque<Submission>, (signal, value): (&Signal, u64)) -
     first.filter(|&index| pending[index].value_for(signal) == Some(value)).map_or(0, |index| index + 1)
 }
 
+/// Whether the submissions at the head of the queue are sure to finish in time, with no help from the host.
+fn fit_within<'a>(timeout: Timeout, submissions: impl Iterator<Item = &'a Submission>) -> bool {
+    let Timeout::After(duration) = timeout else { return true };
+    let mut allowance = (duration.as_nanos() / SLOW_INSTRUCTION.as_nanos()) as u64;
+    let mut previous = None;
+    for submission in submissions {
+        match submission.spend(allowance) {
+            Some(left) if submission.is_ready_after(previous) => allowance = left,
+            _ => return false,
+        }
+        previous = Some(submission);
+    }
+    true
+}
+
 impl Drop for Queue {
     fn drop(&mut self) {
         self.0.close();
         fork::unregister(&self.0);
+    }
+}
+
+#[cfg(test)]
+#[allow(unsafe_code)]
+mod tests {
+    use super::*;
+    use crate::commands::Command;
+
+    fn submission(waits: &[&Arc<Signal>], commands: Vec<Command>, signals: &[&Arc<Signal>]) -> Submission {
+        let milestones = |all: &[&Arc<Signal>]| all.iter().map(|&signal| Milestone::new(signal.clone(), 0)).collect();
+        // SAFETY: it never runs.
+        unsafe { Submission::new(milestones(waits), vec![Arc::new(commands)], milestones(signals)) }
+    }
+
+    #[test]
+    fn a_wait_with_a_timeout_takes_only_work_that_is_sure_to_fit() {
+        let [set, unset] = [Signal::SET, Signal::UNSET].map(|value| Arc::new(Signal::binary(value)));
+        let fit = |all: &[Submission]| fit_within(Timeout::After(100 * SLOW_INSTRUCTION), all.iter());
+        let busy = |count| submission(&[], vec![Command::SetEvent(set.clone()); count], &[]);
+        assert!(fit(&[busy(60)]) && !fit(&[busy(60), busy(60)]));
+        assert!(fit(&[submission(&[&set], vec![], &[])]) && !fit(&[submission(&[&unset], vec![], &[])]));
+        assert!(fit(&[submission(&[], vec![], &[&unset]), submission(&[&unset], vec![], &[])]));
+        assert!(!fit(&[submission(&[], vec![Command::WaitEvent(set.clone())], &[])]));
     }
 }

@@ -22,6 +22,10 @@ impl Milestone {
     pub fn new(signal: Arc<Signal>, value: u64) -> Milestone {
         Milestone { value: if signal.is_timeline { value } else { Signal::SET }, signal }
     }
+
+    fn is_reached(&self) -> bool {
+        self.signal.value() >= self.value
+    }
 }
 
 #[derive(Default)]
@@ -49,11 +53,23 @@ impl Submission {
         own.map(|milestone| milestone.value).max()
     }
 
+    /// Whether its waits are sure to be over once the submission before it has finished.
+    pub(super) fn is_ready_after(&self, previous: Option<&Submission>) -> bool {
+        let will_be = |wait: &Milestone| previous.and_then(|previous| previous.value_for(&wait.signal));
+        self.waits.iter().all(|wait| wait.is_reached() || will_be(wait) >= Some(wait.value))
+    }
+
+    /// What is sure to be left of an allowance of instructions after its commands, if it is sure to cover them.
+    pub(super) fn spend(&self, allowance: u64) -> Option<u64> {
+        let mut commands = self.command_buffers.iter().flat_map(|commands| commands.iter());
+        commands.try_fold(allowance, |left, command| left.checked_sub(command.cost_bound()?.max(1)))
+    }
+
     /// Waits, runs the commands and lets go of them. [`finish`](Self::finish) is to follow if it succeeds.
     pub(super) fn run(&mut self, context: &Context) -> Result {
         let command_buffers = std::mem::take(&mut self.command_buffers);
-        let run = || {
-            context.monitor.wait(Timeout::Never, || self.waits.iter().all(|wait| wait.signal.value() >= wait.value))?;
+        let work = || {
+            context.monitor.wait(Timeout::Never, || self.waits.iter().all(Milestone::is_reached))?;
             self.waits.iter().filter(|wait| !wait.signal.is_timeline).for_each(|wait| wait.signal.reset());
             for command in command_buffers.iter().flat_map(|commands| commands.iter()) {
                 context.monitor.status()?;
@@ -62,7 +78,7 @@ impl Submission {
             }
             Ok(())
         };
-        catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err(vk::Result::ERROR_DEVICE_LOST))
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(vk::Result::ERROR_DEVICE_LOST))
     }
 
     pub(super) fn finish(self, monitor: &Monitor) {

@@ -5,7 +5,7 @@ use std::thread;
 
 use ash::vk;
 
-use super::dispatch::add_ten;
+use super::dispatch::{ADD, add_ten};
 use super::gpu::{Buffer, Gpu, STORAGE};
 use super::isolated::{forked, isolated};
 
@@ -59,6 +59,35 @@ fn a_fence_times_out_on_a_kernel_that_polls_memory_until_the_host_releases_it() 
             (0..100).for_each(|_| assert_eq!(gpu.device.get_fence_status(poller.fence), Ok(false)));
         }
         poller.release(&gpu);
+    }
+}
+
+#[test]
+fn a_fence_times_out_on_a_huge_dispatch_that_has_no_loop() {
+    isolated(&[], || {
+        let gpu = Gpu::new();
+        let (kernel, buffer, fence) = (gpu.kernel(ADD, &[STORAGE; 2]), gpu.buffer(&[0]), gpu.fence());
+        let commands = gpu.record(|device, commands| unsafe {
+            gpu.bind(commands, kernel, gpu.set(kernel, &[buffer.whole(); 2]), &[]);
+            device.cmd_dispatch(commands, 65535, 65535, 65535);
+        });
+        gpu.submit(commands, fence).unwrap();
+        assert_eq!(unsafe { gpu.device.wait_for_fences(&[fence], true, 2_000_000) }, Err(vk::Result::TIMEOUT));
+    });
+}
+
+#[test]
+fn a_fence_times_out_on_short_work_that_waits_for_the_host() {
+    let gpu = Gpu::new();
+    let (empty, fence, gate) = (gpu.record(|_, _| {}), gpu.fence(), gpu.timeline(0));
+    let wait = |timeout| unsafe { gpu.device.wait_for_fences(&[fence], true, timeout) };
+    for round in 1..10 {
+        gpu.hold_queue(gate, round);
+        gpu.submit(empty, fence).unwrap();
+        assert_eq!(wait(1_000_000), Err(vk::Result::TIMEOUT));
+        gpu.signal(gate, round);
+        assert_eq!(wait(1000 * 1_000_000_000), Ok(()));
+        unsafe { gpu.device.reset_fences(&[fence]).unwrap() };
     }
 }
 
@@ -146,10 +175,10 @@ fn a_forked_child_keeps_an_idle_device() {
     isolated(&[], || {
         let gpu = Gpu::new();
         let (commands, fence) = (gpu.record(|_, _| {}), gpu.fence());
-        // A timeout leaves the work to the queue's thread, which the child must start for itself.
+        // Polling leaves the work to the queue's thread, which the child must start for itself.
         let round_trip = || unsafe {
             gpu.submit(commands, fence).unwrap();
-            gpu.device.wait_for_fences(&[fence], true, 1000 * 1_000_000_000).unwrap();
+            while !gpu.device.get_fence_status(fence).unwrap() {}
             gpu.device.reset_fences(&[fence]).unwrap();
         };
         for _ in 0..20 {

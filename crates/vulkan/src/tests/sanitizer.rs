@@ -48,6 +48,23 @@ fn a_warning_is_given_once_and_the_program_goes_on() {
 }
 
 #[test]
+fn a_kernel_that_runs_out_of_time_still_has_its_findings_printed() {
+    let said = isolated(&[("WAVESMITH_SANITIZE", "1"), ("WAVESMITH_TIMEOUT", "0.5")], || {
+        let source = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+            @compute @workgroup_size(1) fn main() { while data[1] == 0 {} }";
+        let gpu = Gpu::new();
+        let (kernel, buffer) = (gpu.kernel(source, &[STORAGE]), gpu.buffer(&[0]));
+        let commands = gpu.record(|device, commands| unsafe {
+            gpu.bind(commands, kernel, gpu.set(kernel, &[buffer.whole()]), &[]);
+            device.cmd_dispatch(commands, 1, 1, 1);
+        });
+        assert_eq!(gpu.finish(commands), Err(vk::Result::ERROR_DEVICE_LOST));
+    });
+    let Some(said) = said else { return };
+    assert!(said.starts_with("wavesmith: out-of-bounds in ") && said.contains("ran past WAVESMITH_TIMEOUT"), "{said}");
+}
+
+#[test]
 #[ignore = "needs glslc"]
 fn a_device_address_reaches_a_buffer_while_that_lives() {
     let test = || {

@@ -1,5 +1,7 @@
 //! The environment variables, and what holds without them.
 
+use std::{env, fs};
+
 use ash::vk;
 
 use super::dispatch::ADD;
@@ -68,6 +70,33 @@ fn the_float_mode_decides_whether_a_multiply_and_an_add_are_fused() {
             assert_eq!(f32::from_bits(buffer.read()[0]), expected);
         });
     }
+}
+
+#[test]
+fn a_module_is_saved_whole_or_not_at_all() {
+    let said = isolated(&[], || unsafe {
+        let (folder, code) = (tempfile::tempdir().unwrap(), spirv(ADD));
+        env::set_var("WAVESMITH_SAVE_MODULES", folder.path());
+        let gpu = Gpu::new();
+        let save = || {
+            gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None).unwrap();
+            Vec::from_iter(fs::read_dir(&folder).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap()))
+        };
+        let save_with_little_room = || {
+            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+            libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 100, ..limit });
+            let files = save();
+            libc::setrlimit(libc::RLIMIT_FSIZE, &limit);
+            files
+        };
+        let whole: &[u8] = bytemuck::cast_slice(&code);
+        assert!(save_with_little_room().is_empty());
+        assert_eq!(save(), [whole]);
+        assert_eq!(save_with_little_room(), [whole]);
+    });
+    said.inspect(|said| assert_eq!(said.matches("can't save a module in").count(), 2, "{said}"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Decides which thread runs the submissions. They run one at a time, in order.
+//! Holds the unfinished submissions, and decides which thread runs them. They run one at a time, in order.
 //!
 //! The queue's thread runs whatever nobody else takes. Waking it costs more than a short dispatch, so while submissions
 //! keep coming it dozes: it looks for work at intervals, and a submission does not wake it. That leaves the work to a
@@ -24,7 +24,7 @@ const THREAD_SPIN: Duration = Duration::from_micros(100);
 const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
-pub struct Schedule {
+pub struct Backlog {
     pub(super) context: Context,
     /// It is locked before the monitor.
     state: Mutex<State>,
@@ -56,7 +56,7 @@ enum Alertness {
 
 type Locked<'a> = MutexGuard<'a, State>;
 
-impl Schedule {
+impl Backlog {
     pub(super) fn is_idle(&self) -> bool {
         self.unfinished.load(Ordering::Acquire) == 0
     }
@@ -66,9 +66,9 @@ impl Schedule {
         let mut state = lock(&self.state);
         heap::require_growth(state.pending.try_reserve(submissions.len()))?;
         if state.thread.is_none() {
-            let schedule = self.clone();
+            let backlog = self.clone();
             let builder = thread::Builder::new().name("wavesmith queue".into()).stack_size(STACK_BYTES);
-            let thread = builder.spawn(move || schedule.serve());
+            let thread = builder.spawn(move || backlog.serve());
             state.thread =
                 Some(thread.map_err(|why| failure!(ERROR_OUT_OF_HOST_MEMORY, "can't start a thread: {why}"))?);
         }
@@ -162,27 +162,27 @@ impl Schedule {
         }
     }
 
-    pub fn freeze(&self) -> FrozenSchedule<'_> {
-        FrozenSchedule { schedule: self, state: lock(&self.state), sleepers: self.context.monitor.sleepers() }
+    pub fn freeze(&self) -> FrozenBacklog<'_> {
+        FrozenBacklog { backlog: self, state: lock(&self.state), sleepers: self.context.monitor.sleepers() }
     }
 }
 
-/// A schedule with all its locks held, for a fork.
-pub struct FrozenSchedule<'a> {
-    schedule: &'a Schedule,
+/// A backlog with all its locks held, for a fork.
+pub struct FrozenBacklog<'a> {
+    backlog: &'a Backlog,
     state: Locked<'a>,
     sleepers: MutexGuard<'a, usize>,
 }
 
-impl FrozenSchedule<'_> {
+impl FrozenBacklog<'_> {
     /// For the child. An idle queue starts a new thread when it needs one; work that was under way can't be finished.
     pub fn forget_other_threads(&mut self) {
         // Dropping the handle would detach a thread that does not exist.
         std::mem::forget(self.state.thread.take());
         self.state.alertness = Alertness::Awake;
         *self.sleepers = 0;
-        if !self.schedule.is_idle() {
-            self.schedule.context.monitor.lose_device_to_fork();
+        if !self.backlog.is_idle() {
+            self.backlog.context.monitor.lose_device_to_fork();
         }
     }
 }
