@@ -151,3 +151,23 @@ impl Executable {
         }
     }
 }
+
+#[test]
+fn a_dispatch_fails_if_no_thread_gets_scratch_memory() {
+    let code = CpuCode {
+        architecture: std::env::consts::ARCH,
+        bytes: vec![0],
+        text_bytes: 1,
+        scratch_bytes: usize::MAX / 2 - (1 << 20),
+        prepared_entry: 0,
+        stop_flag_address: 0,
+        groups_per_wave: 1,
+        range_guard: &[],
+    };
+    let executable = Executable::load(&code, None).unwrap();
+    for threads in [1, 3] {
+        // SAFETY: no system has that much memory, so the code is never called.
+        let outcome = unsafe { executable.run(&[], [8, 1, 1], 8, threads, &StopFlag::default()) };
+        assert!(matches!(&outcome, Err(Error::System(why)) if why.contains("scratch memory")), "{outcome:?}");
+    }
+}
