@@ -54,7 +54,7 @@ impl Budget {
         let set_aside = if program.regs.iter().any(|reg| reg.class == WHOLE) { WHOLE_REGISTERS } else { 0 };
         let files = self.files(self.cut(most.saturating_sub(set_aside), LEAST_VECTOR_REGISTERS));
         let allocation = allocate(program, &files)?;
-        let [used, whole] = [VECTOR, WHOLE].map(|class| allocation.usage[class.file as usize].registers);
+        let [used, whole] = [VECTOR, WHOLE].map(|class| allocation.usage[class.file.index()].registers);
         // The most registers with which one more wave would fit.
         let fewer = (self.waves(used + whole) + 1..=self.waves(1))
             .map(|waves| chip.vgprs_for(self.wave, waves))
@@ -63,7 +63,7 @@ impl Budget {
         if let Some(fewer) = fewer.map(|fewer| fewer.saturating_sub(whole)).filter(|fewer| 5 * fewer >= 4 * used) {
             let files = self.files(fewer);
             if let Ok(tighter) = allocate(program, &files)
-                && tighter.usage[VECTOR.file as usize].spills == 0
+                && tighter.usage[VECTOR.file.index()].spills == 0
             {
                 return Ok((files, tighter));
             }

@@ -1,6 +1,6 @@
 //! Turns an allocated program into instructions on physical registers.
 
-use wavesmith_wave::{Allocation, Graph, Location, Move, Program};
+use wavesmith_wave::{Allocation, FileId, Graph, Location, Move, Program};
 
 use crate::exec::find_unseen;
 use crate::machine::{Block, Condition, Exit, Flags, Inst, Op as Code, Operand, Type, Wave, data_address};
@@ -71,11 +71,11 @@ pub fn emit(
 }
 
 /// The hardware's name for one of the allocator's registers. `vcc_lo` is kept for sequences, so its number is `vcc_hi`.
-pub fn register(allocation: &Allocation, file: u8, number: u32) -> Operand {
+pub fn register(allocation: &Allocation, file: FileId, number: u32) -> Operand {
     match file {
         _ if file == SCALAR.file && Operand::Sgpr(number as u8) == Operand::VCC => Operand::VCC_HI,
         _ if file == SCALAR.file => Operand::Sgpr(number as u8),
-        _ if file == WHOLE.file => Operand::Vgpr((allocation.usage[VECTOR.file as usize].registers + number) as u8),
+        _ if file == WHOLE.file => Operand::Vgpr((allocation.usage[VECTOR.file.index()].registers + number) as u8),
         _ => Operand::Vgpr(number as u8),
     }
 }
@@ -95,7 +95,7 @@ impl Emitter<'_> {
         starts.clear();
     }
 
-    fn register(&self, file: u8, number: u32) -> Operand {
+    fn register(&self, file: FileId, number: u32) -> Operand {
         register(self.allocation, file, number)
     }
 
@@ -240,7 +240,7 @@ impl Emitter<'_> {
     /// A scalar's slot is a lane of a vector register, and a vector's is in scratch memory.
     fn transfer(&mut self, transfer: Transfer, register: Operand, slot: u32) {
         if let Operand::Sgpr(_) = register {
-            let (first, lanes) = (self.allocation.usage[SCALAR.file as usize].first_host, self.wave.lanes());
+            let (first, lanes) = (self.allocation.usage[SCALAR.file.index()].first_host, self.wave.lanes());
             let (host, lane) = (Operand::Vgpr((first + slot / lanes) as u8), Operand::Constant((slot % lanes).into()));
             return match transfer {
                 Transfer::Spill => self.push(Code::VWritelaneB32, &[host], &[register, lane]),

@@ -2,16 +2,16 @@
 
 use std::fmt;
 
-use wavesmith_wave::Class;
+use wavesmith_wave::{Class, FileId};
 
 use crate::machine::{Access, Dpp, Modifiers, Op as Code};
 
-pub const VECTOR: Class = Class::single(0);
-pub const SCALAR: Class = Class::single(1);
+pub const VECTOR: Class = Class::single(FileId(0));
+pub const SCALAR: Class = Class::single(FileId(1));
 pub const PAIR: Class = Class { width: 2, align: 2, ..SCALAR };
 pub const QUAD: Class = Class { width: 4, align: 4, ..SCALAR };
 /// Vector registers whose inactive lanes may be written too. They follow the others.
-pub const WHOLE: Class = Class::single(2);
+pub const WHOLE: Class = Class::single(FileId(2));
 
 /// Where one of the hardware's inputs comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

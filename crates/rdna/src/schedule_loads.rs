@@ -4,7 +4,7 @@
 //! by side.
 
 use smallvec::SmallVec;
-use wavesmith_wave::{Effect, Inst, Program, Reg};
+use wavesmith_wave::{Effect, Graph, Inst, Program, Reg, pressure_by_instruction};
 
 use crate::machine::{Access, Flags, Unit};
 use crate::op::{Kind, Op, VECTOR};
@@ -22,7 +22,7 @@ pub fn schedule_loads(program: &mut Program<Op>, registers: u32) {
     if limit <= 0 {
         return;
     }
-    let (mut pressure, mut start) = (pressure(program), 0);
+    let (mut pressure, mut start) = (pressure_by_instruction(program, VECTOR, Graph::Logical), 0);
     for number in 0..program.blocks.len() {
         let mut insts = std::mem::take(&mut program.blocks[number].insts);
         for index in 1..insts.len() {
@@ -36,42 +36,6 @@ pub fn schedule_loads(program: &mut Program<Op>, registers: u32) {
         start += insts.len() + 1;
         program.blocks[number].insts = insts;
     }
-}
-
-/// The vector values that are live after each instruction and at each block's end, by intervals in block order.
-fn pressure(program: &Program<Op>) -> Vec<i32> {
-    let mut starts = Vec::with_capacity(program.blocks.len() + 1);
-    starts.push(0);
-    program.blocks.iter().for_each(|block| starts.push(starts[starts.len() - 1] + block.insts.len() as u32 + 1));
-    let (mut intervals, mut loops) = (vec![(u32::MAX, 0); program.regs.len()], Vec::<(u32, u32)>::new());
-    for (number, block) in program.blocks.iter().enumerate() {
-        loops.retain(|&(_, end)| end >= starts[number]);
-        loops.extend(block.latch.map(|latch| (starts[number], starts[latch.index() + 1] - 1)));
-        for phi in block.phis.iter().filter(|phi| program.class(phi.result) == VECTOR) {
-            intervals[phi.result.index()].0 = starts[number];
-            for (input, from) in phi.inputs.iter().zip(&block.predecessors[1]).filter(|pair| *pair.0 != Reg::UNDEFINED)
-            {
-                let end = &mut intervals[input.index()].1;
-                *end = (starts[from.index() + 1] - 1).max(*end);
-            }
-        }
-        for (inst, position) in block.insts.iter().zip(starts[number]..) {
-            for input in program.inputs(inst) {
-                let (start, end) = &mut intervals[input.reg.index()];
-                *end = loops.iter().find(|around| around.0 > *start).map_or(position, |around| around.1).max(*end);
-            }
-            program.results(inst).iter().for_each(|result| intervals[result.reg.index()].0 = position);
-        }
-    }
-    let mut pressure = vec![0; starts[program.blocks.len()] as usize];
-    for (&(start, end), _) in
-        intervals.iter().zip(&program.regs).filter(|((start, end), reg)| start < end && reg.class == VECTOR)
-    {
-        pressure[start as usize] += 1;
-        pressure[end as usize] -= 1;
-    }
-    (1..pressure.len()).for_each(|position| pressure[position] += pressure[position - 1]);
-    pressure
 }
 
 fn may_cross(load: &Op, other: &Inst<Op>) -> bool {

@@ -88,7 +88,7 @@ impl Generator<'_> {
         if self.job.probes.verify {
             check(program, &files, &allocation).map_err(misallocated)?;
         }
-        assert_eq!(allocation.usage[WHOLE.file as usize].slots, 0, "a register for all lanes was spilled");
+        assert_eq!(allocation.usage[WHOLE.file.index()].slots, 0, "a register for all lanes was spilled");
         self.allocated = Some((files, allocation));
         Ok(())
     }
@@ -111,7 +111,7 @@ impl Generator<'_> {
             wave,
             workgroup_size: function.workgroup_size,
             lds_bytes: selected.lds_bytes,
-            scratch_bytes: slots_start + 4 * allocation.usage[VECTOR.file as usize].slots,
+            scratch_bytes: slots_start + 4 * allocation.usage[VECTOR.file.index()].slots,
             ids: selected.ids,
             arguments: arguments(layout),
             argument_bytes: layout.bytes(),

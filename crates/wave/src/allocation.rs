@@ -1,6 +1,6 @@
 //! What register allocation is told about a target, and what it answers.
 
-use crate::{Class, Graph};
+use crate::{Class, FileId, Graph};
 
 /// One set of interchangeable registers, numbered from 0. The target maps the numbers to its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +17,12 @@ pub enum Spill {
     Memory,
     /// Into the lanes of registers that are set aside in another file.
     Lanes {
-        host: u8,
+        host: FileId,
         lanes: u32,
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Location {
     /// The first of the value's registers.
     Register(u32),

@@ -54,7 +54,7 @@ pub fn dump_in<'a, O>(
 
 /// Shows a location as `vector3`, `vector[4..6]`, `vector.slot0` or `constant7`.
 pub(crate) fn place(files: &[File], class: Class, location: Location) -> impl Display {
-    let name = files[class.file as usize].name;
+    let name = files[class.file.index()].name;
     fmt::from_fn(move |f| {
         let (kind, first) = match location {
             Location::Register(first) => ("", first),
@@ -95,7 +95,7 @@ impl<O, N: Notation<O>> Dump<'_, O, N> {
 
     fn reg_with_class(&self, reg: Reg) -> String {
         let class = self.program.class(reg);
-        let file = self.files[class.file as usize].name;
+        let file = self.files[class.file.index()].name;
         if class.width > 1 { format!("{reg}:{file}*{}", class.width) } else { format!("{reg}:{file}") }
     }
 

@@ -8,6 +8,7 @@ mod check;
 mod dump;
 mod error;
 mod lower;
+mod pressure;
 mod program;
 mod prune;
 mod schedule;
@@ -19,8 +20,9 @@ pub use check::check;
 pub use dump::{Notation, dump, dump_in};
 pub use error::Error;
 pub use lower::{Mask, MaskOp, Select, lower};
+pub use pressure::pressure_by_instruction;
 pub use program::{
-    Block, BlockId, Blocks, Class, Constraint, Effect, Graph, Inst, Operand, Phi, Program, Reg, RegInfo, Regs,
+    Block, BlockId, Blocks, Class, Constraint, Effect, FileId, Graph, Inst, Operand, Phi, Program, Reg, RegInfo, Regs,
 };
 pub use prune::prune;
-pub use schedule::{Pressure, schedule};
+pub use schedule::schedule;

@@ -42,11 +42,22 @@ pub enum Graph {
     Logical,
 }
 
+/// A register file's position among the target's [`File`](crate::File)s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(pub u8);
+
+impl FileId {
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// What a virtual register needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Class {
-    /// An index into the target's [`File`](crate::File)s, which also gives the value's graph.
-    pub file: u8,
+    /// The file also gives the value's graph.
+    pub file: FileId,
     /// The number of consecutive registers.
     pub width: u8,
     /// The first register's number is a multiple of this.
@@ -54,7 +65,7 @@ pub struct Class {
 }
 
 impl Class {
-    pub const fn single(file: u8) -> Class {
+    pub const fn single(file: FileId) -> Class {
         Class { file, width: 1, align: 1 }
     }
 }
@@ -156,7 +167,7 @@ pub struct Phi {
 
 pub type Blocks = SmallVec<[BlockId; 2]>;
 
-/// A run of instructions that the wave enters at the top.
+/// A sequence of instructions that the wave enters at the top.
 ///
 /// A block with two linear successors ends in a branch instruction, which picks the first if its condition holds,
 /// and is those successors' only linear predecessor. No other block holds a branch; one without successors returns.
@@ -210,6 +221,10 @@ impl<O> Program<O> {
             latch: None,
         });
         self.last_block()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (BlockId, &Block<O>)> {
+        self.blocks.iter().enumerate().map(|(number, block)| (BlockId(number as u32), block))
     }
 
     #[inline]

@@ -3,15 +3,10 @@
 //! The other order computes each value just before it is first needed, and then at once whatever that lets die. It is
 //! taken only if it leaves less excess. Effects keep their order, and no read of memory crosses one.
 
-use crate::{Block, Effect, Inst, Operand, Program, Reg, RegInfo};
+use crate::pressure::Pressure;
+use crate::{Block, Effect, FileId, Inst, Operand, Program, Reg, RegInfo};
 
-/// The file to relieve.
-#[derive(Clone, Copy)]
-pub struct Pressure {
-    pub file: u8,
-    pub registers: u32,
-}
-
+/// The writer of a register that no instruction of the block writes.
 const OUTSIDE: u32 = u32::MAX;
 
 /// What the current block does with a register.
@@ -23,9 +18,11 @@ struct Local {
     reads: u32,
     /// The reads that have yet to be scheduled.
     left: u32,
+    /// Where its last reader comes in the order that is being measured.
+    last_read: u32,
 }
 
-const UNSEEN: Local = Local { writer: OUTSIDE, is_phi: false, reads: 0, left: 0 };
+const UNSEEN: Local = Local { writer: OUTSIDE, is_phi: false, reads: 0, left: 0, last_read: 0 };
 
 struct Scheduler<'a, O> {
     insts: &'a [Inst<O>],
@@ -33,34 +30,30 @@ struct Scheduler<'a, O> {
     regs: &'a [RegInfo],
     all_reads: &'a [u32],
     locals: &'a mut [Local],
-    file: u8,
+    file: FileId,
 }
 
-/// `reads` counts each register's uses, as [`prune`](crate::prune) does.
+/// Relieves `file`, which has this many `registers`. `reads` counts each register's uses, as
+/// [`prune`](crate::prune) does.
 pub fn schedule<O: Copy>(
     program: &mut Program<O>,
     reads: &[u32],
-    pressure: Pressure,
+    file: FileId,
+    registers: u32,
     reads_memory: impl Fn(&O) -> bool,
 ) {
     let Program { blocks, operands, regs, .. } = program;
     let mut locals = Vec::new();
-    for block in blocks.iter_mut().filter(|block| block.insts.len() as u32 > pressure.registers) {
+    for block in blocks.iter_mut().filter(|block| block.insts.len() as u32 > registers) {
         locals.resize(regs.len(), UNSEEN);
-        let mut scheduler = Scheduler {
-            insts: &block.insts,
-            operands,
-            regs,
-            all_reads: reads,
-            locals: &mut locals,
-            file: pressure.file,
-        };
-        let at_entry = scheduler.survey(block);
-        let before = scheduler.excess(0..block.insts.len() as u32, at_entry, pressure.registers);
+        let mut scheduler =
+            Scheduler { insts: &block.insts, operands, regs, all_reads: reads, locals: &mut locals, file };
+        let incoming = scheduler.scan(block);
+        let before = scheduler.excess(0..block.insts.len() as u32, &incoming, registers);
         let order = (before > 0).then(|| scheduler.by_need(&reads_memory));
-        // The estimate is rough, and the order that the source gave interleaves independent work.
-        let order = order
-            .filter(|order| scheduler.excess(order.iter().copied(), at_entry, pressure.registers) * 4 < before * 3);
+        // Only a clear gain counts: the estimate is rough, and the source's order interleaves independent work.
+        let order =
+            order.filter(|order| scheduler.excess(order.iter().copied(), &incoming, registers) * 4 < before * 3);
         scheduler.forget(block);
         if let Some(order) = order {
             block.insts = order.into_iter().map(|position| block.insts[position as usize]).collect();
@@ -91,31 +84,27 @@ impl<'a, O> Scheduler<'a, O> {
         local.writer == OUTSIDE && !local.is_phi || local.reads < self.all_reads[reg.index()]
     }
 
-    /// Fills in `locals`, and returns the registers taken at the block's start by what it reads.
-    fn survey(&mut self, block: &Block<O>) -> u32 {
+    /// Fills in `locals`, and returns the file's values that the block reads but doesn't write.
+    fn scan(&mut self, block: &Block<O>) -> Vec<Reg> {
         block.phis.iter().for_each(|phi| self.locals[phi.result.index()].is_phi = true);
-        let mut at_entry = 0;
+        let mut incoming = Vec::new();
         for position in self.positions() {
             for input in self.inputs(position) {
                 let Local { writer, reads, .. } = self.locals[input.index()];
-                at_entry += if writer == OUTSIDE && reads == 0 { self.weight(input) } else { 0 };
+                if writer == OUTSIDE && reads == 0 && self.weight(input) > 0 {
+                    incoming.push(input);
+                }
                 self.locals[input.index()].reads += 1;
             }
             self.results(position).for_each(|result| self.locals[result.index()].writer = position);
         }
-        at_entry
+        incoming
     }
 
     fn forget(&mut self, block: &Block<O>) {
         block.phis.iter().for_each(|phi| self.locals[phi.result.index()] = UNSEEN);
         for position in self.positions() {
             self.inputs(position).chain(self.results(position)).for_each(|reg| self.locals[reg.index()] = UNSEEN);
-        }
-    }
-
-    fn rewind(&mut self) {
-        for position in self.positions() {
-            self.inputs(position).for_each(|input| self.locals[input.index()].left = self.locals[input.index()].reads);
         }
     }
 
@@ -131,28 +120,42 @@ impl<'a, O> Scheduler<'a, O> {
         kept.map(|result| self.weight(result)).sum::<u32>() as i32 - freed as i32
     }
 
-    fn run(&mut self, position: u32) {
+    fn count_reads(&mut self, position: u32) {
         self.inputs(position).for_each(|input| self.locals[input.index()].left -= 1);
     }
 
-    /// The values beyond the file's size, summed over the instructions.
-    fn excess(&mut self, order: impl Iterator<Item = u32>, at_entry: u32, registers: u32) -> u64 {
-        self.rewind();
-        let (mut taken, mut excess) = (at_entry, 0);
-        for position in order {
-            taken = taken.saturating_add_signed(self.growth(position));
-            excess += u64::from(taken.saturating_sub(registers));
-            self.run(position);
+    /// The registers beyond the file's size that an order takes, summed over the instructions. `incoming` are the
+    /// values that the block reads but doesn't write.
+    fn excess(&mut self, order: impl Iterator<Item = u32> + Clone, incoming: &[Reg], registers: u32) -> u64 {
+        for (position, step) in order.clone().zip(0..) {
+            self.inputs(position).for_each(|input| self.locals[input.index()].last_read = step);
         }
-        excess
+        let mut pressure = Pressure::new(self.insts.len());
+        let mut hold = |reg: Reg, start: u32| {
+            if self.all_reads[reg.index()] > 0 {
+                let end =
+                    if self.outlives_block(reg) { self.positions().end } else { self.locals[reg.index()].last_read };
+                pressure.add(start..end, self.weight(reg) as i32);
+            }
+        };
+        incoming.iter().for_each(|&reg| hold(reg, 0));
+        for (position, step) in order.zip(0..) {
+            self.results(position).for_each(|result| hold(result, step));
+        }
+        pressure.into_counts().into_iter().map(|taken| u64::from((taken as u32).saturating_sub(registers))).sum()
     }
 
     fn writer(&self, reg: Reg) -> Option<u32> {
         Some(self.locals[reg.index()].writer).filter(|&writer| writer != OUTSIDE)
     }
 
+    /// Takes the effects and the values that outlive the block in their order, and schedules for each just what it
+    /// needs. `wanted` is the stack of that search. `cheap` has the users of what was just scheduled, which go at once
+    /// if they take no more registers. An effect first flushes the reads of memory before it.
     fn by_need(&mut self, reads_memory: impl Fn(&O) -> bool) -> Vec<u32> {
-        self.rewind();
+        for position in self.positions() {
+            self.inputs(position).for_each(|input| self.locals[input.index()].left = self.locals[input.index()].reads);
+        }
         let insts = self.insts;
         let is_effect = |position: u32| insts[position as usize].effect != Effect::None;
         let is_read = |position: u32| reads_memory(&insts[position as usize].op);
@@ -202,7 +205,7 @@ impl<'a, O> Scheduler<'a, O> {
                     break;
                 };
                 if !std::mem::replace(&mut is_done[next as usize], true) {
-                    self.run(next);
+                    self.count_reads(next);
                     order.push(next);
                     let own = users.partition_point(|&(writer, _)| writer < next)
                         ..users.partition_point(|&(writer, _)| writer <= next);
@@ -224,7 +227,7 @@ mod tests {
     fn order_after(made_by: &'static str, between: Option<&'static str>, registers: u32) -> String {
         let (mut program, block) = (Program::default(), BlockId(0));
         let compute = |program: &mut Program<_>, op, inputs: &[Reg]| {
-            let (result, inputs) = (program.add_reg(Class::single(0)), inputs.iter().map(|input| input.any()));
+            let (result, inputs) = (program.add_reg(Class::single(FileId(0))), inputs.iter().map(|input| input.any()));
             program.push(block, op, Effect::None, &[result.any()], &inputs.collect::<Vec<_>>());
             result
         };
@@ -233,7 +236,7 @@ mod tests {
         let sum = values.into_iter().reduce(|sum, value| compute(&mut program, "+", &[sum, value])).unwrap();
         program.push(block, "s", Effect::Keep, &[], &[sum.any()]);
         let reads = prune(&mut program);
-        schedule(&mut program, &reads, Pressure { file: 0, registers }, |&op| op == "l");
+        schedule(&mut program, &reads, FileId(0), registers, |&op| op == "l");
         program[block].insts.iter().map(|inst| inst.op).collect()
     }
 

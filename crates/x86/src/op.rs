@@ -3,16 +3,16 @@
 //! An operation may stand for several instructions, and may use rax, k0 and the flags, none of which lives across it.
 
 use wavesmith_ir::AtomicOp;
-use wavesmith_wave::Class;
+use wavesmith_wave::{Class, FileId};
 
 use crate::encode::table::{Encoding, Negated, Precision};
 use crate::encode::{Alu, Bits, Condition, Shift, Size};
 
 /// Holds 32-bit values zero-extended, and addresses.
-pub const GENERAL: Class = Class::single(0);
-pub const VECTOR: Class = Class::single(1);
+pub const GENERAL: Class = Class::single(FileId(0));
+pub const VECTOR: Class = Class::single(FileId(1));
 /// AVX-512's mask registers. AVX2 keeps a mask in a vector register, as all ones or zero in each lane.
-pub const MASK: Class = Class::single(2);
+pub const MASK: Class = Class::single(FileId(2));
 
 /// The most 32-bit lanes in a register.
 pub const MAX_LANES: usize = 16;

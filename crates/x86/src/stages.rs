@@ -4,7 +4,7 @@ use wavesmith_backend::{Code, CpuCode, Job, Runnable, misallocated, unselectable
 use wavesmith_opt::Analysed;
 use wavesmith_opt::pipeline::{Failure, Machine, Stage, Trace, optional, required, run_machine_stages};
 use wavesmith_wave::survey::Allocated;
-use wavesmith_wave::{Allocation, File, Pressure, allocate, check, dump_in, prune, schedule};
+use wavesmith_wave::{Allocation, File, allocate, check, dump_in, prune, schedule};
 
 use crate::absorb::absorb;
 use crate::dump::Assembly;
@@ -73,8 +73,8 @@ impl Generator<'_> {
     }
 
     fn schedule(&mut self) -> Outcome {
-        let pressure = Pressure { file: VECTOR.file, registers: self.files()[usize::from(VECTOR.file)].registers };
-        schedule(&mut self.selected.program, &self.reads, pressure, Op::reads_memory);
+        let registers = self.files()[VECTOR.file.index()].registers;
+        schedule(&mut self.selected.program, &self.reads, VECTOR.file, registers, Op::reads_memory);
         Ok(())
     }
 

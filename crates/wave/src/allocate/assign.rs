@@ -1,34 +1,38 @@
 //! Which register a value takes, and the assignment of instructions whose operands are single registers of any number.
+//!
+//! There is no coalescing pass. A copy is avoided by defining a value in the register where it will be wanted: that of
+//! the phi which it flows into, its place in a tuple, or that of an input which dies. Values with no such wish keep out
+//! of the registers that others wish for.
 
+use super::numbers::{NextUse, Register};
 use super::set::Set;
-use super::spill::DEAD;
-use super::walk::{Walk, in_register};
-use crate::{Class, Constraint, Effect, Inst, Location, Operand};
+use super::walk::{Action, Held, Walk};
+use crate::{Class, Constraint, Effect, Inst, Operand, Reg};
 
 impl<O, const W: usize> Walk<'_, O, W> {
     /// The registers that would save `value` a move later, best first.
     #[inline]
-    pub fn hints(&self, value: u32) -> [Option<u8>; 3] {
-        let life = &self.liveness.lives[value as usize];
-        let hint = |value: u32| self.values.get(value as usize).and_then(|state| state.hint);
+    pub fn hints(&self, value: Reg) -> [Option<Register>; 3] {
+        let life = &self.liveness.lives[value];
+        let hint = |value: Reg| self.values.get(value).and_then(|state| state.hint);
         [hint(value), hint(life.phi), hint(life.goal)]
     }
 
-    fn hinted(&self, value: u32, among: &Set<W>) -> Option<u8> {
-        let fits = |hint: &u8| among.fits(*hint, self.class(value));
+    fn hinted(&self, value: Reg, among: &Set<W>) -> Option<Register> {
+        let fits = |hint: &Register| among.fits(*hint, self.class(value));
         let [own, phi, goal] = self.hints(value);
         own.filter(fits).or_else(|| phi.filter(fits)).or_else(|| goal.filter(fits))
     }
 
     #[inline(never)]
-    pub fn choose_free(&self, value: u32, avoid: Set<W>) -> Option<u8> {
+    pub fn choose_free(&self, value: Reg, avoid: Set<W>) -> Option<Register> {
         let (free, class) = (self.free - avoid, self.class(value));
         let hinted = self.hinted(value, &free).or_else(|| self.place_in_tuple(value, free));
         hinted.or_else(|| (free - self.around.wanted - self.reserved).find(class)).or_else(|| free.find(class))
     }
 
     /// Finds a single register outside `avoid`, by eviction if none is free.
-    fn take(&mut self, value: u32, avoid: Set<W>) -> u8 {
+    fn take(&mut self, value: Reg, avoid: Set<W>) -> Register {
         self.choose_free(value, avoid).unwrap_or_else(|| {
             let victim = self.victim(avoid).expect("there are no fewer registers than operands");
             self.evict(victim);
@@ -41,10 +45,10 @@ impl<O, const W: usize> Walk<'_, O, W> {
         let (mut read, mut loaded, mut is_complete) = (Set::EMPTY, Set::EMPTY, true);
         for (index, input) in inst.input_range().zip(self.program.inputs(inst)) {
             if self.is_ours(input.reg) {
-                match self.values[input.reg.index()].register {
+                match self.values[input.reg].register {
                     Some(register) => {
                         read.insert(register);
-                        self.allocation.locations[index] = in_register(register);
+                        self.allocation.locations[index] = register.into();
                     }
                     None => is_complete = false,
                 }
@@ -54,6 +58,7 @@ impl<O, const W: usize> Walk<'_, O, W> {
             loaded = self.load_inputs(inst, read);
             read = read | loaded;
         }
+        // Inputs that die here are released now, so that results may take their registers.
         read.iter().for_each(|register| self.refresh(register));
         if inst.effect == Effect::ClobberAll {
             self.evict_all();
@@ -75,7 +80,7 @@ impl<O, const W: usize> Walk<'_, O, W> {
             }
         }
         for register in written.iter() {
-            if self.next_uses[register as usize] == DEAD {
+            if self.next_uses[register] == NextUse::NEVER {
                 self.release(register);
             }
         }
@@ -93,17 +98,17 @@ impl<O, const W: usize> Walk<'_, O, W> {
         if !self.is_ours(result.reg) {
             return;
         }
-        let value = result.reg.0;
+        let value = result.reg;
         let register = match result.constraint {
             Constraint::Tied(input) => {
                 self.tie(value, inst.input_range().start + input as usize, read, loaded, *written)
             }
             Constraint::EarlyClobber => self.take(value, read | *written),
-            constraint => self.choose_result(inst, value, constraint == Constraint::Reuse, read, *written),
+            _ => self.choose_result(inst, result, read, *written),
         };
         written.insert(register);
         self.define(value, register);
-        self.allocation.locations[index] = in_register(register);
+        self.allocation.locations[index] = register.into();
     }
 
     /// Brings in the inputs that are in no register, around those in `read`. Returns the registers that it filled.
@@ -116,29 +121,26 @@ impl<O, const W: usize> Walk<'_, O, W> {
             if !self.is_ours(reg) {
                 continue;
             }
-            let current = self.values[reg.index()].register;
+            let current = self.values[reg].register;
             let register = match current {
                 Some(register) => register,
                 None if self.read_in_place(inst, index) => continue,
                 None => {
-                    let (register, from) = (self.take(reg.0, read | loaded), self.backing(reg.0));
-                    self.emit(self.class(reg.0), from, in_register(register));
-                    self.occupy(reg.0, register, false, self.position);
+                    let register = self.take(reg, read | loaded);
+                    self.load(reg, register);
+                    self.occupy(Held { value: reg, register, is_dirty: false }, NextUse::at(self.position));
                     loaded.insert(register);
                     register
                 }
             };
-            self.allocation.locations[index] = in_register(register);
+            self.allocation.locations[index] = register.into();
         }
         loaded
     }
 
     /// Finds the register for a result that overwrites the operand at `input`, which is copied if it must survive.
-    fn tie(&mut self, value: u32, input: usize, read: Set<W>, loaded: Set<W>, written: Set<W>) -> u8 {
-        let Location::Register(source) = self.allocation.locations[input] else {
-            unreachable!("it is never in memory")
-        };
-        let source = source as u8;
+    fn tie(&mut self, value: Reg, input: usize, read: Set<W>, loaded: Set<W>, written: Set<W>) -> Register {
+        let source = Register::at(self.allocation.locations[input]).expect("a tied input is never in memory");
         let mut avoid = read | written;
         if !written.contains(source) {
             if self.free.contains(source) {
@@ -152,25 +154,22 @@ impl<O, const W: usize> Walk<'_, O, W> {
         }
         let register = self.take(value, avoid);
         if register != source {
-            self.emit(Class::single(self.file), in_register(source), in_register(register));
-            self.allocation.locations[input] = in_register(register);
+            self.plan(Action::Copy { class: Class::single(self.file), from: source.into(), to: register.into() });
+            self.allocation.locations[input] = register.into();
         }
         register
     }
 
-    fn choose_result(&mut self, inst: &Inst<O>, value: u32, must_reuse: bool, read: Set<W>, written: Set<W>) -> u8 {
+    fn choose_result(&mut self, inst: &Inst<O>, result: Operand, read: Set<W>, written: Set<W>) -> Register {
+        let value = result.reg;
         let dying = read & self.free;
         let first_dying = |among: Set<W>| {
-            inst.input_range().find_map(|index| match self.allocation.locations[index] {
-                Location::Register(register) if self.is_ours(self.program.operands[index].reg) => {
-                    among.contains(register as u8).then_some(register as u8)
-                }
-                _ => None,
-            })
+            let ours = inst.input_range().filter(|&index| self.is_ours(self.program.operands[index].reg));
+            ours.filter_map(|index| Register::at(self.allocation.locations[index])).find(|&input| among.contains(input))
         };
         let choice = if dying == Set::EMPTY {
             None
-        } else if must_reuse {
+        } else if result.constraint == Constraint::Reuse {
             self.hinted(value, &dying).or_else(|| first_dying(dying))
         } else {
             let hinted = self.hinted(value, &self.free).or_else(|| self.place_in_tuple(value, self.free));

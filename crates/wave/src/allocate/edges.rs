@@ -1,25 +1,47 @@
 //! What a block starts with in registers, and the transfers on each edge that bring that about.
+//!
+//! A block chooses its entry when the walk reaches it, from the exits of its forward predecessors. Each edge is then
+//! *coupled*: it stores what the block expects in slots, and one parallel copy loads and moves the rest, the inputs of
+//! phis included. A back edge is coupled when the walk reaches the latch.
+//!
+//! A phi lives either in a register or, if it is *spilled*, in its slot, where its inputs are delivered. So a block may
+//! have more phis than the file has registers.
 
 use std::ops::Range;
 
+use super::numbers::{NextUse, Register};
 use super::set::Set;
-use super::spill::DEAD;
-use super::walk::{Held, Walk, in_register};
-use crate::{Block, BlockId, Location, Phi, Reg};
+use super::walk::{Held, Walk};
+use crate::{Block, BlockId, Phi, Reg};
+
+/// An end of a transfer, from before slots have numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Register(Register),
+    /// This value's slot, or the constant that it is.
+    Backing(Reg),
+}
+
+/// Whether a phi may take the register of a value that is wanted later than itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Eviction {
+    Allowed,
+    Forbidden,
+}
 
 /// One part of an edge's parallel copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Transfer {
-    pub value: u32,
-    pub from: Location,
-    pub to: Location,
+    pub value: Reg,
+    pub from: Place,
+    pub to: Place,
     /// The value may not be in its slot.
     pub is_dirty: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Edge<const W: usize> {
-    pub block: u32,
+    pub block: BlockId,
     pub before: u32,
     /// The copy is at the start of the edge's target, not at the end of its source.
     pub is_at_target: bool,
@@ -30,7 +52,7 @@ pub struct Edge<const W: usize> {
 
 impl<O, const W: usize> Walk<'_, O, W> {
     pub fn enter(&mut self, block: &Block<O>) {
-        let (here, predecessors) = (BlockId(self.block), &block.predecessors[self.graph as usize][..]);
+        let (here, predecessors) = (self.block, &block.predecessors[self.graph as usize][..]);
         let forward = if block.latch.is_some() { &predecessors[..predecessors.len().min(1)] } else { predecessors };
         match *forward {
             [only] if only.0 + 1 == here.0 => self.refresh_all(),
@@ -40,7 +62,8 @@ impl<O, const W: usize> Walk<'_, O, W> {
             self.open_loop(block);
             self.around.entry.clone()
         } else if forward.len() > 1 || !block.phis.is_empty() {
-            self.place_phis(block, forward.len() > 1);
+            // With one predecessor, its inputs are in registers or slots already, and nothing is gained by evicting.
+            self.place_phis(block, if forward.len() > 1 { Eviction::Allowed } else { Eviction::Forbidden });
             self.save()
         } else {
             return;
@@ -58,91 +81,97 @@ impl<O, const W: usize> Walk<'_, O, W> {
         let is_likely = |from: &&BlockId| self.program[**from].is_logical;
         let Some(&first) = predecessors.iter().find(is_likely).or(predecessors.first()) else { return };
         for held in &self.held[self.exit(first)] {
-            let state = &mut self.values[held.value as usize];
+            let state = &mut self.values[held.value];
             (state.votes, state.is_dirty) = (0, held.is_dirty);
         }
         for &other in predecessors.iter().filter(|&&other| other != first) {
             for held in &self.held[self.exit(other)] {
-                let state = &mut self.values[held.value as usize];
+                let state = &mut self.values[held.value];
                 (state.votes, state.is_dirty) = (state.votes.wrapping_add(1), state.is_dirty | held.is_dirty);
             }
         }
         for index in self.exit(first) {
             let Held { value, register, .. } = self.held[index];
-            let (next_use, state) = (self.next_use(value), &self.values[value as usize]);
-            if next_use != DEAD
+            let (next_use, state) = (self.next_use(value), &self.values[value]);
+            if next_use != NextUse::NEVER
                 && (state.votes as usize + 1 == predecessors.len()
                     || self.is_worth_keeping(value, next_use, predecessors.len()))
             {
-                self.occupy(value, register, state.is_dirty, next_use);
+                self.occupy(Held { value, register, is_dirty: state.is_dirty }, next_use);
             }
         }
     }
 
     /// Gives each phi that is read a register or a slot: first those that can have an input's register, then the rest.
-    pub fn place_phis(&mut self, block: &Block<O>, may_evict: bool) {
+    pub fn place_phis(&mut self, block: &Block<O>, eviction: Eviction) {
         let is_open = |walk: &Self, phi: &Phi| {
-            let (life, state) = (&walk.liveness.lives[phi.result.index()], &walk.values[phi.result.index()]);
+            let (life, state) = (&walk.liveness.lives[phi.result], &walk.values[phi.result]);
             walk.is_ours(phi.result) && life.end_use > life.first_use && state.home.is_none() && !state.is_spilled_phi
         };
         if !block.phis.iter().any(|phi| is_open(self, phi)) {
             return;
         }
         let forward = block.predecessors[self.graph as usize].iter().enumerate();
-        for (edge, &from) in forward.filter(|(_, from)| from.0 < self.block).collect::<smallvec::SmallVec<[_; 4]>>() {
-            self.note_sources(from, true);
+        for (edge, &from) in forward.filter(|(_, from)| **from < self.block).collect::<smallvec::SmallVec<[_; 4]>>() {
+            self.note_sources(from);
             for phi in &block.phis {
-                let Some(input) = self.values.get(phi.inputs.get(edge).map_or(usize::MAX, |input| input.index()))
-                else {
+                let Some(input) = phi.inputs.get(edge).and_then(|&input| self.values.get(input)) else {
                     continue;
                 };
                 if is_open(self, phi) {
                     match input.source {
-                        Some(register) if self.free.fits(register, self.class(phi.result.0)) => {
-                            self.define(phi.result.0, register);
+                        Some(register) if self.free.fits(register, self.class(phi.result)) => {
+                            self.define(phi.result, register);
                         }
                         None if self.program.constant(phi.inputs[edge]).is_none() => {}
-                        _ => self.values[phi.result.index()].votes = 1,
+                        _ => self.values[phi.result].votes = 1,
                     }
                 }
             }
-            self.note_sources(from, false);
+            self.forget_sources(from);
         }
         for phi in &block.phis {
             if is_open(self, phi) {
                 // A phi of values that are all in slots stays in one, unless a loop is about to use it.
-                let wants_register = block.latch.is_some() || self.values[phi.result.index()].votes != 0;
-                match wants_register.then(|| self.find_phi_register(phi.result.0, may_evict)).flatten() {
-                    Some(register) => self.define(phi.result.0, register),
-                    None => self.spill_phi(phi.result.0),
+                let wants_register = block.latch.is_some() || self.values[phi.result].votes != 0;
+                match wants_register.then(|| self.find_phi_register(phi.result, eviction)).flatten() {
+                    Some(register) => self.define(phi.result, register),
+                    None => self.spill_phi(phi.result),
                 }
             }
         }
     }
 
-    fn find_phi_register(&mut self, phi: u32, may_evict: bool) -> Option<u8> {
+    fn find_phi_register(&mut self, phi: Reg, eviction: Eviction) -> Option<Register> {
         let free = self.choose_free(phi, Set::EMPTY);
-        if free.is_some() || !may_evict {
+        if free.is_some() || eviction == Eviction::Forbidden {
             return free;
         }
         let (victim, next_use) = (self.victim(Set::EMPTY)?, self.next_use(phi));
-        let value = self.owners[victim as usize];
-        if self.next_uses[victim as usize] <= next_use || self.class(value) != self.class(phi) {
+        let value = self.owners[victim];
+        if self.next_uses[victim] <= next_use || self.class(value) != self.class(phi) {
             return None;
         }
         self.release(victim);
-        if self.liveness.lives[value as usize].start == self.position {
-            self.values[value as usize].home = None;
+        if self.liveness.lives[value].start == self.position {
+            self.values[value].home = None;
             self.spill_phi(value);
         }
         Some(victim)
     }
 
-    /// Sets or clears the `source` of each value that `from` leaves in a register.
-    pub fn note_sources(&mut self, from: BlockId, are_set: bool) {
+    /// Sets the `source` of each value that `from` leaves in a register.
+    pub fn note_sources(&mut self, from: BlockId) {
         for held in &self.held[self.exit(from)] {
-            let state = &mut self.values[held.value as usize];
-            (state.source, state.is_dirty_at_source) = (are_set.then_some(held.register), are_set && held.is_dirty);
+            let state = &mut self.values[held.value];
+            (state.source, state.is_dirty_at_source) = (Some(held.register), held.is_dirty);
+        }
+    }
+
+    pub fn forget_sources(&mut self, from: BlockId) {
+        for held in &self.held[self.exit(from)] {
+            let state = &mut self.values[held.value];
+            (state.source, state.is_dirty_at_source) = (None, false);
         }
     }
 
@@ -150,55 +179,60 @@ impl<O, const W: usize> Walk<'_, O, W> {
     fn store_on_edge(&mut self, from: BlockId) {
         for index in self.exit(from) {
             let Held { value, register, is_dirty } = self.held[index];
-            let state = &self.values[value as usize];
+            let state = &self.values[value];
             if is_dirty
                 && (state.register.is_none() || !state.is_dirty)
                 && self.liveness.is_live_after(value, self.block, self.position, self.graph)
             {
-                self.propose_store(value, register, from.0, self.last_gap(&self.program[from]));
+                self.propose_store(value, register, from, self.last_gap(&self.program[from]));
             }
         }
     }
 
-    /// Records the parallel copy from what `from` leaves to the `entry` of `to`, and to the phis there.
+    /// Notes the parallel copy from what `from` leaves to the `entry` of `to`, and to the phis there.
     pub fn couple(&mut self, from: BlockId, to: BlockId, entry: Range<usize>) {
-        let (first, start) = (self.transfers.len(), self.liveness.spans[to.index()].start);
+        let (first, start) = (self.transfers.len(), self.liveness.spans[to].start);
         let mut filled = Set::EMPTY;
-        self.note_sources(from, true);
+        self.note_sources(from);
         for index in entry {
             let Held { value, register, .. } = self.held[index];
-            filled.insert_run(register, self.class(value).width);
-            if self.liveness.lives[value as usize].start != start {
-                self.transfer(value, in_register(register));
+            filled.insert_range(register, self.class(value).width);
+            if self.liveness.lives[value].start != start {
+                self.transfer(value, Place::Register(register));
             }
         }
-        let edge = self.liveness.spans[from.index()].edge[self.graph as usize] as usize;
+        let edge = self.liveness.spans[from].edge[self.graph as usize] as usize;
         for phi in &self.program[to].phis {
-            if self.is_ours(phi.result) && phi.inputs[edge] != Reg::UNDEFINED {
-                match self.values[phi.result.index()] {
-                    state if state.is_spilled_phi => self.transfer(phi.inputs[edge].0, Location::Slot(phi.result.0)),
-                    state => {
-                        state.home.into_iter().for_each(|home| self.transfer(phi.inputs[edge].0, in_register(home)))
-                    }
-                }
+            if !self.is_ours(phi.result) || phi.inputs[edge] == Reg::UNDEFINED {
+                continue;
+            }
+            // A phi that nothing reads has neither a slot nor a register.
+            let state = self.values[phi.result];
+            if state.is_spilled_phi {
+                self.transfer(phi.inputs[edge], Place::Backing(phi.result));
+            } else if let Some(home) = state.home {
+                self.transfer(phi.inputs[edge], Place::Register(home));
             }
         }
-        self.note_sources(from, false);
+        self.forget_sources(from);
         if self.transfers.len() > first {
             let is_at_target = self.program[to].predecessors[self.graph as usize].len() == 1;
             let (block, before) = match is_at_target {
-                true => (to.0, self.first_gap(&self.program[to])),
-                false => (from.0, self.last_gap(&self.program[from])),
+                true => (to, self.first_gap(&self.program[to])),
+                false => (from, self.last_gap(&self.program[from])),
             };
             self.edges.push(Edge { block, before, is_at_target, transfers: first..self.transfers.len(), filled });
         }
     }
 
     #[inline]
-    fn transfer(&mut self, value: u32, to: Location) {
-        let state = &self.values[value as usize];
+    fn transfer(&mut self, value: Reg, to: Place) {
+        let state = &self.values[value];
         let is_dirty = state.is_dirty_at_source;
-        let from = state.source.map_or_else(|| self.backing(value), in_register);
+        let from = state.source.map_or(Place::Backing(value), Place::Register);
+        if from == Place::Backing(value) {
+            self.need_backing(value);
+        }
         if from != to {
             self.transfers.push(Transfer { value, from, to, is_dirty });
         }

@@ -1,10 +1,16 @@
 //! Ends a file's walk: settles where each value is stored, and writes the moves out with real slots.
+//!
+//! A value never changes, so one store after its definition, *at home*, serves every eviction. That is the better place
+//! for a value that is evicted often, and the worse for one that a loop defines and only its exit evicts. So the walk
+//! adds up how often each value's proposed stores would run, and the cheaper choice is made here. A value whose slot is
+//! never read isn't stored at all.
 
-use super::edges::Edge;
+use super::edges::{Edge, Place};
+use super::numbers::Register;
 use super::parallel::EMERGENCY;
 use super::set::Set;
-use super::walk::{Walk, in_register};
-use crate::{Location, Move, Usage};
+use super::walk::{Action, Planned, Walk};
+use crate::{BlockId, Location, Move, Reg, Usage};
 
 /// Collects a file's moves, and what they use.
 struct Output<const W: usize> {
@@ -16,10 +22,10 @@ struct Output<const W: usize> {
 }
 
 impl<const W: usize> Output<W> {
-    fn push(&mut self, block: u32, mut step: Move) {
+    fn push(&mut self, block: BlockId, mut step: Move) {
         for end in [&mut step.from, &mut step.to] {
             match end {
-                Location::Register(first) => self.used.insert_run(*first as u8, step.class.width),
+                Location::Register(first) => self.used.insert_range(Register(*first as u8), step.class.width),
                 Location::Slot(slot) if *slot >= EMERGENCY => {
                     *slot = *slot - EMERGENCY + self.emergency;
                     self.slots = self.slots.max(*slot + u32::from(step.class.width));
@@ -27,7 +33,7 @@ impl<const W: usize> Output<W> {
                 _ => {}
             }
         }
-        self.moves[block as usize].push(step);
+        self.moves[block.index()].push(step);
     }
 }
 
@@ -44,21 +50,27 @@ impl<O, const W: usize> Walk<'_, O, W> {
             self.write_edge(edge, &mut output)?;
         }
         at_home.into_iter().for_each(|(block, step)| output.push(block, step));
-        for &(block, step) in &self.moves {
-            if let Location::Slot(value) = step.to
-                && self.values.get(value as usize).is_some_and(|state| !state.needs_slot || state.is_stored_at_home)
-            {
-                continue;
-            }
-            output.push(block, Move { from: self.resolve(step.from), to: self.resolve(step.to), ..step });
+        for &Planned { block, before, action } in &self.moves {
+            let (class, from, to) = match action {
+                Action::Copy { class, from, to } => (class, from, to),
+                Action::Load(value, register) => (self.class(value), self.backing(value), register.into()),
+                Action::Store(value, register) => {
+                    let state = &self.values[value];
+                    if !state.needs_slot || state.is_stored_at_home {
+                        continue;
+                    }
+                    (state.class, register.into(), state.slot.into())
+                }
+            };
+            output.push(block, Move { before, class, from, to });
         }
         for edge in edges.iter().filter(|edge| !edge.is_at_target) {
             self.write_edge(edge, &mut output)?;
         }
         for &index in &self.slot_operands {
-            self.allocation.locations[index as usize] = self.resolve(self.allocation.locations[index as usize]);
+            self.allocation.locations[index] = self.backing(self.program.operands[index].reg);
         }
-        self.allocation.usage[self.file as usize] = Usage {
+        self.allocation.usage[self.file.index()] = Usage {
             registers: output.used.bound(),
             slots: output.slots,
             spills: self.spilled.len() as u32,
@@ -74,40 +86,46 @@ impl<O, const W: usize> Walk<'_, O, W> {
     }
 
     /// The store of `value` after its definition, with its block, if that is cheaper than those proposed so far.
-    pub fn cheaper_store_at_home(&self, value: u32) -> Option<(u32, Move)> {
-        let (life, state) = (&self.liveness.lives[value as usize], &self.values[value as usize]);
+    pub fn cheaper_store_at_home(&self, value: Reg) -> Option<(BlockId, Move)> {
+        let (life, state) = (&self.liveness.lives[value], &self.values[value]);
         let home = state.home.filter(|_| state.store_cost > self.frequency(life.block))?;
-        let block = &self.program.blocks[life.block as usize];
-        let before = (life.start - self.liveness.spans[life.block as usize].start).max(self.first_gap(block));
-        let step = Move { before, class: state.class, from: in_register(home), to: Location::Slot(state.slot) };
+        let block = &self.program[life.block];
+        let before = (life.start - self.liveness.spans[life.block].start).max(self.first_gap(block));
+        let step = Move { before, class: state.class, from: home.into(), to: state.slot.into() };
         (before <= self.last_gap(block)).then_some((life.block, step))
     }
 
-    fn choose_stores(&mut self) -> Vec<(u32, Move)> {
+    fn choose_stores(&mut self) -> Vec<(BlockId, Move)> {
         let mut stores = Vec::new();
         for &value in &self.spilled {
             let store = self.cheaper_store_at_home(value);
-            self.values[value as usize].is_stored_at_home = store.is_some();
+            self.values[value].is_stored_at_home = store.is_some();
             stores.extend(store);
         }
         stores
     }
 
-    fn resolve(&self, location: Location) -> Location {
-        match location {
-            Location::Slot(value) if value < EMERGENCY => Location::Slot(self.values[value as usize].slot),
-            other => other,
+    /// Where a value is when it is in no register. A slot has the right number only once slots are assigned.
+    pub fn backing(&self, value: Reg) -> Location {
+        self.program.constant(value).map_or(self.values[value].slot.into(), Location::Constant)
+    }
+
+    fn resolve(&self, place: Place) -> Location {
+        match place {
+            Place::Register(register) => register.into(),
+            Place::Backing(value) => self.backing(value),
         }
     }
 
     fn write_edge(&mut self, edge: &Edge<W>, output: &mut Output<W>) -> Option<()> {
         for transfer in &self.transfers[edge.transfers.clone()] {
-            let (state, to) = (&self.values[transfer.value as usize], self.resolve(transfer.to));
+            let (state, to) = (&self.values[transfer.value], self.resolve(transfer.to));
             let is_stored = state.needs_slot && (state.is_stored_at_home || !transfer.is_dirty);
-            if !(is_stored && to == Location::Slot(state.slot)) {
+            // An input that shares the slot of its phi may be there already.
+            if !(is_stored && to == state.slot.into()) {
                 self.sequencer.add(self.class(transfer.value), self.resolve(transfer.from), to);
             }
         }
-        self.sequencer.run(self.file, self.all, edge.filled, edge.before, &mut |step| output.push(edge.block, step))
+        self.sequencer.emit(self.file, self.all, edge.filled, edge.before, &mut |step| output.push(edge.block, step))
     }
 }

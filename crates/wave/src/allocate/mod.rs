@@ -1,28 +1,32 @@
 //! Register allocation.
 //!
-//! Files are allocated one at a time, each along its own graph. One walk through the blocks both spills (`spill`) and
-//! assigns (`assign`, `pack`), and records what each edge must copy (`edges`). Then the spilled values get `slots`, and
-//! `finish` writes the moves. Work and memory are bounded by the program's size times the size of a file.
+//! Files are allocated one at a time, each along its own graph. One [`walk`] through the blocks decides both which
+//! values are in registers ([`spill`]) and in which ([`assign`], [`tuples`], [`search`]), and notes what each edge must
+//! copy ([`edges`]). Then the spilled values get [`slots`], and [`finish`] writes the moves. The program is never
+//! changed. Work and memory are bounded by its size times the size of a file.
+//!
+//! Start with [`spill`] for the method and [`walk`] for the invariants. `docs/internals/allocation.md` has the reasons.
 
 mod assign;
+mod demand;
 mod edges;
 mod finish;
 mod liveness;
-mod pack;
+mod numbers;
 mod parallel;
-mod pressure;
+mod search;
 mod set;
 mod slots;
 mod spill;
 mod tuples;
 mod walk;
 
-use liveness::{Liveness, MAX_FILES};
-use pressure::Pressure;
-use set::MAX_REGISTERS;
+use demand::Demands;
+use liveness::Liveness;
+use numbers::{FileSet, MAX_FILES, MAX_REGISTERS};
 use walk::Walk;
 
-use crate::{Allocation, Error, File, Program, Spill};
+use crate::{Allocation, Error, File, FileId, Program, Spill};
 
 /// Gives every operand of `program` a place in `files`, of which there may be 8, with up to 256 registers each.
 ///
@@ -33,38 +37,38 @@ pub fn allocate<O>(program: &Program<O>, files: &[File]) -> Result<Allocation, E
         return Err(Error::new(format_args!("a target may have {MAX_FILES} files of {MAX_REGISTERS} registers")));
     }
     let liveness = Liveness::new(program, files)?;
-    let pressure = Pressure::new(program, files, &liveness);
+    let demands = Demands::new(program, files, &liveness);
     // Sets of registers are much faster as one word.
     if files.iter().all(|file| file.registers <= u64::BITS) {
-        walk_files(Walk::<O, 1>::new(program, &liveness, &pressure, files.len()), files)
+        walk_files(Walk::<O, 1>::new(program, &liveness, &demands, files.len()), files)
     } else {
-        walk_files(Walk::<O, { MAX_REGISTERS / 64 }>::new(program, &liveness, &pressure, files.len()), files)
+        walk_files(Walk::<O, { MAX_REGISTERS / 64 }>::new(program, &liveness, &demands, files.len()), files)
     }
 }
 
 #[inline(never)]
 fn walk_files<O, const W: usize>(mut walk: Walk<'_, O, W>, files: &[File]) -> Result<Allocation, Error> {
     // A host comes after its guests, since their slots take some of its registers.
-    let mut waiting = (1u32 << files.len()) - 1;
-    while waiting != 0 {
-        let is_ready = |&file: &usize| guests(files, file).all(|(guest, _)| waiting >> guest & 1 == 0);
-        let Some(number) = (0..files.len()).filter(|file| waiting >> file & 1 != 0).find(is_ready) else {
+    let mut done = FileSet::default();
+    for _ in files {
+        let is_ready = |&id: &FileId| !done.contains(id) && guests(files, id).all(|(guest, _)| done.contains(guest));
+        let Some(id) = (0..files.len() as u8).map(FileId).find(is_ready) else {
             return Err(Error::new(format_args!("register files spill into each other")));
         };
-        waiting &= !(1 << number);
-        let (file, usage) = (&files[number], &walk.allocation.usage);
-        let set_aside: u32 = guests(files, number).map(|(guest, lanes)| usage[guest].slots.div_ceil(lanes)).sum();
+        done.insert(id);
+        let (file, usage) = (&files[id.index()], &walk.allocation.usage);
+        let set_aside: u32 = guests(files, id).map(|(guest, lanes)| usage[guest.index()].slots.div_ceil(lanes)).sum();
         let capacity = file
             .registers
             .checked_sub(set_aside)
             .ok_or_else(|| Error::too_few_registers(file, wavesmith_ir::Value::NONE))?;
-        if walk.liveness.files >> number & 1 != 0 {
-            walk.run(number as u8, file, capacity)?;
+        if walk.liveness.files.contains(id) {
+            walk.allocate_file(id, file, capacity)?;
         }
         let usage = &mut walk.allocation.usage;
-        for (guest, lanes) in guests(files, number) {
-            usage[guest].first_host = usage[number].registers;
-            usage[number].registers += usage[guest].slots.div_ceil(lanes);
+        for (guest, lanes) in guests(files, id) {
+            usage[guest.index()].first_host = usage[id.index()].registers;
+            usage[id.index()].registers += usage[guest.index()].slots.div_ceil(lanes);
         }
     }
 
@@ -76,9 +80,9 @@ fn walk_files<O, const W: usize>(mut walk: Walk<'_, O, W>, files: &[File]) -> Re
 }
 
 /// The files that spill into `host`, each with the lanes that it gets from one register.
-fn guests(files: &[File], host: usize) -> impl Iterator<Item = (usize, u32)> {
-    files.iter().enumerate().filter_map(move |(guest, file)| match file.spill {
-        Spill::Lanes { host: number, lanes } if number as usize == host => Some((guest, lanes)),
+fn guests(files: &[File], host: FileId) -> impl Iterator<Item = (FileId, u32)> {
+    files.iter().zip((0..).map(FileId)).filter_map(move |(file, guest)| match file.spill {
+        Spill::Lanes { host: its_host, lanes } if its_host == host => Some((guest, lanes)),
         _ => None,
     })
 }

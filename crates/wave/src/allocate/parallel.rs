@@ -1,10 +1,18 @@
 //! Turns a parallel copy into moves that run one after another.
+//!
+//! Each register or slot has at most one writer, so the copy is made of chains and cycles. A chain is moved from its
+//! end. A cycle is broken by parking one value in a free register. A move from slot to slot, or of a constant to a slot,
+//! needs a register on the way. Where none is free, *emergency* slots stand in, so no register is ever kept back.
 
-use super::liveness::NONE;
-use super::set::{MAX_REGISTERS, Set};
-use crate::{Class, Location, Move};
+use super::numbers::{MAX_REGISTERS, Register};
+use super::set::Set;
+use crate::{Class, FileId, Location, Move};
+
+/// The writer of a place that no pending part writes.
+const NONE: u32 = u32::MAX;
 
 /// Slots from this number up are borrowed within one copy. The first breaks cycles; the rest save scratch registers.
+/// They get their real numbers, after all other slots, when the moves are written.
 pub const EMERGENCY: u32 = u32::MAX - 2 * MAX_REGISTERS as u32;
 
 /// A register or a slot in the copy.
@@ -41,8 +49,8 @@ fn offset(location: Location, part: u8) -> Location {
 }
 
 fn insert<const W: usize>(set: &mut Set<W>, location: Location, width: u8) {
-    if let Location::Register(first) = location {
-        set.insert_run(first as u8, width);
+    if let Some(first) = Register::at(location) {
+        set.insert_range(first, width);
     }
 }
 
@@ -57,9 +65,9 @@ impl Sequencer {
 
     /// Emits and forgets the copy. Of `all` the file's registers, `filled` matter afterwards, and the rest may be
     /// used as scratch. Fails if a constant is wider than the file.
-    pub fn run<const W: usize>(
+    pub fn emit<const W: usize>(
         &mut self,
-        file: u8,
+        file: FileId,
         all: Set<W>,
         filled: Set<W>,
         before: u32,
@@ -70,13 +78,13 @@ impl Sequencer {
         self.constants.iter().for_each(|&(class, _, to)| insert(&mut made, to, class.width));
         let spare = (all - filled) | made;
         if !self.parts.is_empty() {
-            self.run_parts(Class::single(file), spare, &mut emit);
+            self.emit_parts(Class::single(file), spare, &mut emit);
         }
 
         let mut scratch = None;
         for &(class, from, to) in self.constants.iter().filter(|(_, _, to)| matches!(to, Location::Slot(_))) {
-            let Some(register) = spare.find(class).map(|first| Location::Register(first.into())) else {
-                borrow(class, Location::Register(all.find(class)?.into()), from, to, &mut emit);
+            let Some(register) = spare.find(class).map(Location::from) else {
+                borrow(class, all.find(class)?.into(), from, to, &mut emit);
                 continue;
             };
             if scratch.replace((class, from)) != Some((class, from)) {
@@ -90,7 +98,7 @@ impl Sequencer {
         Some(())
     }
 
-    fn run_parts<const W: usize>(
+    fn emit_parts<const W: usize>(
         &mut self,
         class: Class,
         mut spare: Set<W>,
@@ -103,11 +111,11 @@ impl Sequencer {
             }
             self.places[index(from)].readers += 1;
             self.places[index(to)].writer = number as u32;
-            if let Location::Register(register) = from {
-                spare.remove(register as u8);
+            if let Some(register) = Register::at(from) {
+                spare.remove(register);
             }
         }
-        let mut spare = spare.iter().map(|register| Location::Register(register.into()));
+        let mut spare = spare.iter().map(Location::from);
         let scratch = spare.next();
         let crosses_slots = self.parts.iter().any(|part| matches!(part, (Location::Slot(_), Location::Slot(_))));
         let parking = if crosses_slots { spare.next() } else { scratch }.unwrap_or(Location::Slot(EMERGENCY));

@@ -2,9 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
+use super::numbers::Register;
 use crate::Class;
-
-pub const MAX_REGISTERS: usize = 256;
 
 /// A set of up to `W` times 64 registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,47 +20,47 @@ impl<const W: usize> Set<W> {
     }
 
     #[inline]
-    pub fn contains(&self, register: u8) -> bool {
+    pub fn contains(&self, Register(register): Register) -> bool {
         self.0.get(register as usize / 64).is_some_and(|word| word >> (register % 64) & 1 != 0)
     }
 
     #[inline]
-    pub fn insert(&mut self, register: u8) {
+    pub fn insert(&mut self, Register(register): Register) {
         self.0[register as usize / 64 % W] |= 1 << (register % 64);
     }
 
     #[inline]
-    pub fn remove(&mut self, register: u8) {
+    pub fn remove(&mut self, Register(register): Register) {
         self.0[register as usize / 64 % W] &= !(1 << (register % 64));
     }
 
     #[inline]
-    pub fn insert_run(&mut self, first: u8, width: u8) {
+    pub fn insert_range(&mut self, first: Register, width: u8) {
         self.insert(first);
         (1..width).for_each(|part| self.insert(first + part));
     }
 
     #[inline]
-    pub fn remove_run(&mut self, first: u8, width: u8) {
+    pub fn remove_range(&mut self, first: Register, width: u8) {
         self.remove(first);
         (1..width).for_each(|part| self.remove(first + part));
     }
 
-    pub fn meets_run(&self, first: u8, width: u8) -> bool {
-        (0..width).any(|part| self.contains(first + part))
+    pub fn meets_range(&self, first: Register, width: u8) -> bool {
+        first.range(width).any(|register| self.contains(register))
     }
 
     /// Whether a value of `class` that starts at `first` is aligned and lies within the set.
     #[inline]
-    pub fn fits(&self, first: u8, class: Class) -> bool {
+    pub fn fits(&self, first: Register, class: Class) -> bool {
         self.contains(first)
-            && (class.align <= 1 || first.is_multiple_of(class.align))
-            && (1..class.width).all(|part| first.checked_add(part).is_some_and(|register| self.contains(register)))
+            && (class.align <= 1 || first.is_aligned(class.align))
+            && (1..class.width).all(|part| first.above(part).is_some_and(|register| self.contains(register)))
     }
 
     /// The lowest place in the set for a value of `class`.
     #[inline]
-    pub fn find(&self, class: Class) -> Option<u8> {
+    pub fn find(&self, class: Class) -> Option<Register> {
         self.iter().find(|&first| class.width | class.align == 1 || self.fits(first, class))
     }
 
@@ -75,7 +74,7 @@ impl<const W: usize> Set<W> {
     }
 
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = u8> {
+    pub fn iter(self) -> impl Iterator<Item = Register> {
         let (mut word, mut bits) = (0, self.0[0]);
         std::iter::from_fn(move || {
             while bits == 0 {
@@ -84,7 +83,7 @@ impl<const W: usize> Set<W> {
             }
             let register = word as u32 * 64 + bits.trailing_zeros();
             bits &= bits - 1;
-            Some(register as u8)
+            Some(Register(register as u8))
         })
     }
 

@@ -8,19 +8,23 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use super::liveness::NONE;
+use super::numbers::{Position, Slot, Table};
 use super::walk::Walk;
+use crate::Reg;
+
+const NO_CELL: u32 = u32::MAX;
 
 /// The most values with overlapping intervals that share a slot.
 const MAX_TENANTS: usize = 8;
 
-struct Slot {
-    first: u32,
+/// As many consecutive slots as one value takes.
+struct Cell {
+    first: Slot,
     width: u8,
     /// It is kept until this position.
-    until: u32,
+    until: Position,
     is_vacant: bool,
-    tenants: SmallVec<[u32; 4]>,
+    tenants: SmallVec<[Reg; 4]>,
 }
 
 impl<O, const W: usize> Walk<'_, O, W> {
@@ -28,83 +32,88 @@ impl<O, const W: usize> Walk<'_, O, W> {
     pub fn assign_slots(&mut self) -> u32 {
         let lives = &self.liveness.lives;
         let mut order = std::mem::take(&mut self.ranking);
-        order.extend(self.spilled.iter().map(|&value| u64::from(lives[value as usize].start) << 32 | u64::from(value)));
+        order.extend(self.spilled.iter().map(|&value| (lives[value].start.0, value)));
         order.sort_unstable();
-        let mut slots = Vec::<Slot>::with_capacity(16);
-        let mut leases = BinaryHeap::<Reverse<(u32, u32)>>::with_capacity(16);
-        // For each width, slots that were vacant when they were listed.
+        let mut cells = Vec::<Cell>::with_capacity(16);
+        let mut leases = BinaryHeap::<Reverse<(Position, u32)>>::with_capacity(16);
+        // For each width, cells that were vacant when they were listed.
         let mut vacant = Vec::<Vec<u32>>::new();
         let mut total = 0;
         let phis = self.program.blocks.iter().flat_map(|block| &block.phis);
-        let phis = phis.filter(|phi| {
-            phi.inputs.len() == 1 && self.is_ours(phi.result) && self.values[phi.result.index()].is_spilled_phi
-        });
-        let mut sole_inputs: Vec<(u32, u32)> = phis.map(|phi| (phi.inputs[0].0, phi.result.0)).collect();
+        let phis = phis
+            .filter(|phi| phi.inputs.len() == 1 && self.is_ours(phi.result) && self.values[phi.result].is_spilled_phi);
+        let mut sole_inputs: Vec<(Reg, Reg)> = phis.map(|phi| (phi.inputs[0], phi.result)).collect();
         sole_inputs.sort_unstable();
-        // Until the end, a value's `slot` is an index into `slots`; for a phi that is yet to come, a suggestion.
-        for value in order.drain(..).map(|key| key as u32) {
-            let (life, width) = (&lives[value as usize], self.class(value).width);
+        // Each value's index into `cells`; for a phi that is yet to come, a suggestion.
+        let mut cell_of = Table::<Reg, u32>::from(vec![NO_CELL; self.program.regs.len()]);
+        for (_, value) in order.drain(..) {
+            let (life, width) = (&lives[value], self.class(value).width);
             vacant.resize_with(vacant.len().max(width as usize + 1), Vec::new);
             while let Some(&Reverse((until, number))) = leases.peek()
                 && until < life.start
             {
                 leases.pop();
-                let slot = &mut slots[number as usize];
-                if slot.until == until && !std::mem::replace(&mut slot.is_vacant, true) {
-                    vacant[slot.width as usize].push(number);
+                let cell = &mut cells[number as usize];
+                if cell.until == until && !std::mem::replace(&mut cell.is_vacant, true) {
+                    vacant[cell.width as usize].push(number);
                 }
             }
-            let related = [life.phi, value, life.goal].into_iter().filter_map(|other| self.values.get(other as usize));
-            let shared = related.map(|other| other.slot).find(|&number| {
-                slots.get_mut(number as usize).is_some_and(|slot| slot.width == width && self.may_join(value, slot))
+            let mut related = [life.phi, value, life.goal].into_iter().filter_map(|other| cell_of.get(other).copied());
+            let shared = related.find(|&number| {
+                cells.get_mut(number as usize).is_some_and(|cell| cell.width == width && self.may_join(value, cell))
             });
-            let reused = || std::iter::from_fn(|| vacant[width as usize].pop()).find(|&n| slots[n as usize].is_vacant);
+            let reused = || std::iter::from_fn(|| vacant[width as usize].pop()).find(|&n| cells[n as usize].is_vacant);
             let number = shared.or_else(reused).unwrap_or_else(|| {
-                slots.push(Slot { first: total, width, until: 0, is_vacant: true, tenants: SmallVec::new() });
+                cells.push(Cell {
+                    first: Slot(total),
+                    width,
+                    until: Position::ENTRY,
+                    is_vacant: true,
+                    tenants: SmallVec::new(),
+                });
                 total += u32::from(width);
-                slots.len() as u32 - 1
+                cells.len() as u32 - 1
             });
 
-            self.values[value as usize].slot = number;
+            cell_of[value] = number;
             let mut until = life.end;
-            if self.values[value as usize].is_spilled_phi && self.program.blocks[life.block as usize].latch.is_some() {
+            // The latch writes a header's phi, even after its last use.
+            if self.values[value].is_spilled_phi && self.program[life.block].latch.is_some() {
                 until = until.max(self.liveness.innermost(life.block).end);
             }
-            if let Some(phi) =
-                self.values.get_mut(life.phi as usize).filter(|phi| phi.is_spilled_phi && phi.slot == NONE)
-            {
-                (phi.slot, until) = (number, until.max(lives[life.phi as usize].start));
+            if self.values.get(life.phi).is_some_and(|phi| phi.is_spilled_phi) && cell_of[life.phi] == NO_CELL {
+                (cell_of[life.phi], until) = (number, until.max(lives[life.phi].start));
             }
             // A loop's phi may also be the only input of one at the loop's exit.
             let exits = &sole_inputs[sole_inputs.partition_point(|&(input, _)| input < value)..];
             for &(_, phi) in exits.iter().take_while(|&&(input, _)| input == value) {
-                if self.values[phi as usize].slot == NONE {
-                    (self.values[phi as usize].slot, until) = (number, until.max(lives[phi as usize].start));
+                if cell_of[phi] == NO_CELL {
+                    (cell_of[phi], until) = (number, until.max(lives[phi].start));
                 }
             }
-            let slot = &mut slots[number as usize];
-            if std::mem::take(&mut slot.is_vacant) {
-                slot.tenants.clear();
+            let cell = &mut cells[number as usize];
+            if std::mem::take(&mut cell.is_vacant) {
+                cell.tenants.clear();
             }
-            slot.tenants.push(value);
-            slot.until = slot.until.max(until);
-            leases.push(Reverse((slot.until, number)));
+            cell.tenants.push(value);
+            cell.until = cell.until.max(until);
+            leases.push(Reverse((cell.until, number)));
         }
         self.ranking = order;
         for &value in &self.spilled {
-            let slot = &mut self.values[value as usize].slot;
-            *slot = slots[*slot as usize].first;
+            self.values[value].slot = cells[cell_of[value] as usize].first;
         }
         total
     }
 
-    fn may_join(&self, value: u32, slot: &mut Slot) -> bool {
+    /// Whether none of a cell's tenants is live where `value` is defined. In SSA form, that rules out any overlap.
+    fn may_join(&self, value: Reg, cell: &mut Cell) -> bool {
         let lives = &self.liveness.lives;
-        let life = &lives[value as usize];
-        slot.tenants.retain(|&mut tenant| lives[tenant as usize].end >= life.start);
-        slot.tenants.len() < MAX_TENANTS
-            && slot.tenants.iter().all(|&tenant| {
-                lives[tenant as usize].start != life.start
+        let life = &lives[value];
+        cell.tenants.retain(|&mut tenant| lives[tenant].end >= life.start);
+        cell.tenants.len() < MAX_TENANTS
+            && cell.tenants.iter().all(|&tenant| {
+                lives[tenant].start != life.start
                     && !self.liveness.is_live_after(tenant, life.block, life.start, self.graph)
             })
     }

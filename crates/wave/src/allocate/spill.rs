@@ -1,18 +1,32 @@
 //! Which values are in registers: next uses, eviction, and the choice at a loop's header.
 //!
-//! This follows Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs", but reloads keep
-//! their names, distances come from block order instead of a fixed point, and registers are assigned in the same walk.
+//! The method is that of Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs" (2009).
+//! Within a block, the value to evict is the one whose next use is farthest. A block starts from what its predecessors
+//! leave, and a loop from what it will read. The paper's set W, of the values in registers, is [`Walk::firsts`]. Its set
+//! S, of those that are in their slots too, is the values that are not dirty.
+//!
+//! The paper leaves these to others, or doesn't meet them:
+//!
+//! - **Repairing SSA form.** Its reloads are new definitions, which need new phis. Ours keep the value's name, and the
+//!   result gives a location for each operand rather than for each value.
+//! - **Assigning registers.** It only brings the count of live values down, which isn't enough once operands are wide,
+//!   aligned or fixed. We assign in the same walk, and evict when an operand finds no place.
+//! - **Global distances.** It iterates to a fixed point, over a map of values for each block. We measure distance in
+//!   block order, and put all uses after the current loop beyond all those in it. A use in the `else` side of a branch
+//!   thus seems farther than it is, by the length of the other side.
+//! - **Constants and memory operands.** A constant's backing is the means to make it, so it is never dirty. An input
+//!   that an instruction can read from memory often needs no register at all ([`Walk::read_in_place`]).
+//! - **Slots**, and the copies between them that spilled phis need: see [`slots`](super::slots) and
+//!   [`parallel`](super::parallel).
 
+use super::demand::LOG_TRIPS;
+use super::edges::Eviction;
 use super::liveness::UseKind;
-use super::pressure::LOG_TRIPS;
+use super::numbers::{NextUse, Position, Register};
 use super::set::Set;
-use super::walk::{Lease, Open, Walk, in_register};
-use crate::{Block, Constraint, Graph, Inst, Location, Move, Reg};
+use super::walk::{Action, Held, Lease, Open, Planned, Walk};
+use crate::{Block, BlockId, Constraint, Graph, Inst, Location, Reg};
 
-/// Added to the position of a next use that is outside the loop, or that wants the value in a slot.
-const FAR: u32 = 1 << 30;
-/// The next use of a value that has no more need of a register.
-pub const DEAD: u32 = u32::MAX;
 /// A use within this many positions is worth a register.
 const SOON: u32 = 48;
 
@@ -22,8 +36,8 @@ const SLACK: u32 = 1;
 impl<O, const W: usize> Walk<'_, O, W> {
     /// When `value` is next wanted in a register, after the current position.
     #[inline(never)]
-    pub fn next_use(&mut self, value: u32) -> u32 {
-        let (life, state) = (&self.liveness.lives[value as usize], &mut self.values[value as usize]);
+    pub fn next_use(&mut self, value: Reg) -> NextUse {
+        let (life, state) = (&self.liveness.lives[value], &mut self.values[value]);
         let mut uses = &self.liveness.uses[state.cursor as usize..life.end_use as usize];
         while let [passed, rest @ ..] = uses
             && passed.position <= self.position
@@ -36,32 +50,33 @@ impl<O, const W: usize> Walk<'_, O, W> {
             // It was stored before the loop, so it may leave its register at any time.
             match uses.first() {
                 Some(next) if next.position <= around.end => next,
-                _ if state.resident & self.around.bit() != 0 => return around.end + 1,
-                _ => return DEAD,
+                // The header wants it back, for the next round.
+                _ if state.resident & self.around.bit() != 0 => return NextUse::at(around.end + 1),
+                _ => return NextUse::NEVER,
             }
         } else {
-            let Some(next) = self.liveness.first_reached(uses, self.block, self.graph) else { return DEAD };
+            let Some(next) = self.liveness.first_reached(uses, self.block, self.graph) else { return NextUse::NEVER };
             next
         };
-        let wants_slot = next.kind == UseKind::Phi && self.values[life.goal as usize].is_spilled_phi;
-        if wants_slot || next.position > around.end { FAR + next.position } else { next.position }
+        let wants_slot = next.kind == UseKind::Phi && self.values[life.goal].is_spilled_phi;
+        if wants_slot || next.position > around.end { NextUse::far(next.position) } else { NextUse::at(next.position) }
     }
 
     /// How little is lost by evicting the value at `register`. One that needs no store counts double.
     #[inline]
-    pub fn idleness(&self, register: u8) -> u64 {
-        let distance = self.next_uses[register as usize].saturating_sub(self.position);
-        let state = &self.values[self.owners[register as usize] as usize];
+    pub fn idleness(&self, register: Register) -> u64 {
+        let distance = self.next_uses[register].distance_from(self.position);
+        let state = &self.values[self.owners[register]];
         u64::from(distance) << u32::from(!state.is_dirty)
     }
 
-    pub fn victim(&self, keep: Set<W>) -> Option<u8> {
+    pub fn victim(&self, keep: Set<W>) -> Option<Register> {
         (self.firsts - keep).iter().max_by_key(|&register| self.idleness(register))
     }
 
-    pub fn evict(&mut self, register: u8) {
-        let value = self.owners[register as usize];
-        if self.values[value as usize].is_dirty {
+    pub fn evict(&mut self, register: Register) {
+        let value = self.owners[register];
+        if self.values[value].is_dirty {
             self.propose_store(value, register, self.block, self.before);
         }
         self.release(register);
@@ -71,34 +86,31 @@ impl<O, const W: usize> Walk<'_, O, W> {
         self.firsts.iter().for_each(|register| self.evict(register));
     }
 
-    pub fn frequency(&self, block: u32) -> u32 {
+    /// How often a block is taken to run.
+    pub fn frequency(&self, block: BlockId) -> u32 {
         1 << (self.liveness.innermost(block).depth * LOG_TRIPS).min(27)
     }
 
-    pub fn propose_store(&mut self, value: u32, register: u8, block: u32, before: u32) {
-        let (class, frequency) = (self.class(value), self.frequency(block));
-        let cost = &mut self.values[value as usize].store_cost;
+    pub fn propose_store(&mut self, value: Reg, register: Register, block: BlockId, before: u32) {
+        let frequency = self.frequency(block);
+        let cost = &mut self.values[value].store_cost;
         *cost = cost.saturating_add(frequency);
         // The cost only rises, so a proposal that has already lost need not be kept.
         if self.cheaper_store_at_home(value).is_none() {
-            self.moves.push((block, Move { before, class, from: in_register(register), to: Location::Slot(value) }));
+            self.moves.push(Planned { block, before, action: Action::Store(value, register) });
         }
     }
 
-    /// Where to read a value that is in no register.
-    pub fn backing(&mut self, value: u32) -> Location {
-        if let Some(number) = self.program.constant(Reg(value)) {
-            return Location::Constant(number);
-        }
-        if !std::mem::replace(&mut self.values[value as usize].needs_slot, true) {
+    /// Notes that a value's backing is used, so that it gets a slot unless it is a constant.
+    pub fn need_backing(&mut self, value: Reg) {
+        if self.program.constant(value).is_none() && !std::mem::replace(&mut self.values[value].needs_slot, true) {
             self.spilled.push(value);
         }
-        Location::Slot(value)
     }
 
-    pub fn spill_phi(&mut self, phi: u32) {
-        self.values[phi as usize].is_spilled_phi = true;
-        self.backing(phi);
+    pub fn spill_phi(&mut self, phi: Reg) {
+        self.values[phi].is_spilled_phi = true;
+        self.need_backing(phi);
     }
 
     /// Lets the input at `index` in the program's operands, which is in no register, be read where it is, if that is
@@ -110,38 +122,39 @@ impl<O, const W: usize> Walk<'_, O, W> {
             || self.program.results(inst).iter().any(|result| result.constraint == tie)
             || self.program.inputs(inst).iter().filter(|other| other.reg == input.reg).count() > 1
             || self.allocation.locations[inputs].iter().any(|location| !matches!(location, Location::Register(_)))
-            || self.is_worth_loading(input.reg.0)
-            || self.would_be_reused(inst, input.reg.0)
+            || self.is_worth_loading(input.reg)
+            || self.would_be_reused(inst, input.reg)
         {
             return false;
         }
-        let location = self.backing(input.reg.0);
-        if matches!(location, Location::Slot(_)) {
-            self.slot_operands.push(index as u32);
+        self.need_backing(input.reg);
+        self.allocation.locations[index] = self.backing(input.reg);
+        // A slot's number is put right once slots are assigned.
+        if self.program.constant(input.reg).is_none() {
+            self.slot_operands.push(index);
         }
-        self.allocation.locations[index] = location;
         true
     }
 
     /// Whether a result would overwrite `value` once it is loaded, and would otherwise need a copy of another input.
-    fn would_be_reused(&mut self, inst: &Inst<O>, value: u32) -> bool {
+    fn would_be_reused(&mut self, inst: &Inst<O>, value: Reg) -> bool {
         let (results, inputs) = (self.program.results(inst), self.program.inputs(inst));
         results.iter().any(|result| result.constraint == Constraint::Reuse && self.is_ours(result.reg))
-            && self.next_use(value) == DEAD
+            && self.next_use(value) == NextUse::NEVER
             && inputs.iter().all(|other| {
-                other.reg.0 == value
+                other.reg == value
                     || !self.is_ours(other.reg)
-                    || self.values[other.reg.index()].register.is_some() && self.next_use(other.reg.0) != DEAD
+                    || self.values[other.reg].register.is_some() && self.next_use(other.reg) != NextUse::NEVER
             })
     }
 
     /// Whether registers are to spare, and either a later use needs one soon or several would like one.
-    fn is_worth_loading(&mut self, value: u32) -> bool {
-        if self.free.len() < 2 || self.next_use(value) >= FAR {
+    fn is_worth_loading(&mut self, value: Reg) -> bool {
+        if self.free.len() < 2 || !self.next_use(value).is_near() {
             return false;
         }
         let limit = (self.position + SOON).min(self.around.bounds.end);
-        let later = self.values[value as usize].cursor as usize..self.liveness.lives[value as usize].end_use as usize;
+        let later = self.values[value].cursor as usize..self.liveness.lives[value].end_use as usize;
         let mut soon = self.liveness.uses[later].iter().take_while(|next| next.position <= limit);
         soon.next().is_some_and(|next| next.kind == UseKind::Register) || soon.next().is_some()
     }
@@ -149,36 +162,36 @@ impl<O, const W: usize> Walk<'_, O, W> {
     /// Decides what a loop starts with in registers, given what the block before it left there. The loop's own values
     /// come first, then those that it reads, and last those that only pass through.
     pub fn open_loop(&mut self, header: &Block<O>) {
-        let number = self.liveness.spans[self.block as usize].within;
-        let demand = self.pressure.demand(number, self.file);
+        let number = self.liveness.spans[self.block].within;
+        let demand = self.demands.of(number, self.file);
         let mut room = if demand.clobbers_all { 0 } else { self.capacity.saturating_sub(demand.peak) };
         let mut ranking = std::mem::take(&mut self.ranking);
         self.spill_header_phis(header, demand.peak, &mut ranking);
 
         let mut asked = 0;
-        for invariant in self.pressure.invariants(demand) {
-            let is_loaded = self.values[invariant.value as usize].register.is_some();
+        for invariant in self.demands.invariants(demand) {
+            let is_loaded = self.values[invariant.value].register.is_some();
+            // The heaviest come first, and of equals those that are in a register already.
             let rank = !(invariant.weight.saturating_mul(2) | u32::from(is_loaded));
-            ranking.push(u64::from(rank) << 32 | u64::from(invariant.value));
+            ranking.push((rank, invariant.value));
             asked += u32::from(self.class(invariant.value).width);
         }
         if asked > room {
             ranking.sort_unstable();
         }
         let invariants = ranking.len();
+        // Room that is left over goes to what is in registers now, soonest wanted first.
         if asked < room {
-            ranking.extend(self.firsts.iter().map(|register| {
-                u64::from(self.next_uses[register as usize]) << 32 | u64::from(self.owners[register as usize])
-            }));
+            ranking.extend(self.firsts.iter().map(|register| (self.next_uses[register].0, self.owners[register])));
             if asked + self.firsts.len() > room {
                 ranking[invariants..].sort_unstable();
             }
         }
 
-        let inner = Open { bounds: self.liveness.loops[number as usize], entry: 0..0, wanted: Set::EMPTY };
+        let inner = Open { bounds: self.liveness.loops[number], entry: 0..0, wanted: Set::EMPTY };
         let bit = inner.bit();
-        ranking.retain(|&key| {
-            let (width, state) = (u32::from(self.class(key as u32).width), &mut self.values[key as u32 as usize]);
+        ranking.retain(|&(_, value)| {
+            let (width, state) = (u32::from(self.class(value).width), &mut self.values[value]);
             let is_chosen = state.resident & bit == 0 && width <= room;
             if is_chosen {
                 (state.resident, room) = (state.resident | bit, room - width);
@@ -187,18 +200,20 @@ impl<O, const W: usize> Walk<'_, O, W> {
         });
         for register in self.firsts.iter() {
             // The edge stores all that is live, so that no eviction in the loop needs a store.
-            let state = &mut self.values[self.owners[register as usize] as usize];
+            let state = &mut self.values[self.owners[register]];
             state.is_dirty = false;
             if state.resident & bit == 0 {
                 self.release(register);
             }
         }
-        self.place_phis(header, false);
-        for value in ranking.drain(..).map(|key| key as u32) {
-            if self.values[value as usize].register.is_none() {
+        self.place_phis(header, Eviction::Forbidden);
+        for (_, value) in ranking.drain(..) {
+            if self.values[value].register.is_none() {
                 match self.choose_free(value, Set::EMPTY) {
-                    Some(register) => self.occupy(value, register, false, 0),
-                    None => self.values[value as usize].resident &= !bit,
+                    Some(register) => {
+                        self.occupy(Held { value, register, is_dirty: false }, NextUse::at(self.position))
+                    }
+                    None => self.values[value].resident &= !bit,
                 }
             }
         }
@@ -212,26 +227,26 @@ impl<O, const W: usize> Walk<'_, O, W> {
     }
 
     /// Moves phis to slots until the loop's own values fit: those that are read least, and latest, go first.
-    fn spill_header_phis(&mut self, header: &Block<O>, peak: u32, ranking: &mut Vec<u64>) {
+    fn spill_header_phis(&mut self, header: &Block<O>, peak: u32, ranking: &mut Vec<(u32, Reg)>) {
         if peak <= self.capacity {
             return;
         }
         let before = header.predecessors[self.graph as usize][0];
-        self.note_sources(before, true);
+        self.note_sources(before);
         for phi in header.phis.iter().filter(|phi| self.is_ours(phi.result)) {
-            let uses = self.liveness.uses_of(&self.liveness.lives[phi.result.index()]);
+            let uses = self.liveness.uses_of(&self.liveness.lives[phi.result]);
             let Some(first) = uses.first() else { continue };
             let end = self.liveness.innermost(self.block).end;
             let count = uses.iter().take(255).take_while(|at| at.position <= end).count() as u32;
-            let is_loaded = self.values.get(phi.inputs[0].index()).is_some_and(|input| input.source.is_some());
+            let is_loaded = self.values.get(phi.inputs[0]).is_some_and(|input| input.source.is_some());
             let earliness = (1u32 << 22).saturating_sub(first.position - self.position);
             let rank = count << 24 | u32::from(is_loaded) << 23 | earliness;
-            ranking.push(u64::from(rank) << 32 | u64::from(phi.result.0));
+            ranking.push((rank, phi.result));
         }
-        self.note_sources(before, false);
+        self.forget_sources(before);
         ranking.sort_unstable();
         let mut excess = peak + SLACK - self.capacity;
-        for phi in ranking.drain(..).map(|key| key as u32) {
+        for (_, phi) in ranking.drain(..) {
             if excess > 0 {
                 excess = excess.saturating_sub(self.class(phi).width.into());
                 self.spill_phi(phi);
@@ -240,13 +255,13 @@ impl<O, const W: usize> Walk<'_, O, W> {
     }
 
     /// Leaves the loops that end before `position`.
-    pub fn close_loops(&mut self, position: u32) {
+    pub fn close_loops(&mut self, position: Position) {
         while self.around.bounds.end < position
             && let Some(outer) = self.outer.pop()
         {
             let closed = std::mem::replace(&mut self.around, outer);
             for held in &self.held[closed.entry.clone()] {
-                self.values[held.value as usize].resident &= !closed.bit();
+                self.values[held.value].resident &= !closed.bit();
             }
             self.hint_header_registers();
         }
@@ -254,16 +269,16 @@ impl<O, const W: usize> Walk<'_, O, W> {
 
     fn hint_header_registers(&mut self) {
         for held in &self.held[self.around.entry.clone()] {
-            self.values[held.value as usize].hint = Some(held.register);
+            self.values[held.value].hint = Some(held.register);
         }
     }
 
     /// Whether a value that only some predecessors have in a register should be loaded by the others.
-    pub fn is_worth_keeping(&self, value: u32, next_use: u32, predecessors: usize) -> bool {
+    pub fn is_worth_keeping(&self, value: Reg, next_use: NextUse, predecessors: usize) -> bool {
         // Making a logical constant on an edge would also mean setting that edge's lanes.
-        let is_better_remade = self.graph == Graph::Logical && self.program.constant(Reg(value)).is_some();
-        self.values[value as usize].resident & self.around.bit() != 0
-            || predecessors == 2 && next_use <= self.position + SOON && !is_better_remade
+        let is_better_remade = self.graph == Graph::Logical && self.program.constant(value).is_some();
+        self.values[value].resident & self.around.bit() != 0
+            || predecessors == 2 && next_use <= NextUse::at(self.position + SOON) && !is_better_remade
     }
 }
 

@@ -1,22 +1,34 @@
 //! One file's walk through the blocks: its state, and the steps that spilling and assignment share.
 //!
-//! A live value that is in no register is in its slot. Until slots are assigned, a slot is named by its value, and
-//! stores are only proposed: those of a value that is never read back are dropped.
+//! Between any two instructions:
+//!
+//! 1. A value is in at most one place among the registers, and `free`, `firsts`, `owners` and [`State::register`] agree
+//!    on it. A second copy, such as that of a tied input, lasts for one instruction.
+//! 2. A live value that is in no register is in its *backing*: its slot, or for a constant the means to make it. So
+//!    only the registers need to be noted at a block's end.
+//! 3. A value in a register is either *dirty*, or in its backing too on every path to here. Whatever takes a live dirty
+//!    value out of its register must propose a store first.
+//! 4. In a loop, no value from before the loop is dirty. So what a back edge brings is as clean as the header assumed
+//!    before the walk had seen the body, and one pass is enough.
+//!
+//! Stores are only *proposed*, since the walk can't yet know whether a value will be read back, or evicted again.
+//! [`finish`](super::finish) decides which are made. Until then a slot is named by its value.
 
 use std::ops::Range;
 
+use super::demand::Demands;
 use super::edges::{Edge, Transfer};
-use super::liveness::{Life, Liveness, Loop, NONE};
+use super::liveness::{Life, Liveness, Loop, NO_TUPLE};
+use super::numbers::{LoopId, NextUse, PerRegister, Position, Register, Slot, Table};
 use super::parallel::Sequencer;
-use super::pressure::Pressure;
-use super::set::{MAX_REGISTERS, Set};
-use super::spill::DEAD;
+use super::set::Set;
 use crate::{
-    Allocation, Block, BlockId, Class, Effect, Error, File, Graph, Inst, Location, Move, Program, Reg, RegInfo,
+    Allocation, Block, BlockId, Class, Effect, Error, File, FileId, Graph, Inst, Location, Program, Reg, RegInfo,
 };
 
+/// What the walk knows of a value.
 #[derive(Clone, Copy, Debug)]
-pub struct Value {
+pub struct State {
     /// The first of its uses that the walk may not have passed.
     pub cursor: u32,
     pub class: Class,
@@ -24,29 +36,34 @@ pub struct Value {
     pub resident: u32,
     /// The estimated number of times that the stores proposed for it run.
     pub store_cost: u32,
-    pub slot: u32,
-    /// While predecessors are compared, the number that have it in a register.
+    /// Means nothing until slots are assigned, and then only if it `needs_slot`.
+    pub slot: Slot,
+    /// While predecessors are compared, the number that have it in a register. For a phi that is being placed, whether
+    /// any input is in a register or is a constant.
     pub votes: u32,
-    pub register: Option<u8>,
+    pub register: Option<Register>,
     /// The register in which it was defined.
-    pub home: Option<u8>,
-    pub hint: Option<u8>,
+    pub home: Option<Register>,
+    /// The register that a loop header expects it in, or for a phi that of its first input.
+    pub hint: Option<Register>,
     /// While an edge is coupled, its register at the edge's source.
-    pub source: Option<u8>,
+    pub source: Option<Register>,
     /// It is in a register, and may not be in its slot.
     pub is_dirty: bool,
     pub is_dirty_at_source: bool,
+    /// Something reads or writes its slot. Otherwise the stores proposed for it are dropped.
     pub needs_slot: bool,
     /// It is a phi whose inputs arrive in its slot.
     pub is_spilled_phi: bool,
+    /// One store after its definition replaces all that were proposed.
     pub is_stored_at_home: bool,
 }
 
 /// A value in a register at the start or end of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Held {
-    pub value: u32,
-    pub register: u8,
+    pub value: Reg,
+    pub register: Register,
     pub is_dirty: bool,
 }
 
@@ -54,7 +71,26 @@ pub struct Held {
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
     pub end: u32,
-    pub until: u32,
+    pub until: Position,
+}
+
+/// A move within a block, from before slots have numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Planned {
+    pub block: BlockId,
+    /// As in a [`Move`](crate::Move).
+    pub before: u32,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    /// Between registers, or through an emergency slot.
+    Copy { class: Class, from: Location, to: Location },
+    /// From the value's backing.
+    Load(Reg, Register),
+    /// A proposal, which may be dropped.
+    Store(Reg, Register),
 }
 
 /// A loop that the walk is inside.
@@ -70,55 +106,57 @@ pub struct Open<const W: usize> {
 pub struct Walk<'a, O, const W: usize> {
     pub program: &'a Program<O>,
     pub liveness: &'a Liveness,
-    pub pressure: &'a Pressure,
+    pub demands: &'a Demands,
     pub allocation: Allocation,
-    pub values: Vec<Value>,
+    pub values: Table<Reg, State>,
 
-    pub file: u8,
+    pub file: FileId,
     pub graph: Graph,
     pub capacity: u32,
     pub all: Set<W>,
     pub free: Set<W>,
+    /// Those that have held anything so far.
     pub used: Set<W>,
     /// Free registers that are meant for the missing values of tuples.
     pub reserved: Set<W>,
     /// The first register of each value.
     pub firsts: Set<W>,
     /// The value that starts at each of `firsts`, and when it is next wanted.
-    pub owners: [u32; MAX_REGISTERS],
-    pub next_uses: [u32; MAX_REGISTERS],
+    pub owners: PerRegister<Reg>,
+    pub next_uses: PerRegister<NextUse>,
 
-    pub block: u32,
-    pub position: u32,
+    pub block: BlockId,
+    pub position: Position,
     /// The index of the instruction before which moves now go.
     pub before: u32,
+    /// The innermost open loop, and those outside it.
     pub around: Open<W>,
     pub outer: Vec<Open<W>>,
+    /// Snapshots of the registers, each kept for as long as a lease says that a block will need it.
     pub held: Vec<Held>,
     pub leases: Vec<Lease>,
     /// For each block, what it leaves in registers, in `held`.
-    pub exits: Vec<(u32, u32)>,
+    pub exits: Table<BlockId, (u32, u32)>,
 
-    /// Each with its block.
-    pub moves: Vec<(u32, Move)>,
+    pub moves: Vec<Planned>,
     pub edges: Vec<Edge<W>>,
     pub transfers: Vec<Transfer>,
     /// The values that need slots, and the operands that are read from slots.
-    pub spilled: Vec<u32>,
-    pub slot_operands: Vec<u32>,
-    /// A buffer for sorting values, each of which is in the low half of its key.
-    pub ranking: Vec<u64>,
+    pub spilled: Vec<Reg>,
+    pub slot_operands: Vec<usize>,
+    /// A buffer for sorting values by a key.
+    pub ranking: Vec<(u32, Reg)>,
     pub sequencer: Sequencer,
 }
 
 impl<'a, O, const W: usize> Walk<'a, O, W> {
-    pub fn new(program: &'a Program<O>, liveness: &'a Liveness, pressure: &'a Pressure, files: usize) -> Self {
-        let value = |(life, info): (&Life, &RegInfo)| Value {
+    pub fn new(program: &'a Program<O>, liveness: &'a Liveness, demands: &'a Demands, files: usize) -> Self {
+        let value = |(life, info): (&Life, &RegInfo)| State {
             cursor: life.first_use,
             class: info.class,
             resident: 0,
             store_cost: 0,
-            slot: NONE,
+            slot: Slot(0),
             votes: 0,
             register: None,
             home: None,
@@ -133,14 +171,14 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         Walk {
             program,
             liveness,
-            pressure,
+            demands,
             allocation: Allocation {
                 locations: vec![Location::Register(0); program.operands.len()],
                 moves: vec![Vec::new(); program.blocks.len()],
                 usage: vec![Default::default(); files],
             },
-            values: liveness.lives.iter().zip(&program.regs).map(value).collect(),
-            file: 0,
+            values: Vec::from_iter(liveness.lives.rows.iter().zip(&program.regs).map(value)).into(),
+            file: FileId(0),
             graph: Graph::Linear,
             capacity: 0,
             all: Set::EMPTY,
@@ -148,16 +186,16 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             used: Set::EMPTY,
             reserved: Set::EMPTY,
             firsts: Set::EMPTY,
-            owners: [0; MAX_REGISTERS],
-            next_uses: [0; MAX_REGISTERS],
-            block: 0,
-            position: 0,
+            owners: PerRegister::filled(Reg::UNDEFINED),
+            next_uses: PerRegister::filled(NextUse::NEVER),
+            block: BlockId(0),
+            position: Position::ENTRY,
             before: 0,
-            around: Open { bounds: liveness.loops[0], entry: 0..0, wanted: Set::EMPTY },
+            around: Open { bounds: liveness.loops[LoopId::PROGRAM], entry: 0..0, wanted: Set::EMPTY },
             outer: Vec::with_capacity(8),
             held: Vec::with_capacity(256),
             leases: Vec::with_capacity(16),
-            exits: vec![(0, 0); program.blocks.len()],
+            exits: vec![(0, 0); program.blocks.len()].into(),
             moves: Vec::with_capacity(32),
             edges: Vec::with_capacity(16),
             transfers: Vec::with_capacity(32),
@@ -168,61 +206,61 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         }
     }
 
-    /// Allocates the file with this number, of which `capacity` registers may be used.
-    pub fn run(&mut self, number: u8, file: &File, capacity: u32) -> Result<(), Error> {
-        (self.file, self.graph, self.capacity, self.all) = (number, file.graph, capacity, Set::below(capacity));
+    /// Allocates a file, of which `capacity` registers may be used.
+    pub fn allocate_file(&mut self, id: FileId, file: &File, capacity: u32) -> Result<(), Error> {
+        (self.file, self.graph, self.capacity, self.all) = (id, file.graph, capacity, Set::below(capacity));
         (self.free, self.used) = (self.all, Set::EMPTY);
         self.held.clear();
         self.leases.clear();
-        for (index, block) in self.program.blocks.iter().enumerate() {
+        for (here, block) in self.program.iter() {
             if self.graph == Graph::Linear || block.is_logical {
-                self.visit(index as u32, block).map_err(|inst| Error::too_few_registers(file, inst.source))?;
+                self.visit(here, block).map_err(|inst| Error::too_few_registers(file, inst.source))?;
             }
         }
-        self.close_loops(self.liveness.loops[0].end);
+        self.close_loops(self.liveness.loops[LoopId::PROGRAM].end);
         self.release_all();
         self.finish().ok_or_else(|| Error::too_few_registers(file, wavesmith_ir::Value::NONE))
     }
 
     /// Fails with an instruction whose operands don't fit.
-    fn visit(&mut self, number: u32, block: &'a Block<O>) -> Result<(), &'a Inst<O>> {
-        let span = &self.liveness.spans[number as usize];
-        (self.block, self.position, self.before) = (number, span.start, self.first_gap(block));
+    fn visit(&mut self, here: BlockId, block: &'a Block<O>) -> Result<(), &'a Inst<O>> {
+        let span = &self.liveness.spans[here];
+        (self.block, self.position, self.before) = (here, span.start, self.first_gap(block));
         self.close_loops(span.start);
         self.reserved = Set::EMPTY;
         self.enter(block);
-        // Records end much as constructs nest, so a stack keeps little more than those of the open constructs.
+        // Leases end much as constructs nest, so a stack keeps little more than the snapshots of the open constructs.
         while self.leases.pop_if(|lease| lease.until <= span.start).is_some() {}
         self.held.truncate(self.leases.last().map_or(0, |lease| lease.end as usize));
-        let bit = 1 << self.file;
-        let touched = &self.liveness.touched[span.start as usize + 1..span.end as usize];
+        let touched = &self.liveness.touched[span.start.index() + 1..span.end.index()];
         for (index, (inst, touched)) in block.insts.iter().zip(touched).enumerate() {
-            if touched.files & bit == 0 {
+            if !touched.files.contains(self.file) {
                 continue;
             }
             (self.position, self.before) = (span.start + 1 + index as u32, index as u32);
-            if touched.awkward & bit == 0 && u32::from(inst.results) + u32::from(inst.inputs) <= self.capacity {
+            if !touched.awkward.contains(self.file) && u32::from(inst.results) + u32::from(inst.inputs) <= self.capacity
+            {
                 self.assign(inst);
             } else {
-                self.fit(inst).or_else(|| self.pack(inst)).ok_or(inst)?;
+                self.fit(inst).or_else(|| self.assign_by_search(inst)).ok_or(inst)?;
             }
             debug_assert!(inst.effect != Effect::ClobberAll || self.firsts.len() <= u32::from(inst.results));
         }
         let mut exit = self.save();
-        // Many blocks change no register, and can share the record before theirs.
+        // Many blocks change no register, and can share the snapshot before theirs.
         let (earlier, latest) = self.held.split_at(exit.start);
         if earlier.ends_with(latest) {
             exit = exit.start - exit.len()..exit.start;
             self.held.truncate(exit.end);
         }
-        self.exits[number as usize] = (exit.start as u32, exit.end as u32);
+        self.exits[here] = (exit.start as u32, exit.end as u32);
         let successors = &block.successors[self.graph as usize];
-        let until = successors.iter().map(|next| self.liveness.spans[next.index()].start).max().unwrap_or(0);
+        let until = successors.iter().map(|&next| self.liveness.spans[next].start).max().unwrap_or_default();
         self.leases.push(Lease { end: exit.end as u32, until });
         if let [header] = successors[..]
-            && header.0 <= number
+            && header <= here
         {
-            self.couple(BlockId(number), header, self.around.entry.clone());
+            self.couple(here, header, self.around.entry.clone());
         }
         Ok(())
     }
@@ -238,17 +276,17 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
     }
 
     #[inline]
-    pub fn class(&self, value: u32) -> Class {
-        self.values[value as usize].class
+    pub fn class(&self, value: Reg) -> Class {
+        self.values[value].class
     }
 
     #[inline]
     pub fn is_ours(&self, reg: Reg) -> bool {
-        self.class(reg.0).file == self.file
+        self.class(reg).file == self.file
     }
 
     pub fn exit(&self, block: BlockId) -> Range<usize> {
-        let (start, end) = self.exits[block.index()];
+        let (start, end) = self.exits[block];
         start as usize..end as usize
     }
 
@@ -257,45 +295,45 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
     pub fn save(&mut self) -> Range<usize> {
         let start = self.held.len();
         for register in self.firsts.iter() {
-            let value = self.owners[register as usize];
-            self.held.push(Held { value, register, is_dirty: self.values[value as usize].is_dirty });
+            let value = self.owners[register];
+            self.held.push(Held { value, register, is_dirty: self.values[value].is_dirty });
         }
         start..self.held.len()
     }
 
     #[inline]
-    pub fn occupy(&mut self, value: u32, register: u8, is_dirty: bool, next_use: u32) {
+    pub fn occupy(&mut self, Held { value, register, is_dirty }: Held, next_use: NextUse) {
         let width = self.class(value).width;
-        self.free.remove_run(register, width);
-        self.used.insert_run(register, width);
+        self.free.remove_range(register, width);
+        self.used.insert_range(register, width);
         self.firsts.insert(register);
-        (self.owners[register as usize], self.next_uses[register as usize]) = (value, next_use);
-        let state = &mut self.values[value as usize];
+        (self.owners[register], self.next_uses[register]) = (value, next_use);
+        let state = &mut self.values[value];
         (state.register, state.is_dirty) = (Some(register), is_dirty);
     }
 
     /// Frees the registers of the value that starts at `register`, without storing it.
     #[inline]
-    pub fn release(&mut self, register: u8) {
-        let value = self.owners[register as usize];
-        self.free.insert_run(register, self.class(value).width);
+    pub fn release(&mut self, register: Register) {
+        let value = self.owners[register];
+        self.free.insert_range(register, self.class(value).width);
         self.firsts.remove(register);
-        self.values[value as usize].register = None;
+        self.values[value].register = None;
     }
 
     pub fn release_all(&mut self) {
         for register in self.firsts.iter() {
-            self.values[self.owners[register as usize] as usize].register = None;
+            self.values[self.owners[register]].register = None;
         }
         (self.free, self.firsts) = (self.all, Set::EMPTY);
     }
 
     /// Looks again for the next use of the value at `register`, and releases it if there is none.
     #[inline]
-    pub fn refresh(&mut self, register: u8) {
-        match self.next_use(self.owners[register as usize]) {
-            DEAD => self.release(register),
-            next_use => self.next_uses[register as usize] = next_use,
+    pub fn refresh(&mut self, register: Register) {
+        match self.next_use(self.owners[register]) {
+            NextUse::NEVER => self.release(register),
+            next_use => self.next_uses[register] = next_use,
         }
     }
 
@@ -305,26 +343,27 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
 
     /// Puts a new value in `register`.
     #[inline]
-    pub fn define(&mut self, value: u32, register: u8) {
+    pub fn define(&mut self, value: Reg, register: Register) {
         let next_use = self.next_use(value);
-        self.occupy(value, register, true, next_use);
-        self.values[value as usize].home = Some(register);
+        self.occupy(Held { value, register, is_dirty: true }, next_use);
+        self.values[value].home = Some(register);
         self.reserved.remove(register);
-        if self.liveness.lives[value as usize].tuple != NONE {
+        if self.liveness.lives[value].tuple != NO_TUPLE {
             self.reserve_beside(value, register);
         }
-        if let Some(phi) = self.values.get_mut(self.liveness.lives[value as usize].phi as usize) {
+        if let Some(phi) = self.values.get_mut(self.liveness.lives[value].phi) {
             phi.hint.get_or_insert(register);
         }
     }
 
+    /// Adds a move before the current instruction.
     #[inline]
-    pub fn emit(&mut self, class: Class, from: Location, to: Location) {
-        self.moves.push((self.block, Move { before: self.before, class, from, to }));
+    pub fn plan(&mut self, action: Action) {
+        self.moves.push(Planned { block: self.block, before: self.before, action });
     }
-}
 
-#[inline]
-pub fn in_register(register: u8) -> Location {
-    Location::Register(register.into())
+    pub fn load(&mut self, value: Reg, register: Register) {
+        self.need_backing(value);
+        self.plan(Action::Load(value, register));
+    }
 }

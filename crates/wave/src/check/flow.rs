@@ -10,12 +10,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, Site};
 use crate::dump::place;
-use crate::{BlockId, Class, Effect, Error, Location, Phi, Reg};
+use crate::{BlockId, Class, Effect, Error, FileId, Location, Phi, Reg};
 
 /// One register or slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Place {
-    file: u8,
+    file: FileId,
     is_slot: bool,
     number: u32,
 }
@@ -153,7 +153,7 @@ impl<O> Flow<'_, O> {
             if inst.effect == Effect::ClobberAll {
                 for (file, number) in files.iter().zip(0..) {
                     for register in (0..file.registers).map(Location::Register) {
-                        self.store(site, Class::single(number), register, 0, Content::Clobbered);
+                        self.store(site, Class::single(FileId(number)), register, 0, Content::Clobbered);
                     }
                 }
             }
@@ -215,7 +215,7 @@ impl<O> Flow<'_, O> {
                 if block == BlockId(0) {
                     return Err(self.error(read, &format!("on some path nothing puts {wanted} there")));
                 }
-                let graph = files[place.file as usize].graph;
+                let graph = files[place.file.index()].graph;
                 for (edge, &from) in program[block].predecessors[graph as usize].iter().enumerate() {
                     match phi {
                         None => pending.extend(self.compare(from, self.look(from, place), wanted, read)?),

@@ -12,9 +12,9 @@ mod flow;
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::dump::place;
 use wavesmith_ir::Value;
 
+use crate::dump::place;
 use crate::{
     Allocation, Block, BlockId, Class, Constraint, Effect, Error, File, Graph, Inst, Location, Move, Program, Spill,
 };
@@ -71,7 +71,7 @@ impl<O> Checker<'_, O> {
     /// The first and the number of the registers of `host` that each guest's slots take.
     fn set_aside(&self, host: usize) -> impl Iterator<Item = (u32, u32)> + Clone {
         self.files.iter().zip(&self.allocation.usage).filter_map(move |(file, usage)| match file.spill {
-            Spill::Lanes { host: number, lanes } if number as usize == host && usage.slots > 0 => {
+            Spill::Lanes { host: number, lanes } if number.index() == host && usage.slots > 0 => {
                 Some((usage.first_host, usage.slots.div_ceil(lanes)))
             }
             _ => None,
@@ -89,9 +89,9 @@ impl<O> Checker<'_, O> {
             if usage.registers > file.registers {
                 return Err(Error::new(format_args!("more {} registers are used than exist", file.name)));
             }
-            let runs = self.set_aside(number);
-            if runs.clone().any(|run| {
-                run.0 + run.1 > usage.registers || runs.clone().filter(|&other| overlap(run, other)).count() > 1
+            let ranges = self.set_aside(number);
+            if ranges.clone().any(|range| {
+                range.0 + range.1 > usage.registers || ranges.clone().filter(|&other| overlap(range, other)).count() > 1
             }) {
                 return Err(Error::new(format_args!("the {} registers that are set aside don't fit", file.name)));
             }
@@ -101,14 +101,14 @@ impl<O> Checker<'_, O> {
 
     /// Checks a location that is touched at the instruction with this `index`, or just before it.
     fn check_location(&self, block: &Block<O>, index: u32, class: Class, location: Location) -> Result<(), String> {
-        let (file, width) = (class.file as usize, u32::from(class.width));
+        let (file, width) = (class.file.index(), u32::from(class.width));
         let usage = self.allocation.usage[file];
         let fault = match location {
             _ if self.files[file].graph == Graph::Logical && !block.is_logical => "in a block that no lane follows",
             _ if self.files[file].graph == Graph::Logical && index < block.prologue => "before the lanes are set",
             Location::Register(first) if first.saturating_add(width) > usage.registers => "past the registers in use",
             Location::Register(first) if !first.is_multiple_of(class.align.max(1).into()) => "out of alignment",
-            Location::Register(first) if self.set_aside(file).any(|run| overlap(run, (first, width))) => {
+            Location::Register(first) if self.set_aside(file).any(|range| overlap(range, (first, width))) => {
                 "although it is set aside for spills"
             }
             Location::Slot(first) if first.saturating_add(width) > usage.slots => "past the slots in use",
@@ -119,7 +119,7 @@ impl<O> Checker<'_, O> {
 
     fn check_move(&self, block: &Block<O>, step: &Move, earliest: u32) -> Result<(), String> {
         let branches = block.successors[Graph::Linear as usize].len() > 1;
-        if step.before < earliest || step.class.file as usize >= self.files.len() {
+        if step.before < earliest || step.class.file.index() >= self.files.len() {
             return Err("is out of order, or in no file".into());
         }
         if step.before as usize + usize::from(branches) > block.insts.len() {

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::{Op, Ty, Value};
 
-use super::merge::{Merged, phis};
+use super::merge::{Merged, Need, phis};
 use super::{Lowering, Select};
 use crate::{BlockId, Graph, Reg, Regs};
 
@@ -34,12 +34,12 @@ impl<S: Select> Lowering<'_, S> {
         self.loops.push(Header { block, carried: carried.iter().map(|&(entry, _)| entry).collect() });
         self.fall_through();
         for (param, regs) in self.body.params(at).zip(first) {
-            let regs = phis(self.target, block, &[Some(regs)], true);
+            let regs = phis(self.target, block, &[Some(regs)], Need::Always);
             self.target.bind(param, regs);
         }
         if self.flow.is_divergent(at) {
             let mask = self.mask_regs();
-            self.active.mask = Some(phis(self.target, block, &[Some(mask)], true));
+            self.active.mask = Some(phis(self.target, block, &[Some(mask)], Need::Always));
         }
         for (entry, like) in carried {
             self.merged[entry] = self.carry(block, entry, like);
@@ -79,14 +79,14 @@ impl<S: Select> Lowering<'_, S> {
         let earlier = self.merged[entry].regs(self.target);
         match (earlier, like) {
             (None, Some(like)) => {
-                let regs = phis(self.target, block, &[Some(like)], true);
+                let regs = phis(self.target, block, &[Some(like)], Need::Always);
                 let added = self.target.program()[block].phis.iter_mut().rev().take(regs.len());
                 added.for_each(|phi| phi.inputs[0] = Reg::UNDEFINED);
                 Merged::Any(regs)
             }
             (earlier, _) => {
                 let earlier = earlier.unwrap_or_else(|| self.target.constant_mask(false));
-                let regs = phis(self.target, block, &[Some(earlier)], true);
+                let regs = phis(self.target, block, &[Some(earlier)], Need::Always);
                 if self.merged[entry].is_clear() { Merged::Clear(regs) } else { Merged::Any(regs) }
             }
         }

@@ -91,19 +91,25 @@ impl Merged {
         let is_clear = inputs.clone().all(Merged::is_clear);
         let absent = is_clear.then(|| target.constant_mask(false));
         let regs: Vec<_> = inputs.map(|input| input.regs(target).or_else(|| absent.clone())).collect();
-        let joined = phis(target, block, &regs, false);
+        let joined = phis(target, block, &regs, Need::WhereInputsDiffer);
         if is_clear { Merged::Clear(joined) } else { Merged::Any(joined) }
     }
 }
 
+/// Which of a value's registers get a phi.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    Always,
+    WhereInputsDiffer,
+}
+
 /// The registers of a value that comes from each predecessor of `block`. At least one input is defined.
-/// Where all inputs agree there is no phi, unless one is `forced`.
-pub(super) fn phis<S: Select>(target: &mut S, block: BlockId, inputs: &[Option<Regs>], forced: bool) -> Regs {
+pub(super) fn phis<S: Select>(target: &mut S, block: BlockId, inputs: &[Option<Regs>], need: Need) -> Regs {
     let program = target.program();
     let model = inputs.iter().flatten().next().expect("an input is defined");
     let phi = |(part, &like): (usize, &Reg)| {
         let inputs: Regs = inputs.iter().map(|regs| regs.as_ref().map_or(Reg::UNDEFINED, |regs| regs[part])).collect();
-        if !forced && inputs.iter().all(|&input| input == like) {
+        if need == Need::WhereInputsDiffer && inputs.iter().all(|&input| input == like) {
             return like;
         }
         let result = program.add_reg(program.class(like));

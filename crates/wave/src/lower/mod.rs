@@ -8,7 +8,7 @@ mod loops;
 mod merge;
 mod select;
 
-use merge::{Input, Merged, combine, phis};
+use merge::{Input, Merged, Need, combine, phis};
 pub use select::{Mask, MaskOp, Select};
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Class, Flow, Op, Ty, Value};
@@ -26,10 +26,18 @@ struct Active {
     may_be_empty: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum EdgeKind {
+    /// Its source has no other successor.
+    Jump,
+    /// One way out of a block that ends in a branch.
+    Branch,
+}
+
 /// A linear edge to the end of a construct.
 struct Edge {
     from: BlockId,
-    is_conditional: bool,
+    kind: EdgeKind,
     active: Active,
     /// Those of [`Lowering::merged`] that the construct may change.
     merged: Vec<Merged>,
@@ -107,8 +115,9 @@ impl<S: Select> Lowering<'_, S> {
         self.target.program().last_block()
     }
 
-    fn add_block(&mut self, is_logical: bool) -> BlockId {
-        self.target.program().add_block(self.loops.len() as u32, is_logical)
+    /// Every block is in the linear graph, so `Logical` puts the new one in both.
+    fn add_block(&mut self, graph: Graph) -> BlockId {
+        self.target.program().add_block(self.loops.len() as u32, graph == Graph::Logical)
     }
 
     fn add_logical_edge(&mut self, from: BlockId, to: BlockId) {
@@ -126,7 +135,7 @@ impl<S: Select> Lowering<'_, S> {
 
     /// Goes on in a new block, which follows the current one in both graphs.
     fn fall_through(&mut self) -> BlockId {
-        let (from, to) = (self.current(), self.add_block(true));
+        let (from, to) = (self.current(), self.add_block(Graph::Logical));
         self.target.program().add_edge(Graph::Linear, from, to);
         self.add_logical_edge(from, to);
         to
@@ -154,9 +163,9 @@ impl<S: Select> Lowering<'_, S> {
         self.target.open(marker);
     }
 
-    fn add_edge(&mut self, depth: usize, is_conditional: bool) {
+    fn add_edge(&mut self, depth: usize, kind: EdgeKind) {
         let merged = self.merged[self.open[depth].carried.clone()].to_vec();
-        let edge = Edge { from: self.current(), is_conditional, active: self.active.clone(), merged };
+        let edge = Edge { from: self.current(), kind, active: self.active.clone(), merged };
         self.open[depth].edges.push(edge);
     }
 
@@ -169,7 +178,7 @@ impl<S: Select> Lowering<'_, S> {
     fn skip_if_empty(&mut self, at: Value) {
         if let (true, Some(mask), Some(depth)) = (self.active.may_be_empty, &self.active.mask, self.resume_depth(at)) {
             self.target.branch_on_any(mask);
-            self.add_edge(depth, true);
+            self.add_edge(depth, EdgeKind::Branch);
             self.fall_through();
             self.activate();
         }
@@ -203,7 +212,7 @@ impl<S: Select> Lowering<'_, S> {
     }
 
     fn begin_if(&mut self, at: Value) {
-        let condition = self.body[at].args[0];
+        let condition = self.body[at].condition();
         let from = self.current();
         if self.flow.is_divergent(at) {
             // Lanes that only leave often need no mask of their own, so the others' is the one computed directly.
@@ -228,7 +237,7 @@ impl<S: Select> Lowering<'_, S> {
         } else {
             self.target.branch_on(condition);
             self.push(at, self.active.clone(), 0);
-            self.add_edge(self.open.len() - 1, true);
+            self.add_edge(self.open.len() - 1, EdgeKind::Branch);
             self.fall_through();
         }
         self.open.last_mut().expect("the `if` is open").arrivals.push(Arrival { from, arguments: Vec::new() });
@@ -267,7 +276,7 @@ impl<S: Select> Lowering<'_, S> {
         }
         let from = self.current();
         self.open[depth].arrivals.push(Arrival { from, arguments });
-        self.add_edge(self.resume_depth(at).map_or(depth, |waiting| waiting.max(depth)), false);
+        self.add_edge(self.resume_depth(at).map_or(depth, |waiting| waiting.max(depth)), EdgeKind::Jump);
     }
 
     fn is_logical(&mut self, regs: &Regs) -> bool {
@@ -296,22 +305,22 @@ impl<S: Select> Lowering<'_, S> {
     /// Starts the block that `edges` lead to, giving each conditional one a block of its own if there are several.
     fn join_edges(&mut self, edges: &[Edge]) -> BlockId {
         let current = self.current();
-        if let [Edge { from, is_conditional: false, .. }] = edges
+        if let [Edge { from, kind: EdgeKind::Jump, .. }] = edges
             && *from == current
             && !S::HAS_LOGICAL_VALUES
         {
             return current;
         }
         let split = |edge: &Edge| {
-            if !edge.is_conditional || edges.len() == 1 {
+            if edge.kind == EdgeKind::Jump || edges.len() == 1 {
                 return edge.from;
             }
-            let block = self.add_block(false);
+            let block = self.add_block(Graph::Linear);
             self.target.program().add_edge(Graph::Linear, edge.from, block);
             block
         };
         let predecessors: Vec<BlockId> = edges.iter().map(split).collect();
-        let join = self.add_block(true);
+        let join = self.add_block(Graph::Logical);
         for from in predecessors {
             self.target.program().add_edge(Graph::Linear, from, join);
         }
@@ -365,7 +374,7 @@ impl<S: Select> Lowering<'_, S> {
             } else {
                 let inputs: Vec<_> =
                     open.arrivals.iter().map(|arrival| Some(arrival.arguments[position].clone())).collect();
-                phis(self.target, join, &inputs, leaves_loop)
+                phis(self.target, join, &inputs, if leaves_loop { Need::Always } else { Need::WhereInputsDiffer })
             };
             self.target.bind(param, regs);
         }

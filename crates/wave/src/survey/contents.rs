@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wavesmith_ir::Value;
 
 use super::{Allocated, FileUse, Traffic};
-use crate::{BlockId, Location, Move, Program, Reg};
+use crate::{BlockId, FileId, Location, Move, Program, Reg};
 
 pub struct Contents {
     pub files: Vec<FileUse>,
@@ -15,15 +15,12 @@ pub struct Contents {
     pub locations: Vec<Vec<Location>>,
 }
 
-/// The places whose contents will be read, by whether they are slots and their first number.
-type Wanted = BTreeMap<(bool, u32), Reg>;
+/// The registers and slots whose contents will be read.
+type Wanted = BTreeMap<Location, Reg>;
 
-fn key(location: Location) -> Option<(bool, u32)> {
-    match location {
-        Location::Register(number) => Some((false, number)),
-        Location::Slot(number) => Some((true, number)),
-        Location::Constant(_) => None,
-    }
+/// A constant takes no place.
+fn key(location: Location) -> Option<Location> {
+    (!matches!(location, Location::Constant(_))).then_some(location)
 }
 
 pub fn trace<O>(allocated: &Allocated<O>, block_starts: &[u32], steps: usize) -> Contents {
@@ -34,7 +31,7 @@ pub fn trace<O>(allocated: &Allocated<O>, block_starts: &[u32], steps: usize) ->
         let (occupied, needed) = (vec![0; steps], vec![0; steps]);
         let mut walk = Walk {
             allocated,
-            file: number as u8,
+            file: FileId(number as u8),
             live: Live { program, wanted: Wanted::new(), copies: vec![0; program.regs.len()], occupied: 0, needed: 0 },
             entries: vec![Wanted::new(); program.blocks.len()],
             used: FileUse { name: file.name, registers: file.registers, occupied, needed },
@@ -71,20 +68,20 @@ struct Live<'a, O> {
 }
 
 impl<O> Live<'_, O> {
-    fn insert(&mut self, place: (bool, u32), reg: Reg) {
+    fn insert(&mut self, place: Location, reg: Reg) {
         self.remove(place);
         let width = u32::from(self.program.class(reg).width);
         self.wanted.insert(place, reg);
         self.copies[reg.index()] += 1;
-        self.occupied += if place.0 { 0 } else { width };
+        self.occupied += if matches!(place, Location::Slot(_)) { 0 } else { width };
         self.needed += if self.copies[reg.index()] == 1 { width } else { 0 };
     }
 
-    fn remove(&mut self, place: (bool, u32)) -> Option<Reg> {
+    fn remove(&mut self, place: Location) -> Option<Reg> {
         let reg = self.wanted.remove(&place)?;
         let width = u32::from(self.program.class(reg).width);
         self.copies[reg.index()] -= 1;
-        self.occupied -= if place.0 { 0 } else { width };
+        self.occupied -= if matches!(place, Location::Slot(_)) { 0 } else { width };
         self.needed -= if self.copies[reg.index()] == 0 { width } else { 0 };
         Some(reg)
     }
@@ -96,9 +93,15 @@ impl<O> Live<'_, O> {
     }
 }
 
+#[derive(PartialEq)]
+enum Direction {
+    Load,
+    Store,
+}
+
 struct Walk<'a, O> {
     allocated: &'a Allocated<'a, O>,
-    file: u8,
+    file: FileId,
     live: Live<'a, O>,
     /// At each block's start, after its phis.
     entries: Vec<Wanted>,
@@ -136,7 +139,7 @@ impl<O> Walk<'_, O> {
 
     /// Starts from what a block's successors want.
     fn leave(&mut self, from: BlockId) {
-        let (program, graph) = (self.allocated.program, self.allocated.files[self.file as usize].graph as usize);
+        let (program, graph) = (self.allocated.program, self.allocated.files[self.file.index()].graph as usize);
         for &to in &program[from].successors[graph] {
             let edge = program[to].predecessors[graph].iter().position(|&block| block == from).unwrap_or(0);
             let inputs: BTreeMap<Reg, Reg> =
@@ -146,10 +149,7 @@ impl<O> Walk<'_, O> {
                 if input != Reg::UNDEFINED {
                     self.live.insert(place, input);
                 }
-                note(
-                    &mut self.locations[reg.index()],
-                    if place.0 { Location::Slot(place.1) } else { Location::Register(place.1) },
-                );
+                note(&mut self.locations[reg.index()], place);
             }
         }
     }
@@ -164,7 +164,7 @@ impl<O> Walk<'_, O> {
                 self.live.remove(place);
             } else {
                 self.live.insert(place, reg);
-                self.access(location, false, reg, step);
+                self.access(location, Direction::Load, reg, step);
             }
         }
         self.count(step);
@@ -176,15 +176,16 @@ impl<O> Walk<'_, O> {
         {
             key(copy.from).into_iter().for_each(|place| self.live.insert(place, reg));
             note(&mut self.locations[reg.index()], copy.to);
-            self.access(copy.to, true, reg, step);
-            self.access(copy.from, false, reg, step);
+            self.access(copy.to, Direction::Store, reg, step);
+            self.access(copy.from, Direction::Load, reg, step);
         }
         self.count(step);
     }
 
-    fn access(&mut self, location: Location, is_store: bool, reg: Reg, step: u32) {
+    fn access(&mut self, location: Location, direction: Direction, reg: Reg, step: u32) {
         if let Location::Slot(_) = location {
-            self.traffic.push(Traffic { step, file: self.file, is_store, reg, value: Value::NONE });
+            let is_store = direction == Direction::Store;
+            self.traffic.push(Traffic { step, file: self.file.0, is_store, reg, value: Value::NONE });
         }
     }
 

@@ -44,6 +44,7 @@ pub struct FileUse {
 #[derive(Clone, Copy, Debug)]
 pub struct Traffic {
     pub step: u32,
+    /// An index into [`Survey::files`].
     pub file: u8,
     pub is_store: bool,
     pub reg: Reg,
@@ -98,7 +99,7 @@ pub fn survey<O>(
             let (kind, location, name) = match location {
                 Location::Register(number) => (HomeKind::Register, number, name(class, number)),
                 Location::Slot(slot) => {
-                    (HomeKind::Slot, slot, format!("{} slot {slot}", files[class.file as usize].name))
+                    (HomeKind::Slot, slot, format!("{} slot {slot}", files[class.file.index()].name))
                 }
                 Location::Constant(_) => return None,
             };

@@ -1,13 +1,13 @@
 //! The checker must reject allocations that are wrong.
 
 use wavesmith_wave::{
-    Allocation, BlockId, Class, Constraint, Effect, File, Graph, Location, Move, Program, Spill, Usage, check,
+    Allocation, BlockId, Class, Constraint, Effect, File, FileId, Graph, Location, Move, Program, Spill, Usage, check,
 };
 
 use crate::checked;
 use crate::generate::{Random, Target, generate, linear};
 
-const ONE: Class = Class::single(0);
+const ONE: Class = Class::single(FileId(0));
 
 fn by_hand(program: &Program<()>, registers: &[u32]) -> Allocation {
     Allocation {
@@ -75,7 +75,7 @@ fn a_logical_value_moves_only_under_its_own_lanes() {
 
 #[test]
 fn constraints_are_enforced() {
-    let pair = Class { file: 0, width: 2, align: 2 };
+    let pair = Class { file: FileId(0), width: 2, align: 2 };
     let cases = [
         (ONE, Constraint::Fixed(2), 1, "against its constraint Fixed(2)"),
         (ONE, Constraint::Tied(0), 1, "against its constraint Tied(0)"),
@@ -102,7 +102,7 @@ fn nothing_survives_a_clobber_or_lives_among_spilled_lanes() {
     program.push(BlockId(0), (), Effect::Keep, &[], &[a]);
     let mut allocation = by_hand(&program, &[0, 0]);
     assert!(fault(&program, &[linear("r", 4)], &allocation).ends_with("instruction 1 of block0 left it clobbered"));
-    let guest = File { spill: Spill::Lanes { host: 0, lanes: 8 }, ..linear("s", 4) };
+    let guest = File { spill: Spill::Lanes { host: FileId(0), lanes: 8 }, ..linear("s", 4) };
     allocation.usage.push(Usage { slots: 1, ..Usage::default() });
     assert!(fault(&program, &[linear("r", 4), guest], &allocation).ends_with("set aside for spills"));
 }

@@ -1,6 +1,8 @@
 //! Seeded random machine programs, which mean nothing but obey every rule of `Program`.
 
-use wavesmith_wave::{BlockId, Class, Constraint, Effect, File, Graph, Operand, Phi, Program, Reg, Spill, prune};
+use wavesmith_wave::{
+    BlockId, Class, Constraint, Effect, File, FileId, Graph, Operand, Phi, Program, Reg, Spill, prune,
+};
 
 pub struct Random(pub u64);
 
@@ -36,7 +38,7 @@ impl Target {
     pub fn x86(general: u32, vector: u32, mask: u32) -> Target {
         Target {
             files: vec![linear("general", general), linear("vector", vector), linear("mask", mask)],
-            classes: [0, 0, 1, 1, 1, 2].map(Class::single).to_vec(),
+            classes: [0, 0, 1, 1, 1, 2].map(FileId).map(Class::single).to_vec(),
             budgets: vec![general, vector, mask],
             has_fixed: false,
         }
@@ -44,11 +46,11 @@ impl Target {
 
     /// The vector file has four more registers than `vector`, for the scalar file's spills.
     pub fn rdna(scalar: u32, vector: u32) -> Target {
-        let class = |file, width, align| Class { file, width, align };
+        let class = |file, width, align| Class { file: FileId(file), width, align };
         Target {
             files: vec![
                 File { graph: Graph::Logical, ..linear("vector", vector + 4) },
-                File { spill: Spill::Lanes { host: 0, lanes: 128 }, ..linear("scalar", scalar) },
+                File { spill: Spill::Lanes { host: FileId(0), lanes: 128 }, ..linear("scalar", scalar) },
                 linear("flags", 1),
             ],
             classes: [
@@ -106,7 +108,7 @@ pub fn generate(seed: u64, target: &Target, size: usize) -> Program<u32> {
 
 impl Generator<'_> {
     fn graph(&self, class: Class) -> Graph {
-        self.target.files[class.file as usize].graph
+        self.target.files[class.file.index()].graph
     }
 
     fn value_among(&mut self, available: &[Reg], class: Class) -> Reg {
@@ -129,7 +131,7 @@ impl Generator<'_> {
     /// Draws a class that fits what is `left` of the budgets, and charges for it.
     fn class(&mut self, left: &mut [u32], is_linear: bool) -> Option<Class> {
         let class = self.random.pick(&self.target.classes);
-        let left = &mut left[class.file as usize];
+        let left = &mut left[class.file.index()];
         if *left < class.width.into() || is_linear && self.graph(class) == Graph::Logical {
             return None;
         }
@@ -152,7 +154,7 @@ impl Generator<'_> {
         // Fixed operands fill a file from the bottom, which leaves room for the others.
         let mut unfixed = vec![0; left.len()];
         let mut constraint = |generator: &mut Self, class: Class, usual: &[Constraint]| {
-            let next: &mut u8 = &mut unfixed[class.file as usize];
+            let next: &mut u8 = &mut unfixed[class.file.index()];
             if generator.target.has_fixed && next.is_multiple_of(class.align) && generator.random.one_in(6) {
                 *next += class.width;
                 return Constraint::Fixed(*next - class.width);
@@ -196,7 +198,7 @@ impl Generator<'_> {
 
     /// Ends the block with a branch, or writes a prologue.
     fn control(&mut self) -> BlockId {
-        let class = Class::single(self.random.pick(&[1, 2]));
+        let class = Class::single(FileId(self.random.pick(&[1, 2])));
         let (block, input) = (self.program.last_block(), self.value(class).any());
         self.program.push(block, 0, Effect::Keep, &[], &[input]);
         block

@@ -7,7 +7,7 @@ mod quality;
 use std::ops::Range;
 
 use generate::{Target, generate, linear};
-use wavesmith_wave::{Allocation, BlockId, Class, Constraint, Effect, File, Program, allocate, check, dump};
+use wavesmith_wave::{Allocation, BlockId, Class, Constraint, Effect, File, FileId, Program, allocate, check, dump};
 
 /// `WAVESMITH_SEEDS=1000..2000` replaces the usual ones.
 fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -50,8 +50,8 @@ fn random_programs_on_rdna() {
 #[test]
 fn a_file_that_is_too_small_is_an_error() {
     let mut program = Program { source: wavesmith_ir::Value(7), ..Program::default() };
-    let inputs = [0, 1].map(|number| program.add_constant(Class::single(0), number).any());
-    let result = program.add_reg(Class::single(0)).with(Constraint::EarlyClobber);
+    let inputs = [0, 1].map(|number| program.add_constant(Class::single(FileId(0)), number).any());
+    let result = program.add_reg(Class::single(FileId(0))).with(Constraint::EarlyClobber);
     program.push(BlockId(0), (), Effect::Keep, &[result], &inputs);
     checked(&program, &[linear("general", 3)], "three registers");
     let error = allocate(&program, &[linear("general", 2)]).unwrap_err();
@@ -62,7 +62,7 @@ fn a_file_that_is_too_small_is_an_error() {
 #[test]
 fn a_value_without_a_definition_is_an_error() {
     let mut program = Program::default();
-    let input = program.add_reg(Class::single(0)).any();
+    let input = program.add_reg(Class::single(FileId(0))).any();
     program.push(BlockId(0), (), Effect::Keep, &[], &[input]);
     assert_eq!(allocate(&program, &[linear("general", 4)]).unwrap_err().message, "%0 is read but never written");
 }

@@ -2,12 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use wavesmith_wave::{Allocation, BlockId, Class, Constraint, Effect, Graph, Location, Operand, Phi, Program, Reg};
+use wavesmith_wave::{
+    Allocation, BlockId, Class, Constraint, Effect, FileId, Graph, Location, Operand, Phi, Program, Reg,
+};
 
 use crate::checked;
 use crate::generate::linear;
 
-const ONE: Class = Class::single(0);
+const ONE: Class = Class::single(FileId(0));
 
 #[derive(Default)]
 struct Builder {

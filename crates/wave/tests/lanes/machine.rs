@@ -1,7 +1,7 @@
 //! Runs an allocated program, lane by lane, on nothing but the registers and slots that it was given.
 
 use wavesmith_ir::{Function, Op, Space, Ty, Value};
-use wavesmith_wave::{Allocation, BlockId, Class, Graph, Inst, Location, MaskOp, Program};
+use wavesmith_wave::{Allocation, BlockId, Class, FileId, Graph, Inst, Location, MaskOp, Program};
 
 use crate::meaning::{Invocation, Memory, compute};
 use crate::target::{HOST_LANES, Operation, SCALAR, VECTOR};
@@ -72,16 +72,16 @@ impl<'a> Wave<'a> {
         (0..self.invocations.len()).filter(|lane| self.active >> lane & 1 != 0).collect()
     }
 
-    fn cell(&mut self, file: u8, location: Location, part: u8, lane: usize) -> &mut u32 {
+    fn cell(&mut self, file: FileId, location: Location, part: u8, lane: usize) -> &mut u32 {
         let lane = if file == VECTOR { lane } else { 0 };
         match location {
-            Location::Register(first) => &mut self.registers[file as usize][first as usize + part as usize][lane],
+            Location::Register(first) => &mut self.registers[file.index()][first as usize + part as usize][lane],
             Location::Slot(first) if file == SCALAR => {
                 let slot = first as usize + part as usize;
-                let host = self.code.allocation.usage[SCALAR as usize].first_host as usize + slot / HOST_LANES;
-                &mut self.registers[VECTOR as usize][host][slot % HOST_LANES]
+                let host = self.code.allocation.usage[SCALAR.index()].first_host as usize + slot / HOST_LANES;
+                &mut self.registers[VECTOR.index()][host][slot % HOST_LANES]
             }
-            Location::Slot(first) => &mut self.slots[file as usize][first as usize + part as usize][lane],
+            Location::Slot(first) => &mut self.slots[file.index()][first as usize + part as usize][lane],
             Location::Constant(_) => unreachable!("a constant is not a place"),
         }
     }

@@ -5,12 +5,12 @@
 use wavesmith_ir::{Body, Class as Kind, Op, Ty, Value, ValueMap};
 use wavesmith_opt::Lanes;
 use wavesmith_wave::{
-    Class, Constraint, Effect, File, Graph, Mask, MaskOp, Operand, Program, Reg, Regs, Select, Spill,
+    Class, Constraint, Effect, File, FileId, Graph, Mask, MaskOp, Operand, Program, Reg, Regs, Select, Spill,
 };
 
-pub const VECTOR: u8 = 0;
-pub const SCALAR: u8 = 1;
-pub const FLAGS: u8 = 2;
+pub const VECTOR: FileId = FileId(0);
+pub const SCALAR: FileId = FileId(1);
+pub const FLAGS: FileId = FileId(2);
 /// A vector register has this many lanes for spilled scalars, however few the wave has.
 pub const HOST_LANES: usize = 64;
 

@@ -62,7 +62,7 @@ impl Frames {
     }
 
     pub fn slot(&self, class: Class, slot: u32) -> Mem {
-        let (start, size) = self.files[usize::from(class.file)];
+        let (start, size) = self.files[class.file.index()];
         Mem::at(self.base, (start + slot * size) as i32)
     }
 }

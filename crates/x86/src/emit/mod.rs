@@ -106,7 +106,7 @@ pub fn emit(
     }
     emitter.mark(Mark::Other(Part::Routines));
     emitter.routines.write(&mut emitter.asm);
-    let usage = |class: Class| allocation.usage.get(usize::from(class.file)).copied().unwrap_or_default();
+    let usage = |class: Class| allocation.usage.get(class.file.index()).copied().unwrap_or_default();
     let (general, vector, mask) = (usage(GENERAL), usage(VECTOR), usage(MASK));
     let text_bytes = emitter.asm.position() as usize;
     let code = CpuCode {

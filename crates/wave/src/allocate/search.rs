@@ -4,26 +4,26 @@
 
 use smallvec::SmallVec;
 
-use super::liveness::NONE;
-use super::set::{MAX_REGISTERS, Set};
-use super::spill::DEAD;
+use super::numbers::{NextUse, PerRegister, Register};
+use super::set::Set;
 use super::tuples::{tuple_around, tuple_class};
-use super::walk::{Walk, in_register};
-use crate::{Class, Constraint, Effect, Inst, Reg};
+use super::walk::{Action, Held, Planned, Walk};
+use crate::{Class, Constraint, Effect, Inst, Move, Reg};
 
 /// The number of places that one search may try.
 const BUDGET: u32 = 4096;
 
 const MOVE_COST: u32 = 4;
 
-/// A run of registers that the instruction reads, writes, or both.
+/// Consecutive registers that the instruction reads, writes, or both.
 #[derive(Clone, Debug)]
 struct Claim {
     class: Class,
-    fixed: Option<u8>,
-    /// The value that must be there before the instruction, and the one that is there after it.
-    input: u32,
-    result: u32,
+    fixed: Option<Register>,
+    /// The value that must be there before the instruction, and the one that is there after it. Either may be
+    /// `UNDEFINED`.
+    input: Reg,
+    result: Reg,
     /// No other input may be there.
     is_read: bool,
     /// The operands, as indices into the program's, whose location it is.
@@ -32,48 +32,49 @@ struct Claim {
     tuple: usize,
     span: Class,
     distance: u8,
-    register: u8,
+    register: Register,
 }
 
 type Claims = SmallVec<[Claim; 6]>;
 
-fn fixed(constraint: Constraint) -> Option<u8> {
-    if let Constraint::Fixed(register) = constraint { Some(register) } else { None }
+fn fixed(constraint: Constraint) -> Option<Register> {
+    if let Constraint::Fixed(register) = constraint { Some(Register(register)) } else { None }
 }
 
 impl<O, const W: usize> Walk<'_, O, W> {
     /// Assigns any instruction, or fails if its operands don't fit the file.
     #[cold]
-    pub fn pack(&mut self, inst: &Inst<O>) -> Option<()> {
+    pub fn assign_by_search(&mut self, inst: &Inst<O>) -> Option<()> {
         let mut claims = self.claims(inst);
+        // The hardest to place go first: fixed, then most aligned, then widest.
         claims.sort_by_key(|claim| {
             let is_lone_result = !claim.is_read && claim.tuple == claim.operands[0] && claim.span == claim.class;
             (claim.fixed.is_none(), !claim.span.align, !claim.span.width, is_lone_result, claim.tuple)
         });
-        for claim in claims.iter().filter(|claim| claim.input != NONE) {
-            if let Some(register) = self.values[claim.input as usize].register {
-                self.next_uses[register as usize] = self.next_use(claim.input);
+        for claim in claims.iter().filter(|claim| claim.input != Reg::UNDEFINED) {
+            if let Some(register) = self.values[claim.input].register {
+                self.next_uses[register] = self.next_use(claim.input);
             }
         }
-        let mut covers = [None; MAX_REGISTERS];
+        let mut covers = PerRegister::filled(None);
         for first in self.firsts.iter() {
-            covers[first as usize..][..self.class(self.owners[first as usize]).width as usize].fill(Some(first));
+            first.range(self.class(self.owners[first]).width).for_each(|register| covers[register] = Some(first));
         }
-        let cheapest = |claim: &Claim, first: u8| self.cost(claim, first, &covers);
-        // Where thrift leaves only fragments, start again and pack from the bottom.
+        let cheapest = |claim: &Claim, first: Register| self.cost(claim, first, &covers);
         // The registers that nothing has used yet are all alike, so a few of them will do.
         let needed: u32 = claims.iter().map(|claim| u32::from(claim.span.align) + u32::from(claim.class.width)).sum();
         let near = self.all & Set::below(self.used.bound() + needed);
         let near = if claims[..].first().is_some_and(|claim| claim.fixed.is_some()) { self.all } else { near };
+        // Where the cheapest places leave only fragments, start again and fill the file from the bottom.
         if !search(&mut claims, near, near, &cheapest, &mut { BUDGET })
             && !search(&mut claims, self.all, self.all, &|_, _| 0, &mut { BUDGET })
         {
             return None;
         }
-        self.clear_the_way(&claims, inst.effect == Effect::ClobberAll);
+        self.clear_the_way(&claims, inst.effect);
         for claim in &claims {
-            claim.operands.iter().for_each(|&index| self.allocation.locations[index] = in_register(claim.register));
-            if claim.result != NONE {
+            claim.operands.iter().for_each(|&index| self.allocation.locations[index] = claim.register.into());
+            if claim.result != Reg::UNDEFINED {
                 self.define(claim.result, claim.register);
                 self.refresh(claim.register);
             }
@@ -88,7 +89,18 @@ impl<O, const W: usize> Walk<'_, O, W> {
             let (fixed, operands) = (fixed(program.operands[tuple.start].constraint), SmallVec::from_slice(&[index]));
             let (span, distance) =
                 (tuple_class(program, tuple.clone()), tuple_class(program, tuple.start..index).width);
-            Claim { class, fixed, input, result, is_read, operands, tuple: tuple.start, span, distance, register: 0 }
+            Claim {
+                class,
+                fixed,
+                input,
+                result,
+                is_read,
+                operands,
+                tuple: tuple.start,
+                span,
+                distance,
+                register: Register(0),
+            }
         };
         let is_in_tuple = |index: usize| tuple_around(program, index).len() > 1;
         let mut claims = Claims::new();
@@ -99,18 +111,18 @@ impl<O, const W: usize> Walk<'_, O, W> {
                 {
                     let tuple = inst.input_range().start + number as usize;
                     let span = tuple_class(program, tuple_around(program, tuple));
-                    Claim { tuple, span, ..claim(index, NONE, result.reg.0, false) }
+                    Claim { tuple, span, ..claim(index, Reg::UNDEFINED, result.reg, false) }
                 }
                 Constraint::Tied(number) => {
                     let input = inst.input_range().start + number as usize;
-                    let mut tied = claim(input, program.operands[input].reg.0, result.reg.0, true);
+                    let mut tied = claim(input, program.operands[input].reg, result.reg, true);
                     let (both, class) = (&mut tied.class, program.class(result.reg));
                     (both.width, both.align) = (both.width.max(class.width), both.align.max(class.align));
                     tied.span = tied.class;
                     tied.operands.push(index);
                     tied
                 }
-                constraint => claim(index, NONE, result.reg.0, constraint == Constraint::EarlyClobber),
+                constraint => claim(index, Reg::UNDEFINED, result.reg, constraint == Constraint::EarlyClobber),
             });
         }
         for (index, input) in inst.input_range().zip(program.inputs(inst)) {
@@ -121,13 +133,13 @@ impl<O, const W: usize> Walk<'_, O, W> {
             let tuple = tuple_around(program, index);
             let is_tied = claims.iter().any(|claim| claim.tuple == tuple.start);
             let is_twin = |other: &&mut Claim| {
-                other.input == input.reg.0
+                other.input == input.reg
                     && other.operands[0] - other.tuple == index - tuple.start
                     && program.operands[tuple_around(program, other.tuple)] == program.operands[tuple.clone()]
             };
-            match claims.iter_mut().filter(|other| !is_tied && other.result == NONE).find(is_twin) {
+            match claims.iter_mut().filter(|other| !is_tied && other.result == Reg::UNDEFINED).find(is_twin) {
                 Some(twin) => twin.operands.push(index),
-                None => claims.push(claim(index, input.reg.0, NONE, true)),
+                None => claims.push(claim(index, input.reg, Reg::UNDEFINED, true)),
             }
         }
         for is_fixed in [true, false] {
@@ -139,11 +151,10 @@ impl<O, const W: usize> Walk<'_, O, W> {
                 {
                     continue;
                 }
-                match claims.iter_mut().find(|claim| claim.input == input.reg.0 && (!is_fixed || claim.fixed == place))
-                {
+                match claims.iter_mut().find(|claim| claim.input == input.reg && (!is_fixed || claim.fixed == place)) {
                     Some(same) => same.operands.push(index),
-                    None if self.values[input.reg.index()].register.is_none() && self.read_in_place(inst, index) => {}
-                    None => claims.push(claim(index, input.reg.0, NONE, true)),
+                    None if self.values[input.reg].register.is_none() && self.read_in_place(inst, index) => {}
+                    None => claims.push(claim(index, input.reg, Reg::UNDEFINED, true)),
                 }
             }
         }
@@ -151,19 +162,19 @@ impl<O, const W: usize> Walk<'_, O, W> {
     }
 
     /// The cost of meeting `claim` at `first`. `covers` gives the first register of the value in each register.
-    fn cost(&self, claim: &Claim, first: u8, covers: &[Option<u8>]) -> u32 {
-        let source = self.values.get(claim.input as usize).and_then(|input| input.register);
+    fn cost(&self, claim: &Claim, first: Register, covers: &PerRegister<Option<Register>>) -> u32 {
+        let source = self.values.get(claim.input).and_then(|input| input.register);
         let mut cost = if source.is_some_and(|source| source != first) { MOVE_COST } else { 0 };
-        let hints = self.hints(if claim.result == NONE { claim.input } else { claim.result });
+        let hints = self.hints(if claim.result == Reg::UNDEFINED { claim.input } else { claim.result });
         if source != Some(first) && !hints.contains(&Some(first)) {
-            cost += u32::from(hints != [None; 3]) + u32::from(self.around.wanted.meets_run(first, claim.class.width));
+            cost += u32::from(hints != [None; 3]) + u32::from(self.around.wanted.meets_range(first, claim.class.width));
         }
-        for &other in covers[first as usize..][..claim.class.width as usize].iter().flatten() {
+        for other in first.range(claim.class.width).filter_map(|register| covers[register]) {
             let is_own = source == Some(other);
-            cost += match self.next_uses[other as usize] {
-                DEAD if is_own || !claim.is_read => 0,
-                DEAD => 2 * MOVE_COST,
-                _ if is_own && claim.result == NONE => 0,
+            cost += match self.next_uses[other] {
+                NextUse::NEVER if is_own || !claim.is_read => 0,
+                NextUse::NEVER => 2 * MOVE_COST,
+                _ if is_own && claim.result == Reg::UNDEFINED => 0,
                 _ => 2 * MOVE_COST + (1024 / (self.idleness(other) + 1)) as u32,
             };
         }
@@ -171,66 +182,68 @@ impl<O, const W: usize> Walk<'_, O, W> {
     }
 
     /// Emits the moves that fill the claims, and leaves in registers the values that outlive the instruction.
-    fn clear_the_way(&mut self, claims: &[Claim], clobbers_all: bool) {
-        let (mut read, mut written) = (Set::EMPTY, if clobbers_all { self.all } else { Set::EMPTY });
+    fn clear_the_way(&mut self, claims: &[Claim], effect: Effect) {
+        let (mut read, mut written) = (Set::EMPTY, if effect == Effect::ClobberAll { self.all } else { Set::EMPTY });
         let mut claimed = Set::EMPTY;
         for claim in claims {
-            claimed.insert_run(claim.register, claim.class.width);
-            if claim.input != NONE {
-                read.insert_run(claim.register, claim.class.width);
+            claimed.insert_range(claim.register, claim.class.width);
+            if claim.input != Reg::UNDEFINED {
+                read.insert_range(claim.register, claim.class.width);
             }
-            if claim.result != NONE {
-                written.insert_run(claim.register, claim.class.width);
+            if claim.result != Reg::UNDEFINED {
+                written.insert_range(claim.register, claim.class.width);
             }
         }
-        let lasting = |value: u32| {
-            let lasts = |claim: &&Claim| claim.input == value && !written.meets_run(claim.register, claim.class.width);
+        let lasting = |value: Reg| {
+            let lasts =
+                |claim: &&Claim| claim.input == value && !written.meets_range(claim.register, claim.class.width);
             claims.iter().find(lasts).map(|claim| claim.register)
         };
         let mut busy = claimed | (self.all - self.free);
         let mut loads = SmallVec::<[&Claim; 4]>::new();
-        for claim in claims.iter().filter(|claim| claim.input != NONE) {
-            match self.values[claim.input as usize].register {
-                Some(source) => {
-                    self.sequencer.add(self.class(claim.input), in_register(source), in_register(claim.register))
-                }
+        for claim in claims.iter().filter(|claim| claim.input != Reg::UNDEFINED) {
+            match self.values[claim.input].register {
+                Some(source) => self.sequencer.add(self.class(claim.input), source.into(), claim.register.into()),
                 None => loads.push(claim),
             }
         }
 
-        let in_the_way = |&first: &u8| (read | written).meets_run(first, self.class(self.owners[first as usize]).width);
+        let in_the_way = |&first: &Register| (read | written).meets_range(first, self.class(self.owners[first]).width);
         let mut displaced: SmallVec<[_; 8]> = (self.firsts.iter().filter(in_the_way))
-            .map(|first| (self.next_uses[first as usize], self.owners[first as usize], first))
+            .map(|first| (self.next_uses[first], self.owners[first], first))
             .collect();
         displaced.sort_unstable();
         displaced.iter().for_each(|&(_, _, first)| self.release(first));
         for (next_use, value, source) in displaced {
-            let (class, is_dirty) = (self.class(value), self.values[value as usize].is_dirty);
-            if next_use == DEAD {
+            let (class, is_dirty) = (self.class(value), self.values[value].is_dirty);
+            if next_use == NextUse::NEVER {
                 continue;
             } else if let Some(register) = lasting(value) {
-                self.occupy(value, register, is_dirty, next_use);
+                self.occupy(Held { value, register, is_dirty }, next_use);
             } else if let Some(register) = self.choose_free(value, read | written) {
-                self.sequencer.add(class, in_register(source), in_register(register));
-                busy.insert_run(register, class.width);
-                self.occupy(value, register, is_dirty, next_use);
+                self.sequencer.add(class, source.into(), register.into());
+                busy.insert_range(register, class.width);
+                self.occupy(Held { value, register, is_dirty }, next_use);
             } else if is_dirty {
                 self.propose_store(value, source, self.block, self.before);
             }
         }
-        for claim in claims.iter().filter(|claim| claim.input != NONE) {
-            if let Some(register) = self.values[claim.input as usize].register {
+        for claim in claims.iter().filter(|claim| claim.input != Reg::UNDEFINED) {
+            if let Some(register) = self.values[claim.input].register {
                 self.refresh(register);
             }
         }
 
         let (block, moves) = (self.block, &mut self.moves);
-        self.sequencer.run(self.file, self.all, busy, self.before, &mut |step| moves.push((block, step)));
+        let mut plan = |Move { before, class, from, to }| {
+            moves.push(Planned { block, before, action: Action::Copy { class, from, to } });
+        };
+        self.sequencer.emit(self.file, self.all, busy, self.before, &mut plan).expect("the copy has no constant");
         for claim in loads {
-            let from = self.backing(claim.input);
-            self.emit(self.program.class(Reg(claim.input)), from, in_register(claim.register));
-            if self.values[claim.input as usize].register.is_none() && lasting(claim.input) == Some(claim.register) {
-                self.occupy(claim.input, claim.register, false, self.position);
+            self.load(claim.input, claim.register);
+            if self.values[claim.input].register.is_none() && lasting(claim.input) == Some(claim.register) {
+                let held = Held { value: claim.input, register: claim.register, is_dirty: false };
+                self.occupy(held, NextUse::at(self.position));
                 self.refresh(claim.register);
             }
         }
@@ -243,12 +256,12 @@ fn search<const W: usize>(
     claims: &mut [Claim],
     readable: Set<W>,
     writable: Set<W>,
-    cost: &dyn Fn(&Claim, u8) -> u32,
+    cost: &dyn Fn(&Claim, Register) -> u32,
     budget: &mut u32,
 ) -> bool {
     let Some(&Claim { tuple, span, fixed, .. }) = claims.first() else { return true };
     let (together, rest) = claims.split_at_mut(claims.iter().take_while(|claim| claim.tuple == tuple).count());
-    let open = |claim: &Claim| match (claim.is_read, claim.result != NONE) {
+    let open = |claim: &Claim| match (claim.is_read, claim.result != Reg::UNDEFINED) {
         (true, true) => readable & writable,
         (true, false) => readable,
         (false, _) => writable,
@@ -256,25 +269,25 @@ fn search<const W: usize>(
     let mut untried = open(&together[0]);
     while *budget > 0 {
         *budget -= 1;
-        let fits = |claim: &Claim, first: u8| {
-            first.checked_add(claim.distance).is_some_and(|place| open(claim).fits(place, claim.class))
+        let fits = |claim: &Claim, first: Register| {
+            first.above(claim.distance).is_some_and(|place| open(claim).fits(place, claim.class))
         };
-        let allowed = |&first: &u8| {
+        let allowed = |&first: &Register| {
             fixed.is_none_or(|fixed| fixed == first)
-                && first.is_multiple_of(span.align)
+                && first.is_aligned(span.align)
                 && together.iter().all(|claim| fits(claim, first))
         };
-        let total = |&first: &u8| together.iter().map(|claim| cost(claim, first + claim.distance)).sum::<u32>();
+        let total = |&first: &Register| together.iter().map(|claim| cost(claim, first + claim.distance)).sum::<u32>();
         let Some(first) = untried.iter().filter(allowed).min_by_key(total) else { break };
         untried.remove(first);
         let (mut readable, mut writable) = (readable, writable);
         for claim in together.iter_mut() {
             claim.register = first + claim.distance;
             if claim.is_read {
-                readable.remove_run(claim.register, claim.class.width);
+                readable.remove_range(claim.register, claim.class.width);
             }
-            if claim.result != NONE {
-                writable.remove_run(claim.register, claim.class.width);
+            if claim.result != Reg::UNDEFINED {
+                writable.remove_range(claim.register, claim.class.width);
             }
         }
         if search(rest, readable, writable, cost, budget) {
