@@ -12,6 +12,7 @@ mod simplify;
 
 pub use analysis::aliases::{Aliases, Memory, allow_overlap, relies_on_buffers_apart};
 pub use analysis::facts::{Facts, Float, Int};
+pub use analysis::groups::{AccessGroup, ClosedBy, GroupLimits};
 pub use analysis::lanes::{Lanes, Shape};
 pub use analysis::owner::Analysed;
 pub use analysis::trips::trip_count;

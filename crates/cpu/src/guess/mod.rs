@@ -11,8 +11,8 @@
 mod likely;
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Builder, Builtin, Class, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, ValueMap, Values};
-use wavesmith_opt::{Analysed, Shape};
+use wavesmith_ir::{Builder, Builtin, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, ValueMap, Values};
+use wavesmith_opt::{Analysed, GroupLimits, Shape};
 
 use self::likely::likely_shapes;
 
@@ -22,9 +22,8 @@ const LEAST_ROW: u32 = 4;
 const MAX_STRIDE: u32 = 512;
 /// A region of up to this many bytes is permuted in registers anyway.
 const TABLE_BYTES: u32 = 128;
-/// The most accesses under one test, and the most such groups that are gathered at once.
-const MAX_MEMBERS: usize = 32;
-const MAX_OPEN: usize = 8;
+/// Each group gets one test.
+const LIMITS: GroupLimits = GroupLimits { members: 32, ..GroupLimits::open(8) };
 
 /// Loads, or stores, that differ only in displacement, and that can all be made at one place.
 struct Group {
@@ -55,8 +54,12 @@ pub fn guess_strides(function: &mut Analysed, builder: &mut Builder, register_la
         return false;
     }
     let likely = likely_shapes(function, lanes);
-    let mut groups =
-        find_groups(function, |inst| is_scattered(inst).then(|| likely[inst.offset()].plausible()).flatten());
+    let plausible = |at: Value| likely[function.body[at].offset()].plausible();
+    let found =
+        function.group_accesses(LIMITS, |at| is_scattered(&function.body[at]) && plausible(at).is_some(), |_, _| true);
+    let with_shapes =
+        found.into_iter().filter_map(|group| Some(Group { likely: plausible(group.first())?, members: group.members }));
+    let mut groups = Vec::from_iter(with_shapes);
     groups.retain(|group| is_worthwhile(function, group, register_lanes));
     if groups.is_empty() {
         return false;
@@ -73,39 +76,6 @@ pub fn guess_strides(function: &mut Analysed, builder: &mut Builder, register_la
         None => rewriter.copy(at),
     });
     true
-}
-
-fn find_groups(function: &Analysed, likely: impl Fn(&Inst) -> Option<Shape>) -> Vec<Group> {
-    let body = &function.body;
-    let aliases = function.aliases();
-    let (mut groups, mut open) = (Vec::<Group>::new(), SmallVec::<[usize; MAX_OPEN]>::new());
-    for (at, inst) in body.iter() {
-        if !inst.op.is_access() || inst.flags.has(Flags::VOLATILE) {
-            if inst.has_effect() || inst.op.class() == Class::Control {
-                open.clear();
-            }
-            continue;
-        }
-        let is_alike = |first: &Inst| first.op == inst.op && first.base_and_offset() == inst.base_and_offset();
-        open.retain(|&mut index| {
-            let first = &body[groups[index].members[0]];
-            let overlaps = aliases.may_overlap(body, first, inst);
-            let conflicts = overlaps && (first.op, inst.op) != (Op::Load, Op::Load) && !is_alike(first);
-            !conflicts && groups[index].members.len() < MAX_MEMBERS
-        });
-        let Some(likely) = likely(inst) else { continue };
-        match open.iter().find(|&&index| is_alike(&body[groups[index].members[0]])) {
-            Some(&index) => groups[index].members.push(at),
-            None => {
-                if open.len() == MAX_OPEN {
-                    open.remove(0);
-                }
-                open.push(groups.len());
-                groups.push(Group { members: smallvec::smallvec![at], likely });
-            }
-        }
-    }
-    groups
 }
 
 fn is_worthwhile(function: &Function, group: &Group, register_lanes: u32) -> bool {

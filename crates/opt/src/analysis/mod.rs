@@ -2,6 +2,7 @@
 
 pub(crate) mod aliases;
 pub(crate) mod facts;
+pub(crate) mod groups;
 pub(crate) mod lanes;
 pub(crate) mod nest;
 pub(crate) mod owner;

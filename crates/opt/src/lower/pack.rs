@@ -3,24 +3,20 @@
 //! Each scalar is checked against its region's bounds by itself, so a word may stand for its pieces only where it can't
 //! straddle an end: in workgroup memory if it is aligned, and anywhere if bounds are unchecked.
 
-use smallvec::SmallVec;
-use wavesmith_ir::{Body, Builder, Class, Flags, Inst, Op, Rewriter, Space, Value, Width};
+use wavesmith_ir::{Builder, Flags, Op, Rewriter, Space, Value, Width};
 
-use crate::{Analysed, Bounds};
-
-/// The stores of one word, from its lowest address up.
-type Pieces = SmallVec<[Value; 4]>;
+use crate::{AccessGroup, Analysed, Bounds, ClosedBy, GroupLimits};
 
 /// Runs after legalisation, which gives stores their widths.
 pub fn pack_stores(function: &mut Analysed, builder: &mut Builder, bounds: Bounds) -> bool {
-    let mut words = whole_words(&function.body);
+    let mut words = whole_words(function);
     if bounds == Bounds::Checked && !words.is_empty() {
         let facts = function.facts();
-        words.retain(|pieces| {
-            let first = &function.body[pieces[0]];
+        words.retain(|word| {
+            let first = &function.body[word.first()];
             let region = function.body.region_of(first).map(|region| &function.regions[region]);
             region.is_none_or(|region| {
-                let is_aligned = facts.offset(pieces[0]).trailing_zeros() >= 2;
+                let is_aligned = facts.offset(word.first()).trailing_zeros() >= 2;
                 region.space == Space::Workgroup && region.size.is_multiple_of(4) && is_aligned
             })
         });
@@ -30,11 +26,10 @@ pub fn pack_stores(function: &mut Analysed, builder: &mut Builder, bounds: Bound
     }
     let mut words = words.iter().peekable();
     Rewriter::run(&mut function.edit().body, builder, |rewriter, at| {
-        let last = |pieces: &Pieces| pieces.iter().copied().max();
         // A word in unreachable code is never visited.
-        while words.next_if(|pieces| last(pieces) < Some(at)).is_some() {}
-        match words.peek().filter(|pieces| pieces.contains(&at)) {
-            Some(pieces) if last(pieces) == Some(at) => store_word(rewriter, pieces),
+        while words.next_if(|word| word.last() < at).is_some() {}
+        match words.peek().filter(|word| word.members.contains(&at)) {
+            Some(word) if word.last() == at => store_word(rewriter, &word.members),
             Some(_) => {}
             None => rewriter.copy(at),
         }
@@ -42,34 +37,26 @@ pub fn pack_stores(function: &mut Analysed, builder: &mut Builder, bounds: Bound
     true
 }
 
-fn is_piece(inst: &Inst) -> bool {
-    inst.op == Op::Store && inst.width() != Width::Full && !inst.flags.has(Flags::VOLATILE)
-}
-
-/// In order, the words whose pieces are stored one after another, with only pure instructions between.
-fn whole_words(body: &Body) -> Vec<Pieces> {
-    let (mut words, mut pieces) = (Vec::new(), Pieces::new());
-    for (at, inst) in body.iter().filter(|(_, inst)| !matches!(inst.op.class(), Class::Pure | Class::Floating)) {
-        let follows = |&earlier: &Value| {
-            let (earlier, bytes) = (&body[earlier], body.accessed_bytes(inst));
-            earlier.base_and_offset() == inst.base_and_offset()
-                && body.accessed_bytes(earlier) == bytes
-                && earlier.imm().wrapping_add(bytes) == inst.imm()
-        };
-        if !is_piece(inst) || !pieces.last().is_some_and(follows) {
-            pieces.clear();
-        }
-        if is_piece(inst) {
-            pieces.push(at);
-            if pieces.len() as u32 * body.accessed_bytes(inst) == 4 {
-                words.push(std::mem::take(&mut pieces));
-            }
-        }
-    }
+/// In order, the words whose pieces are stored from the lowest address up, with only pure instructions between.
+fn whole_words(function: &Analysed) -> Vec<AccessGroup> {
+    let body = &function.body;
+    let is_piece = |at: Value| {
+        let inst = &body[at];
+        inst.op == Op::Store && inst.width() != Width::Full && !inst.flags.has(Flags::VOLATILE)
+    };
+    let bytes = |piece: Value| body.accessed_bytes(&body[piece]);
+    let is_whole = |word: &AccessGroup| word.members.len() as u32 * bytes(word.first()) == 4;
+    let follows = |word: &AccessGroup, piece: Value| {
+        let end = body[word.last()].displacement().wrapping_add(bytes(piece));
+        !is_whole(word) && bytes(word.last()) == bytes(piece) && end == body[piece].displacement()
+    };
+    let limits = GroupLimits { closed_by: ClosedBy::AllButPure, ..GroupLimits::open(1) };
+    let mut words = function.group_accesses(limits, is_piece, follows);
+    words.retain(is_whole);
     words
 }
 
-fn store_word(rewriter: &mut Rewriter, pieces: &Pieces) {
+fn store_word(rewriter: &mut Rewriter, pieces: &[Value]) {
     let bits = 32 / pieces.len() as u64;
     let mut word = rewriter.new.i32(0);
     for (&piece, shift) in pieces.iter().zip((0..).step_by(bits as usize)) {

@@ -1,8 +1,8 @@
 //! Finds the loads, and the stores, that one wide instruction can do.
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Class, Flags, Op as Ir, Ty, Value, ValueMap};
-use wavesmith_opt::Memory;
+use wavesmith_ir::{Flags, Op as Ir, Ty, Value, ValueMap};
+use wavesmith_opt::{AccessGroup, GroupLimits};
 
 use super::Selector;
 use super::address::Family;
@@ -32,22 +32,12 @@ pub struct Bundles {
     numbers: ValueMap<u32>,
 }
 
-/// What the members of a bundle have in common.
+/// An access that may get neighbours.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Key {
-    writes: bool,
-    is_scalar: bool,
-    base_and_offset: [Value; 2],
-}
-
-/// An access that waits for neighbours.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Pending {
-    key: Key,
+struct Candidate {
     displacement: i32,
     at: Value,
     bytes: u32,
-    memory: Memory,
 }
 
 impl Selector<'_> {
@@ -84,68 +74,54 @@ impl Selector<'_> {
     }
 
     pub(super) fn find_bundles(&self) -> Bundles {
-        let body = self.body;
-        let mut bundles = Bundles { bundles: Vec::new(), numbers: ValueMap::new(body, 0) };
-        let (mut pending, mut ready) = (Vec::<Pending>::new(), Vec::new());
-        for (at, inst) in body.iter() {
-            let is_full = pending.len() == MAX_PENDING;
-            if is_full || inst.op.class() == Class::Control || matches!(inst.op, Ir::Barrier | Ir::Fence) {
-                self.form_bundles(&mut pending, &mut bundles);
-            }
-            if !inst.op.is_access() {
-                continue;
-            }
-            let new = Pending {
-                key: Key {
-                    writes: inst.op != Ir::Load,
-                    is_scalar: self.is_scalar_load(at),
-                    base_and_offset: inst.base_and_offset(),
-                },
-                displacement: inst.displacement() as i32,
-                at,
-                bytes: body.accessed_bytes(inst),
-                memory: self.function.memory(inst),
-            };
-            let may_join = self.may_join(at);
-            let clashes = |old: &Pending| {
-                let gap = new.displacement.wrapping_sub(old.displacement);
-                let is_apart =
-                    old.key == new.key && may_join && !(1 - new.bytes as i32..old.bytes as i32).contains(&gap);
-                old.memory == new.memory && (old.key.writes || new.key.writes) && !is_apart
-            };
-            if !self.is_constant_memory(at) && pending.iter().any(clashes) {
-                ready.extend(pending.extract_if(.., |old| old.memory == new.memory));
-                self.form_bundles(&mut ready, &mut bundles);
-            }
-            if may_join {
-                pending.push(new);
-            }
+        let mut bundles = Bundles { bundles: Vec::new(), numbers: ValueMap::new(self.body, 0) };
+        let limits = GroupLimits { open_members: MAX_PENDING, ..GroupLimits::open(MAX_PENDING) };
+        for group in self.function.group_accesses(limits, |at| self.may_join(at), |group, at| self.fits(group, at)) {
+            self.form_bundles(&group, &mut bundles);
         }
-        self.form_bundles(&mut pending, &mut bundles);
         bundles
     }
 
-    fn form_bundles(&self, pending: &mut Vec<Pending>, bundles: &mut Bundles) {
-        pending.sort_unstable();
-        for mut rest in pending.chunk_by(|a, b| a.key == b.key) {
-            while let [first, _, ..] = rest {
-                let (count, bytes, second) = self.longest_bundle(rest);
-                if count > 1 {
-                    let members: SmallVec<_> = rest[..count].iter().map(|member| member.at).collect();
-                    let place = if first.key.writes { members.iter().max() } else { members.iter().min() };
-                    let place = *place.expect("it has members");
-                    members.iter().for_each(|&member| bundles.numbers[member] = bundles.bundles.len() as u32 + 1);
-                    bundles.bundles.push(Bundle { members, bytes, second, place });
-                }
-                rest = &rest[count..];
-            }
+    fn candidate(&self, at: Value) -> Candidate {
+        let inst = &self.body[at];
+        Candidate { displacement: inst.displacement() as i32, at, bytes: self.body.accessed_bytes(inst) }
+    }
+
+    /// A bundle's stores lose their order, so no two of a group may overlap.
+    fn fits(&self, group: &AccessGroup, at: Value) -> bool {
+        let new = self.candidate(at);
+        let is_apart = |&member: &Value| {
+            let old = self.candidate(member);
+            !(1 - new.bytes as i32..old.bytes as i32).contains(&new.displacement.wrapping_sub(old.displacement))
+        };
+        match self.body[at].op {
+            Ir::Load => self.is_scalar_load(group.first()) == self.is_scalar_load(at),
+            _ => group.members.iter().all(is_apart),
         }
-        pending.clear();
+    }
+
+    fn form_bundles(&self, group: &AccessGroup, bundles: &mut Bundles) {
+        let mut sorted: SmallVec<[Candidate; 8]> = group.members.iter().map(|&at| self.candidate(at)).collect();
+        sorted.sort_unstable();
+        let writes = self.body[group.first()].op == Ir::Store;
+        let mut rest = &sorted[..];
+        while rest.len() > 1 {
+            let (count, bytes, second) = self.longest_bundle(rest);
+            if count > 1 {
+                let members: SmallVec<_> = rest[..count].iter().map(|member| member.at).collect();
+                let place = if writes { members.iter().max() } else { members.iter().min() };
+                let place = *place.expect("it has members");
+                members.iter().for_each(|&member| bundles.numbers[member] = bundles.bundles.len() as u32 + 1);
+                bundles.bundles.push(Bundle { members, bytes, second, place });
+            }
+            rest = &rest[count..];
+        }
     }
 
     /// How many of some accesses go with the first, their size, and the distance if they are separate words.
-    fn longest_bundle(&self, sorted: &[Pending]) -> (usize, u32, Option<u32>) {
-        let (first, Key { writes, is_scalar, .. }) = (sorted[0], sorted[0].key);
+    fn longest_bundle(&self, sorted: &[Candidate]) -> (usize, u32, Option<u32>) {
+        let first = sorted[0];
+        let (writes, is_scalar) = (self.body[first.at].op == Ir::Store, self.is_scalar_load(first.at));
         let (family, alignment) = (self.family(first.at), self.alignment(first.at));
         let room = if self.is_inside(first.at) { u64::MAX } else { (1 << 32) - self.facts.offset_max(first.at) };
         let suits = |bytes: u32| match family {

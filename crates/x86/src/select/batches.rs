@@ -4,7 +4,8 @@
 //! read. One comparison gives a pointer to all that the batch covers, which every lane may then read, active or not.
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{Class, Flags, Inst, Op as Ir, Space, Value, ValueMap};
+use wavesmith_ir::{Inst, Op as Ir, Space, Value, ValueMap};
+use wavesmith_opt::{AccessGroup, GroupLimits};
 use wavesmith_wave::{Constraint, Reg};
 
 use super::Selector;
@@ -52,8 +53,6 @@ pub(super) struct Batches {
     pub gathered: FxHashMap<(u32, usize, u32, bool), (Reg, Reg)>,
     /// Words that were picked 16 bits at a time, by batch, first lane and displacement.
     pub picked: FxHashMap<(u32, u32, u32), Reg>,
-    /// By memory.
-    pub is_written: Vec<bool>,
 }
 
 impl Batches {
@@ -75,10 +74,6 @@ impl<'a> Selector<'a> {
     /// The index of the region that an access is in. It must not be through a device address.
     pub(super) fn region(&self, access: &Inst) -> usize {
         self.body.region_of(access).expect("the access is in a region")
-    }
-
-    pub(super) fn may_overlap(&self, a: &Inst, b: &Inst) -> bool {
-        self.function.aliases().may_overlap(self.body, a, b)
     }
 
     /// Whether every active lane is known to stay inside a workgroup region.
@@ -147,49 +142,27 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn find_batches(&self) -> Batches {
-        let is_written = vec![false; self.function.aliases().memory_count()];
-        let mut found = Batches { is_written, ..Batches::default() };
-        let mut open: Vec<u32> = Vec::new();
-        for (at, inst) in self.body.iter() {
-            match (inst.op, inst.op.class()) {
-                (Ir::Load, _) if self.space(inst).is_some() => self.add_to_batch(&mut found, &mut open, at),
-                (op, Class::Effect) if op.is_access() => {
-                    open.retain(|&batch| !self.may_overlap(inst, &self.body[found.batches[batch as usize].first]));
-                    found.is_written[self.function.aliases().memory(self.body, inst).index()] = true;
-                }
-                (_, Class::Effect | Class::Control) => open.clear(),
-                _ => {}
-            }
+        let body = self.body;
+        let is_region_load = |at: Value| body[at].op == Ir::Load && self.space(&body[at]).is_some();
+        let groups = self
+            .function
+            .group_accesses(GroupLimits::open(MAX_OPEN), is_region_load, |group, at| self.fits_batch(group, at));
+        let mut found = Batches::default();
+        for (number, group) in (0..).zip(groups) {
+            let (first, lowest, highest) = (group.first(), group.lowest, group.highest);
+            found.batches.push(Batch { first, lowest, highest, is_proved: self.is_proved_inside(first) });
+            found.of_load.extend(group.members.iter().map(|&load| (load, number)));
         }
         found
     }
 
-    fn add_to_batch(&self, found: &mut Batches, open: &mut Vec<u32>, at: Value) {
-        let inst = &self.body[at];
-        let (displacement, element) = (inst.imm() as i32, self.body.accessed_bytes(inst));
-        let (is_proved, is_volatile) = (self.is_proved_inside(at), inst.flags.has(Flags::VOLATILE));
-        let fits = |batch: &Batch| {
-            let first = &self.body[batch.first];
-            first.base_and_offset() == inst.base_and_offset()
-                && (self.body.accessed_bytes(first), batch.is_proved) == (element, is_proved)
-                && first.imm() % element == inst.imm() % element
-                && i64::from(batch.highest.max(displacement)) - i64::from(batch.lowest.min(displacement)) <= MAX_SPREAD
-        };
-        if is_volatile {
-            open.clear();
-        }
-        let number =
-            open.iter().rev().copied().find(|&batch| fits(&found.batches[batch as usize])).unwrap_or_else(|| {
-                if open.len() == MAX_OPEN {
-                    open.remove(0);
-                }
-                open.extend((!is_volatile).then_some(found.batches.len() as u32));
-                found.batches.push(Batch { first: at, lowest: displacement, highest: displacement, is_proved });
-                found.batches.len() as u32 - 1
-            });
-        let batch = &mut found.batches[number as usize];
-        (batch.lowest, batch.highest) = (batch.lowest.min(displacement), batch.highest.max(displacement));
-        found.of_load.insert(at, number);
+    fn fits_batch(&self, group: &AccessGroup, load: Value) -> bool {
+        let (first, inst) = (&self.body[group.first()], &self.body[load]);
+        let (displacement, element) = (inst.displacement() as i32, self.body.accessed_bytes(inst));
+        self.body.accessed_bytes(first) == element
+            && first.displacement() % element == inst.displacement() % element
+            && i64::from(group.highest.max(displacement)) - i64::from(group.lowest.min(displacement)) <= MAX_SPREAD
+            && self.is_proved_inside(group.first()) == self.is_proved_inside(load)
     }
 
     /// The frame offset of the least offset at which `bytes` are not inside an access's region.

@@ -139,7 +139,7 @@ impl Selector<'_> {
         // includes a `restrict` buffer that overlaps another after all, if a dropped check could rest on the value.
         let is_racy = |selector: &Self| match selector.space(&inst) {
             Some(Space::Buffer { .. }) => {
-                selector.batches.is_written[selector.function.memory(&inst).index()] || selector.may_prove(at)
+                selector.function.writes().is_written(selector.function.memory(&inst)) || selector.may_prove(at)
             }
             space => space.is_none(),
         };

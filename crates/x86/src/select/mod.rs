@@ -26,7 +26,7 @@ mod subgroup;
 
 use std::cell::OnceCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_backend::Job;
 use wavesmith_ir::{Body, Builtin, Class, Function, Op as Ir, Scope, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Facts, Lanes};
@@ -91,7 +91,8 @@ struct Selector<'a> {
     constant_regs: FxHashMap<Constant, Reg>,
     /// Other registers that say what a register holds.
     twins: FxHashMap<(Reg, build::Twin), Reg>,
-    /// Stores that wait for their neighbours.
+    /// The stores that wait for a neighbour, and those of them that selection has passed.
+    waiting_stores: FxHashSet<Value>,
     pending_stores: Vec<Value>,
     unsupported: Option<Value>,
     notes: Option<&'a mut Notes>,
@@ -123,11 +124,13 @@ pub fn select(function: &Analysed, level: Level, job: &Job, notes: Option<&mut N
         granules: granules::Granules::default(),
         constant_regs: FxHashMap::default(),
         twins: FxHashMap::default(),
+        waiting_stores: FxHashSet::default(),
         pending_stores: Vec::new(),
         unsupported: None,
         notes,
     };
     selector.batches = selector.find_batches();
+    selector.waiting_stores = selector.find_waiting_stores();
     selector.out.frame.overhang = selector.overhang();
     let shows_inactive_lanes = body.insts.iter().any(|inst| inst.op == Ir::Shuffle);
     if shows_inactive_lanes {

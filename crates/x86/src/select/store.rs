@@ -1,8 +1,10 @@
 //! Stores: scalar, contiguous, by permutes and whole vectors, or scattered.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use wavesmith_backend::Access;
-use wavesmith_ir::{Class, Op as Ir, Ty, Value};
+use wavesmith_ir::{Op as Ir, Ty, Value};
+use wavesmith_opt::{AccessGroup, ClosedBy, GroupLimits};
 use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
@@ -37,7 +39,7 @@ impl Selector<'_> {
         match self.store_rows(at).filter(|_| self.space(&inst).is_some()) {
             Some(rows) if element == 4 => {
                 self.pending_stores.push(at);
-                if !self.has_neighbour_ahead(at, &rows) {
+                if !self.waiting_stores.contains(&at) {
                     let mut stores = std::mem::take(&mut self.pending_stores);
                     stores.sort_by_key(|&store| self.body[store].imm() as i32);
                     self.store_fields(&stores, &rows, active);
@@ -89,26 +91,26 @@ impl Selector<'_> {
         mask.iter().rev().try_fold(0, known)?.checked_ilog2()
     }
 
-    /// Whether the next store writes another field of the same structs, and the pending ones can wait for it.
-    fn has_neighbour_ahead(&self, at: Value, rows: &Rows) -> bool {
-        let inst = &self.body[at];
-        let Some(struct_bytes @ 8..=MAX_STRUCT_BYTES) = rows.stride else { return false };
-        let mut ahead = self.body.insts[at.index() + 1..].iter().take(LOOKAHEAD);
-        let next = ahead.find(|next| match next.op.class() {
-            Class::Effect | Class::Control => true,
-            _ => next.op == Ir::Load && self.may_overlap(inst, next),
-        });
-        next.is_some_and(|next| {
-            let is_beside = |&store: &Value| {
-                let apart = i64::from(self.body[store].imm() as i32) - i64::from(next.imm() as i32);
-                apart != 0 && apart % 4 == 0 && apart.abs() < struct_bytes.into()
-            };
-            next.op == Ir::Store
-                && next.base_and_offset() == inst.base_and_offset()
-                && self.body.accessed_bytes(next) == 4
-                && !(inst.flags | next.flags).has(wavesmith_ir::Flags::VOLATILE)
-                && self.pending_stores.iter().all(is_beside)
-        })
+    /// The stores that can wait for the next, which writes another field of the same structs.
+    pub(super) fn find_waiting_stores(&self) -> FxHashSet<Value> {
+        let body = self.body;
+        let is_field = |at: Value| {
+            body[at].op == Ir::Store && body.accessed_bytes(&body[at]) == 4 && self.space(&body[at]).is_some()
+        };
+        let limits = GroupLimits { closed_by: ClosedBy::AnyWrite, ..GroupLimits::open(1) };
+        let groups = self.function.group_accesses(limits, is_field, |group, at| self.is_another_field(group, at));
+        groups.iter().flat_map(|group| &group.members[..group.members.len() - 1]).copied().collect()
+    }
+
+    fn is_another_field(&self, fields: &AccessGroup, store: Value) -> bool {
+        let stride = self.store_rows(fields.last()).and_then(|rows| rows.stride);
+        let Some(struct_bytes @ 8..=MAX_STRUCT_BYTES) = stride else { return false };
+        let displacement = |store: Value| i64::from(self.body[store].displacement() as i32);
+        let is_beside = |&field: &Value| {
+            let apart = displacement(field) - displacement(store);
+            apart != 0 && apart % 4 == 0 && apart.abs() < struct_bytes.into()
+        };
+        store.index() - fields.last().index() <= LOOKAHEAD && fields.members.iter().all(is_beside)
     }
 
     /// `None` if the words are too far apart, collide, or leave too many gaps for AVX2's slow masked store.
