@@ -127,17 +127,12 @@ impl<'a> Lowering<'a> {
         let first = cells::in_row(builder, frame);
         let offset = multiply_add(builder, clamped, lanes, first);
         let cell = Cell { base: inst.base(), offset, displacement: 0, pitch: lanes * CELL_BYTES };
-        let value = match inst.op {
-            Op::Load => {
-                let whole = cell.load(builder, ty);
-                cells::extend(builder, whole, inst.width())
-            }
-            Op::Store => return cell.store(builder, inst.stored()),
-            _ => {
-                let inst = inst.with_offset(offset);
-                builder.push(if inst.op == Op::Atomic { inst.with_imm(0) } else { inst })
-            }
-        };
+        if inst.op == Op::Store {
+            return cell.store(builder, inst.stored());
+        }
+        debug_assert_eq!(inst.op, Op::Load, "private memory has no atomics");
+        let whole = cell.load(builder, ty);
+        let value = cells::extend(builder, whole, inst.width());
         self.rewriter.set(at, value);
     }
 }

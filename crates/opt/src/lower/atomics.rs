@@ -3,7 +3,7 @@
 //! The lanes' operands are combined first, and each lane's result is what it would have seen had the lanes gone in
 //! order. That is exact only for integers. The reductions are left for [`expand_scans`](crate::expand_scans).
 
-use wavesmith_ir::{Builder, Builtin, Inst, Op, Space, Ty, Value};
+use wavesmith_ir::{Builder, Builtin, Inst, Op, Ty, Value};
 
 use crate::bounds::zero_outside;
 use crate::{Analysed, Bounds};
@@ -14,10 +14,7 @@ pub fn combine_atomics(function: &mut Analysed, builder: &mut Builder, bounds: B
         return false;
     }
     let is_shared = |function: &Analysed, inst: &Inst| {
-        // Each lane has private memory of its own, so one offset there is not one address.
-        combines(inst)
-            && function.space_of(inst) != Some(&Space::Private)
-            && inst.base_and_offset().iter().all(|&part| function.lanes().is_uniform(part))
+        combines(inst) && inst.base_and_offset().iter().all(|&part| function.lanes().is_uniform(part))
     };
     if !function.body.insts.iter().any(|inst| is_shared(function, inst)) {
         return false;
@@ -66,7 +63,6 @@ mod tests {
             "workgroup 8
             subgroup 8
             region @data = buffer 0
-            region @own = private 16
             %lane = builtin lane
             %group = builtin group_x
             %old = atomic add {address}, %lane"
@@ -80,6 +76,6 @@ mod tests {
 
     #[test]
     fn only_a_shared_address_is_combined() {
-        assert_eq!(["@data[%group]", "@data[%lane]", "@own[0]"].map(is_combined), [true, false, false]);
+        assert_eq!(["@data[%group]", "@data[%lane]"].map(is_combined), [true, false]);
     }
 }
