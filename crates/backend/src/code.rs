@@ -70,6 +70,9 @@ pub struct Statistics {
     /// The stores of registers to spill slots that the code has.
     pub vector_spills: u32,
     pub scalar_spills: u32,
+    /// The reads of spill slots that the code has, whether into a register or as an operand.
+    pub vector_reloads: u32,
+    pub scalar_reloads: u32,
     /// For each thread of a CPU, or each lane of a GPU.
     pub scratch_bytes: u32,
     /// Only a GPU has this.
@@ -86,6 +89,8 @@ impl Statistics {
             ("scalar_registers", self.scalar_registers),
             ("vector_spills", self.vector_spills),
             ("scalar_spills", self.scalar_spills),
+            ("vector_reloads", self.vector_reloads),
+            ("scalar_reloads", self.scalar_reloads),
             ("scratch_bytes", self.scratch_bytes),
         ];
         always.into_iter().chain(self.waves_per_simd.map(|waves| ("waves_per_simd", waves)))

@@ -4,7 +4,7 @@ use wavesmith_backend::{Code, GpuCode, Job, KernargLayout, Runnable, Statistics,
 use wavesmith_opt::Analysed;
 use wavesmith_opt::pipeline::{Failure, Machine, Stage, Trace, optional, required, run_machine_stages};
 use wavesmith_wave::survey::Allocated;
-use wavesmith_wave::{Allocation, Class, File, Location, Move, check, dump};
+use wavesmith_wave::{Allocation, File, check, dump};
 
 use crate::budget::Budget;
 use crate::decisions::decisions;
@@ -127,8 +127,10 @@ impl Generator<'_> {
             code_bytes: output.stats.code_bytes,
             vector_registers: output.stats.vgprs,
             scalar_registers: output.stats.sgprs,
-            vector_spills: spill_stores(&allocation, VECTOR),
-            scalar_spills: spill_stores(&allocation, SCALAR),
+            vector_spills: allocation.stores(VECTOR.file),
+            scalar_spills: allocation.stores(SCALAR.file),
+            vector_reloads: allocation.reloads(&selected.program, VECTOR.file),
+            scalar_reloads: allocation.reloads(&selected.program, SCALAR.file),
             scratch_bytes: kernel.scratch_bytes,
             waves_per_simd: Some(output.stats.waves_per_simd),
         };
@@ -146,12 +148,6 @@ impl Machine for Generator<'_> {
             None => dump(program, &self.budget().files(self.budget().vector_registers()), None).to_string(),
         }
     }
-}
-
-/// The words of one register file that are stored to spill slots.
-fn spill_stores(allocation: &Allocation, class: Class) -> u32 {
-    let is_store = |step: &&Move| step.class.file == class.file && matches!(step.to, Location::Slot(_));
-    allocation.moves.iter().flatten().filter(is_store).map(|step| u32::from(step.class.width)).sum()
 }
 
 /// What the code object's metadata says of the kernarg segment.

@@ -59,6 +59,11 @@ impl Executable {
         })
     }
 
+    /// Where the code is in this process.
+    pub fn addresses(&self) -> Range<usize> {
+        self.memory.as_ptr().addr()..self.memory.as_ptr().addr() + self.memory.len()
+    }
+
     /// Bounds the wave instructions that a dispatch executes, where there is a bound.
     pub fn cost_bound(&self, groups: [u32; 3]) -> Option<u64> {
         let work =

@@ -1,6 +1,6 @@
 //! What register allocation is told about a target, and what it answers.
 
-use crate::{Class, FileId, Graph};
+use crate::{Class, FileId, Graph, Program};
 
 /// One set of interchangeable registers, numbered from 0. The target maps the numbers to its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,4 +63,28 @@ pub struct Allocation {
     pub moves: Vec<Vec<Move>>,
     /// For each file.
     pub usage: Vec<Usage>,
+}
+
+impl Allocation {
+    /// How many registers of `file` the code stores to slots.
+    pub fn stores(&self, file: FileId) -> u32 {
+        self.moved_registers(file, |step| matches!(step.to, Location::Slot(_)))
+    }
+
+    /// How many slots of `file` the code reads, in moves and as operands.
+    pub fn reloads<O>(&self, program: &Program<O>, file: FileId) -> u32 {
+        if self.usage.get(file.index()).is_none_or(|usage| usage.slots == 0) {
+            return 0;
+        }
+        let inputs = program.blocks.iter().flat_map(|block| &block.insts).flat_map(|inst| inst.input_range());
+        let in_slots = inputs.filter(|&input| matches!(self.locations[input], Location::Slot(_)));
+        let classes = in_slots.map(|input| program.class(program.operands[input].reg));
+        let as_operands: u32 = classes.filter(|class| class.file == file).map(|class| u32::from(class.width)).sum();
+        as_operands + self.moved_registers(file, |step| matches!(step.from, Location::Slot(_)))
+    }
+
+    fn moved_registers(&self, file: FileId, is_counted: impl Fn(&Move) -> bool) -> u32 {
+        let counted = self.moves.iter().flatten().filter(|step| step.class.file == file && is_counted(step));
+        counted.map(|step| u32::from(step.class.width)).sum()
+    }
 }

@@ -2,11 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
 use clap::{ArgGroup, Parser, ValueEnum, value_parser};
 use wavesmith::Target;
-
-use crate::cases::{self, Benchmark};
 
 /// Times Wavesmith on a set of kernels, and prints Markdown tables. A result must be right for its time to count.
 #[derive(Parser)]
@@ -27,9 +24,6 @@ pub struct Arguments {
     /// Compares with the kernels' ISPC twins, on one thread; needs ispc and cc
     #[arg(long, group = "peers")]
     pub ispc: bool,
-    /// Measures what each pass gains by turning it off; `a+b` turns two off together
-    #[arg(long, value_name = "PASS", value_delimiter = ',')]
-    pub without: Vec<String>,
     /// Compares two threads with one
     #[arg(long)]
     pub scaling: bool,
@@ -56,21 +50,4 @@ pub enum Engine {
     Wavesmith,
     Vulkan,
     Ispc,
-}
-
-impl Arguments {
-    pub fn benchmarks(&self) -> Result<Vec<&'static Benchmark>> {
-        let matches = |benchmark: &Benchmark, filter: &String| benchmark.file_name().contains(filter);
-        for filter in &self.filters {
-            let names = || Vec::from_iter(cases::all().map(Benchmark::file_name)).join(", ");
-            ensure!(cases::all().any(|each| matches(each, filter)), "`{filter}` matches none of {}", names());
-        }
-        let wanted = |each: &&Benchmark| self.filters.is_empty() || self.filters.iter().any(|f| matches(each, f));
-        Ok(cases::all().filter(wanted).collect())
-    }
-
-    /// Every pass that `--without` names.
-    pub fn disabled_passes(&self) -> Vec<String> {
-        self.without.iter().flat_map(|passes| passes.split('+')).map(String::from).collect()
-    }
 }

@@ -5,6 +5,7 @@ mod case;
 mod cases;
 mod chart;
 mod engines;
+pub mod gains;
 pub mod growth;
 mod race;
 mod report;
@@ -50,7 +51,7 @@ pub fn check_all(language: Language, targets: &[Target]) -> Result<Vec<String>> 
         let (spirv, case) = (tools::spirv(benchmark)?, benchmark.case(Size::Tiny));
         let expected = case.expected();
         for &target in targets {
-            let settings = engines::library::Settings { target, threads: 0, disabled: Vec::new() };
+            let settings = engines::library::Settings { target, threads: 0 };
             let repeats = Repeats { compiles: 0, dispatches: 0 };
             let outcome = engines::library::measure(&spirv, &settings, || benchmark.case(Size::Tiny), repeats);
             if let Err(fault) = outcome.and_then(|outcome| outcome.check(&expected)) {

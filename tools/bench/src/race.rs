@@ -5,11 +5,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use bytemuck::cast_slice;
-use wavesmith::{Compiler, Module, Target};
+use wavesmith::{Compiler, Module, Options, Target};
 
 use crate::arguments::Arguments;
-use crate::cases::{Benchmark, ONE_WORKGROUP, Size};
-use crate::engines::{Times, library, vulkan};
+use crate::cases::{self, Benchmark, ONE_WORKGROUP, Size};
+use crate::engines::{Times, vulkan};
 use crate::tools::{self, Twins};
 use crate::worker::Contender;
 
@@ -30,8 +30,8 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn wavesmith(&self, threads: usize, without: Option<&String>) -> Option<Times> {
-        self.best(|contender| *contender == Contender::Wavesmith { threads, without: without.cloned() })
+    pub fn wavesmith(&self, threads: usize) -> Option<Times> {
+        self.best(|contender| *contender == Contender::Wavesmith { threads })
     }
 
     pub fn vulkan(&self) -> Option<Times> {
@@ -50,7 +50,7 @@ impl Results {
 impl<'a> Race<'a> {
     pub fn run(arguments: &'a Arguments) -> Result<Race<'a>> {
         // Whatever is missing or mistyped is found before anything is timed.
-        let benchmarks = arguments.benchmarks()?;
+        let benchmarks = cases::matching(&arguments.filters)?;
         let target = resolve_target(arguments)?;
         let vulkan_device = arguments.vulkan.then(vulkan::describe).transpose()?;
         let folder = tempfile::tempdir().context("can't make a temporary folder")?;
@@ -74,13 +74,12 @@ impl<'a> Race<'a> {
     }
 
     fn contenders(&self, has_twin: bool) -> Vec<Contender> {
-        let &Arguments { threads, scaling, ref without, .. } = self.arguments;
+        let &Arguments { threads, scaling, .. } = self.arguments;
         let mut counts = Vec::from_iter([Some(threads), (scaling || has_twin).then_some(1), scaling.then_some(2)]);
         counts.sort_unstable();
         counts.dedup();
         let mut all = Vec::new();
-        all.extend(counts.into_iter().flatten().map(|threads| Contender::Wavesmith { threads, without: None }));
-        all.extend(without.iter().map(|passes| Contender::Wavesmith { threads, without: Some(passes.clone()) }));
+        all.extend(counts.into_iter().flatten().map(|threads| Contender::Wavesmith { threads }));
         let widths: &[_] = match &self.vulkan_device {
             // Which of its widths is faster depends on the kernel.
             Some(device) if device.starts_with("llvmpipe") => &[Some(256), Some(512)],
@@ -118,9 +117,8 @@ impl<'a> Race<'a> {
     }
 }
 
-/// Compiles a kernel, which also has the library check the names of the passes.
+/// Compiles a kernel, which fails if the processor lacks the target.
 fn resolve_target(arguments: &Arguments) -> Result<Target> {
-    let settings = library::Settings { target: arguments.target, threads: 0, disabled: arguments.disabled_passes() };
     let module = Module::from_spirv_words(tools::spirv(&ONE_WORKGROUP)?);
-    Ok(Compiler::new().compile(&module, &settings.options())?.target())
+    Ok(Compiler::new().compile(&module, &Options::new().target(arguments.target))?.target())
 }

@@ -18,8 +18,8 @@ const RUN: What = |times| times.dispatch;
 
 pub fn markdown(race: &Race) -> String {
     let (arguments, threads) = (race.arguments, race.arguments.threads);
-    let ours: Who = &|results| results.wavesmith(threads, None);
-    let (one_thread, two_threads): (Who, Who) = (&|all| all.wavesmith(1, None), &|all| all.wavesmith(2, None));
+    let ours: Who = &|results| results.wavesmith(threads);
+    let (one_thread, two_threads): (Who, Who) = (&|all| all.wavesmith(1), &|all| all.wavesmith(2));
     let time = |heading: &str, who: Who, what: What| {
         column(race, format!("{heading}, ms"), Unit::Milliseconds, |results| who(results).map(what))
     };
@@ -49,10 +49,6 @@ pub fn markdown(race: &Race) -> String {
             &[time("Run", one_thread, RUN), time("ISPC", theirs, RUN), speed],
         );
     }
-    if !arguments.without.is_empty() {
-        let gain = |passes: &String| ratio(race, passes, &|all| all.wavesmith(threads, Some(passes)), ours, RUN);
-        section("The gain from each pass", &Vec::from_iter(arguments.without.iter().map(gain)));
-    }
     if arguments.scaling {
         let gain = ratio(race, "Ratio", one_thread, two_threads, RUN);
         section("Two threads", &[time("One thread", one_thread, RUN), time("Two threads", two_threads, RUN), gain]);
@@ -74,12 +70,12 @@ pub fn ratios_to_peers(race: &Race) -> Vec<Column> {
     if let Some(device) = &race.vulkan_device {
         let driver = if device.starts_with("llvmpipe") { "lavapipe" } else { "Vulkan" };
         for (name, what) in [("First compile", FIRST_COMPILE), ("Run", RUN)] {
-            let ours: Who = &|results| results.wavesmith(race.arguments.threads, None);
+            let ours: Who = &|results| results.wavesmith(race.arguments.threads);
             columns.push(ratio(race, &format!("{name}, against {driver}"), &Results::vulkan, ours, what));
         }
     }
     if race.arguments.ispc {
-        columns.push(ratio(race, "Run, against ISPC", &Results::ispc, &|results| results.wavesmith(1, None), RUN));
+        columns.push(ratio(race, "Run, against ISPC", &Results::ispc, &|results| results.wavesmith(1), RUN));
     }
     columns
 }

@@ -1,6 +1,7 @@
 //! Columns of figures, and their Markdown.
 
 use std::iter::zip;
+use std::ops::Range;
 
 /// A figure for each kernel, or none where it was not measured.
 pub struct Column {
@@ -17,8 +18,7 @@ pub enum Unit {
 
 impl Column {
     pub fn geometric_mean(&self) -> Option<f64> {
-        let logarithms = Vec::from_iter(self.cells.iter().filter_map(|cell| cell.1).map(f64::ln));
-        (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+        geometric_mean(self.cells.iter().filter_map(|cell| cell.1))
     }
 
     fn show(&self, figure: Option<f64>) -> String {
@@ -28,6 +28,11 @@ impl Column {
             (Some(ratio), Unit::Ratio) => format!("{}x", three_digits(ratio)),
         }
     }
+}
+
+pub fn geometric_mean(figures: impl Iterator<Item = f64>) -> Option<f64> {
+    let logarithms = Vec::from_iter(figures.map(f64::ln));
+    (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }
 
 pub fn three_digits(figure: f64) -> String {
@@ -52,12 +57,23 @@ pub fn markdown(columns: &[Column]) -> String {
         _ => column.show(column.geometric_mean()),
     }));
 
-    let widths = Vec::from_iter((0..=columns.len()).map(|i| rows.iter().map(|row| row[i].len()).max().unwrap_or(0)));
-    let rule = widths.iter().enumerate().map(|(i, width)| "-".repeat(width - 1) + if i == 0 { "-" } else { ":" });
+    aligned(rows, 1..columns.len() + 1)
+}
+
+/// The first row holds the headings. The columns in `figures` are set to the right.
+pub fn aligned(mut rows: Vec<Vec<String>>, figures: Range<usize>) -> String {
+    let widths = Vec::from_iter((0..rows[0].len()).map(|i| rows.iter().map(|row| row[i].len()).max().unwrap_or(0)));
+    let rule = widths
+        .iter()
+        .enumerate()
+        .map(|(i, width)| "-".repeat(width - 1) + if figures.contains(&i) { ":" } else { "-" });
     rows.insert(1, rule.collect());
     let line = |row: &Vec<String>| {
-        let figures = zip(row, &widths).skip(1).map(|(cell, &width)| format!(" {cell:>width$} |"));
-        format!("| {:1$} |{2}\n", row[0], widths[0], String::from_iter(figures))
+        let cells = zip(row, &widths).enumerate().map(|(i, (cell, &width))| match figures.contains(&i) {
+            true => format!(" {cell:>width$} |"),
+            false => format!(" {cell:width$} |"),
+        });
+        format!("|{}\n", String::from_iter(cells))
     };
     rows.iter().map(line).collect()
 }

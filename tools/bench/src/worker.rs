@@ -19,7 +19,6 @@ use crate::tools::call;
 pub enum Contender {
     Wavesmith {
         threads: usize,
-        without: Option<String>,
     },
     /// `lavapipe_bits` is the width of that driver's vectors.
     Vulkan {
@@ -31,8 +30,7 @@ pub enum Contender {
 impl Contender {
     pub fn label(&self) -> String {
         match self {
-            Contender::Wavesmith { without: Some(passes), .. } => format!("Wavesmith without {passes}"),
-            Contender::Wavesmith { threads, .. } => format!("Wavesmith with --threads={threads}"),
+            Contender::Wavesmith { threads } => format!("Wavesmith with --threads={threads}"),
             Contender::Vulkan { lavapipe_bits: Some(bits) } => format!("lavapipe at {bits} bits"),
             Contender::Vulkan { .. } => "Vulkan".into(),
             Contender::Ispc => "ISPC".into(),
@@ -44,9 +42,9 @@ impl Contender {
         let mut command = Command::new(env::current_exe()?);
         command.arg(benchmark.name).arg("--code").arg(code).arg(format!("--repeat={}", arguments.repeat));
         match self {
-            Contender::Wavesmith { threads, without } => {
+            Contender::Wavesmith { threads } => {
                 command.arg("--worker=wavesmith").arg(format!("--target={}", arguments.target));
-                command.arg(format!("--threads={threads}")).args(without.iter().map(|all| format!("--without={all}")));
+                command.arg(format!("--threads={threads}"));
             }
             Contender::Vulkan { lavapipe_bits } => {
                 command.arg("--worker=vulkan").env("MESA_SHADER_CACHE_DISABLE", "true");
@@ -69,7 +67,7 @@ pub fn serve(engine: Engine, arguments: &Arguments) -> Result<()> {
     let Outcome { times, buffers } = match engine {
         Engine::Wavesmith => {
             let &Arguments { target, threads, .. } = arguments;
-            let settings = library::Settings { target, threads, disabled: arguments.disabled_passes() };
+            let settings = library::Settings { target, threads };
             library::measure(&spirv()?, &settings, case, repeats(10))?
         }
         // A driver's compiles are slow, and vary little after the first.

@@ -107,7 +107,7 @@ pub fn emit(
     emitter.mark(Mark::Other(Part::Routines));
     emitter.routines.write(&mut emitter.asm);
     let usage = |class: Class| allocation.usage.get(class.file.index()).copied().unwrap_or_default();
-    let (general, vector, mask) = (usage(GENERAL), usage(VECTOR), usage(MASK));
+    let reloads = |class: Class| allocation.reloads(&selected.program, class.file);
     let text_bytes = emitter.asm.position() as usize;
     let code = CpuCode {
         architecture: "x86_64",
@@ -122,10 +122,12 @@ pub fn emit(
     let statistics = Statistics {
         instructions,
         code_bytes: code.bytes.len() as u32,
-        vector_registers: vector.registers,
-        scalar_registers: general.registers,
-        vector_spills: vector.spills,
-        scalar_spills: general.spills + mask.spills,
+        vector_registers: usage(VECTOR).registers,
+        scalar_registers: usage(GENERAL).registers,
+        vector_spills: allocation.stores(VECTOR.file),
+        scalar_spills: allocation.stores(GENERAL.file) + allocation.stores(MASK.file),
+        vector_reloads: reloads(VECTOR),
+        scalar_reloads: reloads(GENERAL) + reloads(MASK),
         scratch_bytes: code.scratch_bytes as u32,
         waves_per_simd: None,
     };

@@ -10,7 +10,7 @@ use super::{Size, grid};
 use crate::case::{Case, Expected, Random, Words, floats, to_words, vectors};
 
 pub fn saxpy(random: &mut Random, size: Size) -> Case {
-    let n = size.pick(1000, (1 << 22) - 3usize);
+    let n = size.pick(1000, 8189, (1 << 22) - 3usize);
     Case::new([n.div_ceil(256), 1, 1], [random.fractions(n), random.fractions(n)], |buffers| {
         [Expected::within_ratio(1e-6, 1, zip(floats(&buffers[0]), floats(&buffers[1])).map(|(x, y)| 2.5 * x + y))]
     })
@@ -18,7 +18,7 @@ pub fn saxpy(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn dot(random: &mut Random, size: Size) -> Case {
-    let (n, groups) = size.pick((2000, 3), (4_000_000, 64));
+    let (n, groups) = size.pick((2000, 3), (16_000, 4), (4_000_000, 64));
     Case::new([groups, 1, 1], [random.fractions(n), random.fractions(n), vec![0; groups]], move |buffers| {
         let mut sums = vec![0.0; groups];
         for (i, (a, b)) in zip(floats(&buffers[0]), floats(&buffers[1])).enumerate() {
@@ -37,17 +37,17 @@ fn matmul(random: &mut Random, n: usize, groups: [usize; 3]) -> Case {
 }
 
 pub fn matmul_tiled(random: &mut Random, size: Size) -> Case {
-    let n = size.pick(32, 512);
+    let n = size.pick(32, 48, 512);
     matmul(random, n, [n / 16, n / 16, 1]).push([n as u32])
 }
 
 pub fn matmul_blocked(random: &mut Random, size: Size) -> Case {
-    let n = size.pick(128, 512);
+    let n = size.pick(128, 128, 512);
     matmul(random, n, [n / 128, n / 32, 1]).push([n as u32])
 }
 
 pub fn matmul_naive(random: &mut Random, size: Size) -> Case {
-    let n = size.pick(13, 250);
+    let n = size.pick(13, 46, 250);
     let mut case = matmul(random, n, [n.div_ceil(8), n.div_ceil(8), 1]);
     case.buffers.push(vec![n as u32]);
     case
@@ -56,7 +56,7 @@ pub fn matmul_naive(random: &mut Random, size: Size) -> Case {
 pub fn matvec_q8(random: &mut Random, size: Size) -> Case {
     const BLOCKS_PER_ROW: usize = 64;
     const BLOCK_BYTES: usize = 34;
-    let rows = size.pick(4, 4096);
+    let rows = size.pick(4, 16, 4096);
     let mut matrix = Vec::new();
     for _ in 0..rows * BLOCKS_PER_ROW {
         matrix.extend(f16::from_f32(random.float(0.0, 1.0 / 64.0)).to_ne_bytes());
@@ -76,7 +76,7 @@ pub fn matvec_q8(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn spmv(random: &mut Random, size: Size) -> Case {
-    let rows = size.pick(256, 1 << 17);
+    let rows = size.pick(256, 1024, 1 << 17);
     let mut starts = vec![0];
     for row in 0..rows {
         starts.push(starts[row] + random.below(33));
@@ -91,7 +91,7 @@ pub fn spmv(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn transpose(random: &mut Random, size: Size) -> Case {
-    let (width, height) = size.pick((35usize, 18usize), (1200, 1000));
+    let (width, height) = size.pick((35usize, 18usize), (90, 60), (1200, 1000));
     let buffers = [random.fractions(width * height), vec![0; width * height], vec![width as u32, height as u32]];
     Case::new([width.div_ceil(16), height.div_ceil(16), 1], buffers, move |buffers| {
         [Expected::exactly(1, grid(height, width).map(|(y, x)| buffers[0][y * width + x]))]
@@ -99,7 +99,7 @@ pub fn transpose(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn softmax(random: &mut Random, size: Size) -> Case {
-    let (rows, columns) = size.pick((3, 300), (1000, 1000usize));
+    let (rows, columns) = size.pick((3, 300), (16, 1000), (1000, 1000usize));
     let count = rows * columns;
     let buffers = [random.floats(count, -8.0, 8.0), vec![0; count], vec![rows as u32, columns as u32]];
     Case::new([rows.next_multiple_of(16), 1, 1], buffers, move |buffers| {
@@ -112,7 +112,7 @@ pub fn softmax(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn layer_norm(random: &mut Random, size: Size) -> Case {
-    let (rows, columns) = size.pick((3, 130), (2048, 768));
+    let (rows, columns) = size.pick((3, 130), (8, 768), (2048, 768));
     Case::new([rows, 1, 1], [random.floats(rows * columns, -1.0, 2.0), random.fractions(columns)], move |buffers| {
         let normalised = floats(&buffers[0]).chunks(columns).flat_map(|row| {
             let mean = row.iter().sum::<f32>() / columns as f32;
@@ -125,7 +125,7 @@ pub fn layer_norm(random: &mut Random, size: Size) -> Case {
 
 pub fn fft(random: &mut Random, size: Size) -> Case {
     const POINTS: usize = 256;
-    let runs = size.pick(2, 1024);
+    let runs = size.pick(2, 4, 1024);
     Case::new([runs, 1, 1], [random.floats(runs * POINTS * 2, -1.0, 1.0)], |buffers| {
         let turns = Vec::from_iter((0..POINTS).map(|k| (-TAU * k as f64 / POINTS as f64).sin_cos()));
         let component = |run: &[[f32; 2]], frequency: usize| {

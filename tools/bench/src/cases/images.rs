@@ -7,7 +7,7 @@ use super::{Size, grid, length};
 use crate::case::{Case, Expected, Random, Words, floats, vectors};
 
 pub fn mandelbrot(_: &mut Random, size: Size) -> Case {
-    let (side, limit) = size.pick((32, 64), (768, 256));
+    let (side, limit) = size.pick((32, 64), (48, 256), (768, 256));
     let pitch = 3.0 / side as f32;
     Case::new([side / 16, side / 16, 1], [vec![0; side * side]], move |_| {
         let counts = grid(side, side).map(|(column, row)| {
@@ -24,7 +24,7 @@ pub fn mandelbrot(_: &mut Random, size: Size) -> Case {
 }
 
 pub fn convolve(random: &mut Random, size: Size) -> Case {
-    let side = size.pick(32, 1024);
+    let side = size.pick(32, 64, 1024);
     let buffers = [random.fractions((side + 4) * (side + 4)), random.fractions(25), vec![0; side * side]];
     Case::new([side / 32, side / 8, 1], buffers, move |buffers| {
         let (padded, weights) = (floats(&buffers[0]), floats(&buffers[1]));
@@ -35,7 +35,7 @@ pub fn convolve(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn blend(random: &mut Random, size: Size) -> Case {
-    let side = size.pick(24, 1024);
+    let side = size.pick(24, 48, 1024);
     let arguments = [random.floats(16, -0.2, 0.7), vec![side as u32, 0, 0, 0]].concat();
     let buffers = [random.fractions(side * side * 4), random.fractions(side * side * 4), arguments];
     Case::new([side / 8, side / 8, 1], buffers, |buffers| {
@@ -51,7 +51,7 @@ pub fn blend(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn brighten(random: &mut Random, size: Size) -> Case {
-    let (width, height) = size.pick((19, 5), (500, 400));
+    let (width, height) = size.pick((19, 5), (100, 20), (500, 400));
     Case::new([width, height, 1], [random.fractions(width * height)], |buffers| {
         [Expected::within(0.0, 0, floats(&buffers[0]).iter().map(|x| (x * 1.25).min(1.0)))]
     })
@@ -60,7 +60,7 @@ pub fn brighten(random: &mut Random, size: Size) -> Case {
 pub fn blur(random: &mut Random, size: Size) -> Case {
     const RADIUS: usize = 2;
     const SIDE: usize = 2 * RADIUS + 1;
-    let (width, height) = size.pick((21usize, 11usize), (900, 700));
+    let (width, height) = size.pick((21usize, 11usize), (60, 46), (900, 700));
     let params = vec![width as u32, height as u32, RADIUS as u32, 0];
     let buffers = [random.fractions(width * height), vec![0; width * height], params];
     Case::new([width.div_ceil(8), height.div_ceil(8), 1], buffers, move |buffers| {
@@ -72,7 +72,7 @@ pub fn blur(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn sobel(random: &mut Random, size: Size) -> Case {
-    let (width, height) = size.pick((35usize, 18usize), (1000, 750));
+    let (width, height) = size.pick((35usize, 18usize), (78, 46), (1000, 750));
     let buffers = [random.words(width * height), vec![0; width * height], vec![width as u32, height as u32]];
     Case::new([width.div_ceil(16), height.div_ceil(16), 1], buffers, move |buffers| {
         let mut padded = vec![vec![0.0; width + 2]; height + 2];
@@ -98,7 +98,7 @@ const DIFFERENCE: u32 = 3;
 
 pub fn ray_march(random: &mut Random, size: Size) -> Case {
     const FAR: f32 = 8.0;
-    let side = size.pick(16, 192);
+    let side = size.pick(16, 16, 192);
     let node = |kind, [x, y, z]: [f32; 3], size: f32| [[x, y, z, size].map(f32::to_bits), [kind, 0, 0, 0]].concat();
     let mut scene = Words::new();
     for shape in 0..4 {

@@ -11,7 +11,7 @@ pub fn one_workgroup(random: &mut Random, size: Size) -> Case {
     Case::new([1, 1, 1], [random.words(64), vec![0; 64]], |buffers| {
         [Expected::exactly(1, buffers[0].iter().map(|x| x.wrapping_add(1)))]
     })
-    .batch(size.pick(2, 1000))
+    .batch(size.pick(2, 1, 1000))
 }
 
 /// The wrapping sum of the values before each one.
@@ -20,14 +20,14 @@ fn sums_before(values: &[u32]) -> impl Iterator<Item = u32> {
 }
 
 pub fn reduce(random: &mut Random, size: Size) -> Case {
-    let runs = size.pick(3, 8192);
+    let runs = size.pick(3, 16, 8192);
     Case::new([runs, 1, 1], [random.words(runs * 256), vec![0; runs]], |buffers| {
         [Expected::exactly(1, buffers[0].chunks(256).map(|run| run.iter().copied().fold(0, u32::wrapping_add)))]
     })
 }
 
 pub fn scan(random: &mut Random, size: Size) -> Case {
-    let runs = size.pick(3, 8192);
+    let runs = size.pick(3, 16, 8192);
     Case::new([runs, 1, 1], [random.words(runs * 256)], |buffers| {
         let before = buffers[0].chunks(256).flat_map(sums_before);
         [Expected::exactly(0, before.zip(&buffers[0]).map(|(sum, &x)| sum.wrapping_add(x)))]
@@ -35,7 +35,7 @@ pub fn scan(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn blelloch(random: &mut Random, size: Size) -> Case {
-    let runs = size.pick(2, 1024);
+    let runs = size.pick(2, 8, 1024);
     Case::new([runs, 1, 1], [random.words(runs * 512)], |buffers| {
         [Expected::exactly(0, buffers[0].chunks(512).flat_map(sums_before))]
     })
@@ -48,7 +48,7 @@ fn counts(bins: usize, samples: impl Iterator<Item = usize>) -> Words {
 }
 
 pub fn histogram(random: &mut Random, size: Size) -> Case {
-    let groups = size.pick(2, 256);
+    let groups = size.pick(2, 2, 256);
     Case::new([groups, 1, 1], [random.words(groups * 4096), vec![0; 256]], |buffers| {
         [Expected::exactly(1, counts(256, cast_slice::<u32, u8>(&buffers[0]).iter().map(|&byte| byte.into())))]
     })
@@ -56,7 +56,7 @@ pub fn histogram(random: &mut Random, size: Size) -> Case {
 
 pub fn histogram_global(random: &mut Random, size: Size) -> Case {
     const BINS: usize = 1024;
-    let n = size.pick(1000, 500_000usize);
+    let n = size.pick(1000, 4000, 500_000usize);
     Case::new([n.div_ceil(64), 1, 1], [random.fractions(n), vec![0; BINS]], |buffers| {
         [Expected::exactly(1, counts(BINS, floats(&buffers[0]).iter().map(|x| (x * BINS as f32) as usize)))]
     })
@@ -64,7 +64,7 @@ pub fn histogram_global(random: &mut Random, size: Size) -> Case {
 
 pub fn compact(random: &mut Random, size: Size) -> Case {
     const THRESHOLD: f32 = 0.7;
-    let n = size.pick(700, 1_000_000usize);
+    let n = size.pick(700, 4000, 1_000_000usize);
     let buffers = [random.fractions(n), vec![0; n], vec![0], vec![THRESHOLD.to_bits()]];
     Case::new([n.div_ceil(256), 1, 1], buffers, move |buffers| {
         let mut kept: Words = buffers[0].iter().copied().filter(|&x| f32::from_bits(x) > THRESHOLD).collect();
@@ -75,7 +75,7 @@ pub fn compact(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn bitonic(random: &mut Random, size: Size) -> Case {
-    let runs = size.pick(2, 512);
+    let runs = size.pick(2, 4, 512);
     Case::new([runs, 1, 1], [random.words(runs * 256)], |buffers| {
         let mut keys = buffers[0].clone();
         keys.chunks_mut(256).for_each(<[u32]>::sort_unstable);
@@ -84,7 +84,7 @@ pub fn bitonic(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn binary_search(random: &mut Random, size: Size) -> Case {
-    let (keys, queries) = size.pick((100, 300), (100_000, 250_000usize));
+    let (keys, queries) = size.pick((100, 300), (4000, 2000), (100_000, 250_000usize));
     let mut sorted = random.words(keys);
     sorted.sort_unstable();
     Case::new([queries.div_ceil(128), 1, 1], [sorted, random.words(queries), vec![0; queries]], |buffers| {
@@ -93,7 +93,7 @@ pub fn binary_search(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn collatz(random: &mut Random, size: Size) -> Case {
-    let n = size.pick(40, 20_000);
+    let n = size.pick(40, 256, 20_000);
     let steps_to_one = |&start: &u32| {
         let (mut n, mut steps) = (start, 0);
         while n > 1 {
@@ -112,8 +112,8 @@ pub fn collatz(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn hash(_: &mut Random, size: Size) -> Case {
-    let n = size.pick(250, 500_000usize);
-    let (width, buckets, rounds) = (size.pick(17, 1920), 1_000_003, 8);
+    let n = size.pick(250, 2000, 500_000usize);
+    let (width, buckets, rounds) = (size.pick(17, 1920, 1920), 1_000_003, 8);
     Case::new([n.div_ceil(100), 1, 1], [vec![0; n], vec![width, buckets, rounds, 0]], move |_| {
         let scramble = |seed: u32| {
             let x = (seed ^ seed >> 15).wrapping_mul(0x2c1b_3c6d);
@@ -125,7 +125,7 @@ pub fn hash(_: &mut Random, size: Size) -> Case {
 }
 
 pub fn chacha(random: &mut Random, size: Size) -> Case {
-    let blocks = size.pick(128, 250_048);
+    let blocks = size.pick(128, 512, 250_048);
     Case::new([blocks / 64, 1, 1], [random.words(16), vec![0; 16 * blocks]], move |buffers| {
         let mut stream = vec![0; 16 * blocks];
         for block in 0..blocks {

@@ -5,6 +5,8 @@ mod images;
 mod integers;
 mod simulation;
 
+use anyhow::{Result, ensure};
+
 use crate::case::{Case, Random};
 
 /// A kernel in the `kernels` folder, with a way to make its case.
@@ -26,14 +28,17 @@ pub enum Language {
 pub enum Size {
     /// For tests.
     Tiny,
+    /// For counting instructions.
+    Small,
     /// For timing.
     Full,
 }
 
 impl Size {
-    fn pick<T>(self, tiny: T, full: T) -> T {
+    fn pick<T>(self, tiny: T, small: T, full: T) -> T {
         match self {
             Size::Tiny => tiny,
+            Size::Small => small,
             Size::Full => full,
         }
     }
@@ -117,6 +122,16 @@ pub const ONE_WORKGROUP: Benchmark = wgsl!(integers::one_workgroup);
 
 pub fn all() -> impl Iterator<Item = &'static Benchmark> {
     BENCHMARKS.iter().chain([&ONE_WORKGROUP])
+}
+
+/// The kernels whose file names contain one of `filters`, or all if there are no filters.
+pub fn matching(filters: &[String]) -> Result<Vec<&'static Benchmark>> {
+    let matches = |benchmark: &Benchmark, filter: &String| benchmark.file_name().contains(filter);
+    for filter in filters {
+        let names = || Vec::from_iter(all().map(Benchmark::file_name)).join(", ");
+        ensure!(all().any(|each| matches(each, filter)), "`{filter}` matches none of {}", names());
+    }
+    Ok(all().filter(|each| filters.is_empty() || filters.iter().any(|filter| matches(each, filter))).collect())
 }
 
 /// Each `(x, y)` of a grid, row by row.

@@ -6,7 +6,7 @@ use super::{Size, grid, length};
 use crate::case::{Case, Expected, Random, Words, floats, to_words, vectors};
 
 pub fn nbody(random: &mut Random, size: Size) -> Case {
-    let n = size.pick(128, 4096);
+    let n = size.pick(128, 256, 4096);
     Case::new([n / 64, 1, 1], [random.fractions(n * 4), vec![0; n * 4]], move |buffers| {
         let bodies = vectors::<4>(&buffers[0]);
         let pulls = bodies.iter().flat_map(|here| {
@@ -26,7 +26,7 @@ pub fn nbody(random: &mut Random, size: Size) -> Case {
 pub fn black_scholes(random: &mut Random, size: Size) -> Case {
     const RATE: f64 = 0.02;
     const VOLATILITY: f64 = 0.3;
-    let n = size.pick(512, 1 << 21);
+    let n = size.pick(512, 4096, 1 << 21);
     let buffers = [random.floats(n, 5.0, 30.0), random.floats(n, 1.0, 100.0), random.floats(n, 0.25, 10.0), vec![0; n]];
     Case::new([n / 128, 1, 1], buffers, move |buffers| {
         let prices = (0..n).map(|i| {
@@ -50,7 +50,7 @@ fn normal_cdf(x: f64) -> f64 {
 pub fn particles(random: &mut Random, size: Size) -> Case {
     const GRAVITY: [f32; 3] = [0.0, -9.8, 0.0];
     const DT: f32 = 0.01;
-    let n = size.pick(100, 500_000usize);
+    let n = size.pick(100, 4000, 500_000usize);
     let buffers = [random.floats(n * 8, -0.2, 1.0), [to_words(&GRAVITY), to_words(&[DT])].concat()];
     Case::new([n.div_ceil(64), 1, 1], buffers, |buffers| {
         let moved = vectors(&buffers[0]).iter().flat_map(|&[x, y, z, drag, u, v, w, age]| {
@@ -64,9 +64,9 @@ pub fn particles(random: &mut Random, size: Size) -> Case {
 
 pub fn boids(random: &mut Random, size: Size) -> Case {
     let (sight, crowding, dt) = (0.1, 0.025, 0.04);
-    let n = size.pick(70, 2000usize);
+    let n = size.pick(70, 250, 2000usize);
     // Positions are on a lattice with no distance near a threshold, so rounding decides no branch.
-    let cells = size.pick(64, 512);
+    let cells = size.pick(64, 128, 512);
     let mut flock = Vec::new();
     for _ in 0..n {
         flock.extend([(); 2].map(|()| random.below(cells) as f32 / 256.0));
@@ -94,7 +94,7 @@ pub fn boids(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn life(random: &mut Random, size: Size) -> Case {
-    let (width, height) = size.pick((24, 16), (1000, 800));
+    let (width, height) = size.pick((24, 16), (64, 64), (1000, 800));
     let board: Words = (0..width * height).map(|_| random.below(2)).collect();
     let buffers = [board, vec![0; width * height], vec![width as u32, height as u32]];
     Case::new([width / 8, height / 8, 1], buffers, move |buffers| {
@@ -108,7 +108,7 @@ pub fn life(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn heat(random: &mut Random, size: Size) -> Case {
-    let side = size.pick(8, 100usize);
+    let side = size.pick(8, 20, 100usize);
     let cells = side.pow(3);
     let groups = [5, 5, 3].map(|size| side.div_ceil(size));
     Case::new(groups, [random.fractions(cells), vec![0; cells], vec![side as u32]], move |buffers| {
@@ -125,7 +125,7 @@ pub fn heat(random: &mut Random, size: Size) -> Case {
 }
 
 pub fn tree_walk(random: &mut Random, size: Size) -> Case {
-    let (levels, points) = size.pick((2, 128), (5, 1 << 16));
+    let (levels, points) = size.pick((2, 128), (4, 1024), (5, 1 << 16));
     let (side, leaves) = (1usize << levels, 1usize << (2 * levels));
     // A heap, whose leaves are boxes near the cells of a grid, in Morton order.
     let mut nodes = vec![[0.0f32; 4]; 2 * leaves];

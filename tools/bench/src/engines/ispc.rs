@@ -18,7 +18,7 @@ pub fn measure(library: &Path, name: &str, case: &Case, repeats: Repeats) -> Res
     let library = unsafe { Library::new(library) }?;
     // SAFETY: every function that it exports is a `Twin`.
     let twin = unsafe { library.get::<Twin>(name.as_bytes()) }?;
-    let mut memory = HostMemory::new(case);
+    let mut memory = HostMemory::new(&case.buffers);
     let (dispatch, buffers) = time_dispatches(case, &mut memory.buffers(), repeats.dispatches, |buffers| {
         let pointers = Vec::from_iter(buffers.iter_mut().map(|buffer| buffer.as_mut_ptr()));
         // SAFETY: a twin stays within the buffers of the case that has its name.

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use bytemuck::cast_slice;
-use wavesmith::internal::Probes;
 use wavesmith::{Compiler, Module, Options, Target};
 
 use super::{HostMemory, Outcome, Repeats, Times, best_of, time_dispatches, timed};
@@ -11,24 +10,17 @@ use crate::case::Case;
 pub struct Settings {
     pub target: Target,
     pub threads: usize,
-    pub disabled: Vec<String>,
-}
-
-impl Settings {
-    pub fn options(&self) -> Options {
-        Options::new().target(self.target).probes(Probes { disabled: self.disabled.clone(), ..Probes::default() })
-    }
 }
 
 /// The case is made after the compiles, so that the first of them meets an untouched heap.
 pub fn measure(spirv: &[u32], settings: &Settings, case: impl FnOnce() -> Case, repeats: Repeats) -> Result<Outcome> {
-    let (mut compiler, options) = (Compiler::new(), settings.options());
+    let (mut compiler, options) = (Compiler::new(), Options::new().target(settings.target));
     let mut compile = || timed(|| Ok(compiler.compile(&Module::from_spirv_words(spirv), &options)?));
     let (kernel, first_compile) = compile()?;
     let best_compile = best_of(repeats.compiles, || Ok(compile()?.1))?.min(first_compile);
 
     let case = case();
-    let mut memory = HostMemory::new(&case);
+    let mut memory = HostMemory::new(&case.buffers);
     let (dispatch, buffers) = time_dispatches(&case, &mut memory.buffers(), repeats.dispatches, |buffers| {
         let mut dispatch = kernel.dispatch(case.groups);
         for (binding, buffer) in (0u32..).zip(buffers) {

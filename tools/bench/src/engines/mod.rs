@@ -78,16 +78,16 @@ fn time_dispatches(
 }
 
 /// Room for a case's buffers, each starting on a cache line as a driver's would.
-struct HostMemory(Vec<Words>);
+pub struct HostMemory(Vec<Words>);
 
 impl HostMemory {
     const LINE_WORDS: usize = 16;
 
-    fn new(case: &Case) -> HostMemory {
-        HostMemory(case.buffers.iter().map(|buffer| vec![0; buffer.len() + Self::LINE_WORDS]).collect())
+    pub fn new(buffers: &[Words]) -> HostMemory {
+        HostMemory(buffers.iter().map(|buffer| vec![0; buffer.len() + Self::LINE_WORDS]).collect())
     }
 
-    fn buffers(&mut self) -> Vec<&mut [u32]> {
+    pub fn buffers(&mut self) -> Vec<&mut [u32]> {
         let aligned = self.0.iter_mut().map(|room| {
             let (start, length) = (room.as_ptr().align_offset(4 * Self::LINE_WORDS), room.len() - Self::LINE_WORDS);
             &mut room[start..start + length]

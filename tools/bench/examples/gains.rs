@@ -1,0 +1,5 @@
+//! `cargo run --release -p wavesmith-bench --example gains -- --help`
+
+fn main() -> anyhow::Result<()> {
+    wavesmith_bench::gains::main()
+}
