@@ -117,13 +117,12 @@ fn dispatch(kernel: &Kernel, buffers: &mut Buffers, arguments: &Run) -> Result<(
         dispatch.push_values(name, values.iter().copied());
     }
     dispatch.threads(arguments.threads.unwrap_or(0).into());
-    if arguments.sanitize {
-        // This watches the time itself, since a deadline would lose the findings so far.
-        let findings = sanitize::dispatch(&mut dispatch, arguments)?;
-        return Ok((began.elapsed(), findings));
-    }
     if let Some(deadline) = arguments.timeout.and_then(|limit| began.checked_add(limit)) {
         dispatch.deadline(deadline);
+    }
+    if arguments.sanitize {
+        let findings = sanitize::dispatch(&mut dispatch, arguments)?;
+        return Ok((began.elapsed(), findings));
     }
     let outcome = match arguments.compile.choices.bounds {
         Bounds::Checked => {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use wavesmith::{Dispatch, Event, Finding};
+use wavesmith::{Dispatch, ErrorKind, Event, Finding};
 
 use crate::arguments::Run;
 
@@ -18,22 +18,24 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 pub fn dispatch(dispatch: &mut Dispatch, arguments: &Run) -> Result<Vec<Finding>> {
     let total: u128 = arguments.groups.into_iter().map(u128::from).product();
     let (began, on_terminal) = (Instant::now(), io::stderr().is_terminal());
-    let (mut next_progress, mut expired) = (FIRST_PROGRESS, None);
-    let findings = dispatch.sanitize_while(&mut |done| {
+    let mut next_progress = FIRST_PROGRESS;
+    let findings = dispatch.sanitize_with_progress(&mut |done| {
         let elapsed = began.elapsed();
         if on_terminal && elapsed >= next_progress {
             eprint!("{CLEAR_LINE}sanitizing: {done} of {total} workgroups, {} s", elapsed.as_secs());
             next_progress = elapsed + BETWEEN_PROGRESS;
         }
-        expired = arguments.timeout.filter(|&limit| elapsed >= limit);
-        expired.is_none()
-    })?;
+    });
     if next_progress != FIRST_PROGRESS {
         eprint!("{CLEAR_LINE}");
     }
-    let Some(limit) = expired else { return Ok(findings) };
-    print(&findings);
-    Err(anyhow!(crate::run::timed_out(limit)))
+    match (findings, arguments.timeout) {
+        (Err(error), Some(limit)) if error.kind() == ErrorKind::TimedOut => {
+            print(error.findings());
+            Err(anyhow!(crate::run::timed_out(limit)))
+        }
+        (findings, _) => Ok(findings?),
+    }
 }
 
 pub fn print(findings: &[Finding]) {

@@ -12,7 +12,7 @@
 
 use std::fmt::Write;
 
-use wavesmith_ir::{Builtin, Function, Op, Space};
+use wavesmith_ir::{Builtin, Function, Op, Space, Width};
 use wavesmith_spirv::limits;
 
 use crate::error::{Result, error};
@@ -90,7 +90,7 @@ impl IrText {
         let name = inst.op.name();
         let mut code = self.text.lines().map(|line| line.split('#').next().unwrap_or(line));
         let line = code.position(|line| line.split([' ', '\t', '=']).any(|word| word == name));
-        Err(error!(Unsupported, "`{name}` is a GPU's estimate, which x86 lacks; emit the IR for an x86 target")
+        Err(error!(Unsupported, "`{name}` is a GPU's estimate, which this target lacks; emit the IR for this target")
             .at(line.map(|index| self.location(index + 1))))
     }
 
@@ -179,7 +179,14 @@ fn infer_interface(function: &Function) -> Result<Interface> {
         }
     }
     for (_, inst) in function.body.iter() {
-        if matches!(inst.op, Op::Yield | Op::Active) || inst.op == Op::Builtin && inst.builtin() == Builtin::GroupEndX {
+        let is_lowered = match inst.op {
+            Op::Yield | Op::Active => true,
+            Op::Builtin => inst.builtin() == Builtin::GroupEndX,
+            // On AMD it would exchange the whole word, with bytes past a buffer's end.
+            Op::CompareExchange => inst.width() != Width::Full,
+            _ => false,
+        };
+        if is_lowered {
             return Err(error!(Unsupported, "this IR is already lowered for a target; use what `--emit ir` writes"));
         }
         if inst.op.is_access() {

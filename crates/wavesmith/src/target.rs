@@ -103,7 +103,10 @@ impl Target {
     pub fn offered_subgroup_sizes(self) -> Result<SubgroupSizes> {
         self.require_available()?;
         let usual = self.resolve(None)?.1;
-        let sizes = INTERPRETER.subgroup_sizes.iter().copied().filter(|&size| self.resolve(Some(size)).is_ok());
+        let sizes = Target::all()
+            .flat_map(|target| target.capabilities().subgroup_sizes)
+            .copied()
+            .filter(|&size| self.resolve(Some(size)).is_ok());
         Ok(SubgroupSizes { usual, least: sizes.clone().fold(usual, u32::min), most: sizes.fold(usual, u32::max) })
     }
 

@@ -49,18 +49,18 @@ pub struct Reachable {
 
 /// Runs a whole dispatch, and returns its faults up to where it stopped, in the order in which they were found.
 ///
-/// `go_on` is told the number of finished workgroups from time to time, and cancels the dispatch by returning false.
-/// It fails only for lack of memory.
+/// `on_progress` is told the number of finished workgroups from time to time.
+/// The run fails only for lack of memory.
 pub fn run(
     function: &Function,
     dispatch: Dispatch,
     memory: &mut impl Memory,
     addresses: AddressMap,
-    go_on: &mut dyn FnMut(u64) -> bool,
+    on_progress: &mut dyn FnMut(u64),
 ) -> Result<Vec<Fault>, Stopped> {
     let mut interpreter = Interpreter::new(function, dispatch);
     interpreter.allocate()?;
-    interpreter.group.sanitizer = Some(Box::new(Sanitizer::new(&interpreter.program, memory, addresses, go_on)?));
+    interpreter.group.sanitizer = Some(Box::new(Sanitizer::new(&interpreter.program, memory, addresses, on_progress)?));
     // The caller knows if it has cancelled.
     let _ = interpreter.run_all(memory, 1);
     headroom::check()?;
@@ -83,7 +83,7 @@ pub(super) struct Sanitizer<'a> {
     faults: Faults,
     groups_started: u64,
     rounds: u32,
-    go_on: &'a mut dyn FnMut(u64) -> bool,
+    on_progress: &'a mut dyn FnMut(u64),
 }
 
 /// What is known of a wave beyond its values.
@@ -100,7 +100,7 @@ impl<'a> Sanitizer<'a> {
         program: &Program<'a>,
         memory: &dyn Memory,
         addresses: AddressMap,
-        go_on: &'a mut dyn FnMut(u64) -> bool,
+        on_progress: &'a mut dyn FnMut(u64),
     ) -> Result<Self, Stopped> {
         let function = program.function;
         let wave = |_| {
@@ -125,7 +125,7 @@ impl<'a> Sanitizer<'a> {
             faults: Faults::default(),
             groups_started: 0,
             rounds: 0,
-            go_on,
+            on_progress,
         })
     }
 
@@ -139,11 +139,12 @@ impl<'a> Sanitizer<'a> {
             wave.loops.clear();
         }
         self.diverged = false;
-        self.ask_to_go_on()
+        self.report_progress();
+        Ok(())
     }
 
-    fn ask_to_go_on(&mut self) -> Result<(), Stopped> {
-        if (self.go_on)(self.groups_started - 1) { Ok(()) } else { Err(Stopped::Cancelled) }
+    fn report_progress(&mut self) {
+        (self.on_progress)(self.groups_started - 1);
     }
 
     /// Sees an instruction that a wave is about to run.
@@ -169,7 +170,7 @@ impl<'a> Sanitizer<'a> {
                 shadow.loops.repeat(inst.partner());
                 self.rounds = self.rounds.wrapping_add(1);
                 if self.rounds.is_multiple_of(ROUNDS_BETWEEN_QUESTIONS) {
-                    self.ask_to_go_on()?;
+                    self.report_progress();
                 }
             }
             (_, Note::Unwritten) => {

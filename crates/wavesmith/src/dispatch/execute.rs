@@ -97,13 +97,13 @@ impl Dispatch<'_> {
     /// cancelled, passes its deadline or can't get memory. One that is stopped leaves what it had found in
     /// [`Error::findings`].
     pub fn sanitize(&mut self) -> Result<Vec<Finding>> {
-        self.sanitize_while(&mut |_| true)
+        self.sanitize_with_progress(&mut |_| {})
     }
 
-    /// `go_on` is told the number of finished workgroups from time to time, and ends the dispatch by returning false.
+    /// `on_progress` is told the number of finished workgroups from time to time.
     #[doc(hidden)]
     #[allow(unsafe_code)]
-    pub fn sanitize_while(&mut self, go_on: &mut dyn FnMut(u64) -> bool) -> Result<Vec<Finding>> {
+    pub fn sanitize_with_progress(&mut self, on_progress: &mut dyn FnMut(u64)) -> Result<Vec<Finding>> {
         let Engine::Sanitizer(function) = &self.kernel.engine else {
             return Err(error!(InvalidArgument, "the kernel was not compiled with `Options::sanitize`"));
         };
@@ -114,8 +114,9 @@ impl Dispatch<'_> {
         let outcome = self.stop.watch(|stop| {
             let (interface, arguments) = (self.interface(), &self.arguments);
             // SAFETY: all of that memory is still borrowed, exclusively if the kernel may write it, and takes any bytes.
-            findings =
-                unsafe { sanitized::run(function, interface, arguments, &self.reachable, self.groups, stop, go_on) }?;
+            findings = unsafe {
+                sanitized::run(function, interface, arguments, &self.reachable, self.groups, stop, on_progress)
+            }?;
             Ok::<(), Error>(())
         });
         match outcome {

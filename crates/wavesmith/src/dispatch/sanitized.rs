@@ -25,7 +25,7 @@ pub(super) unsafe fn run(
     reachable: &[Reachable],
     groups: [u32; 3],
     stop: &StopFlag,
-    go_on: &mut dyn FnMut(u64) -> bool,
+    on_progress: &mut dyn FnMut(u64),
 ) -> Result<Vec<Finding>> {
     let slots = (0..interface.used_bindings().len()).map(|slot| arguments.buffer(slot)[0]).collect();
     let addresses = AddressMap { slots, reachable: reachable.to_vec() };
@@ -33,7 +33,7 @@ pub(super) unsafe fn run(
         interpret::Dispatch { push: arguments.push(), cancel: Some(&stop.0), ..interpret::Dispatch::new(groups) };
     // SAFETY: the sanitizer lets no device address leave the reachable memory.
     let mut host = unsafe { Host::new(arguments) };
-    let faults = sanitize::run(function, dispatch, &mut host, addresses, go_on)
+    let faults = sanitize::run(function, dispatch, &mut host, addresses, on_progress)
         .map_err(|_| error!(System, "the sanitizer ran out of memory; a smaller dispatch needs less"))?;
     let wording = Wording { function, groups };
     Ok(each_site_once(faults.into_iter().map(|fault| wording.finding(fault)).collect()))

@@ -63,3 +63,10 @@ fn every_kind_of_shuffle_from_an_inactive_lane_gives_zero() {
         assert_eq!(found_by("", &code), [[0; INVOCATIONS]; 2], "{source}");
     }
 }
+
+#[test]
+fn ir_text_can_not_exchange_part_of_a_word() {
+    let module = Module::from_ir("narrow", "region @a = buffer 0\n%old = compare_exchange u8 @a[0], 1:i32, 2:i32");
+    let error = Compiler::new().compile(&module, &Options::new().target(Target::Gfx1100)).unwrap_err();
+    assert!(error.message().contains("already lowered"), "{error}");
+}

@@ -130,12 +130,11 @@ fn a_stopped_sanitizer_keeps_its_findings_and_invents_none() {
     let (canceller, mut data) = (Canceller::new(), [0u32; 2]);
     let mut dispatch = kernel.dispatch([1; 3]);
     let mut reports = 0;
-    let outcome = dispatch.bind_mut(0, &mut data).cancel_with(&canceller).sanitize_while(&mut |_| {
+    let outcome = dispatch.bind_mut(0, &mut data).cancel_with(&canceller).sanitize_with_progress(&mut |_| {
         reports += 1;
         if reports == 3 {
             canceller.cancel();
         }
-        true
     });
     let error = assert_error(outcome, ErrorKind::Cancelled, "cancelled\nindex 2 is out of bounds");
     assert_eq!(Vec::from_iter(error.findings().iter().map(|finding| finding.kind)), [FindingKind::OutOfBounds]);
