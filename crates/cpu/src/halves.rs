@@ -3,7 +3,7 @@
 //! - A chain of multiply-adds that may be contracted is rounded to f16 where its sum is used, not after each link.
 //! - Workgroup memory that holds only f16, and is read more than it is written, holds the equal f32 instead.
 
-use wavesmith_ir::{Body, Builder, Flags, Inst, LoopHint, Op, Rewriter, Space, Ty, Value, ValueMap, Values, Width};
+use wavesmith_ir::{Body, Builder, Flags, Inst, Op, Rewriter, Space, Ty, Value, ValueMap, Values, Width};
 use wavesmith_opt::Analysed;
 
 /// A larger region would no longer fit the second-level cache with the data that feeds it.
@@ -147,7 +147,7 @@ impl Widener {
             }
             Op::Loop => {
                 let first = self.arguments(rewriter, at, at);
-                let params = rewriter.new.begin_loop(LoopHint::ALL[inst.aux as usize], &first);
+                let params = rewriter.new.begin_loop(inst.loop_hint(), &first);
                 self.set_params(rewriter, at, &params);
             }
             Op::Continue => {
@@ -186,17 +186,17 @@ impl Widener {
     fn access(&mut self, rewriter: &mut Rewriter, at: Value) {
         let (old, mut inst) = (rewriter.old, rewriter.mapped(at));
         inst = inst.with_offset(rewriter.new.op_imm(Op::Shl, inst.offset(), 1));
-        let displacement = inst.imm().wrapping_mul(2);
+        let displacement = inst.displacement().wrapping_mul(2);
         if inst.op == Op::Load {
             inst.ty = Ty::F32;
-            let float = rewriter.new.push(inst.with_imm(displacement));
+            let float = rewriter.new.push(inst.with_displacement(displacement));
             return self.define(rewriter, at, Wide::Equal(float));
         }
         let value = old[at].stored();
         let float =
             if old.ty(value) == Ty::F16 { self.equal(rewriter, value) } else { rewriter.new.constant(Ty::F32, 0) };
         for half in 0..old.ty(value).bytes() / 2 {
-            rewriter.new.push(inst.with_stored(float).with_imm(displacement.wrapping_add(half * 4)));
+            rewriter.new.push(inst.with_stored(float).with_displacement(displacement.wrapping_add(half * 4)));
         }
     }
 

@@ -176,7 +176,7 @@ fn incoming(body: &Body, text: &Text, param: Value) -> Json {
     };
     branches.sort();
     let passed = |branch: Value| {
-        let value = body.uses(&body[branch])[body[param].imm() as usize];
+        let value = body.uses(&body[branch])[body[param].position()];
         let passed = match (body.constant(value), body.ty(value)) {
             (None, _) => json!(text.numbers[value]),
             (Some(bits), Ty::Bool) => json!((bits == 1).to_string()),

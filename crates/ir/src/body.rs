@@ -29,7 +29,8 @@ pub struct Inst {
     pub ty: Ty,
     pub aux: u8,
     pub flags: Flags,
-    pub args: [Value; 4],
+    /// Other crates reach these by name, or through [`Inst::operands`].
+    pub(crate) args: [Value; 4],
 }
 
 impl Inst {
@@ -52,6 +53,11 @@ impl Inst {
     pub fn with_imm(mut self, imm: u32) -> Inst {
         self.args[3] = Value(imm);
         self
+    }
+
+    #[must_use]
+    pub fn with_ty(self, ty: Ty) -> Inst {
+        Inst { ty, ..self }
     }
 
     #[must_use]

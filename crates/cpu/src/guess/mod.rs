@@ -11,7 +11,7 @@
 mod likely;
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Builder, Builtin, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, ValueMap, Values};
+use wavesmith_ir::{Builder, Builtin, Flags, Function, Inst, Op, Rewriter, Space, Value, ValueMap, Values};
 use wavesmith_opt::{Analysed, GroupLimits, Shape};
 
 use self::likely::likely_shapes;
@@ -104,7 +104,7 @@ fn both_forms(rewriter: &mut Rewriter, group: &Group, lanes: u32) {
     let differs = b.op(Op::Ne, &[offset, expected]);
     let mut strays = b.i32(0);
     for word in 0..lanes.div_ceil(32) {
-        let ballot = b.push(Inst::new(Op::Ballot, Ty::I32, &[differs]).with_imm(word));
+        let ballot = b.push(Inst::ballot(differs, word));
         strays = b.or(strays, ballot);
     }
     let is_as_expected = b.op_imm(Op::Eq, strays, 0);

@@ -61,12 +61,16 @@ fn pass_turn(builder: &mut Builder) {
 impl Turns {
     fn read(&self, builder: &mut Builder, word: Word) -> Value {
         let operands = [self.region, builder.i32(0)];
-        builder.push(Inst::new(Op::Load, Ty::I32, &operands).with_imm(4 * word as u32).with_flags(Flags::VOLATILE))
+        builder.push(
+            Inst::new(Op::Load, Ty::I32, &operands).with_displacement(4 * word as u32).with_flags(Flags::VOLATILE),
+        )
     }
 
     fn write(&self, builder: &mut Builder, word: Word, value: Value) {
         let operands = [self.region, builder.i32(0), value];
-        builder.push(Inst::new(Op::Store, Ty::Void, &operands).with_imm(4 * word as u32).with_flags(Flags::VOLATILE));
+        builder.push(
+            Inst::new(Op::Store, Ty::Void, &operands).with_displacement(4 * word as u32).with_flags(Flags::VOLATILE),
+        );
     }
 
     /// Counts the wave in `tally`. The last to come restarts that from `restart` and advances `rounds`.

@@ -2,7 +2,7 @@
 //!
 //! The slots' region holds the group's slots, then each wave's, then each wave's rows of lane slots.
 
-use wavesmith_ir::{Body, Builtin, Class, Label, LoopHint, Op, Ty, Value, ValueMap, Values};
+use wavesmith_ir::{Body, Builtin, Class, Label, Op, Ty, Value, ValueMap, Values};
 use wavesmith_opt::Uniformity;
 
 use super::AddedRegion;
@@ -115,7 +115,7 @@ impl Fission<'_> {
             arguments.extend(kept.map(|(_, argument)| self.import(lowering, argument)));
         }
         let results = match inst.op {
-            Op::Loop => lowering.rewriter.new.begin_loop(LoopHint::ALL[inst.aux as usize], &arguments),
+            Op::Loop => lowering.rewriter.new.begin_loop(inst.loop_hint(), &arguments),
             Op::End if body[inst.partner()].op == Op::Block => lowering.rewriter.end_block(),
             Op::Continue => return lowering.rewriter.new.end_loop(&arguments),
             Op::Break => return leave(lowering, plan.target(body, marker), &arguments, done),

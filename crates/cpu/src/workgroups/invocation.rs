@@ -98,7 +98,7 @@ impl<'a> Lowering<'a> {
         let value = match inst.op {
             Op::Barrier => return,
             // One thread runs the whole workgroup.
-            Op::Fence if inst.aux != Scope::Device as u8 => return,
+            Op::Fence if inst.scope() != Scope::Device => return,
             Op::Builtin => Some(self.tiling.builtin(builder, &self.place, inst.builtin())),
             Op::Add | Op::Or if is_global_x(body, at, self.tiling.size[0]) => {
                 self.tiling.global_x(builder, &self.place)

@@ -30,7 +30,7 @@ impl Observations {
         for (at, inst) in body.iter() {
             match inst.op {
                 Op::Barrier => observed.has_barrier = true,
-                Op::Fence => observed.sees_subgroups |= inst.aux == Scope::Subgroup as u8,
+                Op::Fence => observed.sees_subgroups |= inst.scope() == Scope::Subgroup,
                 Op::Builtin => match inst.builtin() {
                     Builtin::Lane | Builtin::Subgroup => observed.sees_subgroups = true,
                     Builtin::LocalX | Builtin::LocalY | Builtin::LocalZ => observed.uses_local_id = true,
@@ -39,7 +39,7 @@ impl Observations {
                     _ => {}
                 },
                 Op::Region => {
-                    let region = &function.regions[inst.imm() as usize];
+                    let region = &function.regions[inst.region_index()];
                     observed.has_workgroup_memory |= region.space == Space::Workgroup;
                     if region.space == Space::Private {
                         observed.private_bytes = observed.private_bytes.saturating_add(region.size);

@@ -299,7 +299,7 @@ fn contested_loads(function: &Analysed) -> ValueMap<Uniformity> {
         let interval = || (start.0..end.0).map(Value);
         let mut fenced = false;
         for at in interval() {
-            fenced |= body[at].op == Op::Fence && body[at].aux == Scope::Device as u8;
+            fenced |= body[at].op == Op::Fence && body[at].scope() == Scope::Device;
             if body[at].op.is_access() && body[at].op != Op::Load {
                 last_written[memory(at)] = end;
             }

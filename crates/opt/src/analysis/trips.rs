@@ -81,9 +81,8 @@ impl Slice {
             let op = body[value].op;
             !is_outside(value) && op.class() == Class::Pure && !matches!(op, Op::Builtin | Op::Length)
         };
-        let edges = |param: Value| {
-            [marker, body[marker].partner()].map(|edge| body.uses(&body[edge])[body[param].imm() as usize])
-        };
+        let edges =
+            |param: Value| [marker, body[marker].partner()].map(|edge| body.uses(&body[edge])[body[param].position()]);
 
         let mut values = SmallVec::<[Value; 8]>::from_slice(&[condition]);
         let mut visited = 0;

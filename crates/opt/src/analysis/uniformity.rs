@@ -138,7 +138,7 @@ fn sweep(
                 uniformity[at] = Uniformity::Wave;
                 continue;
             }
-            Op::Reduce if inst.imm() >= function.subgroup_size => {
+            Op::Reduce if inst.cluster() >= function.subgroup_size => {
                 uniformity[at] = Uniformity::Wave;
                 continue;
             }

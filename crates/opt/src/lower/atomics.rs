@@ -35,9 +35,9 @@ pub fn combine_atomics(function: &mut Analysed, builder: &mut Builder, bounds: B
 
 fn once_for_all(b: &mut Builder, atomic: Inst, size: u32) -> Value {
     let (combiner, operand) = (atomic.atomic_op().combiner().expect("the atomic combines"), atomic.stored());
-    let across = |op| Inst::new(op, Ty::I32, &[operand]).with_aux(combiner as u8);
+    let across = |op| Inst::new(op, Ty::I32, &[operand]).with_combiner(combiner);
     let earlier = b.push(across(Op::ExclusiveScan));
-    let atomic = atomic.with_stored(b.push(across(Op::Reduce).with_imm(size)));
+    let atomic = atomic.with_stored(b.push(across(Op::Reduce).with_cluster(size)));
     let (lane, zero) = (b.builtin(Builtin::Lane), b.i32(0));
     let first = b.op(Op::ReadFirst, &[lane]);
     let is_first = b.op(Op::Eq, &[lane, first]);

@@ -66,5 +66,5 @@ fn store_word(rewriter: &mut Rewriter, pieces: &[Value]) {
         word = rewriter.new.or(word, placed);
     }
     let first = rewriter.mapped(pieces[0]);
-    rewriter.new.store(first.base(), first.offset(), first.imm(), word);
+    rewriter.new.store(first.base(), first.offset(), first.displacement(), word);
 }

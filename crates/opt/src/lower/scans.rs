@@ -55,7 +55,7 @@ fn from_lane(b: &mut Builder, x: Value, op: Op, distance: u64) -> Value {
 
 /// A butterfly, after which every lane of a cluster holds the same bits.
 fn reduce(b: &mut Builder, inst: &Inst, lanes: u32) -> Value {
-    let cluster = inst.imm().min(lanes);
+    let cluster = inst.cluster().min(lanes);
     if cluster == 1 {
         return inst.input();
     }

@@ -186,7 +186,7 @@ impl Selector<'_> {
 
     /// Follows the memory model of LLVM's AMDGPUUsage for workgroups that span two compute units, each with a cache.
     pub(super) fn synchronise(&mut self, inst: &Inst) {
-        let scope = if inst.op == Ir::Barrier { Scope::Workgroup } else { Scope::ALL[inst.aux as usize] };
+        let scope = if inst.op == Ir::Barrier { Scope::Workgroup } else { inst.scope() };
         let is_device = scope == Scope::Device;
         // One wave sees its own accesses in order.
         if !is_device && (scope == Scope::Subgroup || self.function.subgroups() == 1) {

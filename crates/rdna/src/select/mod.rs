@@ -168,7 +168,7 @@ impl Selector<'_> {
             Ir::Barrier | Ir::Fence => return self.synchronise(inst),
             Ir::Atomic | Ir::CompareExchange => self.atomic(at),
             Ir::Builtin => [self.builtin(inst.builtin()); 2],
-            Ir::Length => [self.length(self.body[inst.input()].imm() as usize); 2],
+            Ir::Length => [self.length(self.body[inst.input()].region_index()); 2],
             Ir::Copy | Ir::Bitcast | Ir::Low => self.words[inst.input()],
             Ir::High => [self.words[inst.input()][1]; 2],
             Ir::Pair => inst.sides().map(|side| self.word(side)),

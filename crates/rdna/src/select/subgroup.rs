@@ -57,12 +57,12 @@ impl Selector<'_> {
         match inst.op {
             Ir::Ballot => {
                 let mask = self.combine_masks(MaskOp::And, x[0], self.active);
-                [self.mask_words(mask).get(inst.imm() as usize).copied().unwrap_or(Word::ZERO); 2]
+                [self.mask_words(mask).get(inst.ballot_word() as usize).copied().unwrap_or(Word::ZERO); 2]
             }
             Ir::ReadFirst | Ir::Shuffle if self.lanes.is_uniform(input) || !self.is_vector(x[0]) => x,
             Ir::ReadFirst => [Word::Reg(self.simple(Code::VReadfirstlaneB32, SCALAR, &x[..1])); 2],
             Ir::Shuffle => [self.shuffle(x[0], inst.source_lane()); 2],
-            Ir::Reduce if inst.imm() == 1 => x,
+            Ir::Reduce if inst.cluster() == 1 => x,
             Ir::Reduce | Ir::InclusiveScan | Ir::ExclusiveScan => {
                 self.counted(inst).unwrap_or_else(|| self.across(inst))
             }
@@ -189,7 +189,7 @@ impl Selector<'_> {
 
     /// A sum of a uniform integer, from a count of lanes.
     fn counted(&mut self, inst: &Inst) -> Option<Words> {
-        let is_whole = inst.op != Ir::Reduce || inst.imm() == self.wave.lanes();
+        let is_whole = inst.op != Ir::Reduce || inst.cluster() == self.wave.lanes();
         if inst.ty != Ty::I32 || inst.combiner() != Ir::Add || !is_whole || !self.lanes.is_uniform(inst.input()) {
             return None;
         }
@@ -224,7 +224,7 @@ impl Selector<'_> {
         });
         let is_invertible = ty == Ty::I32 && matches!(how.op, Ir::Add | Ir::Xor);
         x = match inst.op {
-            Ir::Reduce => self.reduce(how, x, inst.imm().min(lanes)),
+            Ir::Reduce => self.reduce(how, x, inst.cluster().min(lanes)),
             Ir::ExclusiveScan if !is_invertible => {
                 let earlier = self.each(ty, |selector, part| selector.shift_up(x[part], how.filler[part], lanes));
                 self.scan(how, earlier, lanes)
@@ -234,7 +234,7 @@ impl Selector<'_> {
         let was_whole = self.vector_class == WHOLE;
         self.leave_whole();
         if was_whole {
-            let is_uniform = inst.op == Ir::Reduce && inst.imm() >= lanes;
+            let is_uniform = inst.op == Ir::Reduce && inst.cluster() >= lanes;
             x = self.each(ty, |selector, part| match is_uniform {
                 true => selector.read_lane(x[part], Word::ZERO),
                 false => Word::Reg(selector.copy(VECTOR, x[part])),

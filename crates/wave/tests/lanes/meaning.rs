@@ -43,7 +43,7 @@ pub fn compute(
         Op::InclusiveScan => combine(&|other| other <= lane),
         Op::ExclusiveScan => combine(&|other| other < lane),
         op if op.is_access() || op == Op::Length => access(function, inst, operands[lane], invocation, memory),
-        op => eval(op, inst.aux, inst.ty, function.body.ty(inst.args[0]), [a, b, c]),
+        op => eval(op, inst.aux, inst.ty, function.body.ty(inst.operands()[0]), [a, b, c]),
     }
 }
 

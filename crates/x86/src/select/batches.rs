@@ -106,7 +106,7 @@ impl<'a> Selector<'a> {
 
     /// A load's displacement beyond its batch's least.
     pub(super) fn beyond(&self, load: Value) -> u32 {
-        (self.body[load].imm() as i32).abs_diff(self.batches.of(load).1.lowest)
+        (self.body[load].displacement() as i32).abs_diff(self.batches.of(load).1.lowest)
     }
 
     /// Whether some lanes are known to have one offset. They must then load one value, even if some are inactive.

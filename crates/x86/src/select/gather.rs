@@ -73,7 +73,7 @@ impl Selector<'_> {
     ) -> Reg {
         let (inst, (number, batch)) = (self.body[at], self.batches.of(at));
         let within = self.beyond(at) % 4;
-        let first = inst.imm().wrapping_sub(within);
+        let first = inst.displacement().wrapping_sub(within);
         let is_all_read = batch.highest.abs_diff(first as i32) + self.body.accessed_bytes(&inst) >= 4;
         let is_exact = is_trusted && (is_all_read || self.space(&inst) == Some(&Space::Workgroup));
         let key = (number, part, first, is_exact);
@@ -115,7 +115,7 @@ impl Selector<'_> {
         matches!(region.space, Space::Constant(_) | Space::Workgroup)
             && region.size <= MAX_TABLE_VECTORS * self.out.size.bytes()
             && element <= 4
-            && self.facts().trailing_zeros(inst.offset()).min(inst.imm().trailing_zeros()) >= element.ilog2()
+            && self.facts().trailing_zeros(inst.offset()).min(inst.displacement().trailing_zeros()) >= element.ilog2()
     }
 
     /// Permutes the registers that hold a table.

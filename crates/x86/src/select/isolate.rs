@@ -14,7 +14,7 @@ impl Selector<'_> {
     /// Lays all workgroup regions together, between margins as wide as an unchecked load can stray.
     pub(super) fn isolate_storage(&mut self) {
         let (body, overhang) = (self.body, self.out.frame.overhang);
-        let used = body.insts.iter().filter(|inst| inst.op == Ir::Region).map(|inst| inst.imm() as usize);
+        let used = body.insts.iter().filter(|inst| inst.op == Ir::Region).map(|inst| inst.region_index());
         let stored = Vec::from_iter(used.filter(|&region| self.function.regions[region].space == Space::Workgroup));
         if !stored.is_empty() {
             self.out.frame.reserve(overhang, 1);

@@ -67,7 +67,7 @@ impl Selector<'_> {
             (Some(Space::Private), _) => self.define_vector(at, |selector, _, _| selector.unsupported()),
             (Some(Space::Push), true) if self.load_push_constant(at) => {}
             (None, true) => {
-                let pointer = self.window(at, 0, inst.imm() as i32, 0, Extent::Exact);
+                let pointer = self.window(at, 0, inst.displacement() as i32, 0, Extent::Exact);
                 self.define_loaded(at, pointer);
             }
             (None, false) => self.each_lane(at, active),
@@ -106,7 +106,7 @@ impl Selector<'_> {
     fn load_push_constant(&mut self, at: Value) -> bool {
         let inst = self.body[at];
         let size = self.function.regions[self.region(&inst)].size;
-        let place = self.body.constant(inst.offset()).map(|offset| inst.imm().wrapping_add(offset as u32));
+        let place = self.body.constant(inst.offset()).map(|offset| inst.displacement().wrapping_add(offset as u32));
         let fits = |&place: &u32| {
             inst.width() == Width::Full && inst.ty != Ty::F64 && place < size && inst.ty.bytes() <= size - place
         };

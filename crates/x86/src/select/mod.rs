@@ -164,7 +164,7 @@ impl Selector<'_> {
                 self.define_scalar(at, &[reg]);
             }
             Ir::Length => {
-                let descriptor = self.descriptor(self.body[inst.input()].imm() as usize);
+                let descriptor = self.descriptor(self.body[inst.input()].region_index());
                 let reg = self.constant(Constant::FrameWord(descriptor + LENGTH));
                 self.define_scalar(at, &[reg]);
             }
@@ -172,7 +172,7 @@ impl Selector<'_> {
             Ir::Store => self.store(at, active),
             Ir::Atomic | Ir::CompareExchange => self.each_lane(at, active),
             // A workgroup runs on one thread, so only other workgroups can see the processor reorder.
-            Ir::Fence if inst.aux == Scope::Device as u8 => self.push(Kind::Fence, Effect::Keep, &[], &[]),
+            Ir::Fence if inst.scope() == Scope::Device => self.push(Kind::Fence, Effect::Keep, &[], &[]),
             Ir::Fence => {}
             Ir::Yield => {
                 self.out.yields = true;

@@ -41,7 +41,7 @@ impl Selector<'_> {
                 self.pending_stores.push(at);
                 if !self.waiting_stores.contains(&at) {
                     let mut stores = std::mem::take(&mut self.pending_stores);
-                    stores.sort_by_key(|&store| self.body[store].imm() as i32);
+                    stores.sort_by_key(|&store| self.body[store].displacement() as i32);
                     self.store_fields(&stores, &rows, active);
                 }
             }
@@ -82,7 +82,7 @@ impl Selector<'_> {
             }
             _ => (Kind::Store(bits), self.scalar_in(value, self.function.subgroup_size - 1)),
         };
-        let pointer = self.window(at, 0, inst.imm() as i32, bits.bytes(), Extent::Exact);
+        let pointer = self.window(at, 0, inst.displacement() as i32, bits.bytes(), Extent::Exact);
         self.access(kind, None, pointer, 0, &[reg]);
     }
 
@@ -117,7 +117,7 @@ impl Selector<'_> {
     fn row_words(&self, stores: &[Value], rows: &Rows, nearest: i32) -> Option<Words> {
         let mut words = Words::new();
         for (field, &store) in stores.iter().enumerate() {
-            let beyond = self.body[store].imm().wrapping_sub(self.body[stores[0]].imm());
+            let beyond = self.body[store].displacement().wrapping_sub(self.body[stores[0]].displacement());
             for lane in 0..rows.length {
                 let word = (beyond + rows.distance(lane).abs_diff(nearest)) as usize / 4;
                 if word >= 4 * stores.len() * rows.length as usize {
@@ -159,7 +159,7 @@ impl Selector<'_> {
             let mut interleaved = if is_interleaved { self.interleave(&fields()) } else { SmallVec::new() }.into_iter();
             for first in (0..width).step_by(row as usize) {
                 let lane = part as u32 * width + first;
-                let start = (self.body[stores[0]].imm() as i32).wrapping_add(rows.distance(lane) + nearest);
+                let start = (self.body[stores[0]].displacement() as i32).wrapping_add(rows.distance(lane) + nearest);
                 for (index, chunk) in words.chunks(width as usize).enumerate() {
                     let source = |word: u32| chunk.get(word as usize).copied().flatten();
                     let value = interleaved.next().unwrap_or_else(|| {
@@ -180,7 +180,7 @@ impl Selector<'_> {
     fn store_elements(&mut self, at: Value, rows: &Rows, active: &Mask, part: usize) {
         let inst = self.body[at];
         let (lane, mask, value) = (part as u32 * self.width, self.active_in(active, part), inst.stored());
-        let (anchor, start) = (rows.anchor(lane), (inst.imm() as i32).wrapping_add(rows.distance(lane)));
+        let (anchor, start) = (rows.anchor(lane), (inst.displacement() as i32).wrapping_add(rows.distance(lane)));
         let element = self.body.accessed_bytes(&inst);
         if element == 8 {
             for (half, elements) in self.elements64(value, part).into_iter().enumerate() {

@@ -18,7 +18,7 @@ impl Selector<'_> {
             (Ir::Active, None) => self.define_vector(at, |selector, _, _| selector.mask_constant(u32::MAX)),
             (Ir::Ballot, _) => {
                 let per_word = (32 / self.width) as usize;
-                let parts = (0..self.parts).skip(inst.imm() as usize * per_word).take(per_word);
+                let parts = (0..self.parts).skip(inst.ballot_word() as usize * per_word).take(per_word);
                 let masks: Regs = parts
                     .map(|part| self.lanes_where(self.active_in(active, part), inst.input(), part, true))
                     .collect();

@@ -214,7 +214,7 @@ impl<'a> Writer<'a> {
 
     /// Push constants and tables have one variable, of words.
     fn load_from_words(&mut self, inst: &Inst, View { region, ty, .. }: View) -> Id {
-        let (word, view) = (Inst { ty: Ty::I32, ..*inst }, View { region, ty: Ty::I32, fields: 1 });
+        let (word, view) = (inst.with_ty(Ty::I32), View { region, ty: Ty::I32, fields: 1 });
         let low = self.guarded(&word, view, 0);
         let bits = match ty.bits() {
             64 => {

@@ -163,7 +163,9 @@ impl<'a> Walk<'a> {
                 let stored = Int::any(inst.width().stored_ty(ty).bits());
                 transfer(if inst.width().is_signed() { Op::Sext } else { Op::Zext }, 32, &stored, &stored)
             }
-            Op::Ballot => Int::between(32, 0, (1 << lanes.saturating_sub(inst.imm().saturating_mul(32)).min(32)) - 1),
+            Op::Ballot => {
+                Int::between(32, 0, (1 << lanes.saturating_sub(inst.ballot_word().saturating_mul(32)).min(32)) - 1)
+            }
             Op::ReadFirst => return self.facts.entries[inst.input()].current,
             Op::Reduce | Op::InclusiveScan if matches!(inst.combiner(), Op::UMin | Op::UMax | Op::SMin | Op::SMax) => {
                 return self.facts.entries[inst.input()].current;

@@ -119,7 +119,7 @@ impl Lanes {
             // Inactive lanes can't read through a device address, so they don't get what their neighbours do.
             Op::Load if function.body.region_of(inst).is_none() && depends() != 0 => self.varying,
             Op::Ballot | Op::ReadFirst => Shape::UNIFORM,
-            Op::Reduce => Shape::opaque((self.varying.depends() & !(inst.imm() - 1)) as u8),
+            Op::Reduce => Shape::opaque((self.varying.depends() & !(inst.cluster() - 1)) as u8),
             Op::Shuffle if self.is_uniform(inst.input()) => Shape::UNIFORM,
             Op::Shuffle => Shape::opaque(shape(inst.source_lane()).depends() as u8),
             _ => Shape::opaque(depends()),

@@ -18,9 +18,7 @@ mod wide;
 mod wide_float;
 mod word;
 
-use wavesmith_ir::{
-    AtomicOp, Body, Builder, Class, Function, Inst, LoopHint, Op, Rewriter, Ty, Value, ValueMap, Values, Width,
-};
+use wavesmith_ir::{AtomicOp, Body, Builder, Class, Function, Inst, Op, Rewriter, Ty, Value, ValueMap, Values, Width};
 
 use self::narrow::Form;
 use crate::{Analysed, expand_scans};
@@ -164,7 +162,7 @@ fn control(rewriter: &mut Rewriter, at: Value) {
         }
         Op::Loop => {
             let first = split_arguments(rewriter, at);
-            let params = rewriter.new.begin_loop(LoopHint::ALL[inst.aux as usize], &first);
+            let params = rewriter.new.begin_loop(inst.loop_hint(), &first);
             join_params(rewriter, at, &params);
         }
         Op::Continue => {

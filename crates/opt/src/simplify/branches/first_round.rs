@@ -3,7 +3,7 @@
 //! Languages without a continuing block get `loop { if !first { step } first = false; ... }` from naga. Building the
 //! loop's head once before the loop and once at its end folds the test in both, and leaves a plain counter.
 
-use wavesmith_ir::{Body, Builder, Class, LoopHint, Op, Rewriter, Ty, Value, Values};
+use wavesmith_ir::{Body, Builder, Class, Op, Rewriter, Ty, Value, Values};
 
 use super::conditions::question;
 use crate::Analysed;
@@ -37,7 +37,7 @@ pub fn rotate_loops(function: &mut Analysed, builder: &mut Builder) -> bool {
         let is_reachable = rewriter.new.is_reachable();
         let passed: Values = carried().filter(|_| is_reachable).map(|value| rewriter.get(value)).collect();
         if at == marker {
-            let params = rewriter.new.begin_loop(LoopHint::ALL[old[at].aux as usize], &passed);
+            let params = rewriter.new.begin_loop(old[at].loop_hint(), &passed);
             carried().zip(params).for_each(|(value, param)| rewriter.set(value, param));
             next = end;
         } else {

@@ -33,7 +33,7 @@ pub fn next_break(body: &Body, branch: Value, reach: Reach) -> Option<Value> {
         if body[param].op != Op::Param || body.owner(param) != end {
             return None;
         }
-        let holds = known_at(body, branch, arguments[body[param].imm() as usize])? == when;
+        let holds = known_at(body, branch, arguments[body[param].position()])? == when;
         at = following(body, if holds { at } else { body[at].partner() })?;
     }
     if body[at].op != Op::Break {

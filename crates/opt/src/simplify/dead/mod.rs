@@ -6,7 +6,7 @@
 mod finite;
 mod trivial;
 
-use wavesmith_ir::{Body, Builder, Class, Flags, Function, LoopHint, Op, Rewriter, Space, Value, ValueMap, Values};
+use wavesmith_ir::{Body, Builder, Class, Flags, Function, Op, Rewriter, Space, Value, ValueMap, Values};
 
 use crate::Analysed;
 
@@ -155,7 +155,7 @@ fn sweep(body: &mut Body, builder: &mut Builder, live: &ValueMap<bool>, same: &V
             }
             Op::Loop => {
                 let first = arguments(&mut rewriter, at, at);
-                let params = rewriter.new.begin_loop(LoopHint::ALL[inst.aux as usize], &first);
+                let params = rewriter.new.begin_loop(inst.loop_hint(), &first);
                 set_params(&mut rewriter, at, &params);
             }
             Op::Continue => {

@@ -7,7 +7,7 @@ mod cells;
 mod reaching;
 mod tables;
 
-use wavesmith_ir::{Builder, LoopHint, Op, Rewriter, Ty, Value};
+use wavesmith_ir::{Builder, Op, Rewriter, Ty, Value};
 
 use self::cells::{Access, CELL_BYTES, Cells, Offsets};
 use self::reaching::{Definition, Reaching};
@@ -92,7 +92,7 @@ impl Promoter<'_> {
             Op::Break => rewriter.new.break_to(rewriter.label(construct), &arguments),
             Op::Continue => rewriter.new.end_loop(&arguments),
             _ => {
-                let params = rewriter.new.begin_loop(LoopHint::ALL[inst.aux as usize], &arguments);
+                let params = rewriter.new.begin_loop(inst.loop_hint(), &arguments);
                 self.define_params(rewriter, at, at, &params);
             }
         }

@@ -2,7 +2,7 @@
 //! counter. An address made from it then has a lane part that the loop leaves alone.
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Body, Builder, Class, LoopHint, Op, Rewriter, Ty, Value, ValueMap};
+use wavesmith_ir::{Body, Builder, Class, Op, Rewriter, Ty, Value, ValueMap};
 
 use crate::Uniformity;
 
@@ -52,7 +52,7 @@ pub fn split_inductions(
                 for (start, _) in start.iter_mut().zip(old.params(at)).filter(|&(_, param)| is_split[param]) {
                     *start = rewriter.new.i32(0);
                 }
-                let mut params = rewriter.new.begin_loop(LoopHint::ALL[inst.aux as usize], &start);
+                let mut params = rewriter.new.begin_loop(inst.loop_hint(), &start);
                 for (position, param) in old.params(at).enumerate().filter(|&(_, param)| is_split[param]) {
                     counters[param] = params[position];
                     params[position] = rewriter.new.add(first[position], counters[param]);

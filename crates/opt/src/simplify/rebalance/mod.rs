@@ -48,7 +48,7 @@ pub fn rebalance(function: &mut Analysed, builder: &mut Builder) -> bool {
         if inst.op == Op::CompareExchange {
             inst = inst.with_offset(rewriter.new.op_imm(Op::Add, offset, constant.into()));
         } else {
-            inst = inst.with_offset(offset).with_imm(inst.imm().wrapping_add(constant));
+            inst = inst.with_offset(offset).with_displacement(inst.displacement().wrapping_add(constant));
         }
         let access = rewriter.new.push(inst);
         rewriter.set(at, access);

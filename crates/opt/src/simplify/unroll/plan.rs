@@ -93,7 +93,7 @@ impl Plan {
                     let facts = counters.of(marker);
                     let shifts =
                         body.uses(inst).iter().any(|&next| matches!(body[next].op, Op::Shl | Op::LShr | Op::AShr));
-                    let limit = most_trips(policy, LoopHint::ALL[body[marker].aux as usize], facts, current, shifts);
+                    let limit = most_trips(policy, body[marker].loop_hint(), facts, current, shifts);
                     let budget = &mut budgets[usize::from(facts.indexes_private)];
                     let limit = limit.min(*budget / current.size.max(1) + 1).min(work_left / current.work + 1);
                     let counted = || trip_count(body, marker, limit, |outside| body.constant(outside));
