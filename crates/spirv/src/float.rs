@@ -200,7 +200,12 @@ impl Reader<'_> {
         let quotient = self.with_flags(self.ir.float_flags & SPECIAL_VALUES, |r| r.ir.fdiv(a, b));
         let whole = self.ir.op(round, &[quotient]);
         let multiple = self.rounded(Op::FMul, &[whole, b]);
-        self.rounded(Op::FSub, &[a, multiple])
+        let remainder = self.rounded(Op::FSub, &[a, multiple]);
+        if self.options.float_mode != FloatMode::Default || !self.ir.float_flags.has(Flags::CONTRACT) {
+            return remainder;
+        }
+        // Where the quotient rounds up to a whole number, as `1.0 / 0.1` does, a fused subtraction overshoots zero.
+        math::zero_unless_signed_like(self.ir, remainder, if round == Op::Floor { b } else { a })
     }
 
     pub fn float_comparison(&mut self, op: Spv, id: Id, operands: &[u32]) -> Result<Values> {

@@ -184,6 +184,19 @@ fn pow_loses_bits_only_as_its_result_leaves_one() {
 }
 
 #[test]
+fn a_negative_base_has_whole_powers() {
+    let bases = [-0.0, -1.0, -2.0, -0.5];
+    let exponents = [-3.0, -2.0, -1.0, 0.0, 5.0, 6.0, 0.5, -2.5, 8_388_609.0, 16_777_215.0, 1e30];
+    for (flags, x) in MODES.into_iter().flat_map(|flags| bases.map(|x| (flags, x))) {
+        for y in exponents {
+            let actual = fold(Ty::F32, flags, [x, y], |b, [x, y]| math::pow(b, x, y)) as f32;
+            let expected = x.powf(y);
+            assert!(actual.to_bits() == expected.to_bits() || actual.is_nan() && expected.is_nan(), "pow({x}, {y})");
+        }
+    }
+}
+
+#[test]
 fn halves_are_within_one_step() {
     let step = std::env::var("SAMPLES").map_or(397, |count| (0x1_0000 / count.parse::<usize>().unwrap()).max(1));
     for functions in FUNCTIONS.chunk_by(|a, b| a.0 == b.0) {

@@ -121,6 +121,20 @@ impl Single<'_> {
         self.select(is_zero, f32::NEG_INFINITY, result)
     }
 
+    fn is_whole(&mut self, x: Value) -> Value {
+        let rounded = self.b.op(Op::RoundEven, &[x]);
+        self.equal(rounded, x)
+    }
+
+    /// An odd number is exactly 1 away from the nearest even one.
+    fn is_odd(&mut self, x: Value) -> Value {
+        let half = self.mul(x, 0.5);
+        let pairs = self.b.op(Op::RoundEven, &[half]);
+        let rest = self.fma(pairs, -2.0, x);
+        let distance = self.abs(rest);
+        self.equal(distance, 1.0)
+    }
+
     /// ln(1 + u) for u >= 0, plus ln(2) where `doubled` holds.
     fn log1p(&mut self, u: Value, doubled: Value) -> Value {
         let sum = self.add(u, 1.0);
@@ -158,7 +172,8 @@ pub fn log2(b: &mut Builder, x: Value) -> Value {
     in_f32(b, [x], |s, [x]| s.logarithm(Base::Two, x))
 }
 
-/// `exp2(y * log2(x))`, so NaN for a negative x; but 1 where y is 0, and a product for a constant y from 1 to 4.
+/// `exp2(y * log2(x))`, but 1 where y is 0, and a product for a constant y from 1 to 4. As in C, a negative x has whole
+/// powers, and gives NaN for the others.
 pub fn pow(b: &mut Builder, x: Value, y: Value) -> Value {
     in_f32(b, [x, y], |s, [x, y]| match s.b.known(y).map(|bits| float_value(Ty::F32, bits)) {
         Some(1.0) => x,
@@ -168,9 +183,13 @@ pub fn pow(b: &mut Builder, x: Value, y: Value) -> Value {
             s.mul(square, if power == 3.0 { x } else { square })
         }
         _ => {
-            let logarithm = s.logarithm(Base::Two, x);
+            let (is_whole, magnitude) = (s.is_whole(y), s.abs(x));
+            let base = s.select(is_whole, magnitude, x);
+            let logarithm = s.logarithm(Base::Two, base);
             let product = s.mul(y, logarithm);
             let result = s.exponential(Base::Two, product);
+            let (is_odd, signed) = (s.is_odd(y), s.times_sign(result, x));
+            let result = s.select(is_odd, signed, result);
             let is_zero = s.equal(y, 0.0);
             s.select(is_zero, 1.0, result)
         }

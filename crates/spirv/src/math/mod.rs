@@ -14,7 +14,7 @@ mod rounding;
 mod trigonometric;
 
 pub use exponential::{acosh, asinh, atanh, cosh, exp, exp2, log, log2, pow, sinh, tanh};
-pub use representation::{flush_denormal, frexp, ldexp};
+pub use representation::{flush_denormal, frexp, ldexp, zero_unless_signed_like};
 pub use rounding::{Rounding, convert_rounded, ldexp_toward_zero, toward_zero};
 pub use trigonometric::{acos, asin, atan, atan2, cos, sin, tan};
 

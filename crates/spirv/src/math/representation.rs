@@ -120,3 +120,16 @@ pub fn flush_denormal(b: &mut Builder, x: Value) -> Value {
         b.select(is_small, zero, x)
     })
 }
+
+/// Zero if `x` is a nonzero number whose sign differs from that of `model`, and otherwise `x`.
+pub fn zero_unless_signed_like(b: &mut Builder, x: Value, model: Value) -> Value {
+    exactly(b, |b, _| {
+        let ty = b.ty(x);
+        let [bits, model] = [x, model].map(|value| b.bitcast(ty.as_int(), value));
+        let sign = b.op_imm(Op::And, model, ty.sign_bit());
+        let relative = b.xor(bits, sign);
+        let (relative, zero) = (b.bitcast(ty, relative), b.constant(ty, 0));
+        let differs = b.op(Op::FLt, &[relative, zero]);
+        b.select(differs, zero, x)
+    })
+}

@@ -4,7 +4,10 @@ use wavesmith::FloatMode;
 
 use crate::harness::{Case, Each, assert_same, cases, random};
 
-cases! { whole_quotients, exact_over_the_whole_range, zeros_and_infinities, precise_in_every_mode, }
+cases! {
+    whole_quotients, exact_over_the_whole_range, zeros_and_infinities, precise_in_every_mode,
+    remainders_keep_their_sign,
+}
 
 const CAREFUL: &[FloatMode] = &[FloatMode::Strict, FloatMode::Default];
 
@@ -112,4 +115,16 @@ fn precise_in_every_mode() -> Case {
         let divisors = [(it.y | 1) as f32, it.input(0) as f32, 41.0];
         divisors.into_iter().for_each(|divisor| it.put_float(it.x as f32 / divisor));
     })
+}
+
+/// The f32 nearest to 0.1 is above it, so ten of them are more than 1, though the quotient rounds to 10.
+fn remainders_keep_their_sign() -> Case {
+    Each::wgsl(
+        "let a = f32(1u << (x & 3)); let tenth = 0.1 * f32(inputs[43]);
+         putf(abs(a % 0.1)); putf(abs(-a % 0.1)); putf(abs(a % -tenth)); putf(-a % 0.75);",
+    )
+    .gives(|it| {
+        [0.0, 0.0, 0.0, -f32::from(1_u8 << (it.x & 3)) % 0.75].into_iter().for_each(|value| it.put_float(value));
+    })
+    .only_in(CAREFUL)
 }

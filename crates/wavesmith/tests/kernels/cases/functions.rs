@@ -6,7 +6,7 @@ use crate::harness::{Case, Each, Invocation, cases};
 
 cases! {
     exponentials, trigonometry, common_functions, geometry, matrices, inverses, packing, float_parts, glsl_only,
-    remaining_instructions, constant_powers_of_negative_halves,
+    remaining_instructions, constant_powers_of_negative_halves, whole_powers_of_negative_numbers,
 }
 
 /// `a` and `b` are in [-4, 4), and `p` in (0, 4].
@@ -208,4 +208,18 @@ fn remaining_instructions() -> Case {
 fn constant_powers_of_negative_halves() -> Case {
     Each::wgsl("enable f16; \n---\n let h = -f16(x & 7); put(u32(-pow(h, 1.0))); put(u32(-pow(h, 3.0)));")
         .gives(|it| it.put_all([it.x & 7, (it.x & 7).pow(3)]))
+}
+
+fn whole_powers_of_negative_numbers() -> Case {
+    Each::wgsl(
+        "let base = -f32(x % 3 + 1);
+         for (var k = 1; k < 4; k++) { putf(pow(base, f32(k))); }
+         putf(pow(base, 5.0)); putf(pow(base, f32(y % 8) - 4.0));",
+    )
+    .gives(|it| {
+        for exponent in [1, 2, 3, 5, (it.y % 8) as i32 - 4] {
+            let exact = (-f64::from(it.x % 3 + 1)).powi(exponent);
+            it.put_near(exact, 1e-5 * exact.abs());
+        }
+    })
 }
