@@ -146,8 +146,6 @@ fn sweep(
             Op::Shuffle | Op::Reduce => Uniformity::Lane,
             // Cost estimates count these as work for every lane.
             Op::Store | Op::Barrier | Op::Fence | Op::Yield => Uniformity::Lane,
-            // More cautious than it need be.
-            Op::Load if inst.flags.has(Flags::VOLATILE) => Uniformity::Lane,
             _ => own_uniformity(function, inst),
         };
         uniformity[at] = inst
