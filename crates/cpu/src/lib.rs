@@ -8,7 +8,7 @@ mod workgroups;
 
 use wavesmith_opt::pipeline::Precedence;
 
-pub use guess::guess_strides;
+pub use guess::{LikelyShapes, guess_strides};
 pub use halves::widen_halves;
 pub use workgroups::{WorkgroupPolicy, lower_workgroups};
 

@@ -1,7 +1,7 @@
 //! The shape that each value has away from the places where a carry, a quotient or a clamp changes its course.
 
-use wavesmith_ir::{Body, Class, Flags, Function, Inst, Op, Ty, Value, ValueMap};
-use wavesmith_opt::{Lanes, Shape};
+use wavesmith_ir::{Body, Class, Flags, Inst, Op, Ty, Value, ValueMap};
+use wavesmith_opt::{Analysed, Lanes, Shape};
 
 use super::LEAST_ROW;
 
@@ -9,7 +9,7 @@ use super::LEAST_ROW;
 const MAX_STEPS: usize = 8;
 
 #[derive(Clone, Copy)]
-pub(super) struct Likely {
+struct Likely {
     shape: Shape,
     /// A quotient is taken to be the same in all lanes.
     has_quotient: bool,
@@ -20,13 +20,30 @@ pub(super) struct Likely {
 impl Likely {
     /// Where an index is taken apart by division and put together again with strides, the innermost stride is mostly 1.
     /// Without the division, a factor is more often a row's length.
-    pub fn plausible(&self) -> Option<Shape> {
+    fn plausible(&self) -> Option<Shape> {
         (self.has_quotient || !self.has_unit_factor).then_some(self.shape)
     }
 }
 
-pub(super) fn likely_shapes(function: &Function, lanes: &Lanes) -> ValueMap<Likely> {
-    let body = &function.body;
+/// Guesses only: code that acts on one must test it at run time.
+pub struct LikelyShapes(ValueMap<Likely>);
+
+impl LikelyShapes {
+    pub fn of(function: &Analysed) -> LikelyShapes {
+        LikelyShapes(likely_shapes(&function.body, function.lanes()))
+    }
+
+    pub fn shape(&self, value: Value) -> Option<Shape> {
+        self.0[value].plausible()
+    }
+
+    /// The likely distance between the first two of each `width` lanes, if all of them keep constant distances.
+    pub fn stride(&self, value: Value, width: u32) -> Option<u32> {
+        self.shape(value).filter(|shape| shape.opaque_bits() & (width - 1) == 0).map(|shape| shape.distance(1))
+    }
+}
+
+fn likely_shapes(body: &Body, lanes: &Lanes) -> ValueMap<Likely> {
     let certain = |shape| Likely { shape, has_quotient: false, has_unit_factor: false };
     let mut likely = ValueMap::new(body, certain(Shape::UNIFORM));
     for (at, inst) in body.iter() {

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use wavesmith_ir::{Builder, Builtin, Flags, Function, Inst, Op, Rewriter, Space, Value, ValueMap, Values};
 use wavesmith_opt::{Analysed, GroupLimits, Shape};
 
-use self::likely::likely_shapes;
+pub use self::likely::LikelyShapes;
 
 /// The lanes that must keep their distances for a guess to be worth making.
 const LEAST_ROW: u32 = 4;
@@ -53,8 +53,8 @@ pub fn guess_strides(function: &mut Analysed, builder: &mut Builder, register_la
     if !function.body.insts.iter().any(is_scattered) {
         return false;
     }
-    let likely = likely_shapes(function, lanes);
-    let plausible = |at: Value| likely[function.body[at].offset()].plausible();
+    let likely = LikelyShapes::of(function);
+    let plausible = |at: Value| likely.shape(function.body[at].offset());
     let found =
         function.group_accesses(LIMITS, |at| is_scattered(&function.body[at]) && plausible(at).is_some(), |_, _| true);
     let with_shapes =

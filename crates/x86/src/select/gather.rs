@@ -2,7 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavesmith_backend::Access;
-use wavesmith_ir::{Flags, Op as Ir, Space, Value};
+use wavesmith_cpu::LikelyShapes;
+use wavesmith_ir::{Flags, Space, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg, Regs};
 
 use super::Selector;
@@ -14,8 +15,6 @@ use crate::op::{Constant, Guess, Kind, VECTOR};
 
 /// The largest table that is kept in registers.
 const MAX_TABLE_VECTORS: u32 = 4;
-/// How many operations a guess at a stride looks at.
-const GUESS_BUDGET: u32 = 40;
 
 impl Selector<'_> {
     /// A part's elements, extended to 32 bits; or of 64-bit elements, their low or high `word`.
@@ -47,7 +46,8 @@ impl Selector<'_> {
         // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
         let starts = if starts == mask { self.vector(table::MOVUPS, &[starts]) } else { starts };
         let (descriptor, limit) = (self.descriptor(self.region(&inst)), 2 * self.out.size.bytes());
-        let guess = match self.likely_stride(inst.offset(), &mut { GUESS_BUDGET }) {
+        let likely = self.likely.get_or_init(|| LikelyShapes::of(self.function));
+        let guess = match likely.stride(inst.offset(), self.width) {
             _ if inst.flags.has(Flags::RARE) => Guess::None,
             Some(4) if self.body.accessed_bytes(&inst) == 4 => Guess::Contiguous,
             Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => Guess::Near { limit: self.limit(&inst, limit).1 },
@@ -154,36 +154,5 @@ impl Selector<'_> {
         let bits = self.vector(table::PSLLD.with(3), &[bytes]);
         let elements = self.narrow_field(&inst, words, bits);
         inside.map_or(elements, |inside| self.blend_lanes(inside, elements, zero))
-    }
-
-    /// The stride that a value has away from the places where a clamp, a choice or a quotient changes its course.
-    fn likely_stride(&self, value: Value, budget: &mut u32) -> Option<u32> {
-        let (inst, shape) = (&self.body[value], self.lanes.shape(value));
-        if shape.opaque_bits() & (self.width - 1) == 0 {
-            return Some(shape.distance(1));
-        }
-        *budget = budget.checked_sub(1)?;
-        let constant = || self.body.constant(inst.right()).map(|bits| bits as u32);
-        let mut operand = |index: usize| self.likely_stride(inst.operands()[index], budget);
-        Some(match inst.op {
-            Ir::Add | Ir::Or => operand(0)?.wrapping_add(operand(1)?),
-            Ir::Sub => operand(0)?.wrapping_sub(operand(1)?),
-            Ir::Shl => operand(0)?.wrapping_shl(constant()?),
-            Ir::Mul => match (operand(0)?, operand(1)?) {
-                (0, 0) => 0,
-                (stride, _) => stride.wrapping_mul(constant()?),
-            },
-            Ir::UMin | Ir::UMax | Ir::SMin | Ir::SMax => operand(0)?.max(operand(1)?),
-            Ir::Select => operand(1)?.max(operand(2)?),
-            Ir::And => operand(0)?.max(operand(1)?) & constant().unwrap_or(u32::MAX),
-            // Quotients change seldom.
-            Ir::LShr | Ir::AShr => operand(0)?.wrapping_shr(constant().unwrap_or(31)),
-            Ir::UMulHi | Ir::SMulHi => operand(0).and(operand(1)).and(Some(0))?,
-            Ir::SToF | Ir::UToF | Ir::FToS | Ir::FToU | Ir::FAdd | Ir::FMul | Ir::Fma => {
-                (0..inst.op.arity()).try_fold(0, |_, index| operand(index).and(Some(0)))?
-            }
-            Ir::Param => self.likely_stride(self.body.incoming(value).next()?, budget)?,
-            _ => return None,
-        })
     }
 }

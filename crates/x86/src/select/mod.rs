@@ -28,6 +28,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_backend::Job;
+use wavesmith_cpu::LikelyShapes;
 use wavesmith_ir::{Body, Builtin, Class, Function, Op as Ir, Scope, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Facts, Lanes};
 use wavesmith_wave::{BlockId, Effect, Mask, Program, Reg};
@@ -74,6 +75,7 @@ struct Selector<'a> {
     function: &'a Analysed,
     body: &'a Body,
     lanes: &'a Lanes,
+    likely: OnceCell<LikelyShapes>,
     proving: OnceCell<ValueMap<bool>>,
     job: &'a Job<'a>,
     has_avx512: bool,
@@ -110,6 +112,7 @@ pub fn select(function: &Analysed, level: Level, job: &Job, notes: Option<&mut N
         function,
         body,
         lanes,
+        likely: OnceCell::new(),
         proving: OnceCell::new(),
         job,
         has_avx512: level == Level::V4,
