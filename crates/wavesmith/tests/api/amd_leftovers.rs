@@ -65,6 +65,13 @@ fn every_kind_of_shuffle_from_an_inactive_lane_gives_zero() {
 }
 
 #[test]
+fn a_narrow_atomic_does_not_open_the_rest_of_an_arrays_last_word() {
+    let code = "%one = load i32 @out[%at]\n%last = mul %one, 4\n%old = atomic add @array[%last], 1:i16
+        %past = mul %one, 6\n%bits = load i16 @array[%past]\n%found = zext i32 %bits";
+    assert_eq!(found_by("region @array = workgroup 6", code), [[0; INVOCATIONS]; 2]);
+}
+
+#[test]
 fn ir_text_can_not_exchange_part_of_a_word() {
     let module = Module::from_ir("narrow", "region @a = buffer 0\n%old = compare_exchange u8 @a[0], 1:i32, 2:i32");
     let error = Compiler::new().compile(&module, &Options::new().target(Target::Gfx1100)).unwrap_err();

@@ -1,11 +1,11 @@
 //! Atomics that a target lacks, as compare-exchange loops.
 
-use wavesmith_ir::{Flags, Inst, LoopHint, Op, Region, Space, Ty, Value, Width};
+use wavesmith_ir::{Flags, Inst, LoopHint, Op, Ty, Value, Width};
 
 use super::{Carried, Legal};
 
 impl Legal<'_> {
-    pub(super) fn narrow_atomic(&mut self, inst: &Inst, operands: [Carried; 4], regions: &mut [Region]) -> Carried {
+    pub(super) fn narrow_atomic(&mut self, inst: &Inst, operands: [Carried; 4]) -> Carried {
         let ([base, offset, operand, expected], ty) = (operands, inst.ty);
         self.b.float_flags = Flags::NONE;
         let width = if ty == Ty::I8 { Width::U8 } else { Width::U16 } as u8;
@@ -15,7 +15,7 @@ impl Legal<'_> {
             (base.value, offset, self.b.push(load.with_flags(Flags::VOLATILE)))
         } else {
             // Only an exchange gives the rest of the word, so the first attempt stands in for a load.
-            let (base, offset) = self.in_whole_words(base.value, offset, regions);
+            let (base, offset) = self.in_whole_words(base.value, offset);
             (base, offset, self.b.i32(0))
         };
 
@@ -65,17 +65,13 @@ impl Legal<'_> {
         Carried::new(ty, self.b.end_block()[0])
     }
 
-    /// The same place, from a base that starts a word and in memory that has all of the word around it.
-    fn in_whole_words(&mut self, base: Value, offset: Value, regions: &mut [Region]) -> (Value, Value) {
+    /// The same place, from a base that starts a word. The back end provides the rest of a region's last word.
+    fn in_whole_words(&mut self, base: Value, offset: Value) -> (Value, Value) {
         if self.b.ty(base) == Ty::I64 {
             let (base, offset) = (self.words(base), self.widen(offset));
             let [low, high] = self.wide_add(base, offset);
             let aligned = self.b.op_imm(Op::And, low, !3);
             return (self.pair([aligned, high]), self.b.op_imm(Op::And, low, 3));
-        }
-        let region = &mut regions[self.b.body()[base].imm() as usize];
-        if region.space == Space::Workgroup {
-            region.size = region.size.next_multiple_of(4);
         }
         (base, offset)
     }

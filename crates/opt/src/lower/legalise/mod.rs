@@ -78,7 +78,7 @@ pub fn legalise(function: &mut Analysed, builder: &mut Builder, ops: &LegalOps) 
         convert_as_signed(function);
     }
     let mut forms = narrow::choose_load_extensions(&function.body);
-    let Function { body, regions, .. } = function.edit();
+    let Function { body, .. } = function.edit();
     Rewriter::run(body, builder, |rewriter, at| {
         let (old, inst) = (rewriter.old, &rewriter.old[at]);
         if inst.op.class() == Class::Control {
@@ -95,7 +95,7 @@ pub fn legalise(function: &mut Analysed, builder: &mut Builder, ops: &LegalOps) 
         let mut legal = Legal { b: rewriter.new, ops: *ops };
         let result = match inst.op {
             Op::Atomic if is_missing(old, inst, ops) => legal.float_atomic(inst, operands),
-            Op::Atomic | Op::CompareExchange if is_narrow(inst.ty) => legal.narrow_atomic(inst, operands, regions),
+            Op::Atomic | Op::CompareExchange if is_narrow(inst.ty) => legal.narrow_atomic(inst, operands),
             op if op.is_access() => legal.access(inst, operands, forms[at]),
             _ => legal.operation(inst, operands),
         };
