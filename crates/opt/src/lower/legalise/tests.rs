@@ -1,5 +1,5 @@
 use wavesmith_interp::run_words;
-use wavesmith_ir::{Aliasing, AtomicOp, Builtin, Flags, Region, Space, float_bits, float_value, verify};
+use wavesmith_ir::{Aliasing, AtomicOp, Builtin, Flags, LoopHint, Region, Space, float_bits, float_value, verify};
 
 use super::*;
 
