@@ -139,3 +139,19 @@ pub fn fft(random: &mut Random, size: Size) -> Case {
         [Expected::within(1e-2, 0, spectra.map(|x| x as f32))]
     })
 }
+
+pub fn attention(random: &mut Random, size: Size) -> Case {
+    const WIDTH: usize = 16;
+    let (queries, keys) = size.pick((64, 11), (128, 100), (4096, 500));
+    let mut buffers = Vec::from([queries, keys, keys].map(|rows| random.floats(rows * WIDTH, -1.0, 1.0)));
+    buffers.extend([vec![0; queries * WIDTH], vec![keys as u32]]);
+    Case::new([queries / 64, 1, 1], buffers, |buffers| {
+        let [queries, keys, values] = [0, 1, 2].map(|binding| vectors::<WIDTH>(&buffers[binding]));
+        let mixed = queries.iter().flat_map(|query| {
+            let weights = Vec::from_iter(keys.iter().map(|key| zip(query, key).map(|(q, k)| q * k).sum::<f32>().exp()));
+            let total: f32 = weights.iter().sum();
+            (0..WIDTH).map(move |i| zip(&weights, values).map(|(weight, value)| weight * value[i]).sum::<f32>() / total)
+        });
+        [Expected::within(1e-4, 3, mixed)]
+    })
+}

@@ -1,11 +1,11 @@
-//! Sums, sorts, searches, counts and hashes.
+//! Sums, sorts, searches, counts, hashes and parsers.
 
 use std::array;
 
 use bytemuck::cast_slice;
 
 use super::Size;
-use crate::case::{Case, Expected, Random, Words, floats};
+use crate::case::{Case, Expected, Random, Words, floats, to_words};
 
 pub fn one_workgroup(random: &mut Random, size: Size) -> Case {
     Case::new([1, 1, 1], [random.words(64), vec![0; 64]], |buffers| {
@@ -152,4 +152,38 @@ fn chacha_rounds(mut x: [u32; 16]) -> [u32; 16] {
         }
     }
     x
+}
+
+pub fn csv(random: &mut Random, size: Size) -> Case {
+    const PIECES: [&str; 8] = ["17,", "2048,", "north,", ",", "\"a, b\",", "\"say \\\"hi\\\"\",", "x\\,y,", "3.5,"];
+    const FAULTS: [&str; 3] = ["5\" nail,", "\"open", "\\"];
+    let lines = size.pick(64, 512, 1 << 16);
+    let (mut starts, mut text) = (vec![0], String::new());
+    for _ in 0..lines {
+        for _ in 0..random.below(12) {
+            let pieces = if random.below(20) == 0 { &FAULTS[..] } else { &PIECES };
+            text += pieces[random.below(pieces.len()) as usize];
+        }
+        starts.push(text.len() as u32);
+    }
+    Case::new([lines / 64, 1, 1], [starts, to_words(text.as_bytes()), vec![0; lines]], move |buffers| {
+        let lines = buffers[0].windows(2).map(|ends| &text.as_bytes()[ends[0] as usize..ends[1] as usize]);
+        [Expected::exactly(2, lines.map(|line| summarise(line).unwrap_or(u32::MAX)))]
+    })
+}
+
+/// A well-formed line's number of separators, above its highest byte.
+fn summarise(line: &[u8]) -> Option<u32> {
+    let (mut is_quoted, mut commas, mut at) = (false, 0, 0);
+    while at < line.len() {
+        match line[at] {
+            b'\\' => at += 1,
+            b'"' if !is_quoted && at > 0 && line[at - 1] != b',' => return None,
+            b'"' => is_quoted = !is_quoted,
+            b',' if !is_quoted => commas += 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    (!is_quoted && at == line.len()).then(|| commas << 8 | u32::from(line.iter().copied().max().unwrap_or(0)))
 }

@@ -7,23 +7,22 @@ use super::callgrind;
 use super::counts::{Count, Counts, Variant};
 use super::launch::Launch;
 use super::report::{Comparison, summary};
-use crate::case::Case;
-use crate::cases::{self, Benchmark, ONE_WORKGROUP, Size};
+use crate::cases::{self, ONE_WORKGROUP, Size};
 use crate::tools;
 
 const WHOLE: Variant = Variant { without: None, registers: None };
 
-/// `matmul_naive` must run fewer instructions with fusion, and `life` must spill more with few registers.
+/// `attention` must gain from fusion and spill more with few registers. `life` has no floats to fuse.
 fn check_counts(target: Target, worker: &[OsString]) {
     let unfused = Variant { without: Some("fuse".into()), ..WHOLE };
     let cramped = Variant { registers: Some(1), ..WHOLE };
-    let benchmarks = cases::matching(&["matmul_naive".into(), "life".into()]).unwrap();
+    let benchmarks = cases::matching(&["attention".into(), "life".into()]).unwrap();
     let counts = Counts::measure(&benchmarks, &[target], &[WHOLE, unfused.clone(), cramped.clone()], worker).unwrap();
     let counts = Counts::from_json(&counts.to_json()).unwrap();
     let count = |variant, kernel| counts.get(target, variant, kernel).unwrap();
-    assert!(count(&WHOLE, "matmul_naive").executed < count(&unfused, "matmul_naive").executed);
+    assert!(count(&WHOLE, "attention").executed < count(&unfused, "attention").executed);
     assert_eq!(count(&WHOLE, "life"), count(&unfused, "life"));
-    let (roomy, cramped) = (count(&WHOLE, "life"), count(&cramped, "life"));
+    let (roomy, cramped) = (count(&WHOLE, "attention"), count(&cramped, "attention"));
     assert!(roomy.spills < cramped.spills && roomy.reloads < cramped.reloads, "{roomy:?} and {cramped:?}");
 }
 
@@ -45,7 +44,7 @@ fn callgrind_counts_the_generated_code_alone() {
     // Each row of workgroups is one call, so three rows take just three times the instructions of one.
     let module = Module::from_spirv_words(tools::spirv(&ONE_WORKGROUP).unwrap());
     let cases = [1, 3].map(|rows| {
-        let mut case: Case = ONE_WORKGROUP.case(Size::Small);
+        let mut case = ONE_WORKGROUP.case(Size::Small);
         case.groups[1] = rows;
         case
     });
@@ -60,7 +59,7 @@ fn callgrind_counts_the_generated_code_alone() {
 
 #[test]
 fn a_wrong_result_is_refused() {
-    let mut wrong: Benchmark = ONE_WORKGROUP;
+    let mut wrong = ONE_WORKGROUP;
     wrong.source = wrong.source.replace("+ 1", "+ 2").leak();
     let why = Counts::measure(&[&wrong], &[Target::Gfx1100], &[WHOLE], &[]).err().unwrap();
     assert!(format!("{why:#}").starts_with("one_workgroup on gfx1100 with all passes: wrong result"), "{why:#}");
