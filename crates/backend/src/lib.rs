@@ -12,6 +12,7 @@ pub use kernarg::KernargLayout;
 use wavesmith_ir::{Builder, Repertoire};
 use wavesmith_opt::pipeline::{Failure, Label, Precedence, Probes, Trace};
 use wavesmith_opt::{Analysed, FusePolicy, UnrollPolicy};
+pub use wavesmith_wave::Refinements;
 
 /// A code generator for one target.
 pub trait Backend: Sync {
@@ -84,6 +85,10 @@ impl<'a> Job<'a> {
             wants_decisions: false,
             probes,
         }
+    }
+
+    pub fn refinements(&self) -> Refinements {
+        Refinements::without(|name| self.probes.disables(name))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Decides how many registers a kernel gets.
 
-use wavesmith_wave::{Allocation, Error, File, Graph, Program, Spill, allocate};
+use wavesmith_wave::{Allocation, Error, File, Graph, Program, Refinements, Spill, allocate};
 
 use crate::machine::{Chip, Wave};
 use crate::op::{Op, VECTOR, WHOLE};
@@ -48,12 +48,12 @@ impl Budget {
     }
 
     /// Spills only what keeps a workgroup from running, and gives up idle registers where that gains a wave.
-    pub fn allocate(&self, program: &Program<Op>) -> Result<([File; 3], Allocation), Error> {
+    pub fn allocate(&self, program: &Program<Op>, refinements: Refinements) -> Result<([File; 3], Allocation), Error> {
         let chip = self.chip;
         let most = chip.vgprs_for(self.wave, chip.least_waves(self.wave, self.invocations));
         let set_aside = if program.regs.iter().any(|reg| reg.class == WHOLE) { WHOLE_REGISTERS } else { 0 };
         let files = self.files(self.cut(most.saturating_sub(set_aside), LEAST_VECTOR_REGISTERS));
-        let allocation = allocate(program, &files)?;
+        let allocation = allocate(program, &files, refinements)?;
         let [used, whole] = [VECTOR, WHOLE].map(|class| allocation.usage[class.file.index()].registers);
         // The most registers with which one more wave would fit.
         let fewer = (self.waves(used + whole) + 1..=self.waves(1))
@@ -62,7 +62,7 @@ impl Budget {
         // A second allocation takes time, and is unlikely to fit if it must save more than a fifth.
         if let Some(fewer) = fewer.map(|fewer| fewer.saturating_sub(whole)).filter(|fewer| 5 * fewer >= 4 * used) {
             let files = self.files(fewer);
-            if let Ok(tighter) = allocate(program, &files)
+            if let Ok(tighter) = allocate(program, &files, refinements)
                 && tighter.usage[VECTOR.file.index()].spills == 0
             {
                 return Ok((files, tighter));

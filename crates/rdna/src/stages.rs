@@ -4,13 +4,13 @@ use wavesmith_backend::{Code, GpuCode, Job, KernargLayout, Runnable, Statistics,
 use wavesmith_opt::Analysed;
 use wavesmith_opt::pipeline::{Failure, Machine, Stage, Trace, optional, required, run_machine_stages};
 use wavesmith_wave::survey::Allocated;
-use wavesmith_wave::{Allocation, File, check, dump};
+use wavesmith_wave::{Allocation, File, check, define_constants, dump};
 
 use crate::budget::Budget;
 use crate::decisions::decisions;
 use crate::emit::{Tagging, emit};
 use crate::machine::{self, Argument, ArgumentKind, Block, Chip, Kernel, Wave};
-use crate::op::{SCALAR, VECTOR, WHOLE};
+use crate::op::{Kind, Op, SCALAR, VECTOR, WHOLE};
 use crate::schedule_loads::schedule_loads;
 use crate::select::{Options, Selected, select};
 
@@ -42,8 +42,14 @@ pub fn generate(function: &Analysed, chip: Chip, job: &Job, trace: &mut Trace) -
         lanes => return Err(Failure::Unsupported(format!("{} has no subgroups of {lanes} lanes", chip.name()))),
     };
     let layout = KernargLayout { buffers: job.buffer_slots, push_bytes: job.push_bytes };
-    let options =
-        Options { chip, wave, layout, checked_bounds: job.checked_bounds, wants_holders: job.wants_decisions };
+    let options = Options {
+        chip,
+        wave,
+        layout,
+        checked_bounds: job.checked_bounds,
+        wants_holders: job.wants_decisions,
+        refinements: job.refinements(),
+    };
     let mut generator = Generator { function, job, options, selected: None, allocated: None, blocks: Vec::new() };
     run_machine_stages(STAGES, &mut generator, trace)?;
     generator.finish(trace)
@@ -83,8 +89,13 @@ impl Generator<'_> {
     }
 
     fn allocate(&mut self) -> Outcome {
+        let refinements = self.options.refinements;
+        if !refinements.remake {
+            let program = &mut self.selected.as_mut().expect("`select` has run").program;
+            define_constants(program, |class| (class != WHOLE).then(|| Op::new(Kind::Nothing, machine::Op::SNop)));
+        }
         let program = &self.selected().program;
-        let (files, allocation) = self.budget().allocate(program).map_err(misallocated)?;
+        let (files, allocation) = self.budget().allocate(program, refinements).map_err(misallocated)?;
         if self.job.probes.verify {
             check(program, &files, &allocation).map_err(misallocated)?;
         }

@@ -1,5 +1,6 @@
 //! The stages of all targets, by name.
 
+use wavesmith_backend::Refinements;
 use wavesmith_opt::pipeline::{Label, PORTABLE, Probes, labels};
 
 use crate::Target;
@@ -19,9 +20,9 @@ pub fn stages() -> Vec<&'static str> {
     names(|_| true)
 }
 
-/// The names of the stages that can be disabled.
+/// The names of the stages that can be disabled, and then of the refinements of required stages.
 pub fn optional_stages() -> Vec<&'static str> {
-    names(|stage| stage.is_optional)
+    [&names(|stage| stage.is_optional)[..], &Refinements::NAMES].concat()
 }
 
 fn names(is_wanted: fn(&Label) -> bool) -> Vec<&'static str> {

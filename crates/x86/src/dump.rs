@@ -100,6 +100,7 @@ impl Assembly<'_> {
             Kind::Fence => "fence".into(),
             Kind::Yield => "yield".into(),
             Kind::WaveNumber => "wave_number".into(),
+            Kind::Rename => "rename".into(),
         }
     }
 

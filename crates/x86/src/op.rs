@@ -187,6 +187,8 @@ pub enum Kind {
     Yield,
     /// This wave's number among those that take turns.
     WaveNumber,
+    /// Has no code: its result is tied to its source.
+    Rename,
 }
 
 #[derive(Clone, Copy, Debug)]

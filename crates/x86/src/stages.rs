@@ -4,13 +4,13 @@ use wavesmith_backend::{Code, CpuCode, Job, Runnable, misallocated, unselectable
 use wavesmith_opt::Analysed;
 use wavesmith_opt::pipeline::{Failure, Machine, Stage, Trace, optional, required, run_machine_stages};
 use wavesmith_wave::survey::Allocated;
-use wavesmith_wave::{Allocation, File, allocate, check, dump_in, prune, schedule};
+use wavesmith_wave::{Allocation, File, allocate, check, define_constants, dump_in, prune, schedule};
 
 use crate::absorb::absorb;
 use crate::dump::Assembly;
 use crate::emit::emit;
 use crate::notes::Notes;
-use crate::op::{Op, VECTOR};
+use crate::op::{Kind, Op, VECTOR};
 use crate::select::{Selected, select};
 use crate::{Level, registers};
 
@@ -79,8 +79,12 @@ impl Generator<'_> {
     }
 
     fn allocate(&mut self) -> Outcome {
+        let refinements = self.job.refinements();
+        if !refinements.remake {
+            define_constants(&mut self.selected.program, |_| Some(Kind::Rename.into()));
+        }
         let (program, files) = (&self.selected.program, &self.files());
-        let allocation = self.allocation.insert(allocate(program, files).map_err(misallocated)?);
+        let allocation = self.allocation.insert(allocate(program, files, refinements).map_err(misallocated)?);
         if self.job.probes.verify {
             check(program, files, allocation).map_err(misallocated)?;
         }

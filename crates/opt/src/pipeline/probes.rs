@@ -7,7 +7,7 @@ pub struct Probes {
     pub time_passes: bool,
     /// Logs the code after each of these stages, or after `all`.
     pub dump_after: Vec<String>,
-    /// Skips each of these optional stages, or `all` of them.
+    /// Skips each of these optional stages and refinements of required ones, or `all` of them.
     pub disabled: Vec<String>,
     /// Verifies the IR after each pass, and checks the register allocation.
     pub verify: bool,
@@ -30,7 +30,7 @@ impl Probes {
     /// Stands for every stage in a list of names.
     pub const ALL: &str = "all";
 
-    pub(super) fn disables(&self, stage: &str) -> bool {
+    pub fn disables(&self, stage: &str) -> bool {
         includes(&self.disabled, stage)
     }
 

@@ -45,6 +45,7 @@ pub struct Options {
     pub layout: KernargLayout,
     pub checked_bounds: bool,
     pub wants_holders: bool,
+    pub refinements: wavesmith_wave::Refinements,
 }
 
 struct Selector<'a> {
@@ -117,7 +118,7 @@ pub fn select(function: &Analysed, options: &Options) -> Result<Selected, Value>
     };
     selector.begin();
     selector.bundles = selector.find_bundles();
-    wavesmith_wave::lower(body, &lanes.flow, &mut selector);
+    wavesmith_wave::lower(body, &lanes.flow, &mut selector, options.refinements);
     if let Some(at) = selector.unsupported {
         return Err(at);
     }

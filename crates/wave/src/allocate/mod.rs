@@ -26,13 +26,13 @@ use liveness::Liveness;
 use numbers::{FileSet, MAX_FILES, MAX_REGISTERS};
 use walk::Walk;
 
-use crate::{Allocation, Error, File, FileId, Program, Spill};
+use crate::{Allocation, Error, File, FileId, Program, Refinements, Spill};
 
 /// Gives every operand of `program` a place in `files`, of which there may be 8, with up to 256 registers each.
 ///
 /// Fails if a file is too small for one instruction's operands.
 #[inline(never)]
-pub fn allocate<O>(program: &Program<O>, files: &[File]) -> Result<Allocation, Error> {
+pub fn allocate<O>(program: &Program<O>, files: &[File], refinements: Refinements) -> Result<Allocation, Error> {
     if files.len() > MAX_FILES || files.iter().any(|file| file.registers as usize > MAX_REGISTERS) {
         return Err(Error::new(format_args!("a target may have {MAX_FILES} files of {MAX_REGISTERS} registers")));
     }
@@ -40,9 +40,12 @@ pub fn allocate<O>(program: &Program<O>, files: &[File]) -> Result<Allocation, E
     let demands = Demands::new(program, files, &liveness);
     // Sets of registers are much faster as one word.
     if files.iter().all(|file| file.registers <= u64::BITS) {
-        walk_files(Walk::<O, 1>::new(program, &liveness, &demands, files.len()), files)
+        walk_files(Walk::<O, 1>::new(program, &liveness, &demands, files.len(), refinements), files)
     } else {
-        walk_files(Walk::<O, { MAX_REGISTERS / 64 }>::new(program, &liveness, &demands, files.len()), files)
+        walk_files(
+            Walk::<O, { MAX_REGISTERS / 64 }>::new(program, &liveness, &demands, files.len(), refinements),
+            files,
+        )
     }
 }
 

@@ -65,6 +65,9 @@ impl<O, const W: usize> Walk<'_, O, W> {
     /// How little is lost by evicting the value at `register`. One that needs no store counts double.
     #[inline]
     pub fn idleness(&self, register: Register) -> u64 {
+        if !self.refinements.next_use {
+            return u64::from(self.position.0.saturating_sub(self.liveness.lives[self.owners[register]].start.0));
+        }
         let distance = self.next_uses[register].distance_from(self.position);
         let state = &self.values[self.owners[register]];
         u64::from(distance) << u32::from(!state.is_dirty)

@@ -23,7 +23,8 @@ use super::numbers::{LoopId, NextUse, PerRegister, Position, Register, Slot, Tab
 use super::parallel::Sequencer;
 use super::set::Set;
 use crate::{
-    Allocation, Block, BlockId, Class, Effect, Error, File, FileId, Graph, Inst, Location, Program, Reg, RegInfo,
+    Allocation, Block, BlockId, Class, Effect, Error, File, FileId, Graph, Inst, Location, Program, Refinements, Reg,
+    RegInfo,
 };
 
 /// What the walk knows of a value.
@@ -107,6 +108,7 @@ pub struct Walk<'a, O, const W: usize> {
     pub program: &'a Program<O>,
     pub liveness: &'a Liveness,
     pub demands: &'a Demands,
+    pub refinements: Refinements,
     pub allocation: Allocation,
     pub values: Table<Reg, State>,
 
@@ -150,7 +152,13 @@ pub struct Walk<'a, O, const W: usize> {
 }
 
 impl<'a, O, const W: usize> Walk<'a, O, W> {
-    pub fn new(program: &'a Program<O>, liveness: &'a Liveness, demands: &'a Demands, files: usize) -> Self {
+    pub fn new(
+        program: &'a Program<O>,
+        liveness: &'a Liveness,
+        demands: &'a Demands,
+        files: usize,
+        refinements: Refinements,
+    ) -> Self {
         let value = |(life, info): (&Life, &RegInfo)| State {
             cursor: life.first_use,
             class: info.class,
@@ -172,6 +180,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             program,
             liveness,
             demands,
+            refinements,
             allocation: Allocation {
                 locations: vec![Location::Register(0); program.operands.len()],
                 moves: vec![Vec::new(); program.blocks.len()],

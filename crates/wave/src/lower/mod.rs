@@ -13,7 +13,7 @@ pub use select::{Mask, MaskOp, Select};
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Class, Flow, Op, Ty, Value};
 
-use crate::{BlockId, Graph, Regs};
+use crate::{BlockId, Graph, Refinements, Regs};
 
 /// Code that costs this much is skipped when no lane is on.
 const WORTH_SKIPPING: f32 = 4.0;
@@ -67,6 +67,7 @@ struct Lowering<'a, S> {
     body: &'a Body,
     flow: &'a Flow,
     target: &'a mut S,
+    refinements: Refinements,
     open: Vec<Open>,
     loops: Vec<loops::Header>,
     merged: Vec<Merged>,
@@ -76,12 +77,13 @@ struct Lowering<'a, S> {
 }
 
 /// Selects all of `body` into the target's program.
-pub fn lower<S: Select>(body: &Body, flow: &Flow, target: &mut S) {
+pub fn lower<S: Select>(body: &Body, flow: &Flow, target: &mut S, refinements: Refinements) {
     let active = Active { mask: None, may_be_empty: false };
     let mut lowering = Lowering {
         body,
         flow,
         target,
+        refinements,
         open: Vec::new(),
         loops: Vec::new(),
         merged: Vec::new(),
@@ -265,8 +267,7 @@ impl<S: Select> Lowering<'_, S> {
         if self.flow.is_divergent(block) {
             let first = self.open[depth].first_merged;
             if self.flow.leaks(block) {
-                self.merged[first] =
-                    self.merged[first].with_boolean(self.target, Input::Constant(true), &self.active.mask);
+                self.merge_boolean(first, Input::Constant(true));
             }
             for (position, ((param, &value), regs)) in params().zip(&arguments).enumerate() {
                 if self.merged_early != at || body.ty(param) == Ty::Bool {
@@ -293,13 +294,24 @@ impl<S: Select> Lowering<'_, S> {
         }
         self.merged[entry] = match (&self.merged[entry], &self.active.mask) {
             _ if self.target.is_uniform(param) => Merged::Any(regs.clone()),
-            (earlier, mask) if self.body.ty(param) == Ty::Bool => {
+            _ if self.body.ty(param) == Ty::Bool => {
                 let input = self.body.constant(value).map_or(Input::Lanes(regs.clone()), |on| Input::Constant(on == 1));
-                earlier.with_boolean(self.target, input, mask)
+                return self.merge_boolean(entry, input);
             }
             (Merged::Any(earlier), Some(mask)) => Merged::Any(self.target.blend(param, mask, regs, earlier)),
             _ => Merged::Any(regs.clone()),
         };
+    }
+
+    fn merge_boolean(&mut self, entry: usize, mut input: Input) {
+        if !self.refinements.masks {
+            // With nothing known of either side, only the general form is left.
+            self.merged[entry] = self.merged[entry].regs(self.target).map_or(Merged::Undefined, Merged::Any);
+            if let Input::Constant(on) = input {
+                input = Input::Lanes(self.target.constant_mask(on));
+            }
+        }
+        self.merged[entry] = self.merged[entry].with_boolean(self.target, input, &self.active.mask);
     }
 
     /// Starts the block that `edges` lead to, giving each conditional one a block of its own if there are several.

@@ -7,7 +7,9 @@ mod quality;
 use std::ops::Range;
 
 use generate::{Target, generate, linear};
-use wavesmith_wave::{Allocation, BlockId, Class, Constraint, Effect, File, FileId, Program, allocate, check, dump};
+use wavesmith_wave::{
+    Allocation, BlockId, Class, Constraint, Effect, File, FileId, Program, Refinements, allocate, check, dump,
+};
 
 /// `WAVESMITH_SEEDS=1000..2000` replaces the usual ones.
 fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -17,8 +19,8 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 }
 
 fn checked<O: std::fmt::Debug>(program: &Program<O>, files: &[File], name: &str) -> Allocation {
-    let allocation =
-        allocate(program, files).unwrap_or_else(|error| panic!("{}{name}: {error}", dump(program, files, None)));
+    let allocation = allocate(program, files, Refinements::ALL)
+        .unwrap_or_else(|error| panic!("{}{name}: {error}", dump(program, files, None)));
     if let Err(error) = check(program, files, &allocation) {
         panic!("{}{name}: {error}", dump(program, files, Some(&allocation)));
     }
@@ -54,9 +56,9 @@ fn a_file_that_is_too_small_is_an_error() {
     let result = program.add_reg(Class::single(FileId(0))).with(Constraint::EarlyClobber);
     program.push(BlockId(0), (), Effect::Keep, &[result], &inputs);
     checked(&program, &[linear("general", 3)], "three registers");
-    let error = allocate(&program, &[linear("general", 2)]).unwrap_err();
+    let error = allocate(&program, &[linear("general", 2)], Refinements::ALL).unwrap_err();
     assert_eq!((&*error.message, error.source.0), ("an instruction needs more than the 2 general registers", 7));
-    assert!(allocate(&program, &[linear("general", 0)]).is_err());
+    assert!(allocate(&program, &[linear("general", 0)], Refinements::ALL).is_err());
 }
 
 #[test]
@@ -64,5 +66,8 @@ fn a_value_without_a_definition_is_an_error() {
     let mut program = Program::default();
     let input = program.add_reg(Class::single(FileId(0))).any();
     program.push(BlockId(0), (), Effect::Keep, &[], &[input]);
-    assert_eq!(allocate(&program, &[linear("general", 4)]).unwrap_err().message, "%0 is read but never written");
+    assert_eq!(
+        allocate(&program, &[linear("general", 4)], Refinements::ALL).unwrap_err().message,
+        "%0 is read but never written"
+    );
 }

@@ -210,7 +210,8 @@ fn thousands_of_values_live_through_thousands_of_blocks() {
         sums.iter().map(update).collect()
     });
     b.read(&sums);
-    let allocation = wavesmith_wave::allocate(&b.program, &[linear("r", 16)]).unwrap();
+    let allocation =
+        wavesmith_wave::allocate(&b.program, &[linear("r", 16)], wavesmith_wave::Refinements::ALL).unwrap();
     assert!(allocation.usage[0].slots < 10_100, "{} slots", allocation.usage[0].slots);
     let [copies, loads, stores] = traffic(&allocation, 1..=b.program.blocks.len() - 2);
     assert!(copies == 0 && loads <= 20_000 && stores <= 10_000, "{copies} copies, {loads} loads, {stores} stores");

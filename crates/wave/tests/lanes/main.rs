@@ -12,15 +12,16 @@ use meaning::Memory;
 use target::{Target, files};
 use wavesmith_generate::{Buffers, Kernel};
 use wavesmith_opt::Lanes;
-use wavesmith_wave::{File, allocate, check, dump, lower, prune};
+use wavesmith_wave::{File, Refinements, allocate, check, dump, lower, prune};
 
 fn compile_and_run(kernel: &Kernel, files: &[File]) -> Result<Buffers, String> {
     let (function, lanes) = (&kernel.function, Lanes::of(&kernel.function));
     let mut target = Target::new(&function.body, &lanes);
-    lower(&function.body, &lanes.flow, &mut target);
+    lower(&function.body, &lanes.flow, &mut target, Refinements::ALL);
     let Target { mut program, constants, .. } = target;
     prune(&mut program);
-    let allocation = allocate(&program, files).map_err(|error| format!("{error}\n{}", dump(&program, files, None)))?;
+    let allocation = allocate(&program, files, Refinements::ALL)
+        .map_err(|error| format!("{error}\n{}", dump(&program, files, None)))?;
     let explain = |error: String| format!("{error}\n{}", dump(&program, files, Some(&allocation)));
     check(&program, files, &allocation).map_err(|error| explain(error.to_string()))?;
     let is_uniform = function.body.values().map(|value| lanes.is_uniform(value)).collect();

@@ -69,11 +69,13 @@ fn main() -> ExitCode {
         return long::main(&arguments);
     }
     let mut trials = Vec::new();
+    let refinements = Vec::from(wavesmith_backend::Refinements::NAMES.map(String::from));
     for (target, lanes) in TARGETS {
         let probes = Probes { verify: true, ..Probes::default() };
         for (name, probes) in [
             ("plain", probes.clone()),
             ("spilling", Probes { registers: Some(1), ..probes.clone() }),
+            ("unrefined", Probes { registers: Some(1), disabled: refinements.clone(), ..probes.clone() }),
             ("unoptimised", Probes { disabled: vec!["all".into()], ..probes }),
         ] {
             let options =

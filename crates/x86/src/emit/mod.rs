@@ -274,7 +274,7 @@ impl Emitter<'_> {
             Kind::Fence => self.fence(),
             Kind::Yield => self.yield_turn(),
             Kind::WaveNumber => self.wave_number(results[0]),
-            Kind::Branch(_) => {}
+            Kind::Branch(_) | Kind::Rename => {}
             kind => self.scalar(kind, results.first().copied().unwrap_or_default(), &sources),
         }
     }

@@ -139,7 +139,7 @@ pub fn select(function: &Analysed, level: Level, job: &Job, notes: Option<&mut N
     if shows_inactive_lanes {
         selector.isolate_storage();
     }
-    wavesmith_wave::lower(body, &lanes.flow, &mut selector);
+    wavesmith_wave::lower(body, &lanes.flow, &mut selector, job.refinements());
     if shows_inactive_lanes {
         selector.define_phi_inputs();
     }

@@ -1,0 +1,23 @@
+//! The parts of required stages that only improve the code. They can be turned off, to measure what they gain.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Refinements {
+    /// The spiller evicts the value whose next use is farthest. Otherwise it evicts the oldest.
+    pub next_use: bool,
+    /// Constants are made again where they are needed. Otherwise see [`define_constants`](crate::define_constants).
+    pub remake: bool,
+    /// Merging a boolean uses what is known of both sides. Otherwise it is `(earlier & !active) | (input & active)`.
+    pub masks: bool,
+}
+
+impl Refinements {
+    pub const ALL: Refinements = Refinements { next_use: true, remake: true, masks: true };
+
+    /// In the order of the fields.
+    pub const NAMES: [&str; 3] = ["next-use", "remake", "masks"];
+
+    pub fn without(is_disabled: impl Fn(&str) -> bool) -> Refinements {
+        let [next_use, remake, masks] = Refinements::NAMES.map(|name| !is_disabled(name));
+        Refinements { next_use, remake, masks }
+    }
+}
