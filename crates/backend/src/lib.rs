@@ -11,7 +11,7 @@ pub use decisions::{Access, Decisions, Limit, Line, Obstacle, Occupancy};
 pub use kernarg::KernargLayout;
 use wavesmith_ir::{Builder, Repertoire};
 use wavesmith_opt::pipeline::{Failure, Label, Precedence, Probes, Trace};
-use wavesmith_opt::{Analysed, FusePolicy, UnrollPolicy};
+use wavesmith_opt::{Analysed, UnrollPolicy};
 pub use wavesmith_wave::Refinements;
 
 /// A code generator for one target.
@@ -49,7 +49,6 @@ pub struct Capabilities {
     pub is_cpu: bool,
     pub repertoire: Repertoire,
     pub unrolling: UnrollPolicy,
-    pub fusion: FusePolicy,
 }
 
 /// What is asked of one compile.

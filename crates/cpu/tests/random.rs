@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use wavesmith_cpu::*;
-use wavesmith_ir::{Builder, Ty, verify};
+use wavesmith_ir::{Builder, verify};
 use wavesmith_opt::*;
 
 type Pass = (&'static str, fn(&mut Analysed, &mut Builder) -> bool);
@@ -26,7 +26,7 @@ const BRANCHES: Pass = ("branches", |f, b| branches(f, b, &BranchPolicy { checke
 const SIMPLIFY: Pass = ("simplify", simplify);
 const MEMORY: Pass = ("memory", memory);
 const DIVIDE: Pass = ("divide", divide);
-const FUSE: Pass = ("fuse", |f, b| fuse(f, b, &FusePolicy { unfused: &[Ty::F32], ..FusePolicy::NATIVE }));
+const FUSE: Pass = ("fuse", fuse);
 const HALVES: Pass = ("halves", widen_halves);
 const GUESS: Pass = ("guess", |f, b| guess_strides(f, b, 8));
 const SCANS: Pass = ("scans", expand_scans);
@@ -85,7 +85,7 @@ fn memory_optimisation() {
 }
 
 #[test]
-fn fusion_that_changes_no_result() {
+fn fusion_keeps_strict_results() {
     check(180..200, 32, &[FUSE]);
 }
 

@@ -121,8 +121,6 @@ operations! {
     FDiv "fdiv" 2 Pure;
     /// `a * b + c`, rounded once.
     Fma "fma" 3 Pure commutes;
-    /// `a * b + c`, rounded after each step. Only fusion for a target that has it makes it.
-    Mad "mad" 3 Pure commutes;
     FNeg "fneg" 1 Pure;
     FAbs "fabs" 1 Pure;
     /// `FMin` and `FMax` prefer a number to NaN, and put -0 below +0.

@@ -31,7 +31,7 @@ impl Inst {
     /// What a multiply-add adds to its product.
     #[inline]
     pub fn addend(&self) -> Value {
-        debug_assert!(matches!(self.op, Op::Fma | Op::Mad), "{:?}", self.op);
+        debug_assert_eq!(self.op, Op::Fma);
         self.args[2]
     }
 

@@ -27,7 +27,7 @@ pub use lower::pack::pack_stores;
 pub use lower::scans::expand_scans;
 pub use simplify::branches::{BranchPolicy, branches};
 pub use simplify::dead::dead;
-pub use simplify::fuse::{FusePolicy, Refusal, Sharing, Unfused, fuse, unfused};
+pub use simplify::fuse::{Refusal, Unfused, fuse, unfused};
 pub use simplify::licm::{LicmPolicy, licm};
 pub use simplify::memory::memory;
 pub use simplify::promote::{promote, promote_indexed};

@@ -17,7 +17,7 @@ pub use machine::Chip;
 use wavesmith_backend::{Backend, Capabilities, Code, Job};
 use wavesmith_ir::{Builder, Repertoire};
 use wavesmith_opt::pipeline::{Failure, Label, Precedence, Trace, labels, run_passes};
-use wavesmith_opt::{Analysed, FusePolicy, UnrollPolicy};
+use wavesmith_opt::{Analysed, UnrollPolicy};
 
 use self::passes::{PASSES, Settings};
 
@@ -28,7 +28,6 @@ impl Backend for Chip {
             is_cpu: false,
             repertoire: Repertoire { rotates: true, estimates: true },
             unrolling: UnrollPolicy::GPU,
-            fusion: FusePolicy::NATIVE,
         }
     }
 
@@ -53,7 +52,7 @@ impl Backend for Chip {
         trace: &mut Trace,
     ) -> Result<(), Failure> {
         let Job { checked_bounds, zeroes_its_variables, .. } = *job;
-        let settings = Settings { fusion: self.capabilities().fusion, checked_bounds, zeroes_its_variables };
+        let settings = Settings { checked_bounds, zeroes_its_variables };
         run_passes(PASSES, function, builder, &settings, trace)
     }
 

@@ -1,7 +1,7 @@
 //! The passes that fit the IR to AMD's GPUs.
 
 use wavesmith_opt::pipeline::{Pass, optional, required};
-use wavesmith_opt::{self as opt, Bounds, FusePolicy, LegalOps, LicmPolicy};
+use wavesmith_opt::{self as opt, Bounds, LegalOps, LicmPolicy};
 
 /// The vector registers that hoisting may count on. A kernel that keeps to about this many loses no wave.
 const HOISTING_REGISTERS: u32 = 64;
@@ -19,7 +19,7 @@ const LEGAL_OPS: LegalOps = LegalOps {
 #[rustfmt::skip]
 pub const PASSES: &[Pass<Settings>] = &[
     required("clear",     |f, b, s| !s.zeroes_its_variables && opt::clear_variables(f, b)),
-    optional("fuse",      |f, b, s| opt::fuse(f, b, &s.fusion)),
+    optional("fuse",      |f, b, _| opt::fuse(f, b)),
     required("legalise",  |f, b, _| opt::legalise(f, b, &LEGAL_OPS)),
     optional("pack",      |f, b, s| opt::pack_stores(f, b, s.bounds())),
     optional("atomics",   |f, b, s| opt::combine_atomics(f, b, s.bounds())),
@@ -31,7 +31,6 @@ pub const PASSES: &[Pass<Settings>] = &[
 ];
 
 pub struct Settings {
-    pub fusion: FusePolicy,
     pub checked_bounds: bool,
     pub zeroes_its_variables: bool,
 }

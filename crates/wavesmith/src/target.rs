@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use wavesmith_backend::{Backend, Capabilities};
 use wavesmith_ir::Repertoire;
-use wavesmith_opt::{FusePolicy, UnrollPolicy};
+use wavesmith_opt::UnrollPolicy;
 
 use crate::Error;
 use crate::error::{Result, error, listed};
@@ -72,7 +72,6 @@ const INTERPRETER: Capabilities = Capabilities {
     is_cpu: false,
     repertoire: Repertoire { rotates: true, estimates: false },
     unrolling: UnrollPolicy::CPU,
-    fusion: FusePolicy::NATIVE,
 };
 
 /// The subgroup sizes that a target has on this processor: every power of two from `least` to `most`.

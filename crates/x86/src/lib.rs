@@ -22,7 +22,7 @@ pub use level::Level;
 use wavesmith_backend::{Backend, Capabilities, Code, Job};
 use wavesmith_ir::{Builder, Repertoire};
 use wavesmith_opt::pipeline::{Failure, Label, Precedence, Trace, labels, run_passes};
-use wavesmith_opt::{Analysed, FusePolicy, UnrollPolicy};
+use wavesmith_opt::{Analysed, UnrollPolicy};
 
 use self::passes::{PASSES, Settings};
 
@@ -36,7 +36,6 @@ impl Backend for Level {
             is_cpu: true,
             repertoire: Repertoire { rotates: self.legal_ops().rotate, estimates: false },
             unrolling: UnrollPolicy::CPU,
-            fusion: FusePolicy::NATIVE,
         }
     }
 

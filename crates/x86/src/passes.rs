@@ -1,6 +1,5 @@
 //! The passes that fit the IR to x86.
 
-use wavesmith_backend::Backend;
 use wavesmith_cpu::{self as cpu, WorkgroupPolicy};
 use wavesmith_ir::Function;
 use wavesmith_opt::pipeline::{Pass, optional, required};
@@ -13,7 +12,7 @@ const MAX_PARTS: u32 = 4;
 
 #[rustfmt::skip]
 pub const PASSES: &[Pass<Settings>] = &[
-    optional("fuse",       |f, b, s| opt::fuse(f, b, &s.level.capabilities().fusion)),
+    optional("fuse",       |f, b, _| opt::fuse(f, b)),
     optional("halves",     |f, b, _| cpu::widen_halves(f, b)),
     required("scans",      |f, b, _| opt::expand_scans(f, b)),
     required("legalise",   |f, b, s| opt::legalise(f, b, &s.level.legal_ops())),

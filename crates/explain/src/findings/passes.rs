@@ -25,7 +25,7 @@ pub fn unfused(subject: &Subject) -> Vec<Finding> {
         let at = descendants[sum].filter(|_| !is_built_in(sum) && !is_built_in(product))?;
         let cost = if why == Refusal::OutsideLoop { 0.0 } else { weight(stage.depths[sum]) };
         let why = match why {
-            Refusal::NoInstruction => format!("This target has no multiply-add for {}.", body.ty(sum).name()),
+            Refusal::ExactHalf => "`DenormPreserve` asks for exact f16 arithmetic, which is cheaper unfused.".into(),
             Refusal::Forbidden if subject.is_strict => "`--float strict` rounds each operation by itself.".into(),
             Refusal::Forbidden => {
                 let (what, at) = if body[sum].flags.has(Flags::CONTRACT) { ("product", product) } else { ("sum", sum) };
@@ -46,8 +46,7 @@ pub fn unfused(subject: &Subject) -> Vec<Finding> {
         let title = "the multiply-add is not fused".into();
         Some(Finding { kind: "unfused", row: stage.rows[sum], at: Some(at), title, why, cost, count: 1 })
     };
-    let (function, policy) = (Analysed::new(stage.function.clone()), subject.program.target.capabilities().fusion);
-    wavesmith_opt::unfused(&function, &policy).into_iter().filter_map(finding).collect()
+    wavesmith_opt::unfused(&Analysed::new(stage.function.clone())).into_iter().filter_map(finding).collect()
 }
 
 /// The private arrays that are still in memory after the portable passes.

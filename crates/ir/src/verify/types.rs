@@ -54,7 +54,7 @@ fn signature(inst: &Inst, from: Ty, third: Ty) -> (bool, [Ty; 4]) {
         FEq | FNe | FLt | FLe => converts(ty == Ty::Bool && from.is_float()),
         Select => (is_data(ty), [Ty::Bool, ty, ty, ty]),
         Exp2 | Log2 | SinTurns | CosTurns => alike(ty == Ty::F32),
-        FAdd | FSub | FMul | FDiv | Fma | Mad | FNeg | FAbs | FMin | FMax | Sqrt | Rsqrt => alike(ty.is_float()),
+        FAdd | FSub | FMul | FDiv | Fma | FNeg | FAbs | FMin | FMax | Sqrt | Rsqrt => alike(ty.is_float()),
         Floor | Ceil | RoundZero | RoundEven => alike(ty.is_float()),
         Zext | Sext => converts(ty.is_int() && from.is_int() && ty.bits() > from.bits()),
         Trunc => converts(ty.is_int() && from.is_int() && ty.bits() < from.bits()),

@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use wavesmith_ir::{Builder, Class, Function, Inst, Op, Rewriter, Ty, Value};
-use wavesmith_opt::{Facts, FusePolicy, Int, Sharing, fuse, memory, simplify};
+use wavesmith_opt::{Facts, Int, memory, simplify};
 
 use crate::{INTEGERS, after, kernel, outputs};
 
@@ -72,9 +72,7 @@ fn checked(function: &Function) -> Function {
 }
 
 fn optimised(function: &Function) -> Function {
-    let mads = FusePolicy { unfused: &[Ty::F16, Ty::F32], sharing: Sharing::Aggressive, ..FusePolicy::NATIVE };
-    let function = after(&after(&after(function, simplify), memory), simplify);
-    after(&function, |function, builder| fuse(function, builder, &FusePolicy { fused: &[], ..mads }))
+    after(&after(&after(function, simplify), memory), simplify)
 }
 
 #[test]

@@ -31,7 +31,7 @@ impl Selector<'_> {
         let (ty, is_double) = (inst.ty, inst.ty == Ty::F64);
         let mut args = [Arg::from(0); 3];
         args.iter_mut().zip(inst.operands()).for_each(|(arg, &operand)| *arg = self.float_arg(operand));
-        let ([x, y, z], source) = (args, inst.operands().first().copied().unwrap_or(at));
+        let ([x, y, _], source) = (args, inst.operands().first().copied().unwrap_or(at));
         let is_estimate = inst.flags.has(Flags::APPROXIMATE) && !is_double;
         let code = match inst.op {
             Ir::FNeg | Ir::FAbs => return self.with_sign(ty, self.float_arg(at)),
@@ -50,10 +50,6 @@ impl Selector<'_> {
             Ir::Log2 => Code::VLogF32,
             Ir::SinTurns => Code::VSinF32,
             Ir::CosTurns => Code::VCosF32,
-            Ir::Mad => {
-                let product = self.wide(if is_double { Code::VMulF64 } else { Code::VMulF32 }, &[x, y]);
-                return self.wide(if is_double { Code::VAddF64 } else { Code::VAddF32 }, &[product.into(), z]);
-            }
             Ir::HalfToFloat => return self.wide(Code::VCvtF32F16, &[self.half_bits(source)]),
             Ir::FConvert if is_double => Code::VCvtF64F32,
             Ir::FConvert => Code::VCvtF32F64,

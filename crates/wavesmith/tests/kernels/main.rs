@@ -11,6 +11,7 @@ mod cases {
     pub mod floats;
     pub mod flow;
     pub mod functions;
+    pub mod fusion;
     pub mod integers;
     pub mod interface;
     pub mod narrow_atomics;
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
         ("flow", flow::tests()),
         ("integers", integers::tests()),
         ("floats", floats::tests()),
+        ("fusion", fusion::tests()),
         ("division", division::tests()),
         ("float_controls", float_controls::tests()),
         ("narrow_atomics", narrow_atomics::tests()),

@@ -38,11 +38,6 @@ impl Selector<'_> {
             Ir::FAdd => self.vector(pick(table::ADDPS, table::ADDPD), &[a, b]),
             Ir::FSub => self.vector(pick(table::SUBPS, table::SUBPD), &[a, b]),
             Ir::FMul => self.vector(pick(table::MULPS, table::MULPD), &[a, b]),
-            Ir::Mad => {
-                let product = self.vector(pick(table::MULPS, table::MULPD), &[a, b]);
-                let addend = self.half(inst.addend(), part, half);
-                self.vector(pick(table::ADDPS, table::ADDPD), &[product, addend])
-            }
             Ir::FDiv => self.vector(pick(table::DIVPS, table::DIVPD), &[a, b]),
             Ir::Sqrt => self.vector(pick(table::SQRTPS, table::SQRTPD), &[a]),
             Ir::RoundEven => self.vector(round(0), &[a]),

@@ -52,7 +52,7 @@ impl Walk<'_> {
                 Some([choose(a[0], b[0]), choose(a[1], b[1])])
             }
             // Each is monotonic in each operand, and so is rounding, so the extremes are at the corners.
-            Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::Mad | Op::FNeg | Op::FConvert => self.corners(value, fuel),
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FNeg | Op::FConvert => self.corners(value, fuel),
             Op::Floor | Op::Ceil | Op::RoundZero | Op::RoundEven => self.corners(value, fuel),
             _ => None,
         }

@@ -88,7 +88,7 @@ impl Float {
             Op::FAdd => sum(a, b),
             Op::FSub => sum(a, b | NEGATIVE),
             Op::FMul => product(),
-            Op::Fma | Op::Mad => sum(product(), c),
+            Op::Fma => sum(product(), c),
             Op::FDiv => (a | b) & (NAN | NEGATIVE) | when(a & b & (ZERO | INFINITE) != 0, NAN) | INFINITE | ZERO,
             Op::FMax if is_positive_number(a) || is_positive_number(b) => {
                 let above_zero = [a, b].iter().any(|&x| is_positive_number(x) && x & ZERO == 0);

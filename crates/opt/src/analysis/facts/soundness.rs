@@ -178,8 +178,7 @@ fn float_operations_on_every_kind_of_value() {
     use Op::*;
     let magnitudes = [0, 1, 0x3800, 0x3c00, 0x7bff, 0x7c00, 0x7c01, 0x7e00];
     let values: Vec<u64> = magnitudes.iter().flat_map(|&bits| [bits, bits | 0x8000]).collect();
-    for op in [FAdd, FSub, FMul, FDiv, Fma, Mad, FNeg, FAbs, FMin, FMax, Sqrt, Rsqrt, Floor, Ceil, RoundZero, RoundEven]
-    {
+    for op in [FAdd, FSub, FMul, FDiv, Fma, FNeg, FAbs, FMin, FMax, Sqrt, Rsqrt, Floor, Ceil, RoundZero, RoundEven] {
         for n in 0..values.len().pow(op.arity() as u32) {
             let picks = [n % 16, n / 16 % 16, n / 256];
             let inst = Inst::new(op, Ty::F16, &picks.map(|pick| Value(pick as u32)));

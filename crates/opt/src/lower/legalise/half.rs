@@ -43,12 +43,6 @@ impl Legal<'_> {
                 return Carried { ty: Ty::F16, value, form: Form { float: self.b.op(op, &[x]), ..Form::RAW } };
             }
             Op::Fma if !inst.flags.has(Flags::APPROXIMATE | Flags::CONTRACT) => self.fma_to_odd(x, y, z),
-            Op::Mad => {
-                let product = self.b.fmul(x, y);
-                let product = self.rounded_half(product);
-                let product = self.float(product);
-                self.b.fadd(product, z)
-            }
             Op::Rsqrt if !inst.flags.has(Flags::APPROXIMATE) => {
                 let root = self.b.op(Op::Sqrt, &[x]);
                 let root = self.rounded_half(root);

@@ -1,57 +1,34 @@
 //! Turns multiplies and the additions that read them into multiply-adds.
 //!
-//! With `F` for a multiply-add and `e` for a widening, a product is found under any negations and one widening:
+//! With `F` for a multiply-add and `e` for a widening from f16 to f32, a product is found under any negations and one
+//! widening. That costs nothing: AMD's GPUs widen in the instruction, and x86 computes f16 in f32 anyway.
 //!
 //! ```text
 //! ±xy ± z               F(±x, y, ±z)
-//! ±e(xy) ± z            F(±ex, ey, ±z)                if the target absorbs the widening
+//! ±e(xy) ± z            F(±ex, ey, ±z)
 //! F(x, y, uv) ± z       F(x, y, F(u, v, ±z))          if all may reassociate and nothing is shared
-//! F(x, y, e(uv)) ± z    F(x, y, F(eu, ev, ±z))        if, besides, the target is aggressive and absorbs the widening
+//! F(x, y, e(uv)) ± z    F(x, y, F(eu, ev, ±z))        likewise
 //! e(F(x, y, uv)) ± z    F(ex, ey, F(eu, ev, ±z))      likewise
 //! ```
+//!
+//! The last three also reach through a chain of multiply-adds, as a dot product makes.
 //!
 //! Only operands are ever negated: negating a result would turn the +0 of an exact cancellation into -0.
 
 mod refusals;
 
-use smallvec::SmallVec;
+use std::cell::OnceCell;
+
+use smallvec::{SmallVec, smallvec};
 use wavesmith_ir::{Body, Builder, Flags, Inst, Op, Rewriter, Ty, Value, ValueMap};
 
 pub use self::refusals::{Refusal, Unfused, unfused};
 use crate::Analysed;
 
-/// Which multiply-adds a target has, and how eagerly to use them.
-#[derive(Clone, Copy, Debug)]
-pub struct FusePolicy {
-    /// The types with a fast `Fma`.
-    pub fused: &'static [Ty],
-    /// The types with a `Mad` that keeps denormals. It changes no result, so it is preferred and needs no flags.
-    pub unfused: &'static [Ty],
-    /// The narrow and wide types between which a multiply-add widens its factors for free.
-    pub absorbed: &'static [(Ty, Ty)],
-    pub sharing: Sharing,
-}
-
-impl FusePolicy {
-    /// Both targets widen an f16 factor for nothing: AMD's in the instruction, and x86 since it computes in f32 anyway.
-    pub const NATIVE: FusePolicy = FusePolicy {
-        fused: &[Ty::F16, Ty::F32, Ty::F64],
-        unfused: &[],
-        absorbed: &[(Ty::F16, Ty::F32)],
-        sharing: Sharing::AllUsers,
-    };
-}
-
-/// When a product with several users is fused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sharing {
-    /// Never.
-    SingleUse,
-    /// If every user can fuse it.
-    AllUsers,
-    /// Always, though the multiply stays.
-    Aggressive,
-}
+/// The most products that a sum is moved under, which keeps the pass linear.
+const MAX_CHAIN: usize = 16;
+/// The same for a loop's running sum, whose next round would wait for each of them.
+const MAX_RUNNING_CHAIN: usize = 2;
 
 /// A value seen through negations and a widening.
 #[derive(Clone)]
@@ -65,16 +42,14 @@ struct Term {
 /// The multiplying half of a multiply-add. Factors of a narrower type are widened.
 #[derive(Clone, Copy)]
 struct Product {
-    op: Op,
     factors: [Value; 2],
     negated: bool,
 }
 
-/// `outer + (inner + addend)`.
-#[derive(Clone, Copy)]
+/// `products[0] + (products[1] + (... + addend))`.
+#[derive(Clone)]
 struct Plan {
-    outer: Product,
-    inner: Option<Product>,
+    products: SmallVec<[Product; 2]>,
     addend: Value,
     subtracts: bool,
     flags: Flags,
@@ -82,21 +57,22 @@ struct Plan {
 
 struct Planner<'a> {
     body: &'a Body,
-    policy: &'a FusePolicy,
-    uses: ValueMap<u32>,
+    uses: &'a ValueMap<u32>,
     /// How many of each value's uses could be fused away.
     fusable_uses: ValueMap<u32>,
+    /// Found when the first chain needs them.
+    running_sums: OnceCell<ValueMap<bool>>,
     /// In order of place.
     plans: Vec<(Value, Plan)>,
 }
 
-pub fn fuse(function: &mut Analysed, builder: &mut Builder, policy: &FusePolicy) -> bool {
+pub fn fuse(function: &mut Analysed, builder: &mut Builder) -> bool {
     let body = &function.body;
     let sums = sums(body);
     if sums.is_empty() {
         return false;
     }
-    let plans = Planner::run(function, policy, &sums).plans;
+    let plans = Planner::run(function, &sums).plans;
     if plans.is_empty() {
         return false;
     }
@@ -127,19 +103,39 @@ fn sums(body: &Body) -> Vec<(Value, Value)> {
     sums
 }
 
+/// Marks the parameters, and the sums that build on one.
+fn running_sums(body: &Body) -> ValueMap<bool> {
+    let mut is_running = ValueMap::new(body, false);
+    for (at, inst) in body.iter() {
+        is_running[at] = match inst.op {
+            Op::Param => true,
+            Op::Fma => is_running[inst.addend()],
+            Op::FAdd | Op::FSub | Op::FNeg | Op::Select => inst.operands().iter().any(|&operand| is_running[operand]),
+            _ => false,
+        };
+    }
+    is_running
+}
+
+/// The flags that a product and a sum of type `ty` both need. An f16 multiply-add goes through f32, and making that
+/// round exactly once takes far more than a multiply and an addition do.
+fn liberties(ty: Ty) -> Flags {
+    if ty == Ty::F16 { Flags::CONTRACT | Flags::APPROXIMATE } else { Flags::CONTRACT }
+}
+
 impl<'a> Planner<'a> {
-    fn run(function: &'a Analysed, policy: &'a FusePolicy, sums: &[(Value, Value)]) -> Self {
+    fn run(function: &'a Analysed, sums: &[(Value, Value)]) -> Self {
         let body = &function.body;
         let mut planner = Planner {
             body,
-            policy,
-            uses: function.use_counts().clone(),
+            uses: function.use_counts(),
+            running_sums: OnceCell::new(),
             fusable_uses: ValueMap::new(body, 0),
             plans: Vec::new(),
         };
         sums.iter().for_each(|&(root, in_loop)| planner.count_fusable_uses(root, in_loop));
         for &(root, in_loop) in sums {
-            if let Some(plan) = planner.direct(root, in_loop).or_else(|| planner.nested(root, in_loop)) {
+            if let Some(plan) = planner.direct(root, in_loop).or_else(|| planner.chained(root, in_loop)) {
                 planner.plans.push((root, plan));
             }
         }
@@ -154,8 +150,7 @@ impl<'a> Planner<'a> {
             match inst.op {
                 _ if chain.len() == chain.inline_size() => break,
                 Op::FNeg => negated = !negated,
-                Op::FConvert
-                    if inst.ty == wide && self.policy.absorbed.contains(&(self.body.ty(inst.input()), wide)) => {}
+                Op::FConvert if wide == Ty::F32 && self.body.ty(inst.input()) == Ty::F16 => {}
                 _ => break,
             }
             core = inst.input();
@@ -170,24 +165,12 @@ impl<'a> Planner<'a> {
         [self.term(a, false, ty), self.term(b, op == Op::FSub, ty)]
     }
 
-    /// The multiply-add that may stand for a product and a sum of type `ty`, given the flags that they share.
-    fn form(&self, ty: Ty, flags: Flags, widens: bool) -> Option<Op> {
-        let contracts = flags.has(Flags::CONTRACT);
-        // Widening the factors skips the narrow product's rounding, even in a `Mad`.
-        if self.policy.unfused.contains(&ty) && (contracts || !widens) {
-            return Some(Op::Mad);
-        }
-        (contracts && self.policy.fused.contains(&ty)).then_some(Op::Fma)
-    }
-
     /// `term` as a product that `root` may take in. One from before the loop is left where it runs only once.
     fn product(&self, root: Value, term: &Term, in_loop: Value) -> Option<Product> {
         let (sum, multiply) = (&self.body[root], &self.body[term.core]);
-        if multiply.op != Op::FMul || term.core < in_loop {
-            return None;
-        }
-        let op = self.form(sum.ty, sum.flags & multiply.flags, multiply.ty != sum.ty)?;
-        Some(Product { op, factors: multiply.sides(), negated: term.negated })
+        let fuses =
+            multiply.op == Op::FMul && term.core >= in_loop && (sum.flags & multiply.flags).has(liberties(sum.ty));
+        fuses.then(|| Product { factors: multiply.sides(), negated: term.negated })
     }
 
     fn count_fusable_uses(&mut self, root: Value, in_loop: Value) {
@@ -209,12 +192,9 @@ impl<'a> Planner<'a> {
         term.chain.iter().all(|&link| self.uses[link] == 1)
     }
 
+    /// A multiply that must stay for another user would be done twice.
     fn is_worth_fusing(&self, term: &Term) -> bool {
-        match self.policy.sharing {
-            Sharing::SingleUse => self.is_single_use(term),
-            Sharing::AllUsers => term.chain.iter().all(|&link| self.fusable_uses[link] == self.uses[link]),
-            Sharing::Aggressive => true,
-        }
+        term.chain.iter().all(|&link| self.fusable_uses[link] == self.uses[link])
     }
 
     /// The operand of `root` on the side opposite to `side`, and whether it is subtracted.
@@ -232,46 +212,55 @@ impl<'a> Planner<'a> {
         let products = worthwhile.filter_map(|side| Some((side, self.product(root, &terms[side], in_loop)?)));
         // Sums that share two products all pick the same one, so that it goes. The later is ready last.
         let cost = |term: &Term| (self.uses[term.core], std::cmp::Reverse(term.core));
-        let (side, outer) = products.min_by_key(|&(side, _)| cost(&terms[side]))?;
+        let (side, product) = products.min_by_key(|&(side, _)| cost(&terms[side]))?;
         let (addend, subtracts) = self.addend(root, side);
         let flags = self.body[root].flags & self.body[terms[side].core].flags;
-        Some(Plan { outer, inner: None, addend, subtracts, flags })
+        Some(Plan { products: smallvec![product], addend, subtracts, flags })
     }
 
-    /// `value` as one multiply-add, whether it was written as one or is about to become one.
-    fn multiply_add(&self, value: Value) -> Option<Plan> {
+    /// `value` as multiply-adds, whether it was written as one or is about to become some.
+    fn multiply_adds(&self, value: Value) -> Option<Plan> {
         let inst @ Inst { op, flags, .. } = self.body[value];
-        if matches!(op, Op::Fma | Op::Mad) {
-            let outer = Product { op, factors: inst.sides(), negated: false };
-            return Some(Plan { outer, inner: None, addend: inst.addend(), subtracts: false, flags });
+        if op == Op::Fma {
+            let products = smallvec![Product { factors: inst.sides(), negated: false }];
+            return Some(Plan { products, addend: inst.addend(), subtracts: false, flags });
         }
         let position = self.plans.binary_search_by_key(&value, |&(root, _)| root).ok()?;
-        Some(self.plans[position].1).filter(|plan| plan.inner.is_none())
+        Some(self.plans[position].1.clone())
     }
 
-    fn nested(&self, root: Value, in_loop: Value) -> Option<Plan> {
-        let Inst { ty, flags, .. } = self.body[root];
-        if !flags.has(Flags::REASSOCIATE) {
+    fn chained(&self, root: Value, in_loop: Value) -> Option<Plan> {
+        if !self.body[root].flags.has(Flags::REASSOCIATE) {
             return None;
         }
-        self.terms(root).iter().enumerate().find_map(|(side, term)| {
-            let found = self.multiply_add(term.core)?;
-            let last = self.term(found.addend, found.subtracts != term.negated, ty);
-            let inner = self.product(root, &last, in_loop)?;
-            let flags = flags & found.flags & self.body[last.core].flags;
-            let widens = self.body.ty(last.core) != ty;
-            let is_legal = flags.has(Flags::REASSOCIATE) && (!term.negated || flags.has(Flags::NO_SIGNED_ZERO));
-            let is_worthwhile = self.is_single_use(term)
-                && self.is_single_use(&last)
-                && (!widens || self.policy.sharing == Sharing::Aggressive);
-            if !is_legal || !is_worthwhile {
+        self.terms(root).into_iter().enumerate().find_map(|(side, term)| self.under_chain(root, side, term, in_loop))
+    }
+
+    /// Follows the multiply-adds of `term` down to a bare product, and adds the other side of `root` to that.
+    fn under_chain(&self, root: Value, side: usize, mut term: Term, in_loop: Value) -> Option<Plan> {
+        let Inst { ty, mut flags, .. } = self.body[root];
+        let (addend, subtracts) = self.addend(root, side);
+        let (mut products, mut required) = (SmallVec::<[Product; 2]>::new(), Flags::REASSOCIATE | liberties(ty));
+        while self.body[term.core].op != Op::FMul {
+            if !self.is_single_use(&term) || products.len() >= MAX_CHAIN {
                 return None;
             }
-            let op = if self.body.ty(term.core) == ty { found.outer.op } else { self.form(ty, flags, true)? };
-            let outer = Product { op, negated: found.outer.negated != term.negated, ..found.outer };
-            let (addend, subtracts) = self.addend(root, side);
-            Some(Plan { outer, inner: Some(inner), addend, subtracts, flags })
-        })
+            let link = self.multiply_adds(term.core)?;
+            flags = flags & link.flags;
+            // Where its terms cancel, a negated sum is -0, but the sum of the negated terms is +0.
+            if term.negated {
+                required = required | Flags::NO_SIGNED_ZERO;
+            }
+            let signed = |&product: &Product| Product { negated: product.negated != term.negated, ..product };
+            products.extend(link.products.iter().map(signed));
+            term = self.term(link.addend, link.subtracts != term.negated, ty);
+        }
+        products.push(self.product(root, &term, in_loop)?);
+        flags = flags & self.body[term.core].flags;
+        let is_running = in_loop != Value(0) && self.running_sums.get_or_init(|| running_sums(self.body))[addend];
+        let lengths = 2..=if is_running { MAX_RUNNING_CHAIN } else { MAX_CHAIN };
+        let fuses = flags.has(required) && self.is_single_use(&term) && lengths.contains(&products.len());
+        fuses.then_some(Plan { products, addend, subtracts, flags })
     }
 }
 
@@ -281,11 +270,11 @@ fn needed(body: &Body, plans: &[(Value, Plan)]) -> ValueMap<bool> {
     let mut plans = plans.iter().rev().peekable();
     for (at, inst) in body.iter().rev() {
         let plan = plans.next_if(|(root, _)| *root == at);
-        needed[at] |= !matches!(inst.op, Op::FMul | Op::FNeg | Op::FConvert | Op::FAdd | Op::FSub | Op::Fma | Op::Mad);
+        needed[at] |= !matches!(inst.op, Op::FMul | Op::FNeg | Op::FConvert | Op::FAdd | Op::FSub | Op::Fma);
         match plan {
             _ if !needed[at] => {}
             Some((_, plan)) => {
-                let factors = plan.inner.iter().chain([&plan.outer]).flat_map(|product| product.factors);
+                let factors = plan.products.iter().flat_map(|product| product.factors);
                 factors.chain([plan.addend]).for_each(|used| needed[used] = true);
             }
             None => body.uses(inst).iter().for_each(|&used| needed[used] = true),
@@ -301,7 +290,7 @@ fn emit(rewriter: &mut Rewriter, root: Value, plan: &Plan) {
     if plan.subtracts {
         sum = rewriter.new.fneg(sum);
     }
-    for product in plan.inner.iter().chain([&plan.outer]) {
+    for product in plan.products.iter().rev() {
         let mut factors = product.factors.map(|factor| {
             let factor = rewriter.get(factor);
             rewriter.new.convert(Op::FConvert, ty, factor)
@@ -311,7 +300,7 @@ fn emit(rewriter: &mut Rewriter, root: Value, plan: &Plan) {
             let factor = &mut factors[usize::from(second_folds)];
             *factor = rewriter.new.fneg(*factor);
         }
-        sum = rewriter.new.push(Inst::new(product.op, ty, &[factors[0], factors[1], sum]).with_flags(plan.flags));
+        sum = rewriter.new.push(Inst::new(Op::Fma, ty, &[factors[0], factors[1], sum]).with_flags(plan.flags));
     }
     rewriter.set(root, sum);
 }

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::{Flags, Op, Value};
 
-use super::{FusePolicy, Planner, sums};
+use super::{Planner, sums};
 use crate::Analysed;
 
 #[derive(Clone, Copy, Debug)]
@@ -14,8 +14,8 @@ pub struct Unfused {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
-    /// The target has no multiply-add for the type.
-    NoInstruction,
+    /// The sum is an f16 that must be rounded exactly, which would cost more than fusing saves.
+    ExactHalf,
     /// One of the two may not be contracted.
     Forbidden,
     /// The product is computed before the sum's loop.
@@ -27,10 +27,10 @@ pub enum Refusal {
 }
 
 /// The sums of a product that [`fuse`](super::fuse) leaves as they are.
-pub fn unfused(function: &Analysed, policy: &FusePolicy) -> Vec<Unfused> {
+pub fn unfused(function: &Analysed) -> Vec<Unfused> {
     let body = &function.body;
     let sums = sums(body);
-    let planner = Planner::run(function, policy, &sums);
+    let planner = Planner::run(function, &sums);
     let mut other_users = vec![None; body.len()];
     for (at, inst) in body.iter().rev().filter(|(_, inst)| !matches!(inst.op, Op::FAdd | Op::FSub | Op::FNeg)) {
         body.uses(inst).iter().for_each(|used| other_users[used.index()] = Some(at));
@@ -42,7 +42,7 @@ pub fn unfused(function: &Analysed, policy: &FusePolicy) -> Vec<Unfused> {
         let term = products.max_by_key(|term| term.core)?;
         let why = match planner.product(sum, term, in_loop) {
             None if term.core < in_loop => Refusal::OutsideLoop,
-            None if planner.form(body.ty(sum), Flags::CONTRACT, false).is_none() => Refusal::NoInstruction,
+            None if (body[sum].flags & body[term.core].flags).has(Flags::CONTRACT) => Refusal::ExactHalf,
             None => Refusal::Forbidden,
             Some(_) if terms[0].core == terms[1].core => Refusal::SameProduct,
             Some(_) => Refusal::Shared(term.chain.iter().rev().find_map(|link| other_users[link.index()])),
