@@ -16,6 +16,7 @@ const EVERY_OP: LegalOps = LegalOps {
     scans: true,
     float_atomics: true,
     narrow_exchange: true,
+    half_arithmetic: false,
 };
 
 const PROMOTE: Pass = ("promote", promote);

@@ -14,6 +14,7 @@ const LEGAL_OPS: LegalOps = LegalOps {
     scans: true,
     float_atomics: false,
     narrow_exchange: false,
+    half_arithmetic: true,
 };
 
 #[rustfmt::skip]

@@ -43,6 +43,7 @@ impl Level {
             scans: false,
             float_atomics: true,
             narrow_exchange: true,
+            half_arithmetic: false,
         }
     }
 }

@@ -33,6 +33,18 @@ impl Listing {
         self.lines.iter().filter(|line| line.contains(part)).count()
     }
 
+    /// The instructions from the label of the last backward branch down to that branch.
+    #[track_caller]
+    pub fn last_loop(&self) -> Listing {
+        let start = |end: usize| {
+            let label = format!("{}:", label_in(&self.lines[end])?);
+            self.lines[..end].iter().position(|line| line.trim() == label)
+        };
+        let found = (0..self.lines.len()).rev().find_map(|end| Some(start(end)?..=end));
+        let range = found.unwrap_or_else(|| panic!("there is no loop in\n{self}"));
+        Listing { target: self.target, lines: self.lines[range].to_vec() }
+    }
+
     #[track_caller]
     pub fn has(&self, part: &str) -> &Self {
         assert!(self.count(part) > 0, "`{part}` is missing from\n{self}");

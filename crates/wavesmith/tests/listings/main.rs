@@ -9,6 +9,7 @@ mod cooperation;
 mod fusion;
 mod listing;
 mod memory;
+mod narrow_parameters;
 
 use wavesmith::{Bounds, Module, Options, Target};
 

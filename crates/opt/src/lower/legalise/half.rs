@@ -4,6 +4,11 @@ use wavesmith_ir::{Flags, Inst, Op, Ty, Value};
 
 use super::{Carried, Form, Legal};
 
+/// Whether an operation on f16 operands gives an f32 that needs no rounding.
+pub(super) fn is_exact(op: Op) -> bool {
+    matches!(op, Op::FMin | Op::FMax | Op::Floor | Op::Ceil | Op::RoundZero | Op::RoundEven)
+}
+
 impl Legal<'_> {
     /// Whether [`Legal::float`] of an f16 costs nothing.
     pub(super) fn has_float(&self, x: Carried) -> bool {
@@ -53,7 +58,7 @@ impl Legal<'_> {
         };
         match op {
             _ if op.is_comparison() => Carried::new(Ty::Bool, rounded),
-            Op::FMin | Op::FMax | Op::Floor | Op::Ceil | Op::RoundZero | Op::RoundEven => self.exact_half(rounded),
+            _ if is_exact(op) => self.exact_half(rounded),
             _ => self.rounded_half(rounded),
         }
     }

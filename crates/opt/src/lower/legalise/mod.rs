@@ -10,17 +10,20 @@
 //! Forms of a value that turn out not to be needed are left for `dead`.
 
 mod atomic;
+mod control;
 mod half;
 mod narrow;
+mod plan;
 #[cfg(test)]
 mod tests;
 mod wide;
 mod wide_float;
 mod word;
 
-use wavesmith_ir::{AtomicOp, Body, Builder, Class, Function, Inst, Op, Rewriter, Ty, Value, ValueMap, Values, Width};
+use wavesmith_ir::{AtomicOp, Body, Builder, Class, Function, Inst, Op, Rewriter, Ty, Value, ValueMap, Width};
 
 use self::narrow::Form;
+use self::plan::Plan;
 use crate::{Analysed, expand_scans};
 
 /// The optional operations that the target has.
@@ -40,6 +43,8 @@ pub struct LegalOps {
     pub float_atomics: bool,
     /// A narrow `CompareExchange` that needs nothing of the word around it.
     pub narrow_exchange: bool,
+    /// Arithmetic on f16, which selection finds again in the conversions around each operation.
+    pub half_arithmetic: bool,
 }
 
 /// Builds legal code.
@@ -77,31 +82,32 @@ pub fn legalise(function: &mut Analysed, builder: &mut Builder, ops: &LegalOps) 
     if !ops.unsigned_conversions {
         convert_as_signed(function);
     }
-    let mut forms = narrow::choose_load_extensions(&function.body);
     let Function { body, .. } = function.edit();
-    Rewriter::run(body, builder, |rewriter, at| {
+    let (plan, mut forms) = (Plan::new(body, *ops), ValueMap::new(body, Form::RAW));
+    Rewriter::new(body, builder).visit_all(|rewriter, at| {
         let (old, inst) = (rewriter.old, &rewriter.old[at]);
         if inst.op.class() == Class::Control {
-            return control(rewriter, at);
+            return control::Control { rewriter, plan: &plan, forms: &mut forms, ops: *ops }.copy(at);
         }
         let has_carried = is_carried(inst.ty) || inst.operands().iter().any(|&operand| is_carried(old.ty(operand)));
         if !has_carried && !is_missing(old, inst, ops) {
             return rewriter.copy(at);
         }
-        let mut operands = [Carried::new(Ty::Void, Value(0)); 4];
+        let (mut operands, signed) = ([Carried::new(Ty::Void, Value(0)); 4], plan.prefers_signed(at));
         for (carried, &operand) in operands.iter_mut().zip(inst.operands()) {
-            *carried = carry(rewriter, &forms, operand);
+            *carried = carry(rewriter, &forms, operand, signed);
         }
         let mut legal = Legal { b: rewriter.new, ops: *ops };
         let result = match inst.op {
             Op::Atomic if is_missing(old, inst, ops) => legal.float_atomic(inst, operands),
             Op::Atomic | Op::CompareExchange if is_narrow(inst.ty) => legal.narrow_atomic(inst, operands),
-            op if op.is_access() => legal.access(inst, operands, forms[at]),
+            op if op.is_access() => legal.access(inst, operands, Form::extended(signed)),
             _ => legal.operation(inst, operands),
         };
         forms[at] = result.form;
         rewriter.set(at, result.value);
     });
+    builder.finish(body);
     true
 }
 
@@ -139,68 +145,16 @@ fn convert_as_signed(function: &mut Analysed) {
     }
 }
 
-fn carry(rewriter: &mut Rewriter, forms: &ValueMap<Form>, old: Value) -> Carried {
+/// `signed` chooses the extension of a narrow constant.
+fn carry(rewriter: &mut Rewriter, forms: &ValueMap<Form>, old: Value, signed: bool) -> Carried {
     let ty = rewriter.old.ty(old);
-    let form = rewriter.old.constant(old).map_or(forms[old], |bits| Form::of_constant(ty, bits));
-    Carried { ty, value: carrier(rewriter, old), form }
-}
-
-fn carrier(rewriter: &mut Rewriter, old: Value) -> Value {
     match rewriter.old.constant(old) {
-        Some(bits) if is_narrow(rewriter.old.ty(old)) => rewriter.new.i32(bits as u32),
-        _ => rewriter.get(old),
-    }
-}
-
-/// Copies a marker or a branch, with each i64 passed as two words.
-fn control(rewriter: &mut Rewriter, at: Value) {
-    let inst = rewriter.old[at];
-    match inst.op {
-        Op::Break => {
-            let arguments = split_arguments(rewriter, at);
-            rewriter.new.break_to(rewriter.label(inst.partner()), &arguments);
+        Some(bits) if is_narrow(ty) => {
+            let word = if signed { ty.signed(bits) as u32 } else { bits as u32 };
+            Carried { ty, value: rewriter.new.i32(word), form: Form::of_constant(ty, bits, signed) }
         }
-        Op::Loop => {
-            let first = split_arguments(rewriter, at);
-            let params = rewriter.new.begin_loop(inst.loop_hint(), &first);
-            join_params(rewriter, at, &params);
-        }
-        Op::Continue => {
-            let next = split_arguments(rewriter, at);
-            rewriter.new.end_loop(&next);
-        }
-        Op::End if rewriter.old[inst.partner()].op == Op::Block => {
-            let results = rewriter.end_block();
-            join_params(rewriter, at, &results);
-        }
-        _ => rewriter.copy(at),
+        _ => Carried { ty, value: rewriter.get(old), form: forms[old] },
     }
-}
-
-fn split_arguments(rewriter: &mut Rewriter, branch: Value) -> Values {
-    let (old, mut arguments) = (rewriter.old, Values::new());
-    if !rewriter.new.is_reachable() {
-        return arguments;
-    }
-    for &argument in old.uses(&old[branch]) {
-        let value = carrier(rewriter, argument);
-        if old.ty(argument) == Ty::I64 {
-            arguments.extend([Op::Low, Op::High].map(|half| rewriter.new.op(half, &[value])));
-        } else {
-            arguments.push(value);
-        }
-    }
-    arguments
-}
-
-fn join_params(rewriter: &mut Rewriter, marker: Value, split: &[Value]) {
-    let (mut split, mut joined) = (split.iter(), Values::new());
-    for param in rewriter.old.params(marker) {
-        let Some(&first) = split.next() else { break };
-        let high = if rewriter.old.ty(param) == Ty::I64 { split.next() } else { None };
-        joined.push(high.map_or(first, |&high| rewriter.new.op(Op::Pair, &[first, high])));
-    }
-    rewriter.set_params(marker, &joined);
 }
 
 impl Legal<'_> {
@@ -241,7 +195,7 @@ impl Legal<'_> {
             Op::Bitcast | Op::Pair | Op::Low | Op::High => self.rebuild(inst, ty, operands),
             Op::Shuffle | Op::ReadFirst => self.cross_lanes(inst, operands),
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => return self.scan(inst, x),
-            Op::Zext | Op::Sext | Op::Trunc => return self.resize(ty, x, op == Op::Sext),
+            Op::Zext | Op::Sext | Op::Trunc => return self.resize(op, ty, x),
             Op::SToF | Op::UToF => return self.int_to_float(ty, x, op == Op::SToF),
             Op::FToS | Op::FToU => return self.float_to_int(ty, x, op == Op::FToS),
             _ if x.ty == Ty::F16 || ty == Ty::F16 => return self.half_operation(inst, [x, y, z]),
@@ -302,7 +256,8 @@ impl Legal<'_> {
         Carried::new(x.ty, self.b.op_imm(Op::LShr, combined, spare.into()))
     }
 
-    fn resize(&mut self, ty: Ty, x: Carried, signed: bool) -> Carried {
+    fn resize(&mut self, op: Op, ty: Ty, x: Carried) -> Carried {
+        let signed = op == Op::Sext;
         if ty < x.ty {
             return Carried::new(ty, self.b.convert(Op::Trunc, Ty::I32, x.value));
         }
@@ -311,7 +266,7 @@ impl Legal<'_> {
             let high = if signed { self.sign_of(low) } else { self.b.i32(0) };
             return Carried::new(ty, self.pair([low, high]));
         }
-        Carried { ty, value: low, form: Form { sign_extended: true, ..Form::extended(signed) } }
+        Carried { ty, value: low, form: Form::after(op, [x.form; 2]) }
     }
 
     /// An integer too long for an f32 overflows an f16, so going through f32 rounds only once.

@@ -1,11 +1,11 @@
 //! i8 and i16 in an i32. The bits above them are arbitrary until an operation needs an extension.
 
-use wavesmith_ir::{Body, Inst, Op, Ty, Value, ValueMap};
+use wavesmith_ir::{Inst, Op, Ty, Value};
 
-use super::{Carried, Legal, is_narrow};
+use super::{Carried, Legal};
 
 /// What is at hand for a narrow value, beyond its low bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Form {
     pub zero_extended: bool,
     pub sign_extended: bool,
@@ -15,13 +15,29 @@ pub(super) struct Form {
 
 impl Form {
     pub const RAW: Form = Form { zero_extended: false, sign_extended: false, float: Value::NONE };
+    pub const NON_NEGATIVE: Form = Form { zero_extended: true, sign_extended: true, ..Form::RAW };
 
     pub fn extended(signed: bool) -> Form {
         Form { zero_extended: !signed, sign_extended: signed, ..Form::RAW }
     }
 
-    pub fn of_constant(ty: Ty, bits: u64) -> Form {
-        Form { sign_extended: bits & ty.sign_bit() == 0, ..Form::extended(false) }
+    pub fn of_constant(ty: Ty, bits: u64, signed: bool) -> Form {
+        if bits & ty.sign_bit() == 0 { Form::NON_NEGATIVE } else { Form::extended(signed) }
+    }
+
+    /// The form in which an operation leaves a narrow integer.
+    pub fn after(op: Op, [x, y]: [Form; 2]) -> Form {
+        use Op::*;
+        match op {
+            And if x == Form::NON_NEGATIVE || y == Form::NON_NEGATIVE => Form::NON_NEGATIVE,
+            And => Form { zero_extended: x.zero_extended || y.zero_extended, ..x.shared_with(y) },
+            Or | Xor => x.shared_with(y),
+            Zext | Popcount | Clz | Ctz => Form::NON_NEGATIVE,
+            Sext | FToS | AShr | SMin | SMax | SRem | SMulHi => Form::extended(true),
+            FToU | LShr | UMin | UMax | URem | UMulHi | BitReverse => Form::extended(false),
+            // Even a division can leave the range: by zero, or of the least number by -1.
+            _ => Form::RAW,
+        }
     }
 
     pub fn of_bits(self) -> Form {
@@ -34,20 +50,16 @@ impl Form {
     }
 }
 
-fn is_signed(op: Op) -> bool {
+/// Whether an operation sign-extends its narrow operands.
+pub(super) fn is_signed(op: Op) -> bool {
     use Op::*;
     matches!(op, Sext | SToF | AShr | SLt | SLe | SMin | SMax | SDiv | SRem | SMulHi)
 }
 
-/// The forms to start from, in which a narrow load that has a signed use asks to be sign-extended.
-pub(super) fn choose_load_extensions(body: &Body) -> ValueMap<Form> {
-    let mut forms = ValueMap::new(body, Form::RAW);
-    for &operand in body.insts.iter().filter(|inst| is_signed(inst.op)).flat_map(Inst::operands) {
-        if body[operand].op == Op::Load && is_narrow(body.ty(operand)) {
-            forms[operand] = Form::extended(true);
-        }
-    }
-    forms
+/// Whether it zero-extends them.
+pub(super) fn is_unsigned(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Zext | UToF | LShr | Rotl | Eq | Ne | ULt | ULe | UMin | UMax | UDiv | URem | UMulHi | Popcount | Clz)
 }
 
 impl Legal<'_> {
@@ -78,17 +90,8 @@ impl Legal<'_> {
     pub(super) fn narrow_operation(&mut self, inst: &Inst, x: Carried, y: Carried) -> Carried {
         let (op, bits) = (inst.op, u64::from(x.ty.bits()));
         let signed = is_signed(op);
-        let extended = Form::extended(signed);
-        let (value, form) = match op {
-            Op::Add | Op::Sub | Op::Mul => (self.b.op(op, &[x.value, y.value]), Form::RAW),
-            Op::And | Op::Or | Op::Xor => {
-                let mut form = x.form.shared_with(y.form);
-                if op == Op::And {
-                    form.zero_extended = x.form.zero_extended || y.form.zero_extended;
-                    form.sign_extended |= [x, y].iter().any(|x| x.form.zero_extended && x.form.sign_extended);
-                }
-                (self.b.op(op, &[x.value, y.value]), form)
-            }
+        let value = match op {
+            Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => self.b.op(op, &[x.value, y.value]),
             Op::Shl | Op::LShr | Op::AShr | Op::Rotl => {
                 let amount = self.b.op_imm(Op::And, y.value, bits - 1);
                 self.narrow_shift(op, x, amount)
@@ -97,31 +100,26 @@ impl Legal<'_> {
             Op::Eq | Op::Ne | Op::ULt | Op::ULe => {
                 let is_free = |x: Carried| x.form.sign_extended || self.b.known(x.value).is_some();
                 let signed = is_free(x) && is_free(y) && !x.form.shared_with(y.form).zero_extended;
-                (self.on_extended(op, [x, y], signed), Form::RAW)
+                self.on_extended(op, [x, y], signed)
             }
-            // Division by zero, and of the least number by -1, leave the range.
-            Op::UDiv | Op::SDiv => (self.on_extended(op, [x, y], signed), Form::RAW),
             Op::UMulHi | Op::SMulHi => {
                 let product = self.on_extended(Op::Mul, [x, y], signed);
-                (self.b.op_imm(if signed { Op::AShr } else { Op::LShr }, product, bits), extended)
+                self.b.op_imm(if signed { Op::AShr } else { Op::LShr }, product, bits)
             }
-            Op::Popcount | Op::Clz | Op::Ctz | Op::BitReverse => (self.narrow_bit_function(op, x), extended),
-            _ => (self.on_extended(op, [x, y], signed), extended),
+            Op::Popcount | Op::Clz | Op::Ctz | Op::BitReverse => self.narrow_bit_function(op, x),
+            _ => self.on_extended(op, [x, y], signed),
         };
-        Carried { ty: inst.ty, value, form }
+        Carried { ty: inst.ty, value, form: Form::after(op, [x.form, y.form]) }
     }
 
-    fn narrow_shift(&mut self, op: Op, x: Carried, amount: Value) -> (Value, Form) {
-        if op == Op::Shl {
-            return (self.b.op(op, &[x.value, amount]), Form::RAW);
-        }
-        let word = self.extend(x, op == Op::AShr);
+    fn narrow_shift(&mut self, op: Op, x: Carried, amount: Value) -> Value {
+        let word = if op == Op::Shl { x.value } else { self.extend(x, op == Op::AShr) };
         if op != Op::Rotl {
-            return (self.b.op(op, &[word, amount]), Form::extended(op == Op::AShr));
+            return self.b.op(op, &[word, amount]);
         }
         let raised = self.b.op(Op::Shl, &[word, amount]);
         let wrapped = self.b.op_imm(Op::LShr, raised, x.ty.bits().into());
-        (self.b.or(raised, wrapped), Form::RAW)
+        self.b.or(raised, wrapped)
     }
 
     fn narrow_bit_function(&mut self, op: Op, x: Carried) -> Value {

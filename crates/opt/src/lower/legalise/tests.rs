@@ -12,6 +12,7 @@ const LIKE_AVX512: LegalOps = LegalOps {
     scans: false,
     float_atomics: true,
     narrow_exchange: true,
+    half_arithmetic: false,
 };
 const CASES: u32 = 512;
 
@@ -197,6 +198,75 @@ fn values_cross_lanes_and_loops() {
         });
         check(&function, &[ty, ty, Ty::I32], random);
     }
+}
+
+/// Makes a value of the type of `values` in one of the forms that an operation can leave.
+fn any_form(b: &mut Builder, values: &[Value], random: &mut Random) -> Value {
+    use Op::*;
+    let ty = b.ty(values[0]);
+    let [x, y] = [(); 2].map(|()| match random.next() % 5 {
+        0 => b.constant(ty, random.number(ty)),
+        _ => values[random.next() as usize % values.len()],
+    });
+    let ops: &[Op] = match ty {
+        Ty::F16 => &[Copy, Copy, Select, FMax, FMin, Floor, FNeg, FAbs, FAdd],
+        _ => &[Copy, Copy, Select, SMax, SMin, UMax, UMin, And, Or, Xor, Add, Popcount],
+    };
+    match ops[random.next() as usize % ops.len()] {
+        Copy => x,
+        Select => {
+            let is_less = b.op(if ty == Ty::F16 { FLt } else { SLt }, &[values[0], y]);
+            b.select(is_less, x, y)
+        }
+        op => b.op(op, &[x, y][..op.arity()]),
+    }
+}
+
+#[test]
+fn forms_cross_joins_and_loops() {
+    let random = &mut Random(6);
+    for round in 0..450 {
+        let ty = [Ty::I8, Ty::I16, Ty::F16][round % 3];
+        let mut function = kernel(&[ty, ty, Ty::I32], |b, x| {
+            let mut pair = |b: &mut Builder, values: &[Value]| [(); 2].map(|()| any_form(b, values, random));
+            let (first, count) = (pair(b, &x[..2]), b.op_imm(Op::And, x[2], 3));
+            let done = b.begin_block();
+            let params = b.begin_loop(LoopHint::None, &[first[0], first[1], count]);
+            let (is_last, last) = (b.op_imm(Op::Eq, params[2], 0), pair(b, &params[..2]));
+            b.break_if(is_last, done, &last);
+            let (join, skips) = (b.begin_block(), b.op_imm(Op::Eq, params[2], 2));
+            let early = pair(b, &params[..2]);
+            b.break_if(skips, join, &early);
+            let late = pair(b, &[params[0], params[1], x[1]]);
+            b.break_to(join, &late);
+            let joined = b.end_block();
+            let (next, left) = (pair(b, &joined), b.op_imm(Op::Sub, params[2], 1));
+            b.end_loop(&[next[0], next[1], left]);
+            let results = b.end_block();
+            if ty == Ty::F16 {
+                return pair(b, &results)[0];
+            }
+            let words = [0, 1].map(|side| b.resize(Ty::I32, results[side], round >> side & 2 == 0));
+            b.sub(words[0], words[1])
+        });
+        function.workgroup_size[0] = 32;
+        check(&function, &[ty, ty, Ty::I32], random);
+    }
+}
+
+#[test]
+fn a_loop_that_never_turns_keeps_a_signalling_nan() {
+    let function = kernel(&[Ty::F16, Ty::F16, Ty::I32], |b, x| {
+        let done = b.begin_block();
+        let params = b.begin_loop(LoopHint::None, &[x[0], x[2]]);
+        let is_last = b.op_imm(Op::Eq, params[1], 0);
+        b.break_if(is_last, done, &[params[0]]);
+        let next = [b.op(Op::FMax, &[params[0], x[1]]), b.op_imm(Op::Sub, params[1], 1)];
+        b.end_loop(&next);
+        let largest = b.end_block()[0];
+        b.bitcast(Ty::I16, largest)
+    });
+    check_on(&function, &words((0..CASES).map(|n| [0, 0x7c01 + u64::from(n), 0x3c00, u64::from(n % 2)])));
 }
 
 #[test]
