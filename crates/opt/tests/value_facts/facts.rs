@@ -142,7 +142,42 @@ fn nan_through_operations_and_loops() {
         format!("block ^b; loop %m = 0.0; %c = flt %y, %m; break ^b %m if %c; %n = {op} %m, %x; continue %n; end %r")
     };
     assert!(stored(&running("fmax")).0);
-    assert!(!stored(&running("fadd")).0);
+    assert_eq!(stored(&running("fadd")), (false, true));
+
+    let round = |params: &str, lines: &str| {
+        stored(&format!("block ^b; loop {params}; %c = flt %y, %z; break ^b %m if %c; {lines}; end %r"))
+    };
+    assert_eq!(round("%m = 0.0", "%a = fmax %m, %x; %n = fmul %a, 0.5; continue %n"), (true, true));
+    assert_eq!(round("%m = 0.0", "%a = fmax %x, 0.0; %n = fadd %m, %a; continue %n"), (true, true));
+    assert_eq!(round("%m = 0.0", "%a = fmax %x, -1.0; %n = fadd %m, %a; continue %n"), (false, true));
+    assert_eq!(round("%m = 0.0, %p = 0.0, %q = 0.0", "continue %p, %q, %x"), (false, false));
+    // Further than a guess looks ahead.
+    let chain = "%n = fneg %n;".repeat(40);
+    assert_eq!(round("%m = 0.0", &format!("%n = fadd %m, %x; {chain} continue %n")), (false, true));
+
+    assert_eq!(stored("%r = fconvert f64 %x"), (false, true));
+    assert_eq!(stored("%a = fmax %x, 0.0; %h = float_to_half i32 %a; %r = half_to_float f32 %h"), (true, true));
+    let carried = |change: &str| {
+        stored(&format!(
+            "block ^b; loop %h = 0; %c = flt %y, %z; break ^b %h if %c; %m = half_to_float f32 %h; %a = fmax %m, %x
+             %n = float_to_half i32 %a; %k = {change}; continue %k; end %e; %r = half_to_float f32 %e"
+        ))
+    };
+    assert_eq!([carried("xor %n, 0x8000"), carried("xor %n, 0x4000")], [(true, true), (false, true)]);
+}
+
+#[test]
+fn a_slow_fixpoint_of_floats_costs_the_integers_nothing() {
+    let list = |item: fn(usize) -> String| (0..200).map(item).collect::<Vec<_>>().join(", ");
+    let (params, next) =
+        (list(|n| format!("%p{n} = 1.0")), list(|n| if n == 199 { "%x".into() } else { format!("%p{}", n + 1) }));
+    let lines = format!(
+        "block ^b; loop %i = 0, {params}; store @shared[%i], %p0; %j = add %i, 4; %c = eq %j, 64; break ^b if %c
+         continue %j, {next}; end"
+    );
+    let function = kernel("f32", &lines);
+    let (facts, store) = (Facts::of(&function), last_store(&function));
+    assert_eq!((facts.offset_max(store), facts.never_nan(function.body[store].stored())), (60, false));
 }
 
 #[test]

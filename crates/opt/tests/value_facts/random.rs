@@ -3,8 +3,8 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use wavesmith_ir::{Builder, Class, Function, Inst, Op, Rewriter, Ty, Value};
-use wavesmith_opt::{Facts, Int, memory, simplify};
+use wavesmith_ir::{Builder, Class, Function, Inst, Op, Rewriter, Ty, Value, float_bits};
+use wavesmith_opt::{Facts, Float, Int, memory, simplify};
 
 use crate::{INTEGERS, after, kernel, outputs};
 
@@ -28,6 +28,29 @@ fn assert_within(new: &mut Builder, value: Value, int: &Int) {
     fail_if(new, wrong);
 }
 
+/// Fails the run wherever the float `value` is of a kind that `kinds` rules out.
+fn assert_kinds(new: &mut Builder, value: Value, kinds: Float) {
+    let ty = new.ty(value);
+    let bits = new.bitcast(Ty::int(ty.bits()).unwrap(), value);
+    let magnitude = new.op_imm(Op::And, bits, ty.sign_bit() - 1);
+    let infinity = float_bits(ty, f64::INFINITY);
+    let is_number = new.op_imm(Op::ULe, magnitude, infinity);
+    let is_nan = new.not(is_number);
+    let is_below_quiet = new.op_imm(Op::ULt, magnitude, infinity | infinity >> 1);
+    let has_sign = new.op(Op::Ne, &[bits, magnitude]);
+    for (is_ruled_out, wrong) in [
+        (kinds.never_nan(), is_nan),
+        (kinds.never_signalling(), new.and(is_nan, is_below_quiet)),
+        (kinds.never_infinite(), new.op_imm(Op::Eq, magnitude, infinity)),
+        (kinds.never_zero(), new.op_imm(Op::Eq, magnitude, 0)),
+        (kinds.never_negative(), new.and(is_number, has_sign)),
+    ] {
+        if is_ruled_out {
+            fail_if(new, wrong);
+        }
+    }
+}
+
 fn fail_if(new: &mut Builder, wrong: Value) {
     // Never ending is a failure that no later store can hide.
     new.when(wrong, |new| {
@@ -37,7 +60,7 @@ fn fail_if(new: &mut Builder, wrong: Value) {
 }
 
 /// The function with a run-time check of every fact.
-fn checked(function: &Function) -> Function {
+pub fn checked(function: &Function) -> Function {
     let (facts, mut result) = (Facts::of(function), function.clone());
     let is_integer = |value| function.body.ty(value).is_int() || function.body.ty(value) == Ty::Bool;
     Rewriter::run(&mut result.body, &mut Builder::default(), |rewriter, at| {
@@ -61,10 +84,9 @@ fn checked(function: &Function) -> Function {
                 let new = rewriter.get(value);
                 assert_within(rewriter.new, new, facts.int(value));
                 assert_within(rewriter.new, new, facts.guarded(value));
-            } else if rewriter.old.ty(value).is_float() && facts.never_nan(value) {
+            } else if rewriter.old.ty(value).is_float() {
                 let new = rewriter.get(value);
-                let is_nan = rewriter.new.push(Inst::new(Op::FNe, Ty::Bool, &[new, new]));
-                fail_if(rewriter.new, is_nan);
+                assert_kinds(rewriter.new, new, facts.float(value));
             }
         }
     });

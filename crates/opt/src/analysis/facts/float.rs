@@ -21,7 +21,24 @@ const fn when(condition: bool, kinds: u32) -> u32 {
 
 impl Float {
     pub const ANY: Float = Float(NAN | SIGNALLING | INFINITE | ZERO | NEGATIVE);
-    pub(super) const NUMBER: Float = Float(INFINITE | ZERO | NEGATIVE);
+    const NUMBER: Float = Float(INFINITE | ZERO | NEGATIVE);
+    /// The empty set: finite and above zero.
+    pub(super) const POSITIVE: Float = Float(0);
+
+    /// What may be either of the two.
+    pub(super) fn join(self, other: Float) -> Float {
+        Float(self.0 | other.0)
+    }
+
+    /// The f16 in the low bits of an i32, after `And` or `Xor` with a constant.
+    pub(super) fn masked(self, op: Op, mask: u64) -> Float {
+        match (op, mask as u16) {
+            (Op::And, 0xffff) => self,
+            (Op::And, 0x7fff) => Float(self.0 & !NEGATIVE),
+            (Op::Xor, 0x8000) => Float(self.0 | NEGATIVE),
+            _ => Float::ANY,
+        }
+    }
 
     pub fn never_nan(self) -> bool {
         self.0 & NAN == 0
@@ -100,7 +117,10 @@ impl Float {
             Op::Exp2 => a & NAN | ZERO | INFINITE,
             Op::Log2 | Op::SinTurns | Op::CosTurns => NAN | Float::NUMBER.0,
             Op::Floor | Op::Ceil | Op::RoundZero | Op::RoundEven => a | ZERO,
-            Op::FConvert => a | when(inst.ty < from, ZERO | INFINITE),
+            // A conversion quiets a signalling NaN.
+            Op::FConvert => a & !SIGNALLING | when(inst.ty < from, ZERO | INFINITE),
+            Op::HalfToFloat => a & !SIGNALLING,
+            Op::FloatToHalf => a & !SIGNALLING | ZERO | INFINITE,
             _ => Float::ANY.0,
         };
         // An estimate that is refined may meet `0 * infinity`.

@@ -16,6 +16,7 @@ mod counters;
 mod float;
 mod guards;
 mod int;
+mod kinds;
 #[cfg(test)]
 mod soundness;
 mod sums;

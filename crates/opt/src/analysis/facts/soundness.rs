@@ -196,6 +196,22 @@ fn conversions_to_float() {
         let bits = value.to_bits().into();
         check_float(&narrow, Ty::F32, [bits; 3], Float::transfer(&narrow, Ty::F32, [Float::exactly(Ty::F32, bits); 3]));
     }
+    for half in 0..=0xffff {
+        let known = Float::exactly(Ty::F16, half);
+        for op in [Op::FConvert, Op::HalfToFloat] {
+            let widen = Inst::new(op, Ty::F32, &[]);
+            let from = if op == Op::FConvert { Ty::F16 } else { Ty::I32 };
+            check_float(&widen, from, [half; 3], Float::transfer(&widen, from, [known; 3]));
+        }
+        for (op, mask) in [(Op::And, 0xffff), (Op::And, 0x7fff), (Op::And, 0x7c00), (Op::Xor, 0x8000), (Op::Xor, 1)] {
+            let actual = Float::exactly(Ty::F16, eval(op, 0, Ty::I32, Ty::I32, [half, mask, 0]));
+            assert_eq!(actual.0 & !known.masked(op, mask).0, 0, "{op:?} {half:x} {mask:x}");
+        }
+        // These f32 have every sign and exponent, and both kinds of NaN.
+        let (round, single) = (Inst::new(Op::FloatToHalf, Ty::I32, &[]), half << 16);
+        let actual = Float::exactly(Ty::F16, eval(round.op, 0, Ty::I32, Ty::F32, [single; 3]));
+        assert_eq!(actual.0 & !Float::transfer(&round, Ty::F32, [Float::exactly(Ty::F32, single); 3]).0, 0);
+    }
     let mut samples = Samples(3);
     for op in [Op::SToF, Op::UToF].repeat(2000) {
         let ((a, xs), inst) = (samples.fact(32), Inst::new(op, Ty::F16, &[]));

@@ -14,6 +14,8 @@ use super::{Entry, Fact, Facts, Float, Int};
 
 /// How many times over the body may be walked before loops are taken to hold anything.
 const ROUNDS: usize = 12;
+/// After this many of them floats are no longer guessed, which leaves the rest to the integers.
+const FLOAT_ROUNDS: usize = 4;
 /// Bounds the memory that further rounds may take.
 const INTS_BEFORE_GIVING_UP: usize = 1 << 19;
 
@@ -28,6 +30,12 @@ pub(super) struct Walk<'a> {
     pub has_scans: OnceCell<bool>,
     /// The parameters whose guess has failed, with the next one to try.
     widened: FxHashMap<Value, Int>,
+    /// Likewise for floats, and for the i32 that may carry an f16.
+    pub widened_floats: FxHashMap<Value, Float>,
+    /// For each i32, its low bits as an f16. Only a body that reads them so has this.
+    pub carried: Option<ValueMap<Float>>,
+    /// How many instructions have been walked.
+    steps: usize,
     /// For each block, whether the walk has met a break out of it since entering it.
     has_been_left: ValueMap<bool>,
     loop_params: LoopParams,
@@ -83,16 +91,24 @@ impl<'a> Walk<'a> {
             guards: Vec::new(),
             has_scans: OnceCell::new(),
             widened: FxHashMap::default(),
+            widened_floats: FxHashMap::default(),
+            carried: body.insts.iter().any(|inst| inst.op == Op::HalfToFloat).then(|| ValueMap::new(body, Float::ANY)),
+            steps: 0,
             has_been_left: ValueMap::new(body, false),
             loop_params,
         }
     }
 
     fn run(mut self) -> Option<Facts> {
-        let mut budget = ROUNDS * self.body.len();
         let mut at = Value(0);
         while let Some(inst) = self.body.insts.get(at.index()) {
-            budget = budget.checked_sub(1)?;
+            self.steps += 1;
+            if self.steps > ROUNDS * self.body.len() {
+                return None;
+            }
+            if self.carried.is_some() && inst.ty == Ty::I32 && inst.op != Op::Param {
+                self.set_kinds(at, self.kinds_from_operands(inst, |operand| self.kinds(operand)));
+            }
             match inst.op {
                 Op::Nop | Op::Param => {}
                 Op::Block => self.has_been_left[at] = false,
@@ -139,7 +155,7 @@ impl<'a> Walk<'a> {
         self.facts.ints.len() as Fact - 1
     }
 
-    fn define(&mut self, value: Value, fact: Fact) {
+    pub fn define(&mut self, value: Value, fact: Fact) {
         let entry = &mut self.facts.entries[value];
         (entry.everywhere, entry.guarded, entry.current) = (fact, fact, fact);
     }
@@ -212,6 +228,7 @@ impl<'a> Walk<'a> {
             Op::SToF | Op::UToF => return Float::converted(inst, &ints[a as usize]).0,
             Op::FToS | Op::FToU => self.converted_to_integer(inst).unwrap_or(Int::any(ty.bits())),
             Op::FloatToHalf => Int::between(32, 0, Ty::I16.mask()),
+            Op::HalfToFloat => return self.kinds_from_operands(inst, |operand| self.kinds(operand)).0,
             _ if from.is_float() && ty.is_float() => return Float::transfer(inst, from, [a, b, c].map(Float)).0,
             _ if from.is_float() || ty.is_float() => return unknown(ty),
             Op::Add | Op::Sub | Op::Xor if is_unknown(a) || is_unknown(b) => return unknown(ty),
@@ -242,27 +259,31 @@ impl<'a> Walk<'a> {
             let (passed, earlier) = (self.facts.entries[argument].current, self.facts.entries[param].guarded);
             let fact = if is_first { passed } else { self.join(body.ty(param), earlier, passed) };
             self.define(param, fact);
+            if self.may_carry(param) {
+                let earlier = if is_first { Float::POSITIVE } else { self.kinds(param) };
+                self.set_kinds(param, earlier.join(self.kinds(argument)));
+            }
         }
     }
 
     fn enter_loop(&mut self, marker: Value) {
         let body = self.body;
         let exits = self.exit_tests(marker);
+        let guesses_floats = self.loop_params == LoopParams::Guessed && self.steps <= FLOAT_ROUNDS * body.len();
         let edges = body.uses(&body[marker]).iter().zip(body.uses(&body[body[marker].partner()]));
         for (param, (&first, &next)) in body.params(marker).zip(edges) {
             let ty = body.ty(param);
-            let fact = if self.loop_params == LoopParams::Unknown {
+            let fact = if self.loop_params == LoopParams::Unknown || ty.is_float() {
                 unknown(ty)
-            } else if ty.is_float() {
-                // A running minimum or maximum that starts as a number stays one.
-                let is_running = matches!(body[next].op, Op::FMin | Op::FMax) && body[next].operands().contains(&param);
-                if is_running && self.facts.never_nan(first) { Float::NUMBER.0 } else { Float::ANY.0 }
             } else {
                 let first = self.current(first);
                 let guess = self.widened.get(&param).copied().unwrap_or_else(|| self.guess(param, first, next, &exits));
                 self.intern(guess.join(first))
             };
             self.define(param, fact);
+            if ty.is_float() || self.may_carry(param) {
+                self.set_kinds(param, if guesses_floats { self.guess_kinds(param, first, next) } else { Float::ANY });
+            }
         }
     }
 
@@ -270,7 +291,7 @@ impl<'a> Walk<'a> {
     fn leave_loop(&mut self, back_edge: &Inst) -> bool {
         let (body, marker) = (self.body, back_edge.partner());
         let ints = || body.params(marker).zip(body.uses(back_edge)).filter(|&(param, _)| !body.ty(param).is_float());
-        let mut holds = true;
+        let mut holds = self.check_kinds(back_edge);
         for (param, &next) in ints() {
             let (guess, next) = (self.facts.guarded(param), self.current(next));
             if !guess.includes(next) {
