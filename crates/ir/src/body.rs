@@ -104,6 +104,12 @@ impl Inst {
         self.op.class() == Class::Effect || self.flags.has(Flags::VOLATILE)
     }
 
+    /// Whether it reads what another invocation may be writing at the same time.
+    #[inline]
+    pub fn sees_other_invocations(&self) -> bool {
+        matches!(self.op, Op::Atomic | Op::CompareExchange) || self.op == Op::Load && self.flags.has(Flags::VOLATILE)
+    }
+
     /// Where a branch's arguments are in [`Body::lists`].
     pub(crate) fn list_range(&self) -> std::ops::Range<usize> {
         self.args[0].index()..self.args[0].index() + self.args[1].index()

@@ -2,7 +2,7 @@
 //!
 //! Taking a loop for one that waits only costs speed, so doubt counts as waiting.
 
-use wavesmith_ir::{Body, Flags, Function, Inst, Op, Space, Value, ValueMap};
+use wavesmith_ir::{Body, Function, Op, Space, Value, ValueMap};
 
 /// The volatile and atomic reads inside loops that may decide when a loop ends, in order.
 pub(super) fn polling_reads(function: &Function) -> Vec<Value> {
@@ -13,7 +13,7 @@ pub(super) fn polling_reads(function: &Function) -> Vec<Value> {
         match inst.op {
             Op::Loop => loops.push(at),
             Op::Continue => drop(loops.pop()),
-            _ if sees_other_invocations(inst) => reads.extend(loops.last().map(|&innermost| (at, innermost))),
+            _ if inst.sees_other_invocations() => reads.extend(loops.last().map(|&innermost| (at, innermost))),
             _ => {}
         }
     }
@@ -30,10 +30,6 @@ pub(super) fn polling_reads(function: &Function) -> Vec<Value> {
         }
     }
     polls
-}
-
-fn sees_other_invocations(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Atomic | Op::CompareExchange) || inst.op == Op::Load && inst.flags.has(Flags::VOLATILE)
 }
 
 /// Marks what the conditions inside loops depend on, except for conditions that only choose between effects.

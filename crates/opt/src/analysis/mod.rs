@@ -8,4 +8,5 @@ pub(crate) mod nest;
 pub(crate) mod owner;
 pub(crate) mod trips;
 pub(crate) mod uniformity;
+pub(crate) mod versions;
 pub(crate) mod writes;

@@ -9,7 +9,8 @@ pub struct Writes {
     is_contended: Vec<bool>,
     /// Stores and atomics, sorted.
     writes: Vec<(Memory, Value)>,
-    /// The places, in order, at which other invocations' writes may come into view.
+    /// The places, in order, at which other invocations' writes may come into view. An atomic or volatile read counts
+    /// even with no fence after it, since locks are often written without one.
     synchronisations: Vec<Value>,
 }
 
@@ -32,15 +33,27 @@ impl Writes {
                 Op::Barrier | Op::Fence | Op::Yield => writes.synchronisations.push(at),
                 _ => {}
             }
+            if inst.sees_other_invocations() && function.use_counts()[at] > 0 {
+                writes.synchronisations.push(at);
+            }
         }
         writes.writes.sort_unstable();
         writes
     }
 
-    /// The stores and atomics to `memory` that stand after `from` and before `to`.
-    pub fn stores_between(&self, memory: Memory, from: Value, to: Value) -> impl ExactSizeIterator<Item = Value> {
-        let later = &self.writes[self.writes.partition_point(|&write| write <= (memory, from))..];
-        later[..later.partition_point(|&write| write < (memory, to))].iter().map(|&(_, at)| at)
+    /// The last write to `memory`, or place where others' writes to it may come into view, that stands before `place`.
+    pub(crate) fn last_change_before(&self, memory: Memory, place: Value) -> Option<Value> {
+        let earlier = &self.writes[..self.writes.partition_point(|&write| write < (memory, place))];
+        let write = earlier.last().filter(|&&(written, _)| written == memory).map(|&(_, at)| at);
+        if !self.is_contended[memory.index()] {
+            return write;
+        }
+        write.max(self.synchronisations[..self.synchronisations.partition_point(|&at| at < place)].last().copied())
+    }
+
+    /// Whether other invocations' writes to `memory` may come into view at the instruction `at`.
+    pub(crate) fn is_shared_at(&self, memory: Memory, at: Value) -> bool {
+        self.is_contended[memory.index()] && self.synchronisations.binary_search(&at).is_ok()
     }
 
     /// Whether, after `from` and before `to`, invocations may exchange what they wrote to `memory`.
@@ -64,13 +77,11 @@ impl Analysed {
         self.aliases().memory(&self.body, access)
     }
 
-    /// Whether what `load` reads may change inside the construct, usually a loop, that `marker` opens. It is always so
-    /// for a volatile load.
+    /// Whether what `load` reads may have changed since the loop around it at `marker` was entered. A write on the way
+    /// out of the loop does not count, unless the load follows it. It is always so for a volatile load.
     pub fn is_written_in(&self, load: Value, marker: Value) -> bool {
-        let (load, end) = (&self.body[load], self.body[marker].partner());
-        let (memory, writes) = (self.memory(load), self.writes());
-        load.has_effect()
-            || writes.stores_between(memory, marker, end).len() > 0
-            || writes.is_shared_between(memory, marker, end)
+        let memory = self.memory(&self.body[load]);
+        let has_change = self.writes().last_change_before(memory, self.body[marker].partner()) > Some(marker);
+        self.body[load].has_effect() || has_change && !self.all_changes_between(memory, [marker, load], |_| false)
     }
 }

@@ -3,6 +3,7 @@
 mod facts;
 mod fuse;
 mod memory;
+mod paths;
 mod random;
 mod simplify;
 

@@ -38,7 +38,11 @@ fn what_may_change_memory_stops_them() {
         "store @shared[%at + 2], 1:i16",
         "%a = atomic add @shared[%at], 1",
         "store @shared[%at], %y volatile",
-        "block; %c = ult %x, %y; break if %c; store @shared[%at], %y; end",
+        "%a = atomic add @z[%mine], 1; store @z[%mine], %a",
+        "%a = atomic add @shared[%at + 1024], 1; store @z[%mine], %a",
+        "%a = load i32 @z[%mine] volatile; store @z[%mine], %a",
+        "block; %c = ult %x, %y; break if %c; store @shared[%z], %y; end",
+        "block; %c = ult %x, %y; break if %c; fence subgroup; end",
     ] {
         assert_eq!(forwarded(between), "shared", "{between}");
     }
@@ -62,7 +66,92 @@ fn a_write_later_in_a_loop_reaches_the_next_round() {
         ));
         count(&function, Op::Load) - 5
     };
-    assert_eq!((loads(0), loads(4)), (1, 0));
+    assert_eq!((loads(0), loads(2), loads(4)), (0, 1, 0));
+}
+
+/// How many loads and parameters are left of `lines`, in which `%c` and `%d` differ between lanes.
+fn loads_and_params(lines: &str) -> (usize, usize) {
+    let function = optimised(&format!("%c = ult %x, %y; %d = ult %z, %u; {lines}"));
+    let params_before = kernel("i32", &format!("%at = copy 0; %c = copy true; %d = copy true; {lines}"));
+    (count(&function, Op::Load) - 5, count(&function, Op::Param) - count(&params_before, Op::Param))
+}
+
+#[test]
+fn what_lies_on_another_path_stops_nothing() {
+    for other in ["store @shared[%at], %y", "%a = atomic add @shared[%at], 1", "fence workgroup"] {
+        let other_arm = format!(
+            "store @shared[%at], %x; block; if %c; {other}; break 0; end; %b = load i32 @shared[%at]; break %b; end %r"
+        );
+        assert_eq!(loads_and_params(&other_arm), (0, 0), "{other}");
+        let left = format!(
+            "%f = load i32 @shared[%at]; block ^out; block; break if %d; if %c; {other}; break ^out %y; end; end
+             %b = load i32 @shared[%at]; break ^out %b; end %r"
+        );
+        assert_eq!(loads_and_params(&left), (1, 0), "{other}");
+    }
+}
+
+#[test]
+fn values_pass_through_joins() {
+    let arms = |first: &str, second: &str| {
+        loads_and_params(&format!("block; if %c; {first}; break; end; {second}; end; %r = load i32 @shared[%at]"))
+    };
+    let (x, y) = ("store @shared[%at], %x", "store @shared[%at], %y");
+    assert_eq!(arms(x, y), (0, 1));
+    assert_eq!(arms(x, x), (0, 0));
+    assert_eq!(arms("store @shared[%at], 7", "store @shared[%at], 7"), (0, 0));
+    assert_eq!(arms(x, "store @shared[%at], 1.5"), (0, 1));
+    assert_eq!(arms(x, "%a = load i32 @shared[%at]"), (1, 1));
+    assert_eq!(arms(x, &format!("block; if %d; {x}; break; end; {y}; end")), (0, 2));
+    assert_eq!(arms(x, ""), (1, 0));
+    assert_eq!(arms(x, &format!("{y}; fence subgroup")), (1, 0));
+    assert_eq!(arms(x, &format!("{y} volatile")), (1, 0));
+    assert_eq!(arms(x, &format!("{y}; store @shared[%at + 1], 0:i8")), (1, 0));
+}
+
+#[test]
+fn a_store_that_may_miss_passes_a_join_under_a_check() {
+    let function = optimised(
+        "%a = and %x, -4; %c = ult %z, %u; block; if %c; store @own[%a], %y; break; end; store @own[%a], 5; end
+         %r = load i32 @own[%a]",
+    );
+    assert_eq!(result(&function), "select(ult(and(x, -4), 61), param(), 0)");
+}
+
+#[test]
+fn lanes_that_part_and_share_an_address_still_load_it() {
+    let after_join = |test: &str| {
+        let lines = format!(
+            "%g = builtin group_x; %c = eq {test}, 0; %a = load i32 @shared[0]; block; break if %c
+             store @shared[0], 3; end; %r = load i32 @shared[0]; store @out[%mine], %r"
+        );
+        result(&after(&kernel("i32", &lines), memory))
+    };
+    assert_eq!([after_join("%me"), after_join("%g")], ["shared", "param()"]);
+}
+
+#[test]
+fn a_sum_in_memory_goes_round_its_loop_as_a_parameter() {
+    let sum = |address: &str| {
+        loads_and_params(&format!(
+            "store @own[0], 0; block ^b; loop %i = 0; %a = load i32 @own[{address}]; %s = add %a, %x
+             store @own[{address}], %s; %e = eq %i, 8; break ^b if %e; %j = add %i, 4; continue %j; end
+             %r = load i32 @own[0]"
+        ))
+    };
+    assert_eq!([sum("0"), sum("%i")], [(0, 2), (2, 0)]);
+}
+
+#[test]
+fn a_join_gains_only_a_few_parameters() {
+    let each = |line: fn(u32) -> String| String::from_iter((0..12).map(|word| line(word * 4)));
+    let [first, second] =
+        [each(|at| format!("store @own[{at}], {at};")), each(|at| format!("store @own[{at}], -{at}1;"))];
+    let loads = each(|at| format!("%a = load i32 @own[{at}]; %r = add %r, %a;"));
+    assert_eq!(
+        loads_and_params(&format!("block; if %c; {first} break; end; {second} end; %r = copy 0; {loads}")),
+        (4, 8)
+    );
 }
 
 #[test]
@@ -130,6 +219,12 @@ fn which_writes_in_a_loop_reach_a_load() {
         ("@b[0]", "", false),
         ("@own[0]", "barrier", false),
         ("@a[0] volatile", "", true),
+        ("@a[0]", "%d = eq %x, 1; if %d; store @a[0], 1; break ^b; end", false),
+        ("@b[0]", "%d = eq %x, 1; if %d; barrier; break ^b; end", false),
+        ("@a[0]", "block; %d = eq %x, 1; if %d; store @a[0], 1; break; end; end", true),
+        // A lock without a fence: whoever held it last has written on the way out.
+        ("@a[0]", "%l = atomic or @b[0], 1; %d = eq %l, 0; if %d; store @a[0], 1; break ^b; end", true),
+        ("@a[0]", "%l = atomic or @b[0], 1; %d = eq %l, 0; break ^b if %d", false),
     ] {
         assert_eq!(is_written(load, other), expected, "{load} and {other}");
     }

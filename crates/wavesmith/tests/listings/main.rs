@@ -6,6 +6,7 @@
 mod arithmetic;
 mod control;
 mod cooperation;
+mod facts;
 mod fusion;
 mod listing;
 mod memory;

@@ -1,63 +1,16 @@
-//! Forwards stores to loads, merges equal loads, reads constant tables, and drops stores that nothing can see.
-//!
-//! Invocations see each other's writes only across a barrier, a fence or a yield, or through atomic and volatile
-//! accesses. Between those, each invocation is taken alone.
+//! Reuses the access that lies on every path to another, reads constant tables, and drops stores that nothing can see.
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{Body, Builder, Flags, Function, Inst, Op, Rewriter, Space, Ty, Value, Width};
+use smallvec::SmallVec;
+use wavesmith_ir::{Body, Builder, Inst, Op, Rewriter, Space, Ty, Value};
 
+use super::address::{Address, is_plain, misses};
 use crate::bounds::zero_outside;
 use crate::{Analysed, Memory, Writes};
 
-/// How many writes between two accesses are examined before giving up.
-const WRITES_EXAMINED: usize = 64;
-/// How many steps of an offset are looked through.
-const OFFSET_STEPS: usize = 6;
-
-/// The bytes at `base[index * scale + start]`, in terms of the new body.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Address {
-    base: Value,
-    index: Value,
-    scale: u32,
-    start: u32,
-    bytes: u32,
-}
-
-impl Address {
-    fn of(body: &Body, access: &Inst) -> Address {
-        let [base, mut index] = access.base_and_offset();
-        let (mut scale, mut start) = (1u32, access.displacement());
-        for _ in 0..OFFSET_STEPS {
-            let op = body[index].op;
-            if op == Op::Const {
-                start = start.wrapping_add(scale.wrapping_mul(body[index].bits() as u32));
-                (index, scale) = (Value::NONE, 0);
-                break;
-            }
-            let &[inner, by] = body[index].operands() else { break };
-            match (op, body.constant(by)) {
-                (Op::Add, Some(by)) => start = start.wrapping_add(scale.wrapping_mul(by as u32)),
-                (Op::Mul, Some(by)) => scale = scale.wrapping_mul(by as u32),
-                (Op::Shl, Some(by)) => scale = scale.wrapping_shl(by as u32),
-                _ => break,
-            }
-            index = inner;
-        }
-        Address { base, index, scale, start, bytes: body.accessed_bytes(access) }
-    }
-
-    /// Whether the two overlap, if they are a constant distance apart.
-    fn overlaps(&self, other: &Address) -> Option<bool> {
-        let distance = other.start.wrapping_sub(self.start);
-        ((self.base, self.index, self.scale) == (other.base, other.index, other.scale))
-            .then_some(distance < self.bytes || distance.wrapping_neg() < other.bytes)
-    }
-}
-
-/// The latest access to an address.
+/// An access that has been passed.
 #[derive(Clone, Copy)]
-struct Latest {
+struct Earlier {
     old: Value,
     /// The load, or the store.
     new: Value,
@@ -78,7 +31,8 @@ struct Scope {
 struct Forwarder<'a> {
     function: &'a Analysed,
     writes: &'a Writes,
-    latest: FxHashMap<Address, Latest>,
+    /// For each new address, its accesses in order. Those whose construct has closed are dropped as they are met.
+    accesses: FxHashMap<Address, SmallVec<[Earlier; 1]>>,
     /// The old writes passed so far, in order, and where they went.
     written: Vec<(Value, Address)>,
     /// Indexed by memory: the latest old instruction that still reads it.
@@ -90,14 +44,11 @@ struct Forwarder<'a> {
     changed: bool,
 }
 
-pub fn memory(function: &mut Analysed, builder: &mut Builder) -> bool {
-    if !has_work(function) {
-        return false;
-    }
+pub(super) fn forward(function: &mut Analysed, builder: &mut Builder) -> bool {
     let mut forwarder = Forwarder {
         function,
         writes: function.writes(),
-        latest: FxHashMap::default(),
+        accesses: FxHashMap::default(),
         written: Vec::new(),
         last_read: vec![None; function.aliases().memory_count()],
         scopes: vec![Scope { marker: Value(0), end: Value::NONE, farthest_exit: Value::NONE, last_exit: Value(0) }],
@@ -116,16 +67,6 @@ pub fn memory(function: &mut Analysed, builder: &mut Builder) -> bool {
     builder.finish(body);
     unseen.into_iter().for_each(|store| body[store] = Inst::NOP);
     true
-}
-
-/// Whether a region is accessed twice, or is the kernel's own.
-fn has_work(function: &Function) -> bool {
-    let mut seen = vec![false; function.regions.len() + 1];
-    function.body.insts.iter().filter(|inst| inst.op.is_access()).any(|access| {
-        let region = function.body.region_of(access);
-        region.is_some_and(|region| !matches!(function.regions[region].space, Space::Buffer { .. } | Space::Push))
-            || std::mem::replace(&mut seen[region.map_or(0, |region| region + 1)], true)
-    })
 }
 
 impl Forwarder<'_> {
@@ -162,7 +103,7 @@ impl Forwarder<'_> {
     fn access(&mut self, rewriter: &mut Rewriter, at: Value) {
         let inst = rewriter.mapped(at);
         let (address, memory) = (Address::of(rewriter.new.body(), &inst), self.function.memory(&rewriter.old[at]));
-        let earlier = self.latest.get(&address).copied().filter(|earlier| at < earlier.scope_end && is_plain(&inst));
+        let earlier = self.latest_visible(&address, at).filter(|_| is_plain(&inst));
         let intact = earlier.filter(|earlier| self.is_intact(earlier.old, at, &address, memory));
         if inst.op == Op::Load {
             let known = self.table_entry(rewriter.new, &inst, &address);
@@ -184,37 +125,35 @@ impl Forwarder<'_> {
         let new = rewriter.new.push(inst);
         rewriter.set(at, new);
         if is_plain(&inst) {
-            self.latest.insert(address, Latest { old: at, new, scope_end: self.scope().end });
+            let scope_end = self.scope().end;
+            self.accesses.entry(address).or_default().push(Earlier { old: at, new, scope_end });
         }
+    }
+
+    /// The latest access to `address` whose value is visible at `at`, and which so lies on every path to there.
+    fn latest_visible(&mut self, address: &Address, at: Value) -> Option<Earlier> {
+        let accesses = self.accesses.get_mut(address)?;
+        while accesses.last()?.scope_end < at {
+            accesses.pop();
+        }
+        accesses.last().copied()
     }
 
     /// Whether `address` is unchanged on every path from the access `from` to the access `to`.
     fn is_intact(&self, from: Value, to: Value, address: &Address, memory: Memory) -> bool {
+        let (function, body) = (self.function, &self.function.body);
         // All of a loop that was entered since may have run.
         let entered = self.loops.get(self.loops.partition_point(|&marker| marker < from));
-        let until = entered.map_or(to, |&marker| self.function.body[marker].partner());
-        let mut between = self.writes.stores_between(memory, from, until);
-        let misses = |write: Value| match self.written.binary_search_by_key(&write, |&(old, _)| old) {
+        let until = entered.map_or(to, |&marker| body[marker].partner());
+        let is_harmless = |change: Value| match self.written.binary_search_by_key(&change, |&(old, _)| old) {
             Ok(passed) => {
-                self.written[passed].1.overlaps(address).map_or_else(|| self.are_apart(write, from), |hit| !hit)
+                self.written[passed].1.overlaps(address).map_or_else(|| misses(function, change, from), |hit| !hit)
             }
             // A write that was passed and is not listed has been dropped.
-            Err(_) => write < to || self.are_apart(write, from),
+            Err(_) => change < to || misses(function, change, from),
         };
-        !self.writes.is_shared_between(memory, from, until) && between.len() <= WRITES_EXAMINED && between.all(misses)
-    }
-
-    /// Whether the ranges or the low bits of two old accesses' offsets keep them from overlapping.
-    fn are_apart(&self, a: Value, b: Value) -> bool {
-        let body = &self.function.body;
-        if body.region_of(&body[a]).is_none() || body[a].base() != body[b].base() {
-            return false;
-        }
-        let [(x, x_bytes), (y, y_bytes)] =
-            [a, b].map(|access| (self.function.facts().offset(access), u64::from(body.accessed_bytes(&body[access]))));
-        let period = 1u64 << x.trailing_known().min(y.trailing_known());
-        let distance = y.ones.wrapping_sub(x.ones) % period;
-        x.max + x_bytes <= y.min || y.max + y_bytes <= x.min || x_bytes <= distance && distance + y_bytes <= period
+        self.writes.last_change_before(memory, until) <= Some(from)
+            || function.all_changes_between(memory, [from, to], is_harmless)
     }
 
     /// Whether `earlier` is a store that always runs into the store `at` before anything may read it.
@@ -226,7 +165,7 @@ impl Forwarder<'_> {
     }
 
     /// What the load `at` gives, from an earlier access to its address.
-    fn reuse(&self, new: &mut Builder, at: Value, load: &Inst, earlier: Latest) -> Option<Value> {
+    fn reuse(&self, new: &mut Builder, at: Value, load: &Inst, earlier: Earlier) -> Option<Value> {
         let value = contents(new.body(), earlier);
         if (new.ty(value) == Ty::Bool) != (load.ty == Ty::Bool) {
             return None;
@@ -267,12 +206,7 @@ impl Forwarder<'_> {
     }
 }
 
-/// Whether an access is a load or a store of a whole value, with no constraint.
-fn is_plain(access: &Inst) -> bool {
-    matches!(access.op, Op::Load | Op::Store) && access.width() == Width::Full && !access.flags.has(Flags::VOLATILE)
-}
-
 /// The new value that an access read or wrote.
-fn contents(new: &Body, access: Latest) -> Value {
+fn contents(new: &Body, access: Earlier) -> Value {
     if new[access.new].op == Op::Store { new[access.new].stored() } else { access.new }
 }
