@@ -37,7 +37,8 @@ const WORKGROUPS: Pass =
     ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 16, max_parts: 1 }));
 const WIDE_WORKGROUPS: Pass =
     ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }));
-const REBALANCE: Pass = ("rebalance", rebalance);
+const REBALANCE: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::ScalarAndPattern));
+const REBALANCE_VECTORS: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::Vector));
 const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, bounds: Bounds::Checked }));
 
 /// Runs `passes` in order, with one builder for all kernels so that stale state would show.
@@ -111,6 +112,7 @@ fn workgroup_lowering() {
 #[test]
 fn address_rebalancing() {
     check(290..310, 16, &[REBALANCE]);
+    check(460..480, 32, &[PROMOTE, REBALANCE_VECTORS]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The passes that fit the IR to AMD's GPUs.
 
 use wavesmith_opt::pipeline::{Pass, optional, required};
-use wavesmith_opt::{self as opt, Bounds, LegalOps, LicmPolicy};
+use wavesmith_opt::{self as opt, Bounds, LegalOps, LicmPolicy, OffsetForm};
 
 /// The vector registers that hoisting may count on. A kernel that keeps to about this many loses no wave.
 const HOISTING_REGISTERS: u32 = 64;
@@ -26,7 +26,7 @@ pub const PASSES: &[Pass<Settings>] = &[
     optional("atomics",   |f, b, s| opt::combine_atomics(f, b, s.bounds())),
     required("divide",    |f, b, _| opt::divide_by_estimates(f, b)),
     optional("simplify",  |f, b, _| opt::simplify(f, b)),
-    optional("rebalance", |f, b, _| opt::rebalance(f, b)),
+    optional("rebalance", |f, b, _| opt::rebalance(f, b, OffsetForm::Vector)),
     optional("licm",      |f, b, s| opt::licm(f, b, &s.licm())),
     optional("dead",      |f, b, _| opt::dead(f, b)),
 ];

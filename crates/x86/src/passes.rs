@@ -3,7 +3,7 @@
 use wavesmith_cpu::{self as cpu, WorkgroupPolicy};
 use wavesmith_ir::Function;
 use wavesmith_opt::pipeline::{Pass, optional, required};
-use wavesmith_opt::{self as opt, Bounds, LegalOps, LicmPolicy};
+use wavesmith_opt::{self as opt, Bounds, LegalOps, LicmPolicy, OffsetForm};
 
 use crate::Level;
 
@@ -21,7 +21,7 @@ pub const PASSES: &[Pass<Settings>] = &[
     optional("atomics",    |f, b, s| opt::combine_atomics(f, b, s.bounds()) && opt::expand_scans(f, b)),
     required("divide",     |f, b, _| opt::divide(f, b)),
     optional("simplify",   |f, b, _| opt::simplify(f, b)),
-    optional("rebalance",  |f, b, _| opt::rebalance(f, b)),
+    optional("rebalance",  |f, b, _| opt::rebalance(f, b, OffsetForm::ScalarAndPattern)),
     optional("licm",       |f, b, s| opt::licm(f, b, &s.licm(f))),
     optional("dead",       |f, b, _| opt::dead(f, b)),
     optional("guess",      |f, b, s| cpu::guess_strides(f, b, s.level.lanes())),

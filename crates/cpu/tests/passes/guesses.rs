@@ -1,6 +1,6 @@
 use wavesmith_cpu::guess_strides;
 use wavesmith_ir::{Flags, Op};
-use wavesmith_opt::{Lanes, divide, rebalance};
+use wavesmith_opt::{Lanes, OffsetForm, divide, rebalance};
 
 use crate::{after, parse, run};
 
@@ -13,7 +13,8 @@ fn guessed(offset: &str, accesses: &str) -> Vec<[u32; 4]> {
          %own = shl %group, 8 \n %slot = shl %x, 2 \n %own = add %own, %slot \n {offset} \n {accesses}"
     ));
     let expected = run(&function, [4, 1, 1], 4);
-    let function = after(&function, |f, b| divide(f, b) | rebalance(f, b) | guess_strides(f, b, 8));
+    let function =
+        after(&function, |f, b| divide(f, b) | rebalance(f, b, OffsetForm::ScalarAndPattern) | guess_strides(f, b, 8));
     assert!(run(&function, [4, 1, 1], 4) == expected, "{function}");
 
     let (body, lanes) = (&function.body, Lanes::of(&function));

@@ -1,7 +1,7 @@
 //! Rebalancing and code motion on the nests of loops that workgroup lowering makes.
 
 use wavesmith_ir::Function;
-use wavesmith_opt::{Bounds, LicmPolicy, licm, rebalance};
+use wavesmith_opt::{Bounds, LicmPolicy, OffsetForm, licm, rebalance};
 
 use crate::kernels::kernel;
 use crate::{after, lowered, run};
@@ -18,14 +18,16 @@ fn assert_same_results(before: &Function, after: &Function) {
 #[test]
 fn rebalanced_kernels_compute_the_same() {
     for function in (1000..1200).map(mostly_lowered) {
-        assert_same_results(&function, &after(&function, rebalance));
+        for form in [OffsetForm::ScalarAndPattern, OffsetForm::Vector] {
+            assert_same_results(&function, &after(&function, |f, b| rebalance(f, b, form)));
+        }
     }
 }
 
 #[test]
 fn hoisted_kernels_compute_the_same() {
     for seed in 2000..2200 {
-        let function = after(&mostly_lowered(seed), rebalance);
+        let function = after(&mostly_lowered(seed), |f, b| rebalance(f, b, OffsetForm::ScalarAndPattern));
         let policy = LicmPolicy { vector_registers: 16, bounds: Bounds::checked_if(seed % 7 > 0) };
         assert_same_results(&function, &after(&function, |f, b| licm(f, b, &policy)));
     }

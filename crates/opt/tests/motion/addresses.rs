@@ -1,11 +1,13 @@
 use wavesmith_ir::{Function, Inst, Op, Value};
-use wavesmith_opt::rebalance;
+use wavesmith_opt::{OffsetForm, dead, rebalance};
 
 use crate::{after, parse};
 
+const FORMS: [OffsetForm; 2] = [OffsetForm::ScalarAndPattern, OffsetForm::Vector];
+
 #[track_caller]
 fn rebalanced(function: &Function) -> Function {
-    after(function, rebalance)
+    after(function, |f, b| rebalance(f, b, OffsetForm::ScalarAndPattern))
 }
 
 fn loads(function: &Function) -> Vec<Inst> {
@@ -86,4 +88,78 @@ fn a_loop_that_strides_by_the_workgroup_gets_a_uniform_counter() {
     assert_eq!(after.body.constant(after.body.incoming(counter).next().unwrap()), Some(0));
     let expected = [Op::Param, Op::Const, Op::Shl, Op::Builtin, Op::Const, Op::Shl, Op::Add];
     assert_eq!(tree(&after, loads(&after)[0].offset()), expected);
+}
+
+/// Four uniform values, `%a` to `%d`, of which nothing is known.
+const UNKNOWNS: &str = "workgroup 8
+    %me = builtin local_x
+    %a = load i32 @in[0]
+    %b = load i32 @in[4]
+    %c = load i32 @in[8]
+    %d = load i32 @in[12]\n";
+
+/// The offsets of the stores, once the old arithmetic is gone.
+fn store_offsets(text: &str, form: OffsetForm) -> (Function, Vec<Value>) {
+    let after = after(&parse(&format!("{UNKNOWNS}{text}")), |f, b| rebalance(f, b, form) | dead(f, b));
+    let offsets = after.body.insts.iter().filter(|inst| inst.op == Op::Store).map(Inst::offset).collect();
+    (after, offsets)
+}
+
+fn count(function: &Function, op: Op) -> usize {
+    function.body.insts.iter().filter(|inst| inst.op == op).count()
+}
+
+#[test]
+fn a_shared_sum_is_computed_once() {
+    for form in FORMS {
+        let (after, _) = store_offsets(
+            "%cd = add %c, %d
+            %shared = add %cd, 8
+            %first = add %shared, %a
+            %second = add %shared, %b
+            store @out[%first], %a
+            store @out[%second], %b",
+            form,
+        );
+        assert_eq!(count(&after, Op::Add), 3, "{after}");
+        let mut stores = after.body.insts.iter().filter(|inst| inst.op == Op::Store);
+        assert!(stores.all(|store| store.displacement() == 8), "{after}");
+    }
+}
+
+#[test]
+fn a_sum_that_is_needed_anyway_is_not_computed_again() {
+    for form in FORMS {
+        let (after, _) = store_offsets(
+            "%cd = add %c, %d
+            %needed = add %cd, %b
+            %at = add %needed, %a
+            store @out[%at], %needed",
+            form,
+        );
+        assert_eq!(count(&after, Op::Add), 3, "{after}");
+    }
+}
+
+#[test]
+fn the_heaviest_leaf_is_added_last() {
+    let (after, offsets) = store_offsets(
+        "%ab = mul %a, %b
+        %heavy = mul %ab, %ab
+        %e = load i32 @in[16]
+        %f = load i32 @in[20]
+        %first = add %heavy, %e
+        %at = add %first, %f
+        store @out[%at], %a",
+        OffsetForm::ScalarAndPattern,
+    );
+    let last = after.body[offsets[0]].sides().map(|side| after.body[side].op);
+    assert!(last.contains(&Op::Mul) && last.contains(&Op::Add), "{after}");
+}
+
+#[test]
+fn a_vector_offset_is_shifted_once() {
+    let text = "%index = add %a, %me\n%at = shl %index, 2\nstore @out[%at], %a";
+    assert_eq!(count(&store_offsets(text, OffsetForm::Vector).0, Op::Shl), 1);
+    assert_eq!(count(&store_offsets(text, OffsetForm::ScalarAndPattern).0, Op::Shl), 2);
 }

@@ -1,50 +1,83 @@
 //! Regroups the arithmetic under each access's offset.
 //!
 //! An offset becomes `uniform part + lane part`, with every constant in the displacement. Each part adds its terms
-//! from the outermost loop inwards, so that code motion can lift the partial sums. The form is canonical: accesses
-//! that differ by a constant get the same offset, and so can share a bounds check. Offsets and displacements wrap
-//! alike, which makes all of this exact. What is left unused is for dead code removal.
+//! from the outermost loop inwards, so that code motion can lift the partial sums. A sum with several users is a
+//! *root*, which is computed once and used whole. Accesses that differ by a constant get the same offset, and so can
+//! share a bounds check. Offsets and displacements wrap alike, which makes all of this exact. What is left unused is
+//! for dead code removal.
 
 mod inductions;
+mod rank;
+mod roots;
 mod sums;
+mod trees;
 
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
 use wavesmith_ir::{Builder, Op, Rewriter, Value};
 
 pub use self::inductions::split_inductions;
-use self::sums::{NO_FACTORS, Sums, Term};
+use self::rank::Ranks;
+use self::roots::{Root, find_roots};
+use self::sums::{Sums, Term};
+use self::trees::Trees;
 use crate::{Analysed, Uniformity};
 
-/// How far back to look for the same sum. Building it again gives the same value, only more slowly.
-const RECENT_SUMS: usize = 8;
+/// How a target's accesses take their offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OffsetForm {
+    /// Best as a scalar plus a fixed pattern of lanes, as on a CPU.
+    ScalarAndPattern,
+    /// Always as a vector, which one instruction can add and shift, as on a GPU.
+    Vector,
+}
 
-/// Rebalances addresses.
-pub fn rebalance(function: &mut Analysed, builder: &mut Builder) -> bool {
+/// Rebalances offsets.
+pub fn rebalance(function: &mut Analysed, builder: &mut Builder, form: OffsetForm) -> bool {
     let body = &function.body;
     if body.insts.iter().all(|inst| !inst.op.is_access() || body.constant(inst.offset()).is_some()) {
         return false;
     }
-    if let Some(split) = split_inductions(body, builder, function.uniformity(), Uniformity::Wave) {
+    if form == OffsetForm::ScalarAndPattern
+        && let Some(split) = split_inductions(body, builder, function.uniformity(), Uniformity::Wave)
+    {
         function.edit().body = split;
     }
-    let sums = Sums::under_offsets(function);
-    // The sums built since a construct last closed.
-    let mut built: Vec<(&[Term], Value)> = Vec::new();
-    Rewriter::run(&mut function.edit().body, builder, |rewriter, at| {
-        let old = &rewriter.old[at];
-        let Some((terms, constant)) = old.op.is_access().then(|| sums.get(old.offset())).flatten() else {
-            if matches!(old.op, Op::End | Op::Continue) {
-                built.clear();
-            }
+    let (body, ranks) = (&function.body, Ranks::new(function));
+    let flat = Sums::flat(body, &ranks);
+    let roots = find_roots(body, &flat, &ranks, form);
+    let rooted = flat.down_to(&roots, body, &ranks);
+    // Terms may cancel once roots are taken apart.
+    let shortest = |sum: Value| {
+        let [rooted, flat] = [&rooted, &flat].map(|sums| sums.get(sum).expect("it was flattened").0);
+        if flat.len() < rooted.len() { flat } else { rooted }
+    };
+    let mut trees = Trees::new(body, form);
+    // For each flat sum, its offset and the end of the construct in which that was built.
+    let mut built: FxHashMap<&[Term], (Value, Value)> = FxHashMap::default();
+    let mut ends = vec![Value(body.insts.len() as u32)];
+    Rewriter::new(body, builder).visit_all(|rewriter, at| {
+        let old = &body[at];
+        match old.op {
+            Op::Block | Op::If | Op::Loop => ends.push(old.partner()),
+            Op::End | Op::Continue => drop(ends.pop()),
+            _ if roots[at] == Some(Root::Shared) => trees.balance_root(rewriter, at, shortest(at)),
+            _ => {}
+        }
+        let Some((terms, constant)) = old.op.is_access().then(|| flat.get(old.offset())).flatten() else {
             return rewriter.copy(at);
         };
+        let offset = match built.get(terms) {
+            Some(&(offset, end)) if at < end => offset,
+            _ => {
+                let offset = match roots[old.offset()] {
+                    Some(_) => trees.build(rewriter, &[Term::leaf(old.offset(), &ranks)]),
+                    None => trees.build(rewriter, shortest(old.offset())),
+                };
+                built.insert(terms, (offset, *ends.last().expect("the body is open")));
+                offset
+            }
+        };
         let mut inst = rewriter.mapped(at);
-        let recent = built.iter().rev().take(RECENT_SUMS).find(|sum| sum.0 == terms).map(|sum| sum.1);
-        let offset = recent.unwrap_or_else(|| {
-            let offset = build(rewriter, terms);
-            built.push((terms, offset));
-            offset
-        });
         if inst.op == Op::CompareExchange {
             inst = inst.with_offset(rewriter.new.op_imm(Op::Add, offset, constant.into()));
         } else {
@@ -53,58 +86,6 @@ pub fn rebalance(function: &mut Analysed, builder: &mut Builder) -> bool {
         let access = rewriter.new.push(inst);
         rewriter.set(at, access);
     });
+    builder.finish(&mut function.edit().body);
     true
-}
-
-/// Adds up terms that are sorted by rank.
-fn build(rewriter: &mut Rewriter, terms: &[Term]) -> Value {
-    let mut parts = [rewriter.new.i32(0); 2];
-    for peers in terms.chunk_by(|a, b| a.rank == b.rank) {
-        let sum = build_peers(rewriter, peers);
-        let part = &mut parts[usize::from(peers[0].rank.varies)];
-        *part = rewriter.new.add(*part, sum);
-    }
-    rewriter.new.add(parts[0], parts[1])
-}
-
-/// A partial sum, and the number of leaves under it.
-type Weighted = (Value, u32);
-
-/// Adds up terms of one rank, multiplying once by whatever several have in common.
-fn build_peers(rewriter: &mut Rewriter, terms: &[Term]) -> Value {
-    // x * (a << k) + y * (b << k) = (x * a + y * b) << k
-    let shift = terms.iter().map(|term| term.coefficient.trailing_zeros()).min().unwrap_or(0);
-    let mut products = SmallVec::<[Weighted; 8]>::new();
-    for alike in terms.chunk_by(|a, b| a.factors == b.factors) {
-        let inner_shift = alike.iter().map(|term| term.coefficient.trailing_zeros()).min().unwrap_or(0);
-        let is_product = alike[0].factors != NO_FACTORS;
-        let taken = if is_product { inner_shift } else { shift };
-        let (mut added, mut subtracted) = (SmallVec::new(), SmallVec::new());
-        for term in alike {
-            let coefficient = term.coefficient as i32 >> taken;
-            let leaf = if term.leaf == Value::NONE { rewriter.new.i32(1) } else { rewriter.get(term.leaf) };
-            let scaled = rewriter.new.op_imm(Op::Mul, leaf, coefficient.unsigned_abs().into());
-            if coefficient < 0 { &mut subtracted } else { &mut added }.push((scaled, 1));
-        }
-        let (added, subtracted) = (join(rewriter.new, added), join(rewriter.new, subtracted));
-        let mut product = rewriter.new.sub(added, subtracted);
-        for &factor in alike[0].factors.iter().filter(|&&factor| factor != Value::NONE) {
-            let factor = rewriter.get(factor);
-            product = rewriter.new.mul(product, factor);
-        }
-        let product = rewriter.new.op_imm(Op::Shl, product, (taken - shift).into());
-        products.push((product, alike.len() as u32 + u32::from(is_product)));
-    }
-    let sum = join(rewriter.new, products);
-    rewriter.new.op_imm(Op::Shl, sum, shift.into())
-}
-
-/// Adds the two lightest until one is left, which keeps the tree shallow. Ties go by order.
-fn join(builder: &mut Builder, mut addends: SmallVec<[Weighted; 8]>) -> Value {
-    while addends.len() > 1 {
-        addends.sort_by_key(|&(_, weight)| weight);
-        let (a, b) = (addends.remove(0), addends.remove(0));
-        addends.push((builder.add(a.0, b.0), a.1 + b.1));
-    }
-    addends.first().map_or_else(|| builder.i32(0), |&(sum, _)| sum)
 }

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 use wavesmith_ir::{Body, Op, Ty, Value, ValueMap};
 
-use crate::simplify::licm::least_depths;
-use crate::{Analysed, Bounds, Uniformity};
+use super::rank::{Rank, Ranks};
+use super::roots::Root;
 
 /// A longer sum stays as it is, and is one leaf in those above it.
 const MAX_TERMS: usize = 12;
@@ -13,16 +13,8 @@ const MAX_COSTLY_TERMS: usize = 3;
 
 pub(super) const NO_FACTORS: [Value; 2] = [Value::NONE; 2];
 
-/// Terms of one rank are added together first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank {
-    pub varies: bool,
-    /// The number of loops in which the term changes.
-    depth: u32,
-}
-
 /// `coefficient * leaf * factors`, where `NONE` stands for 1. The factors are uniform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Term {
     pub rank: Rank,
     pub factors: [Value; 2],
@@ -50,7 +42,7 @@ pub(super) struct Sums {
 }
 
 /// Whether a value is i32 arithmetic that a sum can absorb.
-fn is_arithmetic(body: &Body, value: Value) -> bool {
+pub(super) fn is_arithmetic(body: &Body, value: Value) -> bool {
     let inst = &body[value];
     inst.ty == Ty::I32
         && (matches!(inst.op, Op::Add | Op::Sub | Op::Mul)
@@ -71,23 +63,40 @@ fn under_offsets(body: &Body) -> ValueMap<bool> {
 }
 
 impl Sums {
-    pub fn under_offsets(function: &Analysed) -> Sums {
-        let (body, uniformity) = (&function.body, function.uniformity());
-        let depths = least_depths(function, Bounds::Checked);
+    /// Flattens all the way down, so that values which differ by a constant have equal terms.
+    pub fn flat(body: &Body, ranks: &Ranks) -> Sums {
         let marked = under_offsets(body);
-        let rank = |value: Value| Rank { varies: uniformity[value] == Uniformity::Lane, depth: depths[value] };
         let mut sums = Sums { entries: ValueMap::new(body, None), terms: Vec::new() };
         for at in body.values().filter(|&at| marked[at] && is_arithmetic(body, at)) {
-            let Some(mut sum) = sums.expand(body, at, &rank) else { continue };
-            sum.normalise();
+            let Some(sum) = sums.expand(body, at, ranks, None) else { continue };
             let costly = sum.terms.iter().filter(|term| term.rank.varies && term.rank.depth > 0);
             if sum.terms.len() <= MAX_TERMS && costly.count() <= MAX_COSTLY_TERMS {
-                let start = sums.terms.len() as u32;
-                sums.terms.extend_from_slice(&sum.terms);
-                sums.entries[at] = Some(Entry { start, end: sums.terms.len() as u32, constant: sum.constant });
+                sums.insert(at, &sum.terms, sum.constant);
             }
         }
         sums
+    }
+
+    /// The same sums with the same constants, flattened only down to roots. As a leaf, a root lacks its constant.
+    pub fn down_to(&self, roots: &ValueMap<Option<Root>>, body: &Body, ranks: &Ranks) -> Sums {
+        let mut sums = Sums { entries: ValueMap::new(body, None), terms: Vec::new() };
+        for at in body.values() {
+            let Some((flat, constant)) = self.get(at) else { continue };
+            match sums.expand(body, at, ranks, Some(roots)).filter(|sum| sum.terms.len() <= MAX_TERMS) {
+                Some(sum) => {
+                    debug_assert_eq!(sum.constant, constant);
+                    sums.insert(at, &sum.terms, sum.constant);
+                }
+                None => sums.insert(at, flat, constant),
+            }
+        }
+        sums
+    }
+
+    fn insert(&mut self, value: Value, terms: &[Term], constant: u32) {
+        let start = self.terms.len() as u32;
+        self.terms.extend_from_slice(terms);
+        self.entries[value] = Some(Entry { start, end: self.terms.len() as u32, constant });
     }
 
     /// A value's terms and constant, unless it is a leaf.
@@ -95,35 +104,47 @@ impl Sums {
         self.entries[value].map(|entry| (&self.terms[entry.start as usize..entry.end as usize], entry.constant))
     }
 
-    /// Adds `value * coefficient` to a sum.
-    fn add(&self, sum: &mut Sum, body: &Body, value: Value, coefficient: u32, rank: &impl Fn(Value) -> Rank) {
-        let leaf = [Term { rank: rank(value), factors: NO_FACTORS, leaf: value, coefficient: 1 }];
-        let (terms, constant) = match body.constant(value) {
-            Some(constant) => (&[][..], constant as u32),
-            None => self.get(value).unwrap_or((&leaf, 0)),
-        };
-        let scaled = |term: &Term| Term { coefficient: term.coefficient.wrapping_mul(coefficient), ..*term };
-        sum.terms.extend(terms.iter().map(scaled));
-        sum.constant = sum.constant.wrapping_add(constant.wrapping_mul(coefficient));
-    }
-
-    fn expand(&self, body: &Body, at: Value, rank: &impl Fn(Value) -> Rank) -> Option<Sum> {
-        let [a, b] = body[at].sides();
+    fn expand(&self, body: &Body, at: Value, ranks: &Ranks, roots: Option<&ValueMap<Option<Root>>>) -> Option<Sum> {
         let mut sum = Sum::default();
+        let mut add = |value: Value, coefficient: u32| {
+            let leaf = [Term::leaf(value, ranks)];
+            let (terms, constant) = match (body.constant(value), self.get(value)) {
+                (Some(constant), _) => (&[][..], constant as u32),
+                (_, Some((_, constant))) if roots.is_some_and(|roots| roots[value].is_some()) => (&leaf[..], constant),
+                (_, inner) => inner.unwrap_or((&leaf, 0)),
+            };
+            let scaled = |term: &Term| Term { coefficient: term.coefficient.wrapping_mul(coefficient), ..*term };
+            sum.terms.extend(terms.iter().map(scaled));
+            sum.constant = sum.constant.wrapping_add(constant.wrapping_mul(coefficient));
+        };
+        let [a, b] = body[at].sides();
         match (body[at].op, body.constant(b)) {
-            (Op::Shl, Some(amount)) => self.add(&mut sum, body, a, 1 << (amount % 32), rank),
-            (Op::Mul, Some(factor)) => self.add(&mut sum, body, a, factor as u32, rank),
+            (Op::Shl, Some(amount)) => add(a, 1 << (amount % 32)),
+            (Op::Mul, Some(factor)) => add(a, factor as u32),
             (Op::Mul, None) => {
-                let (spread, factor) = if rank(a) < rank(b) { (b, a) } else { (a, b) };
-                self.add(&mut sum, body, spread, 1, rank);
-                sum.distribute(factor, rank(factor))?;
+                let [spread, factor] = spread_and_factor(body, at, ranks);
+                add(spread, 1);
+                sum.distribute(factor, ranks.of(factor))?;
             }
             (op, _) => {
-                self.add(&mut sum, body, a, 1, rank);
-                self.add(&mut sum, body, b, if op == Op::Sub { u32::MAX } else { 1 }, rank);
+                add(a, 1);
+                add(b, if op == Op::Sub { u32::MAX } else { 1 });
             }
         }
+        sum.normalise();
         Some(sum)
+    }
+}
+
+/// The side of a product that is flattened, and the side that multiplies each of its terms.
+pub(super) fn spread_and_factor(body: &Body, product: Value, ranks: &Ranks) -> [Value; 2] {
+    let [a, b] = body[product].sides();
+    if ranks.of(a) < ranks.of(b) { [b, a] } else { [a, b] }
+}
+
+impl Term {
+    pub fn leaf(value: Value, ranks: &Ranks) -> Term {
+        Term { rank: ranks.of(value), factors: NO_FACTORS, leaf: value, coefficient: 1 }
     }
 }
 
