@@ -39,6 +39,7 @@ const WIDE_WORKGROUPS: Pass =
     ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }));
 const REBALANCE: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::ScalarAndPattern));
 const REBALANCE_VECTORS: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::Vector));
+const ADDRESSES: Pass = ("addresses", split_addresses);
 const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, bounds: Bounds::Checked }));
 
 /// Runs `passes` in order, with one builder for all kernels so that stale state would show.
@@ -112,7 +113,7 @@ fn workgroup_lowering() {
 #[test]
 fn address_rebalancing() {
     check(290..310, 16, &[REBALANCE]);
-    check(460..480, 32, &[PROMOTE, REBALANCE_VECTORS]);
+    check(460..480, 32, &[PROMOTE, ADDRESSES, REBALANCE_VECTORS]);
 }
 
 #[test]

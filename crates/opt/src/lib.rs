@@ -31,6 +31,6 @@ pub use simplify::fuse::{Refusal, Unfused, fuse, unfused};
 pub use simplify::licm::{LicmPolicy, licm};
 pub use simplify::memory::memory;
 pub use simplify::promote::{promote, promote_indexed};
-pub use simplify::rebalance::{OffsetForm, rebalance, split_inductions};
+pub use simplify::rebalance::{OffsetForm, rebalance, split_addresses, split_inductions};
 pub use simplify::rules::simplify;
 pub use simplify::unroll::{UnrollPolicy, unroll};

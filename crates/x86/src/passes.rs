@@ -15,6 +15,7 @@ pub const PASSES: &[Pass<Settings>] = &[
     optional("fuse",       |f, b, _| opt::fuse(f, b)),
     optional("halves",     |f, b, _| cpu::widen_halves(f, b)),
     required("scans",      |f, b, _| opt::expand_scans(f, b)),
+    optional("addresses",  |f, b, _| opt::split_addresses(f, b)),
     required("legalise",   |f, b, s| opt::legalise(f, b, &s.level.legal_ops())),
     optional("pack",       |f, b, s| opt::pack_stores(f, b, s.bounds())),
     required("workgroups", |f, b, s| cpu::lower_workgroups(f, b, &s.workgroups(f))),

@@ -1,6 +1,7 @@
-//! The forms that `rebalance` and `licm` leave.
+//! The forms that `split_addresses`, `rebalance` and `licm` leave.
 
 mod addresses;
+mod device_addresses;
 mod hoisting;
 
 use wavesmith_interp::run_words;

@@ -77,3 +77,24 @@ fn bytes_are_widened_and_narrowed_as_vectors() {
     code.gfx.has("global_load_u8").has("global_store_b8");
     code.pin("bytes");
 }
+
+#[test]
+fn a_device_address_has_a_scalar_base_and_a_displacement() {
+    let code = Listings::ir(
+        "workgroup 64, 1, 1
+        region @push = push 8
+        %pointer = load i64 @push[0]
+        %group = builtin group_x
+        %me = builtin local_x
+        %first = shl %group, 6
+        %index = add %first, %me
+        %wide = zext i64 %index
+        %bytes = shl %wide, 2
+        %from = add %pointer, %bytes
+        %to = add %from, 1024
+        %value = load f32 %from[0]
+        store %to[0], %value",
+    );
+    code.gfx.has("offset:1024").lacks("v_add_co");
+    code.pin("device_address");
+}

@@ -6,15 +6,18 @@
 //! share a bounds check. Offsets and displacements wrap alike, which makes all of this exact. What is left unused is
 //! for dead code removal.
 
+mod device;
 mod inductions;
 mod rank;
 mod roots;
 mod sums;
 mod trees;
+mod wide_sums;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{Builder, Op, Rewriter, Value};
 
+pub use self::device::split_addresses;
 pub use self::inductions::split_inductions;
 use self::rank::Ranks;
 use self::roots::{Root, find_roots};
