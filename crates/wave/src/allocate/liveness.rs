@@ -72,6 +72,7 @@ pub struct Span {
 pub struct Loop {
     pub start: Position,
     pub end: Position,
+    pub last_block: BlockId,
     pub parent: LoopId,
     pub depth: u32,
 }
@@ -133,7 +134,14 @@ impl Liveness {
             start = end + 1;
         }
         self.touched = vec![Touched::default(); start.index()];
-        self.loops.rows.push(Loop { start: Position::ENTRY, end: start, parent: LoopId::PROGRAM, depth: 0 });
+        let last_block = program.last_block();
+        self.loops.rows.push(Loop {
+            start: Position::ENTRY,
+            end: start,
+            last_block,
+            parent: LoopId::PROGRAM,
+            depth: 0,
+        });
         let mut within = LoopId::PROGRAM;
         for (id, block) in program.iter() {
             let start = self.spans[id].start;
@@ -142,7 +150,13 @@ impl Liveness {
             }
             if let Some(latch) = block.latch {
                 let depth = self.loops[within].depth + 1;
-                self.loops.rows.push(Loop { start, end: self.spans[latch].end, parent: within, depth });
+                self.loops.rows.push(Loop {
+                    start,
+                    end: self.spans[latch].end,
+                    last_block: latch,
+                    parent: within,
+                    depth,
+                });
                 within = LoopId(self.loops.rows.len() as u32 - 1);
             }
             self.spans[id].within = within;

@@ -1,14 +1,15 @@
 //! Register allocation.
 //!
 //! Files are allocated one at a time, each along its own graph. One [`walk`] through the blocks decides both which
-//! values are in registers ([`spill`]) and in which ([`assign`], [`tuples`], [`search`]), and notes what each edge must
-//! copy ([`edges`]). Then the spilled values get [`slots`], and [`finish`] writes the moves. The program is never
-//! changed. Work and memory are bounded by its size times the size of a file.
+//! values are in registers ([`spill`], [`distance`]) and in which ([`assign`], [`tuples`], [`search`]), and notes what
+//! each edge must copy ([`edges`]). Then the spilled values get [`slots`], and [`finish`] writes the moves. The program
+//! is never changed. Work and memory are bounded by its size times the size of a file.
 //!
 //! Start with [`spill`] for the method and [`walk`] for the invariants. `docs/internals/allocation.md` has the reasons.
 
 mod assign;
 mod demand;
+mod distance;
 mod edges;
 mod finish;
 mod liveness;

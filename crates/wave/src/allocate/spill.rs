@@ -11,9 +11,9 @@
 //!   result gives a location for each operand rather than for each value.
 //! - **Assigning registers.** It only brings the count of live values down, which isn't enough once operands are wide,
 //!   aligned or fixed. We assign in the same walk, and evict when an operand finds no place.
-//! - **Global distances.** It iterates to a fixed point, over a map of values for each block. We measure distance in
-//!   block order, and put all uses after the current loop beyond all those in it. A use in the `else` side of a branch
-//!   thus seems farther than it is, by the length of the other side.
+//! - **Global distances.** It iterates to a fixed point, over a map of values for each block. We note each next use
+//!   in block order, with those after the current loop beyond all those in it, and measure paths only to choose what
+//!   to evict ([`distance`](super::distance)).
 //! - **Constants and memory operands.** A constant's backing is the means to make it, so it is never dirty. An input
 //!   that an instruction can read from memory often needs no register at all ([`Walk::read_in_place`]).
 //! - **Slots**, and the copies between them that spilled phis need: see [`slots`](super::slots) and
@@ -68,9 +68,11 @@ impl<O, const W: usize> Walk<'_, O, W> {
         if !self.refinements.next_use {
             return u64::from(self.position.0.saturating_sub(self.liveness.lives[self.owners[register]].start.0));
         }
-        let distance = self.next_uses[register].distance_from(self.position);
-        let state = &self.values[self.owners[register]];
-        u64::from(distance) << u32::from(!state.is_dirty)
+        let (value, next_use) = (self.owners[register], self.next_uses[register]);
+        let is_in_block = next_use <= NextUse::at(self.liveness.spans[self.block].end);
+        let by_path = if is_in_block { None } else { self.shortest_distance(value) };
+        let distance = by_path.unwrap_or_else(|| next_use.distance_from(self.position));
+        u64::from(distance) << u32::from(!self.values[value].is_dirty)
     }
 
     pub fn victim(&self, keep: Set<W>) -> Option<Register> {

@@ -14,9 +14,11 @@
 //! Stores are only *proposed*, since the walk can't yet know whether a value will be read back, or evicted again.
 //! [`finish`](super::finish) decides which are made. Until then a slot is named by its value.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::demand::Demands;
+use super::distance::Paths;
 use super::edges::{Edge, Transfer};
 use super::liveness::{Life, Liveness, Loop, NO_TUPLE};
 use super::numbers::{LoopId, NextUse, PerRegister, Position, Register, Slot, Table};
@@ -131,6 +133,8 @@ pub struct Walk<'a, O, const W: usize> {
     pub position: Position,
     /// The index of the instruction before which moves now go.
     pub before: u32,
+    /// Found when the block first evicts a value.
+    pub paths: OnceCell<Paths>,
     /// The innermost open loop, and those outside it.
     pub around: Open<W>,
     pub outer: Vec<Open<W>>,
@@ -200,6 +204,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
             block: BlockId(0),
             position: Position::ENTRY,
             before: 0,
+            paths: OnceCell::new(),
             around: Open { bounds: liveness.loops[LoopId::PROGRAM], entry: 0..0, wanted: Set::EMPTY },
             outer: Vec::with_capacity(8),
             held: Vec::with_capacity(256),
@@ -237,6 +242,7 @@ impl<'a, O, const W: usize> Walk<'a, O, W> {
         (self.block, self.position, self.before) = (here, span.start, self.first_gap(block));
         self.close_loops(span.start);
         self.reserved = Set::EMPTY;
+        self.paths.take();
         self.enter(block);
         // Leases end much as constructs nest, so a stack keeps little more than the snapshots of the open constructs.
         while self.leases.pop_if(|lease| lease.until <= span.start).is_some() {}

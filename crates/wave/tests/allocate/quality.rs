@@ -193,6 +193,40 @@ fn a_value_that_is_spilled_after_its_loop_is_stored_outside_it() {
     assert_eq!([blocks, crowded].map(|blocks| traffic(&allocation, blocks)), [[0, 0, 0]; 2]);
 }
 
+/// Two values that have three registers to share with two others, so that one of them is evicted before a branch.
+fn crowded_branch(b: &mut Builder) -> (Vec<Reg>, BlockId) {
+    let (values, crowd) = (b.values(2), b.values(2));
+    b.read(&crowd);
+    (values, b.branch())
+}
+
+#[test]
+fn a_use_at_the_start_of_an_else_is_nearer_than_one_late_in_the_other_side() {
+    let mut b = Builder::default();
+    let (values, branch) = crowded_branch(&mut b);
+    b.block(&[branch]);
+    b.values(20);
+    b.read(&values[..1]);
+    b.block(&[branch]);
+    b.read(&values[1..]);
+    let allocation = b.allocate(3);
+    assert_eq!([1, 2].map(|side| traffic(&allocation, side..=side)), [[0, 1, 0], [0, 0, 0]]);
+}
+
+#[test]
+fn a_use_behind_a_loop_is_farther_than_one_that_no_loop_precedes() {
+    let mut b = Builder::default();
+    let (values, branch) = crowded_branch(&mut b);
+    b.block(&[branch]);
+    b.repeat(&[], |_, _| Vec::new());
+    b.read(&values[..1]);
+    let other = b.block(&[branch]).index();
+    b.values(20);
+    b.read(&values[1..]);
+    let allocation = b.allocate(3);
+    assert_eq!([1..=other - 1, other..=other].map(|side| traffic(&allocation, side)), [[0, 1, 0], [0, 0, 0]]);
+}
+
 /// Anything that kept a set of live values for each block would take minutes here.
 #[test]
 fn thousands_of_values_live_through_thousands_of_blocks() {
