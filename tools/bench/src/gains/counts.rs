@@ -16,7 +16,7 @@ use crate::cases::{Benchmark, Size};
 use crate::tools;
 
 /// A way to compile.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Variant {
     /// The passes that are off, joined by `+`.
     pub without: Option<String>,
@@ -24,6 +24,10 @@ pub struct Variant {
 }
 
 impl Variant {
+    pub fn with_all_passes(&self) -> Variant {
+        Variant { without: None, registers: self.registers }
+    }
+
     fn options(&self, target: Target) -> Options {
         let disabled = self.without.iter().flat_map(|passes| passes.split('+')).map(String::from).collect();
         Options::new().target(target).probes(Probes { disabled, registers: self.registers, ..Probes::default() })

@@ -19,13 +19,21 @@ use crate::cases::{self, ONE_WORKGROUP};
 use counts::{Counts, Variant};
 use report::Comparison;
 
-/// Each algorithm, with the passes that turn it off.
-const ALGORITHMS: &[(&str, &str)] = &[
-    ("Value facts", "simplify+memory"),
-    ("Value facts", "simplify"),
-    ("Value facts", "memory"),
-    ("Fusion", "fuse"),
-    ("Rebalancing", "rebalance"),
+/// Few kernels spill with whole register files, and on AMD none does.
+const FEW_REGISTERS: Option<u32> = Some(12);
+
+/// The table's rows: an algorithm, the passes that turn it off, and what the register files are cut to.
+const ALGORITHMS: &[(&str, &str, Option<u32>)] = &[
+    ("Value facts", "simplify+memory", None),
+    ("Value facts", "simplify", None),
+    ("Value facts", "memory", None),
+    ("Fusion", "fuse", None),
+    ("Rebalancing", "rebalance", None),
+    ("Phi lowering", "masks", None),
+    ("Spilling", "next-use", None),
+    ("Spilling", "remake", None),
+    ("Spilling", "next-use", FEW_REGISTERS),
+    ("Spilling", "remake", FEW_REGISTERS),
 ];
 
 /// Counts executed instructions, spills and reloads with and without each algorithm, and checks every result.
@@ -76,14 +84,13 @@ pub fn main() -> Result<()> {
         Ok(saved)
     });
     let saved = saved.transpose()?;
-    let algorithms = match (&saved, &without[..]) {
-        (Some(_), _) => Vec::new(),
-        (None, []) => ALGORITHMS.to_vec(),
-        (None, sets) => sets.iter().map(|passes| ("", passes.as_str())).collect(),
-    };
-    let lacking = |passes: &str| Variant { without: Some(passes.into()), registers };
+    let rows = if saved.is_some() { Vec::new() } else { rows(&without, registers) };
     let mut variants = vec![whole.clone()];
-    variants.extend(algorithms.iter().map(|(_, passes)| lacking(passes)));
+    for variant in rows.iter().flat_map(|(_, variant)| [variant.clone(), variant.with_all_passes()]) {
+        if !variants.contains(&variant) {
+            variants.push(variant);
+        }
+    }
 
     let counts = Counts::measure(&benchmarks, &targets, &variants, &[env::current_exe()?.into()])?;
     if let Some(path) = json {
@@ -91,20 +98,32 @@ pub fn main() -> Result<()> {
     }
     for &target in &targets {
         let compare = |name: String, before: &Counts, variant: &Variant| {
+            let whole = variant.with_all_passes();
             let pairs = benchmarks.iter().filter_map(|each| {
                 Some((each.name, before.get(target, variant, each.name)?, counts.get(target, &whole, each.name)?))
             });
             Comparison { name, kernels: pairs.collect() }
         };
         let mut comparisons = Vec::from_iter(saved.iter().map(|saved| compare("This build".into(), saved, &whole)));
-        for (name, passes) in &algorithms {
-            let name = if name.is_empty() { format!("`{passes}`") } else { format!("{name}: `{passes}`") };
-            comparisons.push(compare(name, &counts, &lacking(passes)));
-        }
+        comparisons.extend(rows.iter().map(|(name, variant)| compare(name.clone(), &counts, variant)));
         println!("### `{target}`\n\n{}", report::summary(&comparisons));
         if kernels {
             println!("{}", report::by_kernel(&comparisons));
         }
     }
     Ok(())
+}
+
+/// Each row's name, and the variant that lacks what it measures. `registers` takes the place of the table's own cuts.
+fn rows(sets_of_passes: &[String], registers: Option<u32>) -> Vec<(String, Variant)> {
+    let lacking = |passes: &str, registers| Variant { without: Some(passes.into()), registers };
+    if !sets_of_passes.is_empty() {
+        return sets_of_passes.iter().map(|passes| (format!("`{passes}`"), lacking(passes, registers))).collect();
+    }
+    let row = |&(algorithm, passes, cut): &(&str, &str, Option<u32>)| match (cut, registers) {
+        (None, _) => Some((format!("{algorithm}: `{passes}`"), lacking(passes, registers))),
+        (Some(count), None) => Some((format!("{algorithm}: `{passes}`, {count} registers"), lacking(passes, cut))),
+        (Some(_), Some(_)) => None,
+    };
+    ALGORITHMS.iter().filter_map(row).collect()
 }

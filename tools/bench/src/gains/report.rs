@@ -28,7 +28,7 @@ fn headings(names: &[&str]) -> Vec<Vec<String>> {
 
 pub fn summary(comparisons: &[Comparison]) -> String {
     let mut rows =
-        headings(&["Of", "Mean gain", "Better", "Worse", "Spills", "Reloads", "Largest gains", "Largest losses"]);
+        headings(&["Measured", "Mean gain", "Better", "Worse", "Spills", "Reloads", "Largest gains", "Largest losses"]);
     for Comparison { name, kernels } in comparisons {
         let mut gains = Vec::from_iter(kernels.iter().map(|&(kernel, before, after)| (kernel, gain(before, after))));
         gains.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -55,7 +55,7 @@ fn named<'a>(gains: impl Iterator<Item = &'a (&'a str, f64)>) -> String {
 }
 
 pub fn by_kernel(comparisons: &[Comparison]) -> String {
-    let mut rows = headings(&["Of", "Kernel", "Executed", "Gain", "Spills", "Reloads"]);
+    let mut rows = headings(&["Measured", "Kernel", "Executed", "Gain", "Spills", "Reloads"]);
     for Comparison { name, kernels } in comparisons {
         for &(kernel, before, after) in kernels.iter().filter(|(_, before, after)| before != after) {
             rows.push(vec![

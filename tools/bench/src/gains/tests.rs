@@ -58,6 +58,13 @@ fn callgrind_counts_the_generated_code_alone() {
 }
 
 #[test]
+fn every_row_of_the_table_can_be_measured() {
+    let variants = Vec::from_iter(super::rows(&[], None).into_iter().map(|(_, variant)| variant));
+    let counts = Counts::measure(&[&ONE_WORKGROUP], &[Target::Gfx1100], &variants, &[]).unwrap();
+    assert!(variants.iter().all(|each| counts.get(Target::Gfx1100, each, ONE_WORKGROUP.name).unwrap().executed > 0));
+}
+
+#[test]
 fn a_wrong_result_is_refused() {
     let mut wrong = ONE_WORKGROUP;
     wrong.source = wrong.source.replace("+ 1", "+ 2").leak();
