@@ -1,5 +1,5 @@
 //! An ordinary wgpu program with default limits, which knows nothing of Wavesmith. Run it with
-//! `wavesmith vulkan --graphics-queue -- cargo run --example with_wgpu`. An argument replaces the kernel's text.
+//! `wavesmith vulkan -- cargo run --example with_wgpu`. An argument replaces the kernel's text.
 
 use std::error::Error;
 use std::pin::pin;

@@ -1,20 +1,25 @@
-//! The extensions and features that the driver offers. Nothing is listed unless it works.
+//! The extensions and features that the driver offers. Nothing is listed unless it works, or is among the
+//! [claims](crate::claims).
 
 use std::ffi::CStr;
 use std::mem::offset_of;
 
 use ash::vk::{self, TaggedStructure};
 
-use crate::settings::QueueKind;
+use crate::claims;
+use crate::face::Face;
 
 /// Names and revisions.
 pub type Extensions = &'static [(&'static CStr, u32)];
 
 macro_rules! extensions {
-    ($($vendor:ident::$name:ident)*) => { &[$((ash::$vendor::$name::NAME, ash::$vendor::$name::SPEC_VERSION)),*] };
+    ($($claim:ident)*; $($vendor:ident::$name:ident)*) => {
+        &[$(claims::$claim.value,)* $((ash::$vendor::$name::NAME, ash::$vendor::$name::SPEC_VERSION)),*]
+    };
 }
 
 pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
+    SURFACE XLIB_SURFACE;
     khr::device_group_creation
     khr::external_fence_capabilities
     khr::external_memory_capabilities
@@ -22,8 +27,9 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
     khr::get_physical_device_properties2
 };
 
-/// The driver's properties come first, so that they can be left out.
+/// wgpu is not shown the first two.
 const DEVICE_EXTENSIONS: Extensions = extensions! {
+    SWAPCHAIN;
     khr::driver_properties
     khr::_16bit_storage
     khr::_8bit_storage
@@ -72,12 +78,8 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::subgroup_size_control
 };
 
-/// With a graphics queue there are no driver properties, since wgpu hides a device that admits to no conformance.
-pub fn device_extensions(queue_kind: QueueKind) -> Extensions {
-    match queue_kind {
-        QueueKind::Compute => DEVICE_EXTENSIONS,
-        QueueKind::Graphics => &DEVICE_EXTENSIONS[1..],
-    }
+pub fn device_extensions(face: Face) -> Extensions {
+    if face == Face::Wgpu { &DEVICE_EXTENSIONS[2..] } else { DEVICE_EXTENSIONS }
 }
 
 /// A structure that holds only booleans, after its header if it has one.
@@ -87,12 +89,15 @@ pub struct Booleans {
     last: usize,
     /// The byte offsets of those that are true.
     offered: &'static [usize],
+    /// Those that are true only as claims.
+    claimed: &'static [usize],
 }
 
 impl Booleans {
     /// The byte offset and the value of each, given where they start.
     pub fn values(&self, first: usize) -> impl Iterator<Item = (usize, bool)> {
-        (first..=self.last).step_by(size_of::<vk::Bool32>()).map(|offset| (offset, self.offered.contains(&offset)))
+        let is_true = |offset| self.offered.contains(&offset) || self.claimed.contains(&offset);
+        (first..=self.last).step_by(size_of::<vk::Bool32>()).map(move |offset| (offset, is_true(offset)))
     }
 }
 
@@ -102,14 +107,18 @@ macro_rules! booleans {
             structure: stringify!($structure),
             last: offset_of!(vk::$structure, $last),
             offered: &[$(offset_of!(vk::$structure, $offered)),*],
+            claimed: &[],
         }
     };
 }
 
-pub const CORE: Booleans = booleans!(PhysicalDeviceFeatures ..inherited_queries {
-    robust_buffer_access shader_float64 shader_int64 shader_int16
-    shader_uniform_buffer_array_dynamic_indexing shader_storage_buffer_array_dynamic_indexing
-});
+pub const CORE: Booleans = Booleans {
+    claimed: claims::PIPELINE_FEATURES.value,
+    ..booleans!(PhysicalDeviceFeatures ..inherited_queries {
+        robust_buffer_access shader_float64 shader_int64 shader_int16
+        shader_uniform_buffer_array_dynamic_indexing shader_storage_buffer_array_dynamic_indexing
+    })
+};
 
 /// Each row is a structure, its last member, and the members that are true.
 macro_rules! structures {

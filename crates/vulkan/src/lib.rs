@@ -7,9 +7,11 @@
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
 mod api;
+mod claims;
 mod commands;
 mod descriptors;
 mod error;
+mod face;
 mod features;
 mod fork;
 mod heap;

@@ -7,7 +7,8 @@ use ash::vk;
 use wavesmith::Target;
 use wavesmith::internal::MAX_BUFFER_BYTES;
 
-use crate::settings::{QueueKind, Settings};
+use crate::claims;
+use crate::settings::Settings;
 
 pub const BOUND_SETS: usize = 8;
 pub const PUSH_BYTES: usize = 256;
@@ -33,20 +34,13 @@ pub fn text<const N: usize>(text: &str) -> [c_char; N] {
     array
 }
 
-pub fn api_version(queue_kind: QueueKind) -> u32 {
-    match queue_kind {
-        QueueKind::Compute => vk::API_VERSION_1_3,
-        QueueKind::Graphics => vk::API_VERSION_1_1,
-    }
-}
-
 pub fn properties(settings: &Settings) -> vk::PhysicalDeviceProperties {
     let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
     let [major, minor, patch] = version.map(|part| part.parse().unwrap_or(0));
     vk::PhysicalDeviceProperties {
-        api_version: api_version(settings.queue_kind),
+        api_version: settings.face.api_version(),
         driver_version: vk::make_api_version(0, major, minor, patch),
-        device_type: vk::PhysicalDeviceType::CPU,
+        device_type: settings.face.device_type(),
         device_name: match settings.target {
             Target::Native => text("Wavesmith"),
             target => text(&format!("Wavesmith ({target})")),
@@ -57,13 +51,9 @@ pub fn properties(settings: &Settings) -> vk::PhysicalDeviceProperties {
     }
 }
 
-pub fn queue_family(settings: &Settings) -> vk::QueueFamilyProperties {
-    let graphics = match settings.queue_kind {
-        QueueKind::Compute => vk::QueueFlags::empty(),
-        QueueKind::Graphics => vk::QueueFlags::GRAPHICS,
-    };
+pub fn queue_family() -> vk::QueueFamilyProperties {
     vk::QueueFamilyProperties {
-        queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | graphics,
+        queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | claims::GRAPHICS_QUEUE.value,
         queue_count: 1,
         timestamp_valid_bits: 64,
         min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
@@ -147,7 +137,8 @@ fn graphics_limits() -> vk::PhysicalDeviceLimits {
         max_framebuffer_width: 8192,
         max_framebuffer_height: 8192,
         max_framebuffer_layers: 256,
-        framebuffer_color_sample_counts: one_sample,
+        framebuffer_color_sample_counts: one_sample | claims::FOUR_SAMPLES.value,
+        framebuffer_depth_sample_counts: one_sample | claims::FOUR_SAMPLES.value,
         sampled_image_color_sample_counts: one_sample,
         storage_image_sample_counts: one_sample,
         ..Default::default()

@@ -1,15 +1,18 @@
-//! What the environment chooses. It is read when an instance is made.
+//! What the environment and the program's name choose. It is read when an instance is made.
 
-use std::env;
 use std::fmt::Display;
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{env, process};
 
 use wavesmith::internal::SubgroupSizes;
 use wavesmith::{Bounds, FloatMode, Target};
 
 use crate::error::{Result, failure};
+use crate::face::Face;
 use crate::limits;
 use crate::sanitizer::Sanitizer;
 use crate::variables::{self, Variable};
@@ -23,25 +26,19 @@ pub struct Settings {
     pub float_mode: FloatMode,
     /// For each dispatch.
     pub time_limit: Option<Duration>,
-    pub queue_kind: QueueKind,
+    pub face: Face,
     /// 0 for one on each core.
     pub threads: usize,
     pub heap_bytes: u64,
     pub save_modules: Option<PathBuf>,
+    pub device_log: Option<PathBuf>,
     pub disabled_passes: Vec<String>,
     pub log: bool,
     pub sanitizer: Option<Arc<Sanitizer>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum QueueKind {
-    Compute,
-    /// Poses as a device that programs which insist on graphics accept.
-    Graphics,
-}
-
 impl Settings {
-    pub fn from_environment() -> Result<Settings> {
+    pub fn from_environment(face: Face) -> Result<Settings> {
         let target: Target = read(variables::TARGET, str::parse)?.unwrap_or_default();
         let passes: String = read(variables::DISABLE_PASS, str::parse)?.unwrap_or_default();
         Ok(Settings {
@@ -50,14 +47,23 @@ impl Settings {
             bounds: read(variables::BOUNDS, bounds)?.unwrap_or_default(),
             float_mode: read(variables::FLOAT, float_mode)?.unwrap_or_default(),
             time_limit: read(variables::TIMEOUT, variables::seconds)?,
-            queue_kind: if is_on(variables::GRAPHICS_QUEUE) { QueueKind::Graphics } else { QueueKind::Compute },
+            face,
             threads: read(variables::THREADS, str::parse)?.unwrap_or(0),
             heap_bytes: limits::machine_memory_bytes(),
-            save_modules: env::var_os(variables::SAVE_MODULES.name).filter(|path| !path.is_empty()).map(PathBuf::from),
+            save_modules: path(variables::SAVE_MODULES),
+            device_log: path(variables::DEVICE_LOG),
             disabled_passes: passes.split_terminator(',').map(str::to_owned).collect(),
             log: is_on(variables::LOG),
             sanitizer: read(variables::SANITIZE, Sanitizer::from_setting)?.flatten().map(Arc::new),
         })
+    }
+
+    /// Lets `wavesmith vulkan` know that the program has a device.
+    pub fn log_device(&self) {
+        // The file is gone if the program has outlived the command, and then nobody is listening.
+        if let Some(mut log) = self.device_log.as_ref().and_then(|path| File::options().append(true).open(path).ok()) {
+            let _ = log.write_all(format!("process {} created a device\n", process::id()).as_bytes());
+        }
     }
 }
 
@@ -76,6 +82,10 @@ fn float_mode(text: &str) -> std::result::Result<FloatMode, &'static str> {
         "fast" => Ok(FloatMode::Fast),
         _ => Err("expected strict, default or fast"),
     }
+}
+
+fn path(variable: Variable) -> Option<PathBuf> {
+    env::var_os(variable.name).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 fn is_on(variable: Variable) -> bool {

@@ -22,10 +22,10 @@ variables! {
     FLOAT "strict, default or fast, as --float"
     TIMEOUT "seconds, as --timeout"
     THREADS "the most threads for one dispatch"
-    GRAPHICS_QUEUE "1 is the same as --graphics-queue"
     SANITIZE "1 has the sanitizer lose the device at a fault; warn only prints it"
     SAVE_MODULES "a directory in which to save each SPIR-V module"
     LOG "1 prints the time of each compile and dispatch"
+    DEVICE_LOG "an existing file that gets a line for each device that a program creates"
     DISABLE_PASS "optional passes to skip, with commas between them, or all"
 }
 

@@ -78,7 +78,7 @@ macro_rules! plain_outcomes {
     )*};
 }
 
-plain_outcomes!(() = (), u64 = 0, vk::PFN_vkVoidFunction = None);
+plain_outcomes!(() = (), u32 = 0, u64 = 0, vk::PFN_vkVoidFunction = None);
 
 pub fn guarded<T: Outcome>(body: impl FnOnce() -> T) -> T::Abi {
     with_standard_floats(|| catch_unwind(AssertUnwindSafe(body)).map_or(T::AFTER_PANIC, T::into_abi))

@@ -9,6 +9,7 @@ use super::boundary::{Allocator, Out, Unread, out_array};
 use super::device::Device;
 use super::handles::{CommandBuffer, Doomed, Handle, Inert, NewHandle, create};
 use super::memory::{report_requirements, requirements};
+use crate::claims;
 use crate::error::{Result, failure, lock};
 use crate::limits::BUFFER_ALIGNMENT;
 
@@ -51,7 +52,7 @@ entry_points!(
     }
 
     fn refuse_graphics_command(commands: &CommandBuffer) {
-        lock(commands).fail(failure!(ERROR_FEATURE_NOT_PRESENT, "graphics commands are not supported"));
+        lock(commands).fail(claims::GRAPHICS_QUEUE.refuse("a graphics command"));
     }
 
     fn create_inert(_: &Device, _: Unread, _: Allocator, out: NewHandle<Inert>) -> Result {
@@ -70,7 +71,7 @@ entry_points!(
     ) -> Result {
         // SAFETY: the array has the size that is given.
         unsafe { out_array(out, count) }.fill(MaybeUninit::new(vk::Pipeline::null()));
-        Err(failure!(ERROR_FEATURE_NOT_PRESENT, "graphics pipelines are not supported"))
+        Err(claims::GRAPHICS_QUEUE.refuse("a graphics pipeline"))
     }
 
     fn vkGetImageMemoryRequirements(_: &Device, _: Handle<Inert>, out: Out<vk::MemoryRequirements>) {

@@ -1,7 +1,6 @@
 //! The instance, its one physical device, and the making of a device.
 
-use std::ffi::{CStr, c_char, c_void};
-use std::mem::MaybeUninit;
+use std::ffi::{CStr, c_char};
 
 use ash::vk;
 
@@ -14,9 +13,10 @@ use super::handles::{Dispatchable, Doomed, NewHandle, create};
 use super::lookup::Enabled;
 use super::properties;
 use crate::error::{Result, failure};
+use crate::face::Face;
 use crate::features::{self, Booleans, Extensions};
 use crate::queue::Queue;
-use crate::settings::{QueueKind, Settings};
+use crate::settings::Settings;
 use crate::{fork, heap, limits};
 
 pub type Instance = Dispatchable<InstanceState>;
@@ -31,16 +31,6 @@ pub struct PhysicalDeviceState {
     pub settings: Settings,
     /// The highest that both the program and the device have.
     usable_version: u32,
-}
-
-/// Whether the library was loaded through the link that `wavesmith vulkan --graphics-queue` makes.
-fn is_named_for_graphics_queue() -> bool {
-    let mut info = MaybeUninit::<libc::Dl_info>::uninit();
-    // SAFETY: when `dladdr` succeeds it fills `info`, with a C string for the file.
-    unsafe {
-        libc::dladdr(is_named_for_graphics_queue as *const c_void, info.as_mut_ptr()) != 0
-            && CStr::from_ptr(info.assume_init().dli_fname).to_bytes().ends_with(b"_graphics_queue.so")
-    }
 }
 
 /// # Safety
@@ -154,11 +144,11 @@ entry_points!(
         // SAFETY: the pointer is null or valid.
         let application = unsafe { info.p_application_info.as_ref() };
         let version = application.map_or(0, |application| application.api_version).max(vk::API_VERSION_1_0);
-        let mut settings = Settings::from_environment()?;
-        if is_named_for_graphics_queue() {
-            settings.queue_kind = QueueKind::Graphics;
-        }
-        let usable_version = version.min(limits::api_version(settings.queue_kind));
+        // SAFETY: each name is null or a C string.
+        let face = application.map_or(Face::Usual, |application| unsafe {
+            Face::for_program(application.application_name_as_c_str(), application.engine_name_as_c_str())
+        });
+        let (settings, usable_version) = (Settings::from_environment(face)?, version.min(face.api_version()));
         let physical_device = Dispatchable::new(PhysicalDeviceState { settings, usable_version });
         create(out, Dispatchable::new(InstanceState { enabled: Enabled { version, extensions }, physical_device }))
     }
@@ -192,7 +182,7 @@ entry_points!(
         out: *mut vk::ExtensionProperties,
     ) -> Result {
         // SAFETY: the array has the size that is given.
-        unsafe { list_extensions(features::device_extensions(device.settings.queue_kind), count, out) }
+        unsafe { list_extensions(features::device_extensions(device.settings.face), count, out) }
     }
 
     fn vkGetPhysicalDeviceFeatures(_: &PhysicalDevice, out: Out<vk::PhysicalDeviceFeatures>) {
@@ -223,22 +213,20 @@ entry_points!(
     }
 
     fn vkGetPhysicalDeviceQueueFamilyProperties(
-        device: &PhysicalDevice,
+        _: &PhysicalDevice,
         count: Out<u32>,
         out: *mut vk::QueueFamilyProperties,
     ) {
         // SAFETY: the array has the size that is given.
-        let _ = unsafe {
-            enumerate(&[limits::queue_family(&device.settings)], count, out, |place, &family| _ = place.write(family))
-        };
+        let _ = unsafe { enumerate(&[limits::queue_family()], count, out, |place, &family| _ = place.write(family)) };
     }
 
     fn vkGetPhysicalDeviceQueueFamilyProperties2(
-        device: &PhysicalDevice,
+        _: &PhysicalDevice,
         count: Out<u32>,
         out: *mut vk::QueueFamilyProperties2,
     ) {
-        let families = [limits::queue_family(&device.settings)];
+        let families = [limits::queue_family()];
         // SAFETY: the array has the size that is given.
         let _ = unsafe {
             enumerate(&families, count, out, |place, &family| write_members!(place, queue_family_properties: family))
@@ -339,7 +327,7 @@ entry_points!(
         _: Allocator,
         out: NewHandle<Device>,
     ) -> Result {
-        let offered = features::device_extensions(device.settings.queue_kind);
+        let offered = features::device_extensions(device.settings.face);
         let (names, count) = (info.pp_enabled_extension_names, info.enabled_extension_count);
         // SAFETY: the structure is valid.
         let (extensions, robustness) = unsafe { (accept_extensions(offered, names, count)?, accept_features(info)?) };
@@ -349,6 +337,7 @@ entry_points!(
             enabled: Enabled { version: device.usable_version, extensions },
             queue: Dispatchable::new(Queue::new()),
         };
+        device.settings.log_device();
         create(out, Dispatchable::new(state))
     }
 );

@@ -9,7 +9,7 @@ use ash::vk;
 use super::device::Device;
 use super::handles::Handle;
 use super::instance::Instance;
-use super::{descriptors, device, executables, graphics, instance, memory, pipelines, recording, sync};
+use super::{descriptors, device, executables, graphics, instance, memory, pipelines, recording, sync, windows};
 use crate::features;
 
 /// What an instance or a device was made with.
@@ -55,15 +55,19 @@ const INSTANCE_GROUPS: &[(Origin, Names)] = groups! {
     khr::external_memory_capabilities::InstanceFn
     khr::external_semaphore_capabilities::InstanceFn
     khr::get_physical_device_properties2::InstanceFn
+    khr::surface::InstanceFn
+    khr::xlib_surface::InstanceFn
 };
 
-/// The first group that has a name counts. Update templates list a function that needs push descriptors too.
+/// The first group that has a name counts. Update templates list a function that needs push descriptors too, and device
+/// groups some that need swapchains.
 const DEVICE_GROUPS: &[(Origin, Names)] = groups! {
     API_VERSION_1_0 DeviceFnV1_0
     API_VERSION_1_1 DeviceFnV1_1
     API_VERSION_1_2 DeviceFnV1_2
     API_VERSION_1_3 DeviceFnV1_3;
     khr::push_descriptor::DeviceFn
+    khr::swapchain::DeviceFn
     khr::bind_memory2::DeviceFn
     khr::buffer_device_address::DeviceFn
     khr::copy_commands2::DeviceFn
@@ -94,7 +98,7 @@ fn origin(groups: &[(Origin, Names)], name: &CStr) -> Option<Origin> {
 
 /// The name must be one of Vulkan's. An extension that became core shares the core's functions.
 fn implementation(name: &CStr) -> vk::PFN_vkVoidFunction {
-    const TABLES: [fn(&str) -> vk::PFN_vkVoidFunction; 11] = [
+    const TABLES: [fn(&str) -> vk::PFN_vkVoidFunction; 13] = [
         entry_point,
         descriptors::entry_point,
         device::entry_point,
@@ -106,6 +110,8 @@ fn implementation(name: &CStr) -> vk::PFN_vkVoidFunction {
         pipelines::entry_point,
         recording::entry_point,
         sync::entry_point,
+        windows::entry_point,
+        windows::refusal,
     ];
     let name = name.to_str().ok()?;
     let exactly = |name| TABLES.iter().find_map(|table| table(name));
@@ -114,7 +120,7 @@ fn implementation(name: &CStr) -> vk::PFN_vkVoidFunction {
 
 /// An instance gives the functions of every device extension that is offered, since any device may enable it.
 fn is_in_instance(instance: &Instance, name: &CStr) -> bool {
-    let offered = features::device_extensions(instance.physical_device.settings.queue_kind);
+    let offered = features::device_extensions(instance.physical_device.settings.face);
     match origin(DEVICE_GROUPS, name) {
         Some(Origin::Extension(wanted)) => offered.iter().any(|extension| extension.0 == wanted),
         version => version.or_else(|| origin(INSTANCE_GROUPS, name)).is_some_and(|origin| instance.enabled.has(origin)),

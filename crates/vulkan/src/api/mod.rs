@@ -22,3 +22,4 @@ mod pipelines;
 mod properties;
 mod recording;
 mod sync;
+mod windows;

@@ -5,8 +5,9 @@ use ash::vk::{self, TaggedStructure};
 use wavesmith::Bounds;
 
 use super::boundary::{Link, Out, clear_after_header};
+use crate::claims;
 use crate::limits::{DESCRIPTORS, INLINE_BLOCK_BYTES, INLINE_BLOCKS, INVOCATIONS, UUID, limits, text};
-use crate::settings::{QueueKind, Settings};
+use crate::settings::Settings;
 
 /// Fills a structure if it is a known one. What is not set here is zero.
 ///
@@ -47,19 +48,19 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
     );
     set!(PhysicalDeviceVulkan11Properties {
         subgroup_size: sizes.usual,
-        subgroup_supported_stages: compute,
+        subgroup_supported_stages: compute | claims::FRAGMENT_SUBGROUPS.value,
         subgroup_supported_operations: operations,
     });
     set!(PhysicalDeviceSubgroupProperties {
         subgroup_size: sizes.usual,
-        supported_stages: compute,
+        supported_stages: compute | claims::FRAGMENT_SUBGROUPS.value,
         supported_operations: operations,
     });
     set!(PhysicalDeviceMultiviewProperties | PhysicalDevicePointClippingProperties {});
     set!(PhysicalDeviceProtectedMemoryProperties {});
 
     // Khronos hands out driver ids and conformance versions, so both stay zero.
-    if settings.queue_kind == QueueKind::Compute {
+    if settings.face.has_driver_properties() {
         set!(
             PhysicalDeviceVulkan12Properties
                 | PhysicalDeviceDriverProperties {

@@ -6,7 +6,7 @@ use super::dispatch::ADD;
 use super::gpu::{Gpu, STORAGE, binding, spirv};
 
 #[test]
-fn it_is_a_compute_only_cpu_that_claims_no_conformance() {
+fn it_is_a_cpu_that_claims_no_conformance() {
     let gpu = Gpu::new();
     let mut driver = vk::PhysicalDeviceVulkan12Properties::default();
     driver.conformance_version.major = 9;
@@ -16,8 +16,6 @@ fn it_is_a_compute_only_cpu_that_claims_no_conformance() {
     assert!(second.properties.device_name_as_c_str().unwrap().to_bytes().starts_with(b"Wavesmith"));
     assert_eq!(driver.conformance_version.major, 0);
     assert!(driver.max_descriptor_set_update_after_bind_storage_buffers >= 4, "validation refuses every layout");
-    let families = unsafe { gpu.instance.get_physical_device_queue_family_properties(gpu.physical) };
-    assert!(families[0].queue_flags == vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER);
 }
 
 #[test]
@@ -37,10 +35,10 @@ fn a_device_takes_all_that_is_offered_and_no_more() {
         )
     };
     assert_eq!((offered.timeline_semaphore, offered.draw_indirect_count), (vk::TRUE, vk::FALSE));
-    let swapchain = [ash::khr::swapchain::NAME.as_ptr()];
+    let ray_query = [ash::khr::ray_query::NAME.as_ptr()];
     assert_eq!(create(info.push_next(&mut offered)), Ok(()));
     assert_eq!(create(info.push_next(&mut wrong)), Err(vk::Result::ERROR_FEATURE_NOT_PRESENT));
-    assert_eq!(create(info.enabled_extension_names(&swapchain)), Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
+    assert_eq!(create(info.enabled_extension_names(&ray_query)), Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Runs programs under `wavesmith vulkan`, as installed away from the build directory.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -66,27 +67,38 @@ fn the_other_tests_pass_through_the_loader_on_each_target() {
 
 #[test]
 #[ignore = "needs vulkaninfo, and `cargo build`"]
-fn each_manifest_gives_its_own_kind_of_queue() {
+fn the_manifest_is_enough_with_or_without_the_old_flag() {
     let installed = Installed::with_driver();
-    for (arguments, graphics) in [(&["--manifest"][..], false), (&["--manifest", "--graphics-queue"], true)] {
+    for arguments in [&["--manifest"][..], &["--manifest", "--graphics-queue"]] {
         let manifest = output_of(&mut installed.vulkan(arguments));
         let shown = output_of(Command::new("vulkaninfo").env("VK_DRIVER_FILES", manifest.trim_end()));
-        assert!(shown.contains("Wavesmith"));
-        assert_eq!((shown.contains("QUEUE_GRAPHICS"), shown.contains("conformanceVersion")), (graphics, !graphics));
+        assert!(shown.contains("Wavesmith") && shown.contains("QUEUE_GRAPHICS"));
     }
 }
 
 #[test]
-#[ignore = "needs `cargo build`"]
-fn a_stale_link_to_the_driver_is_replaced() {
+#[ignore = "needs vulkaninfo, and `cargo build`"]
+fn a_program_that_makes_no_device_is_pointed_out() {
     let installed = Installed::with_driver();
-    let manifest = || output_of(&mut installed.vulkan(&["--manifest", "--graphics-queue"]));
-    let link = PathBuf::from(manifest()).with_file_name("libwavesmith_vulkan_graphics_queue.so");
-    let driver = fs::read_link(&link).unwrap();
-    fs::remove_file(&link).unwrap();
-    fs::write(&link, "an old copy").unwrap();
-    manifest();
-    assert_eq!(fs::read_link(&link).unwrap(), driver);
+    let inner = installed.0.path().join("wavesmith");
+    let notes = |program: &[&str]| {
+        let said = installed.vulkan(&["--"]).args(program).output().unwrap().stderr;
+        String::from_utf8(said).unwrap().matches("ended without creating a Wavesmith device").count()
+    };
+    assert_eq!(notes(&["true"]), 1);
+    assert_eq!(notes(&["sh", "-c", "vulkaninfo --summary; true"]), 0);
+    assert_eq!(notes(&[inner.to_str().unwrap(), "vulkan", "--", "vulkaninfo", "--summary"]), 0);
+}
+
+#[test]
+#[ignore = "needs `cargo build`"]
+fn signals_reach_the_program_and_come_back_from_it() {
+    let installed = Installed::with_driver();
+    let status = |script| installed.vulkan(&["--", "sh", "-c", script]).output().unwrap().status;
+    assert_eq!(status("kill -TERM $$").signal(), Some(libc::SIGTERM));
+    assert_eq!(status("trap 'exit 5' TERM; kill -TERM $PPID; for i in $(seq 600); do sleep 0.1; done").code(), Some(5));
+    let killed = installed.vulkan(&["--", "sh", "-c", "kill -KILL $PPID; sleep 1 >&- 2>&-; echo alive"]).output();
+    assert_eq!(killed.unwrap().stdout, b"");
 }
 
 #[test]
@@ -112,9 +124,9 @@ fn the_help_lists_every_variable_and_the_flags_set_theirs() {
 
 #[test]
 #[ignore = "needs the Vulkan loader, and `cargo build`"]
-fn a_wgpu_program_runs_with_a_graphics_queue() {
+fn a_wgpu_program_runs() {
     let installed = Installed::with_driver();
-    let shown = output_of(installed.vulkan(&["--graphics-queue", "--"]).arg(built("examples/with_wgpu")));
+    let shown = output_of(installed.vulkan(&["--"]).arg(built("examples/with_wgpu")));
     assert_eq!(shown, "Wavesmith: 333833500\n");
 }
 
@@ -134,7 +146,7 @@ fn a_wgpu_program_fails_under_the_sanitizer_only_if_its_kernel_is_faulty() {
                 atomicAdd(&total, tile[2 * me]);
             }}"
         );
-        let mut command = installed.vulkan(&["--graphics-queue", "--"]);
+        let mut command = installed.vulkan(&["--"]);
         let output =
             command.arg(built("examples/with_wgpu")).arg(kernel).env("WAVESMITH_SANITIZE", "1").output().unwrap();
         let [shown, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

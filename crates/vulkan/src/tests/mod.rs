@@ -3,6 +3,7 @@
 // Every Vulkan call is unsafe, for the one reason that its arguments must be valid.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
+mod claims;
 mod descriptors;
 mod device;
 mod dispatch;

@@ -1,10 +1,11 @@
 //! `wavesmith vulkan`: finds the driver's library, and points the Vulkan loader at it.
 
+mod child;
+
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::CommandExt;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -13,20 +14,21 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use tempfile::{Builder, NamedTempFile};
+use tempfile::NamedTempFile;
 use wavesmith::driver_variables as variables;
 
 use crate::arguments::{Bounds, Float};
 use crate::output;
 
 const LIBRARY: &str = "libwavesmith_vulkan.so";
-/// A manifest can't pass options, so the driver looks at the name that it was loaded by.
-const GRAPHICS_QUEUE_LIBRARY: &str = "libwavesmith_vulkan_graphics_queue.so";
+
+/// These keep wgpu from OpenGL, which it would take in silence. A value that the user has set stays.
+const AGAINST_DRIFT: [(&str, &str); 2] = [("WGPU_BACKEND", "vulkan"), ("__EGL_VENDOR_LIBRARY_FILENAMES", "")];
 
 const EXAMPLES: &str = "\
 Examples:
   wavesmith vulkan -- vulkaninfo --summary
-  wavesmith vulkan --graphics-queue -- cargo test
+  wavesmith vulkan -- cargo test
   export VK_DRIVER_FILES=$(wavesmith vulkan --manifest)";
 
 fn help() -> String {
@@ -41,8 +43,8 @@ pub struct Vulkan {
     /// Print the path of the driver's manifest, for VK_DRIVER_FILES
     #[arg(long, conflicts_with_all = ["command", "bounds", "float", "timeout"])]
     manifest: bool,
-    /// Give the queue the graphics bit and offer Vulkan 1.1, as wgpu and Taichi need. Graphics still doesn't work
-    #[arg(long)]
+    /// Does nothing: the queue always has the graphics bit
+    #[arg(long, hide = true)]
     graphics_queue: bool,
     /// Whether to check bounds where the program asks for no robust access [default: checked]
     #[arg(long)]
@@ -73,22 +75,36 @@ impl Vulkan {
     }
 }
 
-#[derive(Clone, Copy)]
-enum QueueKind {
-    Compute,
-    Graphics,
-}
-
 pub fn vulkan(arguments: &Vulkan) -> Result<()> {
-    let queue_kind = if arguments.graphics_queue { QueueKind::Graphics } else { QueueKind::Compute };
-    let manifest = manifest(&library()?, queue_kind)?;
+    let manifest = manifest(&library()?)?;
     let Some((program, rest)) = arguments.command.split_first() else {
         return output::print(|to| Ok(writeln!(to, "{}", manifest.display())?));
     };
     // Loaders before 1.3.207 know only the second name.
     let drivers = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, &manifest));
-    let why = Command::new(program).args(rest).envs(drivers).envs(arguments.settings()).exec();
-    Err(why).with_context(|| format!("can't run {}", program.display()))
+    let mut command = Command::new(program);
+    command.args(rest).envs(drivers).envs(arguments.settings());
+    command.envs(AGAINST_DRIFT.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+    // A run inside another shares its log, so that the outer one hears of the device too.
+    let (log, own_log) = match env::var_os(variables::DEVICE_LOG.name).filter(|path| Path::new(path).is_file()) {
+        Some(path) => (path.into(), None),
+        None => {
+            let folder = manifest.parent().context("the manifest is in no folder")?;
+            let made = NamedTempFile::new().or_else(|_| NamedTempFile::new_in(folder));
+            let path = made.context("can't make a temporary file")?.into_temp_path();
+            (path.to_path_buf(), Some(path))
+        }
+    };
+    let logged_bytes = || fs::metadata(&log).map(|file| file.len()).ok();
+    let before = logged_bytes();
+    let status = child::run(command.env(variables::DEVICE_LOG.name, &log));
+    let status = status.with_context(|| format!("can't run {}", program.display()))?;
+    if logged_bytes() == before {
+        // A closed stream must not change the status.
+        let _ = writeln!(io::stderr(), "wavesmith: {} ended without creating a Wavesmith device", program.display());
+    }
+    drop(own_log);
+    child::end_like(status)
 }
 
 fn library() -> Result<PathBuf> {
@@ -106,35 +122,25 @@ fn library() -> Result<PathBuf> {
 }
 
 /// Writes the manifest in the user's cache, or beside the library if there is no cache to write to.
-fn manifest(library: &Path, queue_kind: QueueKind) -> Result<PathBuf> {
+fn manifest(library: &Path) -> Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
     library.hash(&mut hasher);
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
     let cache = cache.map(|cache| cache.join(format!("wavesmith/vulkan-{:016x}", hasher.finish())));
-    if let Some(path) = cache.and_then(|folder| write_manifest(&folder, library, queue_kind).ok()) {
+    if let Some(path) = cache.and_then(|folder| write_manifest(&folder, library).ok()) {
         return Ok(path);
     }
     let folder = library.with_file_name("wavesmith-vulkan");
-    write_manifest(&folder, library, queue_kind)
+    write_manifest(&folder, library)
         .with_context(|| format!("can't write a manifest in $XDG_CACHE_HOME, ~/.cache or {}", folder.display()))
 }
 
-fn write_manifest(folder: &Path, library: &Path, queue_kind: QueueKind) -> Result<PathBuf> {
+fn write_manifest(folder: &Path, library: &Path) -> Result<PathBuf> {
     fs::create_dir_all(folder)?;
-    let link = folder.join(GRAPHICS_QUEUE_LIBRARY);
-    let (name, library, version) = if let QueueKind::Graphics = queue_kind {
-        // A folder that was copied or restored may hold a link to another library, or a copy of an old one.
-        if !fs::read_link(&link).is_ok_and(|target| target == library) {
-            Builder::new().make_in(folder, |path| symlink(library, path))?.persist(&link)?;
-        }
-        ("wavesmith_graphics_queue_icd.json", link.as_path(), "1.1.0")
-    } else {
-        ("wavesmith_icd.json", library, "1.3.0")
-    };
     let library = library.to_str().context("the driver's path is not UTF-8")?;
-    let text = json!({"file_format_version": "1.0.0", "ICD": {"library_path": library, "api_version": version}});
-    let (path, text) = (folder.join(name), format!("{text:#}\n"));
+    let text = json!({"file_format_version": "1.0.0", "ICD": {"library_path": library, "api_version": "1.3.0"}});
+    let (path, text) = (folder.join("wavesmith_icd.json"), format!("{text:#}\n"));
     if fs::read_to_string(&path).is_ok_and(|old| old == text) {
         return Ok(path);
     }
