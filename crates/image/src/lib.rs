@@ -40,12 +40,14 @@
 #![warn(missing_docs)]
 
 mod compressed;
+mod descriptor;
 mod format;
 mod layout;
 mod sampler;
 mod texel;
 mod view;
 
+pub use descriptor::{BindingState, ImageType, Record, SampleType};
 pub use format::{Channel, Format, Numeric};
 pub use layout::{ImageLayout, LevelLayout, MAX_EXTENT, MAX_LEVELS};
 pub use sampler::{AddressMode, Border, Compare, Filter, Sampler};

@@ -35,8 +35,8 @@ pub enum Note {
     #[default]
     None,
     /// On a `ULt` of an index and the length of `array`, ahead of the accesses that rely on it. `first` starts the
-    /// indices of a new access.
-    Index { array: u32, first: bool, writes: bool },
+    /// indices of a new access. `measure` is what the length is called, such as an image's width.
+    Index { array: u32, measure: &'static str, first: bool, writes: bool },
     /// On an access. `atomic` is its scope if it is atomic or volatile, and `indexed` says that indices precede it.
     Access { variable: u32, atomic: Option<Scope>, indexed: bool },
     /// On a `Copy`, which stands for a value that was never written.

@@ -5,6 +5,7 @@ use spirv::{MemoryAccess, Op as Spv, StorageClass};
 use wavesmith_ir::{Flags, Inst, LoopHint, Op, Space, Ty, Value, Values};
 
 use crate::binary::{Id, Instruction, first, split};
+use crate::descriptors::Window;
 use crate::error::{Result, invalid, require, too_large};
 use crate::limits;
 use crate::pointer::{Base, Index, Pointer};
@@ -55,53 +56,38 @@ impl Reader<'_> {
         if is_volatile { Flags::VOLATILE } else { Flags::NONE }
     }
 
-    /// Builds `access` for the base that a pointer has, or for each that it may have. Where it has none, the results
+    /// Builds `access` for the window that a pointer has, or for each that it may have. Where it has none, the results
     /// are zeros of the types in `results`.
-    pub fn with_base(
+    pub fn with_window(
         &mut self,
         pointer: &Pointer,
         intent: Intent,
         results: &[(Ty, u32)],
-        access: &dyn Fn(&mut Self, Value) -> Values,
+        access: &dyn Fn(&mut Self, Window) -> Values,
     ) -> Result<Values> {
-        let (number, targets, number_of_first) = match pointer.base {
-            Base::Storage(index) => {
-                let base = self.region(index, intent)?;
-                return Ok(access(self, base));
-            }
+        let base = match pointer.base {
+            Base::Storage(index) => self.region(index, intent)?,
             Base::Address(base) => {
                 self.memory.uses_device_addresses = true;
-                return Ok(access(self, base));
+                base
             }
-            Base::Nowhere => return Ok(results.iter().map(|&(ty, _)| self.ir.constant(ty, 0)).collect()),
-            Base::Descriptor { first, count, index } => (index, (first..first + count).collect(), first.wrapping_neg()),
-            Base::Numbered(number) => (number, self.pointer_targets(pointer.class, intent)?, 1),
-            Base::Descriptors { .. } | Base::Local { .. } | Base::Builtin(_) | Base::BuiltinBlock => {
-                return Err(invalid!(
-                    "this instruction can't access a whole {:?} variable of this kind",
-                    pointer.class
-                ));
+            base => {
+                let results: SmallVec<[Ty; 8]> = results.iter().map(|&(ty, _)| ty).collect();
+                let candidates = |reader: &mut Self| reader.pointer_targets(pointer.class, intent);
+                return self.with_target(base, &candidates, &results, &|reader, target| {
+                    let window = reader.window(target, intent)?;
+                    Ok(access(reader, window))
+                });
             }
         };
-        let done = self.ir.begin_block();
-        for target in targets {
-            let is_chosen = self.ir.op_imm(Op::Eq, number, target.wrapping_add(number_of_first).into());
-            self.ir.begin_if(is_chosen);
-            if self.ir.is_reachable() {
-                let base = self.region(target, intent)?;
-                let values = access(self, base);
-                self.ir.break_to(done, &values);
-            }
-            self.ir.end_if();
-            self.charge(1)?;
-        }
-        let zeros: Values = results.iter().map(|&(ty, _)| self.ir.constant(ty, 0)).collect();
-        self.ir.break_to(done, &zeros);
-        Ok(self.ir.end_block())
+        Ok(access(self, Window { base, length: None }))
     }
 
     /// Loads a value that is not large.
     pub fn load(&mut self, pointer: &Pointer, mode: AccessMode) -> Result<Values> {
+        if pointer.class == StorageClass::UniformConstant {
+            return self.load_handle(pointer);
+        }
         let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
         let noted = if self.options.sanitize { Some(self.note_access(pointer, mode, Intent::Read)?) } else { None };
         match pointer.base {
@@ -118,9 +104,9 @@ impl Reader<'_> {
             _ => {
                 let flags = self.access_flags(pointer, mode);
                 let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));
-                self.with_base(pointer, Intent::Read, &leaves, &|reader, base| {
+                self.with_window(pointer, Intent::Read, &leaves, &|reader, window| {
                     let load = |&(ty, at): &(Ty, u32)| {
-                        reader.load_scalar(ty, base, offset, pointer.displacement.wrapping_add(at), flags)
+                        reader.load_scalar(ty, window, offset, pointer.displacement.wrapping_add(at), flags)
                     };
                     leaves.iter().map(load).collect()
                 })
@@ -138,20 +124,25 @@ impl Reader<'_> {
         if ty == Ty::Bool && !matches!(self.space(base), Some(Space::Private)) { Ty::I32 } else { ty }
     }
 
-    fn load_scalar(&mut self, ty: Ty, base: Value, offset: Value, displacement: u32, flags: Flags) -> Value {
+    fn load_scalar(&mut self, ty: Ty, window: Window, offset: Value, displacement: u32, flags: Flags) -> Value {
+        let base = window.base;
         if let (Some(offset), Some(Space::Constant(table))) = (self.ir.known(offset), self.space(base)) {
             let start = (offset as u32).wrapping_add(displacement) as usize;
             let bits = table.get(start..start + ty.bytes() as usize).map_or(0, crate::constants::bits_of);
             return self.ir.constant(ty, bits);
         }
         let held = self.type_in_memory(ty, base);
-        let value =
-            self.ir.push(Inst::new(Op::Load, held, &[base, offset]).with_displacement(displacement).with_flags(flags));
+        let load = Inst::new(Op::Load, held, &[base, offset]).with_displacement(displacement);
+        let value = self.access_in(window, load.with_flags(flags));
         if held == ty { value } else { self.ir.op_imm(Op::Ne, value, 0) }
     }
 
     pub fn store(&mut self, pointer: &Pointer, values: &[Value], mode: AccessMode) -> Result<()> {
         self.check(pointer.pointee, values)?;
+        require!(
+            pointer.class != StorageClass::UniformConstant,
+            "a variable for an image or a sampler can't be written"
+        );
         let leaves = self.leaves(pointer.pointee, pointer.layout, pointer.matrix)?;
         if self.options.sanitize {
             self.note_access(pointer, mode, Intent::Write)?;
@@ -162,14 +153,14 @@ impl Reader<'_> {
         }
         let flags = self.access_flags(pointer, mode);
         let offset = pointer.offset.unwrap_or_else(|| self.ir.i32(0));
-        self.with_base(pointer, Intent::Write, &[], &|reader, base| {
+        self.with_window(pointer, Intent::Write, &[], &|reader, window| {
             for (&(ty, at), &(mut value)) in leaves.iter().zip(values) {
-                if reader.type_in_memory(ty, base) != ty {
+                if reader.type_in_memory(ty, window.base) != ty {
                     let (one, zero) = (reader.ir.i32(1), reader.ir.i32(0));
                     value = reader.ir.select(value, one, zero);
                 }
-                let store = Inst::new(Op::Store, Ty::Void, &[base, offset, value]);
-                reader.ir.push(store.with_displacement(pointer.displacement.wrapping_add(at)).with_flags(flags));
+                let store = Inst::new(Op::Store, Ty::Void, &[window.base, offset, value]).with_flags(flags);
+                reader.access_in(window, store.with_displacement(pointer.displacement.wrapping_add(at)));
             }
             Values::new()
         })?;
@@ -318,6 +309,12 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// The length of the buffer that a pointer points into.
+    pub fn buffer_bytes(&mut self, pointer: &Pointer) -> Result<Value> {
+        let length = |reader: &mut Self, window| smallvec![reader.length_of(window)];
+        Ok(self.with_window(pointer, Intent::Read, &[(Ty::I32, 0)], &length)?[0])
+    }
+
     pub fn array_length(&mut self, operands: &[u32]) -> Result<Value> {
         let [block, member] = first(operands)?;
         let block = self.pointer(block)?;
@@ -327,9 +324,7 @@ impl Reader<'_> {
             is_buffer && matches!(self.types[array.pointee].kind, Kind::RuntimeArray(_)),
             "only a buffer's runtime array has a length"
         );
-        let bytes = self.with_base(&array, Intent::Read, &[(Ty::I32, 0)], &|reader, base| {
-            smallvec![reader.ir.op(Op::Length, &[base])]
-        })?[0];
+        let bytes = self.buffer_bytes(&array)?;
         let start = self.whole_offset(&array);
         let end = self.ir.op(Op::UMax, &[bytes, start]);
         let inside = self.ir.sub(end, start);

@@ -4,11 +4,11 @@
 //! A pointer keeps a trail of the steps that made it. Its indices are checked only when it is used, since a pointer
 //! past the end of an array is harmless until then.
 
-use smallvec::smallvec;
 use spirv::{Decoration, MemorySemantics, Op as Spv};
 use wavesmith_ir::{Inst, Note, Op, Scope, Semantics, Site, Ty, Value, Values};
 
 use crate::access::{AccessMode, Intent};
+use crate::atomics::DEVICE_MEMORY;
 use crate::binary::{Id, string};
 use crate::error::Result;
 use crate::pointer::{Base, Index, Pointer};
@@ -83,7 +83,7 @@ impl Path {
 
 impl Reader<'_> {
     /// Gives what is built from now on a location of its own, with this note.
-    fn note(&mut self, note: Note) {
+    pub fn note(&mut self, note: Note) {
         let function = self.module.functions.get(self.flow.function as usize).map_or(0, |function| function.id);
         let site = Site { function: self.name(function), word: self.at, note };
         let debug = &mut self.function.debug;
@@ -93,7 +93,7 @@ impl Reader<'_> {
     }
 
     /// Builds one instruction as it stands, with a note that no other shares.
-    fn push_noted(&mut self, inst: Inst, note: Note) -> Value {
+    pub fn push_noted(&mut self, inst: Inst, note: Note) -> Value {
         let location = self.ir.origin.location;
         self.note(note);
         self.ir.verbatim = true;
@@ -114,7 +114,7 @@ impl Reader<'_> {
         let (acquires, releases) = (semantics.contains(Bits::ACQUIRE), semantics.contains(Bits::RELEASE));
         self.note(Note::Orders(Semantics {
             workgroup_memory: semantics.contains(Bits::WORKGROUP_MEMORY),
-            buffers: semantics.intersects(Bits::UNIFORM_MEMORY | Bits::CROSS_WORKGROUP_MEMORY),
+            buffers: semantics.intersects(DEVICE_MEMORY),
             // Without a direction it is both, or an old compiler's way to say so.
             acquires: acquires || !releases,
             releases: releases || !acquires,
@@ -179,7 +179,8 @@ impl Reader<'_> {
     /// name of what it touches.
     pub fn note_access(&mut self, pointer: &Pointer, mode: AccessMode, intent: Intent) -> Result<u32> {
         let (mut is_volatile, writes) = (mode.is_volatile(), intent == Intent::Write);
-        let (mut path, mut indexed) = (Path::default(), false);
+        // A texel's coordinates were checked when the pointer to it was made.
+        let (mut path, mut indexed) = (Path::default(), pointer.class == spirv::StorageClass::Image);
         for step in self.trails.steps_of(pointer) {
             self.charge(8)?;
             match step {
@@ -189,7 +190,8 @@ impl Reader<'_> {
                 }
                 Step::Part(whole, index) if self.types[whole.pointee].element().is_some() => {
                     if let Some(operands) = self.index_and_length(&whole, index)? {
-                        let note = Note::Index { array: self.name_path(&path, path.indices)?, first: !indexed, writes };
+                        let array = self.name_path(&path, path.indices)?;
+                        let note = Note::Index { array, measure: "length", first: !indexed, writes };
                         self.push_noted(Inst::new(Op::ULt, Ty::Bool, &operands), note);
                         indexed = true;
                     }
@@ -210,11 +212,18 @@ impl Reader<'_> {
         Ok(variable)
     }
 
+    /// The name of an image's variable, and whether that is volatile.
+    pub fn note_image(&mut self, id: Id) -> Result<(u32, bool)> {
+        let path = Path { text: self.module.text(id), indices: 0, variable: Some(id) };
+        Ok((self.name_path(&path, 0)?, self.is_volatile(id, None)?))
+    }
+
     /// Checks an index into a vector that is a value.
     pub fn note_component(&mut self, vector: Id, index: Value, components: usize, intent: Intent) {
         let writes = intent == Intent::Write;
         let (array, length) = (self.name(vector), self.ir.i32(components as u32));
-        self.push_noted(Inst::new(Op::ULt, Ty::Bool, &[index, length]), Note::Index { array, first: true, writes });
+        let note = Note::Index { array, measure: "length", first: true, writes };
+        self.push_noted(Inst::new(Op::ULt, Ty::Bool, &[index, length]), note);
     }
 
     /// Whether a variable or a member is volatile, and not merely coherent.
@@ -245,10 +254,14 @@ impl Reader<'_> {
     fn index_and_length(&mut self, array: &Pointer, index: Index) -> Result<Option<[Value; 2]>> {
         let ty = self.types[array.pointee];
         let length = match (ty.kind, index) {
+            (Kind::RuntimeArray(_), _) if let Base::Table(table) = array.base => {
+                let region = self.region(table, Intent::Read)?;
+                let bytes = self.ir.op(Op::Length, &[region]);
+                self.ir.op_imm(Op::UDiv, bytes, self.record_bytes(table).into())
+            }
             (Kind::RuntimeArray(_), _) if !self.is_in_buffer(array) => return Ok(None),
             (Kind::RuntimeArray(_), _) => {
-                let length = |reader: &mut Self, base| smallvec![reader.ir.op(Op::Length, &[base])];
-                let bytes = self.with_base(array, Intent::Read, &[(Ty::I32, 0)], &length)?[0];
+                let bytes = self.buffer_bytes(array)?;
                 let (start, stride) = (self.whole_offset(array), ty.stride[Layout::Explicit as usize].max(1));
                 let end = self.ir.op(Op::UMax, &[bytes, start]);
                 let inside = self.ir.sub(end, start);

@@ -16,7 +16,8 @@ const BOTH_WAYS: MemorySemantics = MemorySemantics::ACQUIRE_RELEASE.union(Memory
 const ACQUIRES: MemorySemantics = MemorySemantics::ACQUIRE.union(BOTH_WAYS);
 const RELEASES: MemorySemantics = MemorySemantics::RELEASE.union(BOTH_WAYS);
 /// The memory that other workgroups can see.
-const DEVICE_MEMORY: MemorySemantics = MemorySemantics::UNIFORM_MEMORY.union(MemorySemantics::CROSS_WORKGROUP_MEMORY);
+pub(crate) const DEVICE_MEMORY: MemorySemantics =
+    MemorySemantics::UNIFORM_MEMORY.union(MemorySemantics::CROSS_WORKGROUP_MEMORY).union(MemorySemantics::IMAGE_MEMORY);
 
 /// What an instruction's scope and semantics ask for.
 #[derive(Clone, Copy)]
@@ -124,13 +125,13 @@ impl Reader<'_> {
             if self.options.sanitize {
                 self.note_access(&pointer, AccessMode::ATOMIC, Intent::Write)?;
             }
-            self.with_base(&pointer, Intent::Write, &[(ty, 0)], &|reader, base| {
-                let update = update.with_base(base);
+            self.with_window(&pointer, Intent::Write, &[(ty, 0)], &|reader, window| {
                 let combiner = (update.op == Op::Atomic).then(|| update.atomic_op().combiner()).flatten();
-                smallvec![match combiner.filter(|&op| reader.floats.govern(op, ty)) {
+                let governed = combiner.filter(|&op| reader.floats.govern(op, ty));
+                smallvec![reader.if_inside(window, update, &|reader, update| match governed {
                     Some(op) => reader.governed_atomic(op, &update),
                     None => reader.ir.push(update),
-                }]
+                })]
             })?[0]
         };
         self.fence_if(ordering, ACQUIRES);

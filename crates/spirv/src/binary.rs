@@ -61,7 +61,7 @@ impl<'a> Instruction<'a> {
         let (start, count) = match self.op {
             Spv::Store | Spv::CopyMemory => (0, 2),
             Spv::AtomicStore | Spv::ReturnValue => (0, 1),
-            Spv::Load | Spv::CopyObject | Spv::ArrayLength => (2, 1),
+            Spv::Load | Spv::CopyObject | Spv::ArrayLength | Spv::ImageTexelPointer => (2, 1),
             Spv::PtrEqual | Spv::PtrNotEqual | Spv::PtrDiff => (2, 2),
             Spv::Select | Spv::FunctionCall | Spv::Variable => (3, usize::MAX),
             Spv::Phi | Spv::CompositeConstruct => (2, usize::MAX),
@@ -143,8 +143,10 @@ pub(crate) fn literal(words: &[u32]) -> u64 {
 /// The error for an instruction that compute kernels can't use here, which names the feature.
 #[cold]
 pub(crate) fn refusal(op: Spv) -> Error {
-    const FEATURES: [(&[&str], &str); 9] = [
-        (&["Image", "Sampler", "FragmentFetch", "FragmentMask"], "images and samplers"),
+    const FEATURES: [(&[&str], &str); 11] = [
+        (&["ImageSparse"], "sparse images"),
+        (&["ImplicitLod", "QueryLod"], "levels of detail from derivatives"),
+        (&["FragmentFetch", "FragmentMask"], "fragment masks"),
         (&["CooperativeMatrix"], "cooperative matrices"),
         (&["CooperativeVector", "VectorId"], "cooperative vectors"),
         (&["Tensor"], "tensors"),

@@ -65,7 +65,7 @@ impl Reader<'_> {
                 return Ok(false);
             }
         }
-        Ok(!matches!(whole.kind, Kind::Void | Kind::Scalar | Kind::Pointer(..)))
+        Ok(!matches!(whole.kind, Kind::Void | Kind::Scalar | Kind::Pointer(..) | Kind::Handle(_)))
     }
 
     fn specialise(&mut self, ty: TypeId, id: Id, default: u64) -> Result<()> {

@@ -27,7 +27,7 @@ impl Reader<'_> {
         self.end_declarations();
         let has_volatile = |id| self.ty(id).is_ok_and(|ty| self.types[ty].has_volatile);
         self.memory.has_volatile_addresses = self.types.addressed().any(has_volatile);
-        self.assign_buffers()
+        self.assign_bindings()
     }
 
     fn declaration(&mut self, inst: Instruction) -> Result<()> {
@@ -68,6 +68,7 @@ impl Reader<'_> {
                 self.types.add_sequence(id, kind, self.ty(element)?, length, None)?
             }
             Spv::TypeArray | Spv::TypeRuntimeArray => self.array_type(inst.op, id, operands)?,
+            Spv::TypeImage | Spv::TypeSampler | Spv::TypeSampledImage => self.handle_type(inst.op, id, operands)?,
             Spv::TypeStruct => {
                 let members = operands.iter().map(|&member| self.ty(member)).collect::<Result<SmallVec<[_; 8]>>>()?;
                 self.types.add_struct(id, &members, self.module)?

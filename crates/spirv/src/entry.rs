@@ -19,6 +19,7 @@ impl Reader<'_> {
         self.at = 0;
         let function = self.module.function(entry.function)?;
         self.set_entry(function);
+        self.settle_handles()?;
         self.charge(self.module.modes.len())?;
         let mut size = None;
         for (mode, operands) in self.module.modes_of(entry) {
@@ -93,7 +94,7 @@ impl Reader<'_> {
         let mut interface = self.interface(entry)?;
         interface.uses_device_addresses = self.types.addressed().next().is_some();
         interface.bindings = self.memory.bindings.clone();
-        for buffer in self.memory.buffers.clone() {
+        for buffer in self.memory.variables.clone() {
             if !self.is_mentioned(buffer.id)? {
                 continue;
             }
@@ -121,28 +122,38 @@ impl Reader<'_> {
         // Constants may share an id, as a named one and a workgroup size do.
         interface.spec_constants.sort_by_key(|constant| (constant.id, constant.name.is_empty()));
         interface.spec_constants.dedup_by_key(|constant| constant.id);
-        let mut has_block = false;
+        if let Some(block) = self.push_block()? {
+            interface.push_constants = self.push_constants(block)?;
+        }
+        interface.push_size = self.push_size()?;
+        Ok(interface)
+    }
+
+    /// The type of the entry point's push constants.
+    fn push_block(&mut self) -> Result<Option<TypeId>> {
+        let mut found = None;
         for index in 0..self.memory.storage.len() {
             let storage = self.memory.storage[index];
             if let Contents::Push(block) = storage.contents
                 && (storage.region.is_some() || self.is_mentioned(storage.owner)?)
             {
-                require!(!std::mem::replace(&mut has_block, true), "the entry point uses two push constant blocks");
-                interface.push_size = self.types[block].size[Layout::Explicit as usize];
-                interface.push_constants = self.push_constants(block)?;
+                require!(found.replace(block).is_none(), "the entry point uses two push constant blocks");
+                let whole = &self.types[block];
+                if u64::from(whole.size[Layout::Explicit as usize].max(whole.scalars)) > limits::PUSH_BYTES {
+                    return Err(too_large!("the kernel has more than {} bytes of push constants", limits::PUSH_BYTES));
+                }
             }
         }
-        let base_group_end = self.options.base_group_at.map_or(0, |at| at + BASE_GROUP_BYTES);
-        interface.push_size = interface.push_size.max(base_group_end);
-        Ok(interface)
+        Ok(found)
+    }
+
+    pub fn push_size(&mut self) -> Result<u32> {
+        let declared = self.push_block()?.map_or(0, |block| self.types[block].size[Layout::Explicit as usize]);
+        Ok(declared.max(self.options.base_group_at.map_or(0, |at| at + BASE_GROUP_BYTES)))
     }
 
     fn push_constants(&mut self, block: TypeId) -> Result<Vec<PushConstant>> {
-        let whole = &self.types[block];
-        if u64::from(whole.size[Layout::Explicit as usize].max(whole.scalars)) > limits::PUSH_BYTES {
-            return Err(too_large!("the kernel has more than {} bytes of push constants", limits::PUSH_BYTES));
-        }
-        let (size, mut constants) = (whole.size[Layout::Explicit as usize], Vec::new());
+        let (size, mut constants) = (self.types[block].size[Layout::Explicit as usize], Vec::new());
         let mut pending = vec![(String::new(), block, 0u32, MatrixLayout::default())];
         while let Some((name, ty, offset, matrix)) = pending.pop() {
             let info = self.types[ty];

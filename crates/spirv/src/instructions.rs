@@ -6,6 +6,7 @@ use wavesmith_ir::{Op, Ty, Value, Values};
 
 use crate::binary::{Id, Instruction, first, is_access_chain, is_atomic, refusal};
 use crate::error::{Result, require};
+use crate::image::is_image_instruction;
 use crate::module::{InstructionSet, Role};
 use crate::reader::{Item, Reader, Sort};
 use crate::types::TypeId;
@@ -30,6 +31,8 @@ impl Reader<'_> {
             Spv::ControlBarrier => self.control_barrier(operands),
             Spv::MemoryBarrier => self.memory_barrier(operands),
             Spv::AtomicStore => self.atomic_store(operands),
+            Spv::ImageWrite => self.image_write(operands),
+            Spv::ImageTexelPointer => self.texel_pointer(operands),
             op if is_access_chain(op) => self.access_chain(inst),
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR
                 if self.module.role(first::<3>(operands)?[2]) != Role::Import(InstructionSet::Glsl) =>
@@ -73,6 +76,7 @@ impl Reader<'_> {
             }
             Spv::PtrEqual | Spv::PtrNotEqual | Spv::PtrDiff => smallvec![self.compare_pointers(op, ty, operands)?],
             _ if is_atomic(op) => smallvec![self.atomic(op, operands)?],
+            _ if is_image_instruction(op) => self.image_instruction(op, ty, operands)?,
             _ if is_subgroup(op) => self.subgroup(op, ty, operands)?,
             _ => self.compute(op, ty, id, operands)?,
         };

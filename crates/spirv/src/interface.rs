@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use wavesmith_image::{BindingState, ImageType};
 use wavesmith_ir::Ty;
 
 /// The interface of one compute entry point.
@@ -31,7 +32,7 @@ impl Interface {
     }
 }
 
-/// One buffer.
+/// One descriptor, or a table of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Binding {
     pub set: u32,
@@ -43,12 +44,51 @@ pub struct Binding {
     pub kind: BindingKind,
     pub used: bool,
     pub written: bool,
+    /// Whether its slot has a record for each element of an array, and not the element's own memory.
+    pub is_table: bool,
+    /// The elements of a table, if it declares how many.
+    pub length: Option<u32>,
+    pub image: Option<ImageType>,
+    /// What the code was built for.
+    pub state: BindingState,
+    /// For a used image that is not in a table, the offset of its geometry, which follows the push constants.
+    pub geometry_at: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BindingKind {
     Storage,
     Uniform,
+    SampledImage,
+    StorageImage,
+    Sampler,
+    CombinedImageSampler,
+    UniformTexels,
+    StorageTexels,
+}
+
+impl BindingKind {
+    pub(crate) fn is_buffer(self) -> bool {
+        matches!(self, BindingKind::Storage | BindingKind::Uniform)
+    }
+
+    pub(crate) fn is_writable(self) -> bool {
+        matches!(self, BindingKind::Storage | BindingKind::StorageImage | BindingKind::StorageTexels)
+    }
+
+    pub(crate) fn has_sampler(self) -> bool {
+        matches!(self, BindingKind::Sampler | BindingKind::CombinedImageSampler)
+    }
+
+    /// The kind of descriptor that serves variables of both kinds, if there is one.
+    pub(crate) fn shared_with(self, other: BindingKind) -> Option<BindingKind> {
+        let is_part = |kind: BindingKind| kind.has_sampler() || kind == BindingKind::SampledImage;
+        match (self, other) {
+            _ if self == other => Some(self),
+            _ if self.is_buffer() && other.is_buffer() => Some(BindingKind::Storage),
+            _ => (is_part(self) && is_part(other)).then_some(BindingKind::CombinedImageSampler),
+        }
+    }
 }
 
 /// A number's type, with the sign that the module declares. A device address is an unsigned `I64`.

@@ -22,7 +22,15 @@ pub const WORKGROUP_BYTES: u64 = 1 << 21;
 pub const TABLE_BYTES: u64 = 1 << 24;
 /// The push constants.
 pub const PUSH_BYTES: u64 = 1 << 12;
-/// The buffers of a module, with each element of an array of descriptors counted.
+/// The images that a kernel uses, apart from those in tables.
+pub const IMAGES: u32 = 256;
+/// An array of more buffers than this is a table.
+pub const SHORT_BUFFER_ARRAY: u32 = 32;
+/// An array of more images or samplers than this is a table.
+pub const SHORT_IMAGE_ARRAY: u32 = 4;
+/// The elements of a table.
+pub const TABLE_ELEMENTS: u32 = 1 << 19;
+/// The bindings of a module, with each element of a short array of descriptors counted.
 pub const BUFFERS: usize = 4096;
 /// The components of a vector, and the columns of a matrix.
 pub const COMPONENTS: u32 = 4;

@@ -1,5 +1,7 @@
 //! What the caller chooses.
 
+use wavesmith_image::BindingState;
+
 /// How a module is read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -15,6 +17,8 @@ pub struct Options {
     pub base_group_at: Option<u32>,
     /// Annotates the function for the sanitizer. It is then fit only for the interpreter.
     pub sanitize: bool,
+    /// By set, binding and element, the views and samplers to compile for, where they are not the usual ones.
+    pub states: Vec<([u32; 3], BindingState)>,
 }
 
 impl Default for Options {
@@ -26,6 +30,7 @@ impl Default for Options {
             float_mode: FloatMode::Default,
             base_group_at: None,
             sanitize: false,
+            states: Vec::new(),
         }
     }
 }

@@ -27,7 +27,14 @@ pub(crate) enum Base {
         count: u32,
         index: Value,
     },
-    /// A variable pointer's storage: one more than its index, and 0 for a null pointer.
+    /// An array of descriptors whose storage is a table of records.
+    Table(u32),
+    /// One of those.
+    Element {
+        table: u32,
+        index: Value,
+    },
+    /// A variable pointer's storage: one more than its index, or a number for each element of a table. 0 is null.
     Numbered(Value),
     /// An i64 device address.
     Address(Value),
@@ -157,17 +164,10 @@ impl Reader<'_> {
             return Ok(self.ir.add(base, offset));
         }
         check_variable_pointer(pointer.class)?;
-        let number = match pointer.base {
-            Base::Storage(index) => self.ir.i32(index + 1),
-            Base::Numbered(number) => number,
-            Base::Descriptor { first, count, index } => {
-                let is_inside = self.ir.op_imm(Op::ULt, index, count.into());
-                let (number, null) = (self.ir.op_imm(Op::Add, index, u64::from(first) + 1), self.ir.i32(0));
-                self.ir.select(is_inside, number, null)
-            }
-            Base::Descriptors { .. } => return Err(unsupported!("a pointer to an array of descriptors can't vary")),
-            _ => self.ir.i32(0),
-        };
+        if matches!(pointer.base, Base::Descriptors { .. } | Base::Table(_)) {
+            return Err(unsupported!("a pointer to an array of descriptors can't vary"));
+        }
+        let number = self.storage_number(pointer.base);
         Ok(self.ir.op(Op::Pair, &[offset, number]))
     }
 
@@ -240,6 +240,14 @@ impl Reader<'_> {
                         Base::Descriptor { first, count, index: self.ir.resize(Ty::I32, index, true) }
                     }
                 };
+                return Ok(());
+            }
+            (Base::Table(table), _) => {
+                let index = match index {
+                    Index::Known(index) => self.ir.i32(index.try_into().unwrap_or(u32::MAX)),
+                    Index::Dynamic(index) => self.ir.resize(Ty::I32, index, true),
+                };
+                pointer.base = Base::Element { table, index };
                 return Ok(());
             }
             // Only the cells of what is indexed are chosen among.

@@ -9,6 +9,7 @@ use crate::debug::DebugState;
 use crate::error::{Error, Result, invalid, require, too_large};
 use crate::float::FloatControls;
 use crate::flow::Flow;
+use crate::image::Images;
 use crate::interface::SpecConstant;
 use crate::limits;
 use crate::locals::Locals;
@@ -73,6 +74,7 @@ pub(crate) struct Reader<'a> {
     pub refusals: Vec<Error>,
     pub spec_constants: Vec<SpecConstant>,
     pub memory: Memory,
+    pub images: Images,
     pub locals: Locals,
     pub flow: Flow,
     pub floats: FloatControls,
@@ -99,6 +101,7 @@ impl<'a> Reader<'a> {
             refusals: Vec::new(),
             spec_constants: Vec::new(),
             memory: Memory::default(),
+            images: Images::default(),
             locals: Locals::default(),
             flow: Flow::default(),
             floats,

@@ -6,13 +6,14 @@ use wavesmith_ir::{Aliasing, Inst, Op, Region, Space, Ty, Value};
 
 use crate::access::Intent;
 use crate::binary::{Id, split};
+use crate::bindings::BoundVariable;
 use crate::error::{Result, invalid, require, too_large, unsupported};
 use crate::interface::{Binding, BindingKind};
 use crate::limits;
 use crate::module::Role;
 use crate::pointer::{Base, Pointer};
-use crate::reader::{Item, Reader};
-use crate::types::{Kind, Layout, TypeId};
+use crate::reader::Reader;
+use crate::types::{Layout, TypeId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Contents {
@@ -40,24 +41,10 @@ pub(crate) struct Storage {
     pub region: Option<(u32, Value)>,
 }
 
-/// A variable that is bound to a buffer, or to an array of them.
-#[derive(Clone, Copy)]
-pub(crate) struct BufferVariable {
-    pub id: Id,
-    slot: (u32, u32),
-    kind: BindingKind,
-    block: TypeId,
-    is_array: bool,
-    pub is_read_only: bool,
-    /// The range of its storage.
-    pub first: u32,
-    pub count: u32,
-}
-
 #[derive(Default)]
 pub(crate) struct Memory {
     pub storage: Vec<Storage>,
-    pub buffers: Vec<BufferVariable>,
+    pub variables: Vec<BoundVariable>,
     /// Sorted by set, binding and element.
     pub bindings: Vec<Binding>,
     /// The storage that all workgroup variables share, if they are blocks with an explicit layout.
@@ -78,7 +65,7 @@ pub(crate) struct Memory {
 }
 
 impl Reader<'_> {
-    fn add_storage(&mut self, contents: Contents, owner: Id, size: u32) -> u32 {
+    pub fn add_storage(&mut self, contents: Contents, owner: Id, size: u32) -> u32 {
         self.memory.storage.push(Storage { contents, owner, size, has_volatile: false, region: None });
         self.memory.storage.len() as u32 - 1
     }
@@ -117,7 +104,9 @@ impl Reader<'_> {
         let base = match class {
             StorageClass::Function | StorageClass::Private => self.private_variable(id, pointee)?,
             StorageClass::Workgroup => self.workgroup_variable(id, pointee, initialiser),
-            StorageClass::StorageBuffer | StorageClass::Uniform => self.buffer_variable(id, class, pointee)?,
+            StorageClass::StorageBuffer | StorageClass::Uniform | StorageClass::UniformConstant => {
+                self.bound_variable(id, class, pointee)?
+            }
             StorageClass::PushConstant => {
                 let size = self.types[pointee].size[Layout::Explicit as usize];
                 Base::Storage(self.add_storage(Contents::Push(pointee), id, size))
@@ -171,104 +160,6 @@ impl Reader<'_> {
         self.memory.workgroup_blocks == Some(storage)
     }
 
-    /// Its base is filled in by `assign_buffers`.
-    fn buffer_variable(&mut self, id: Id, class: StorageClass, ty: TypeId) -> Result<Base> {
-        let (block, count) = match self.types[ty].kind {
-            Kind::Array(block) => (block, self.types[ty].length),
-            Kind::RuntimeArray(_) => return Err(unsupported!("arrays of descriptors need a length")),
-            _ => (ty, 1),
-        };
-        require!(matches!(self.types[block].kind, Kind::Struct(_)), "the buffer %{id} is not a block");
-        let module = self.module;
-        let is_storage =
-            class == StorageClass::StorageBuffer || module.has(self.types[block].id, Decoration::BufferBlock);
-        let number = |decoration| module.decoration(id, decoration).unwrap_or(0);
-        self.memory.buffers.push(BufferVariable {
-            id,
-            slot: (number(Decoration::DescriptorSet), number(Decoration::Binding)),
-            kind: if is_storage { BindingKind::Storage } else { BindingKind::Uniform },
-            block,
-            is_array: block != ty,
-            is_read_only: !is_storage
-                || module.has(id, Decoration::NonWritable)
-                || self.types.members(block).iter().all(|member| member.read_only),
-            first: 0,
-            count,
-        });
-        Ok(Base::Nowhere)
-    }
-
-    /// Gives storage to every binding, once all the variables that share it are known.
-    pub fn assign_buffers(&mut self) -> Result<()> {
-        let mut buffers = std::mem::take(&mut self.memory.buffers);
-        buffers.sort_unstable_by_key(|buffer| (buffer.slot, buffer.id));
-        for sharing in buffers.chunk_by_mut(|a, b| a.slot == b.slot) {
-            let count = sharing.iter().map(|buffer| buffer.count).max().unwrap_or(0);
-            if self.memory.bindings.len() + count as usize > limits::BUFFERS {
-                return Err(too_large!("the module has more than {} buffers", limits::BUFFERS));
-            }
-            let BufferVariable { id, slot: (set, binding), .. } = sharing[0];
-            let aliasing = self.aliasing(sharing);
-            let is_storage = sharing.iter().any(|buffer| buffer.kind == BindingKind::Storage);
-            let kind = if is_storage { BindingKind::Storage } else { BindingKind::Uniform };
-            let (first, mut names) = (self.memory.storage.len() as u32, self.binding_names(sharing)?);
-            self.charge(count as usize * names.iter().map(|name| name.len() + 8).sum::<usize>())?;
-            for element in 0..count {
-                self.add_storage(Contents::Buffer { binding: self.memory.bindings.len() as u32, aliasing }, id, 0);
-                let names = if element + 1 == count { std::mem::take(&mut names) } else { names.clone() };
-                self.memory.bindings.push(Binding { set, binding, element, names, kind, used: false, written: false });
-            }
-            for buffer in sharing {
-                buffer.first = first;
-                if self.module.is_volatile(buffer.id) || self.types[buffer.block].has_volatile {
-                    let own = &mut self.memory.storage[first as usize..][..buffer.count as usize];
-                    own.iter_mut().for_each(|storage| storage.has_volatile = true);
-                }
-                let base = if buffer.is_array {
-                    Base::Descriptors { first, count: buffer.count }
-                } else {
-                    Base::Storage(first)
-                };
-                if let Item::Pointer(_, index) = self.item(buffer.id) {
-                    self.pointers[index as usize].base = base;
-                }
-            }
-        }
-        self.memory.buffers = buffers;
-        Ok(())
-    }
-
-    fn aliasing(&self, sharing: &[BufferVariable]) -> Aliasing {
-        let is_restrict = |buffer: &BufferVariable| {
-            self.module.has(buffer.id, Decoration::Restrict)
-                || self.types.members(buffer.block).iter().all(|member| member.restrict)
-        };
-        if sharing.iter().any(|buffer| self.module.has(buffer.id, Decoration::Aliased)) {
-            Aliasing::Aliased
-        } else if sharing.iter().all(is_restrict) {
-            Aliasing::Restrict
-        } else {
-            Aliasing::Apart
-        }
-    }
-
-    fn binding_names(&mut self, sharing: &[BufferVariable]) -> Result<Vec<String>> {
-        self.charge(sharing.len() * sharing.len())?;
-        let variables = sharing.iter().map(|buffer| self.module.text(buffer.id));
-        let members = sharing.iter().filter_map(|buffer| match self.types.members(buffer.block) {
-            [only] => Some(crate::binary::string(only.name)),
-            _ => None,
-        });
-        let blocks = sharing.iter().map(|buffer| self.module.text(self.types[buffer.block].id));
-        let mut names = Vec::new();
-        for name in variables.chain(members).chain(blocks) {
-            if !name.is_empty() && !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        Ok(names)
-    }
-
     /// Whether the entry point's functions mention a global variable, or one that starts as a pointer to it.
     pub fn is_mentioned(&mut self, variable: Id) -> Result<bool> {
         if self.memory.mentioned.is_empty() {
@@ -311,8 +202,8 @@ impl Reader<'_> {
                 targets.extend(self.is_mentioned(id)?.then_some(storage));
             }
         } else {
-            for index in 0..self.memory.buffers.len() {
-                let buffer = self.memory.buffers[index];
+            for index in 0..self.memory.variables.len() {
+                let buffer = self.memory.variables[index];
                 if buffer.kind == BindingKind::Storage
                     && !(intent == Intent::Write && buffer.is_read_only)
                     && self.is_mentioned(buffer.id)?
@@ -322,7 +213,7 @@ impl Reader<'_> {
                 }
             }
         }
-        self.charge(self.memory.workgroup_variables.len() + self.memory.buffers.len())?;
+        self.charge(self.memory.workgroup_variables.len() + self.memory.variables.len())?;
         targets.sort_unstable();
         targets.dedup();
         Ok(targets)
@@ -335,7 +226,8 @@ impl Reader<'_> {
         match storage.contents {
             Contents::Buffer { binding, .. } if intent == Intent::Write => {
                 let binding = &mut self.memory.bindings[binding as usize];
-                require!(binding.kind == BindingKind::Storage, "a uniform buffer can't be written");
+                let what = if binding.kind == BindingKind::Uniform { "a uniform buffer" } else { "a sampled image" };
+                require!(binding.kind.is_writable(), "{what} can't be written");
                 binding.written = true;
             }
             Contents::Push(_) | Contents::Table(_) if intent == Intent::Write => {
@@ -344,6 +236,13 @@ impl Reader<'_> {
             _ => {}
         }
         storage.region.map_or_else(|| self.add_region(index), |(_, base)| Ok(base))
+    }
+
+    /// For a sampler, which has no memory.
+    pub fn mark_used(&mut self, index: u32) {
+        if let Contents::Buffer { binding, .. } = self.memory.storage[index as usize].contents {
+            self.memory.bindings[binding as usize].used = true;
+        }
     }
 
     fn add_region(&mut self, index: u32) -> Result<Value> {

@@ -8,6 +8,7 @@ use wavesmith_ir::Ty;
 
 use crate::binary::Id;
 use crate::error::{Result, invalid, require};
+use crate::image::Handle;
 use crate::limits;
 use crate::module::Module;
 
@@ -38,6 +39,8 @@ pub(crate) enum Kind {
     Scalar,
     /// The pointee is an id, since it may be declared later. As a value, a pointer is one i64.
     Pointer(StorageClass, Id),
+    /// An image or a sampler, which as a value is one i64 too.
+    Handle(Handle),
     Vector(TypeId),
     Matrix(TypeId),
     Array(TypeId),
@@ -149,6 +152,12 @@ impl<'a> Types<'a> {
         let ty = self.add_scalar(id, Ty::I64, false);
         let pointer = &mut self.types[ty.0 as usize];
         (pointer.kind, pointer.stride) = (Kind::Pointer(class, pointee), [stride, 0, 0]);
+        ty
+    }
+
+    pub fn add_handle(&mut self, id: Id, handle: Handle) -> TypeId {
+        let ty = self.add_scalar(id, Ty::I64, false);
+        self.types[ty.0 as usize].kind = Kind::Handle(handle);
         ty
     }
 
@@ -293,7 +302,7 @@ impl<'a> Types<'a> {
             steps += 1;
             match info.kind {
                 _ if info.scalars == 0 => {}
-                Kind::Scalar | Kind::Pointer(..) => leaves.push((info.scalar, offset)),
+                Kind::Scalar | Kind::Pointer(..) | Kind::Handle(_) => leaves.push((info.scalar, offset)),
                 Kind::Vector(_) => leaves.extend(elements.map(|offset| (info.scalar, offset))),
                 Kind::Matrix(of) | Kind::Array(of) => pending.extend(elements.rev().map(|offset| (of, offset, matrix))),
                 _ => pending.extend(

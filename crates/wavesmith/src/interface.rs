@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use wavesmith_image::{BindingState, Geometry};
+
 use crate::error::{Result, error, listed};
 use crate::slot::Key;
-use crate::{ScalarType, Slot, Value};
+use crate::{Error, ImageType, ScalarType, Slot, Value};
 
 /// The inputs and outputs of one compute entry point.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,7 +16,7 @@ pub struct Interface {
     pub entry: String,
     /// The invocations in a workgroup along x, y and z.
     pub workgroup_size: [u32; 3],
-    /// The buffers. Those that are used come first; each of the two parts is sorted by set, binding and element.
+    /// The buffers, images and samplers. Those that are used come first; each of the two parts is sorted by set, binding and element.
     pub bindings: Vec<Binding>,
     /// The members of the push constant block.
     pub push_constants: Vec<PushConstant>,
@@ -26,7 +28,7 @@ pub struct Interface {
     pub uses_device_addresses: bool,
 }
 
-/// One buffer of a kernel. It displays as its slot and its best name.
+/// One buffer, image or sampler of a kernel, or a table of them. It displays as its slot and its best name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Binding {
@@ -34,7 +36,7 @@ pub struct Binding {
     pub set: u32,
     /// The number within the set.
     pub binding: u32,
-    /// The position in an array of buffers; otherwise 0.
+    /// The position in a short array of descriptors; otherwise 0.
     pub element: u32,
     /// What the source calls it, best first: the variable, the block's only member, the block. May be empty.
     pub names: Vec<String>,
@@ -44,9 +46,22 @@ pub struct Binding {
     pub used: bool,
     /// Whether it must be bound with [`bind_mut`](crate::Dispatch::bind_mut).
     pub written: bool,
+    /// Whether it stands for a whole array that has no length, or more than 32 buffers or 4 images or samplers. Its
+    /// elements are bound one by one, and those that are left out read as zero.
+    pub is_table: bool,
+    /// The elements of a table, if it declares how many.
+    pub length: Option<u32>,
+    /// How an image or a texel buffer is declared.
+    pub image: Option<ImageType>,
+    /// The views and samplers that the code was compiled for.
+    #[doc(hidden)]
+    pub state: BindingState,
+    /// For a used image that is not in a table, the offset of its geometry, which follows the push constants.
+    #[doc(hidden)]
+    pub geometry_at: Option<u32>,
 }
 
-/// How a buffer is declared.
+/// How a binding is declared. It displays as words, such as `storage buffer`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BindingKind {
@@ -54,6 +69,45 @@ pub enum BindingKind {
     Storage,
     /// A uniform buffer.
     Uniform,
+    /// An image that is only read, with or without a sampler.
+    SampledImage,
+    /// An image that may be written.
+    StorageImage,
+    /// A sampler, which has no memory.
+    Sampler,
+    /// A sampled image with a sampler of its own, as GLSL's `sampler2D` is.
+    CombinedImageSampler,
+    /// A buffer of texels that is only read. It is bound as an image of one row.
+    UniformTexels,
+    /// A buffer of texels that may be written.
+    StorageTexels,
+}
+
+impl BindingKind {
+    /// Whether it takes a sampler.
+    pub fn has_sampler(self) -> bool {
+        matches!(self, BindingKind::Sampler | BindingKind::CombinedImageSampler)
+    }
+
+    /// Whether it takes plain bytes.
+    pub fn is_buffer(self) -> bool {
+        matches!(self, BindingKind::Storage | BindingKind::Uniform)
+    }
+}
+
+impl fmt::Display for BindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            BindingKind::Storage => "storage buffer",
+            BindingKind::Uniform => "uniform buffer",
+            BindingKind::SampledImage => "sampled image",
+            BindingKind::StorageImage => "storage image",
+            BindingKind::Sampler => "sampler",
+            BindingKind::CombinedImageSampler => "combined image and sampler",
+            BindingKind::UniformTexels => "uniform texel buffer",
+            BindingKind::StorageTexels => "storage texel buffer",
+        })
+    }
 }
 
 /// A scalar, a vector, a matrix or an array of those among the push constants.
@@ -88,8 +142,22 @@ impl Binding {
         Slot { key: Key::Number { set: self.set, binding: self.binding }, element: self.element }
     }
 
+    pub(crate) fn numbers(&self) -> [u32; 3] {
+        [self.set, self.binding, self.element]
+    }
+
+    /// Whether it takes more than an address and a length.
+    pub(crate) fn is_descriptor(&self) -> bool {
+        self.is_table || !self.kind.is_buffer()
+    }
+
+    pub(crate) fn takes_no(&self, what: &str) -> Error {
+        error!(InvalidArgument, "{self} is a {}, so it takes no {what}", self.kind)
+    }
+
     /// How well `slot` names this buffer, lowest best.
     fn rank(&self, slot: Slot) -> Option<usize> {
+        let slot = if self.is_table { slot.with_element(0) } else { slot };
         match slot.key {
             Key::Number { .. } => (slot == self.slot()).then_some(0),
             Key::Name(_) if slot.element != self.element => None,
@@ -122,9 +190,20 @@ impl Interface {
             kind: match binding.kind {
                 wavesmith_spirv::BindingKind::Storage => BindingKind::Storage,
                 wavesmith_spirv::BindingKind::Uniform => BindingKind::Uniform,
+                wavesmith_spirv::BindingKind::SampledImage => BindingKind::SampledImage,
+                wavesmith_spirv::BindingKind::StorageImage => BindingKind::StorageImage,
+                wavesmith_spirv::BindingKind::Sampler => BindingKind::Sampler,
+                wavesmith_spirv::BindingKind::CombinedImageSampler => BindingKind::CombinedImageSampler,
+                wavesmith_spirv::BindingKind::UniformTexels => BindingKind::UniformTexels,
+                wavesmith_spirv::BindingKind::StorageTexels => BindingKind::StorageTexels,
             },
             used: binding.used,
             written: binding.written,
+            is_table: binding.is_table,
+            length: binding.length,
+            image: binding.image,
+            state: binding.state,
+            geometry_at: binding.geometry_at,
         });
         // naga wraps the source's struct in a block with one unnamed member.
         let wrapped = interface.push_constants.iter().all(|constant| constant.name.starts_with("0."));
@@ -152,6 +231,18 @@ impl Interface {
     /// The buffers that a dispatch must supply, in the order in which compiled code takes them.
     pub fn used_bindings(&self) -> &[Binding] {
         &self.bindings[..self.bindings.partition_point(|binding| binding.used)]
+    }
+
+    /// Whether it uses an image, a sampler or a table.
+    pub(crate) fn has_descriptors(&self) -> bool {
+        self.used_bindings().iter().any(Binding::is_descriptor)
+    }
+
+    /// The bytes of the push constants and of the images' geometry after them.
+    #[doc(hidden)]
+    pub fn pushed_bytes(&self) -> u32 {
+        let ends = self.used_bindings().iter().filter_map(|binding| Some(binding.geometry_at? + Geometry::BYTES));
+        ends.fold(self.push_size, u32::max)
     }
 
     /// The position in [`bindings`](Self::bindings) of the buffer that `slot` names, if there is one.

@@ -104,7 +104,20 @@ impl IrText {
 }
 
 fn numbered_binding(binding: u32) -> Binding {
-    Binding { set: 0, binding, element: 0, names: Vec::new(), kind: BindingKind::Storage, used: true, written: false }
+    Binding {
+        set: 0,
+        binding,
+        element: 0,
+        names: Vec::new(),
+        kind: BindingKind::Storage,
+        used: true,
+        written: false,
+        is_table: false,
+        length: None,
+        image: None,
+        state: Default::default(),
+        geometry_at: None,
+    }
 }
 
 /// Takes in one `#:` comment, after `bindings` others that were about bindings.

@@ -9,8 +9,8 @@ use wavesmith_runtime::Executable;
 #[cfg(feature = "amd")]
 use crate::dispatch::Simulated;
 use crate::error::Result;
-use crate::overlap::Cautious;
 use crate::program::{Output, Program};
+use crate::variants::Variants;
 use crate::{Bounds, Dispatch, Interface, Target};
 
 /// A compiled entry point. Any number of threads may dispatch it at once.
@@ -20,8 +20,10 @@ pub struct Kernel {
     subgroup_size: u32,
     pub(crate) bounds: Bounds,
     pub(crate) engine: Engine,
-    /// Present if `engine` is only right for buffers that lie apart.
-    pub(crate) cautious: Option<Cautious>,
+    /// Present if `engine` is not right for every dispatch.
+    pub(crate) variants: Option<Variants>,
+    /// It follows from the interface, and is kept so that a dispatch need not work it out.
+    pub(crate) pushed_bytes: u32,
 }
 
 pub(crate) enum Engine {
@@ -35,7 +37,7 @@ pub(crate) enum Engine {
 
 impl Kernel {
     pub(crate) fn load(program: Program) -> Result<Kernel> {
-        let Program { interface, target, subgroup_size, bounds, output, cautious } = program;
+        let Program { interface, target, subgroup_size, bounds, output, variants } = program;
         let engine = match output {
             Output::Ir(function) => Engine::Interpreter(function),
             Output::Sanitized(function) => Engine::Sanitizer(function),
@@ -50,7 +52,8 @@ impl Kernel {
                 Runnable::Gpu(_) => unreachable!("this build has no back end for a GPU"),
             },
         };
-        Ok(Kernel { interface, target, subgroup_size, bounds, engine, cautious })
+        let pushed_bytes = interface.pushed_bytes();
+        Ok(Kernel { interface, target, subgroup_size, bounds, engine, variants, pushed_bytes })
     }
 
     /// Starts to describe a dispatch of this many workgroups along x, y and z.

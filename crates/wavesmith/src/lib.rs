@@ -68,6 +68,7 @@ mod slot;
 mod stages;
 mod target;
 mod value;
+mod variants;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 #[cfg(feature = "wgsl")]
@@ -88,6 +89,10 @@ pub use options::{Bounds, FloatMode, Options, Overlap};
 pub use slot::Slot;
 pub use target::Target;
 pub use value::{ScalarType, Value};
+pub use wavesmith_image::{
+    AddressMode, Border, Compare, Component, Dimension, Filter, Format, ImageLayout, ImageType, ImageView, LevelLayout,
+    SampleType, Sampler, ViewState,
+};
 pub use wavesmith_runtime::Canceller;
 
 /// What the command, the driver and the project's tests need beyond the API. This, like every other hidden item, changes between

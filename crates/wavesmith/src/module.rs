@@ -118,6 +118,7 @@ impl Module {
                 float_mode,
                 base_group_at: options.base_group_at,
                 sanitize: options.sanitize,
+                states: options.states_for(words)?,
             };
             let read = match &mut record {
                 Some(record) => record.read(words, &options, builder),

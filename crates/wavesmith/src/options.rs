@@ -3,7 +3,8 @@
 use wavesmith_opt::pipeline::Probes;
 
 use crate::error::{Result, error, listed};
-use crate::{SpecConstant, Target, Value};
+use crate::variants::States;
+use crate::{Sampler, Slot, SpecConstant, Target, Value, ViewState};
 
 /// How to compile a kernel.
 ///
@@ -20,6 +21,10 @@ pub struct Options {
     pub(crate) entry: Option<String>,
     specialisations: Vec<(Constant, Value)>,
     pub(crate) specialised_bits: Vec<(u32, u64)>,
+    /// Each with its slot as text.
+    stated: Vec<(String, Stated)>,
+    /// What a dispatch has bound, which overrides what is stated.
+    pub(crate) bound_states: States,
     pub(crate) base_group_at: Option<u32>,
     pub(crate) float_mode: FloatMode,
     pub(crate) bounds: Bounds,
@@ -35,6 +40,12 @@ pub struct Options {
 enum Constant {
     Id(u32),
     Name(String),
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Stated {
+    View(ViewState),
+    Sampler(Sampler),
 }
 
 /// The liberties that float arithmetic gets. `NoContraction` and `precise` hold in every mode.
@@ -109,6 +120,21 @@ impl Options {
         self
     }
 
+    /// Compiles for an image or a texel buffer of this [`Format`](crate::Format), or this format and swizzle.
+    ///
+    /// A dispatch may still bind any other, at the cost of a compile the first time. For a table, give each format that
+    /// its elements have. The default is [`ImageType::usual_format`](crate::ImageType::usual_format).
+    pub fn image<'s>(mut self, slot: impl Into<Slot<'s>>, state: impl Into<ViewState>) -> Options {
+        self.stated.push((slot.into().to_string(), Stated::View(state.into())));
+        self
+    }
+
+    /// Compiles for this sampler, as [`image`](Self::image) does for a format. The default is [`Sampler::LINEAR`].
+    pub fn sampler<'s>(mut self, slot: impl Into<Slot<'s>>, sampler: Sampler) -> Options {
+        self.stated.push((slot.into().to_string(), Stated::Sampler(sampler)));
+        self
+    }
+
     /// Chooses the liberties that float arithmetic gets.
     pub fn float_mode(self, float_mode: FloatMode) -> Options {
         Options { float_mode, ..self }
@@ -169,6 +195,40 @@ impl Options {
 
     pub(crate) fn specialises(&self) -> bool {
         !self.specialisations.is_empty()
+    }
+
+    /// The views and samplers to compile a module for.
+    pub(crate) fn states_for(&self, words: &[u32]) -> Result<States> {
+        if self.stated.is_empty() || !self.bound_states.is_empty() {
+            return Ok(self.bound_states.clone());
+        }
+        // If the entry point is not there, the reader says so.
+        let is_chosen = |entry: &str| self.entry.as_ref().is_none_or(|wanted| wanted == entry);
+        let interface = crate::module::describe(words)?.into_iter().find(|interface| is_chosen(&interface.entry));
+        let (Some(interface), mut states) = (interface, States::new()) else { return Ok(States::new()) };
+        for (slot, stated) in &self.stated {
+            // As in a dispatch, a slot that the kernel lacks is ignored.
+            let Some(index) = interface.find_binding(&**slot)? else { continue };
+            let binding = &interface.bindings[index];
+            let place = states.iter().position(|(own, _)| *own == binding.numbers()).unwrap_or_else(|| {
+                states.push((binding.numbers(), Default::default()));
+                states.len() - 1
+            });
+            let state = &mut states[place].1;
+            match *stated {
+                Stated::View(view) if binding.image.is_some() => {
+                    state.views.retain(|_| binding.is_table);
+                    state.add_view(view);
+                }
+                Stated::Sampler(sampler) if binding.kind.has_sampler() => {
+                    state.samplers.retain(|_| binding.is_table);
+                    state.add_sampler(sampler);
+                }
+                Stated::View(_) => return Err(binding.takes_no("format")),
+                Stated::Sampler(_) => return Err(binding.takes_no("sampler")),
+            }
+        }
+        Ok(states)
     }
 
     /// Those of `constants` that are set, each with its value's bits, in the order of setting.

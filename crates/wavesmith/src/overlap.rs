@@ -1,36 +1,8 @@
-//! Gives a dispatch whose buffers overlap a cautious form of its kernel.
+//! Finds out whether a dispatch's buffers overlap.
 //!
 //! A kernel is first compiled for buffers that lie apart, which lets it keep loaded values across stores.
 
-use once_cell::race::OnceBox;
 use smallvec::SmallVec;
-
-use crate::error::Result;
-use crate::kernel::Engine;
-use crate::{Compiler, Module, Options};
-
-/// The form of a kernel that is right for overlapping buffers. It is compiled when first needed.
-pub(crate) struct Cautious {
-    module: Module,
-    options: Options,
-    compiled: OnceBox<Engine>,
-}
-
-impl Cautious {
-    pub fn new(module: &Module, options: &Options) -> Cautious {
-        Cautious { module: module.clone(), options: options.clone(), compiled: OnceBox::new() }
-    }
-
-    /// Threads that come at once each compile it, so that none waits on a lock that a `fork` could leave held.
-    #[cold]
-    pub fn engine(&self) -> Result<&Engine> {
-        if let Some(engine) = self.compiled.get() {
-            return Ok(engine);
-        }
-        let kernel = Compiler::new().compile_for_overlap(&self.module, &self.options)?;
-        Ok(self.compiled.get_or_init(|| Box::new(kernel.engine)))
-    }
-}
 
 /// The bytes that are bound to a slot.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use wavesmith_backend::{Code, CpuCode, GpuCode, Runnable, Statistics};
 use wavesmith_ir::Function;
 
 use crate::error::Result;
-use crate::overlap::Cautious;
+use crate::variants::Variants;
 use crate::{Bounds, Interface, Kernel, Target, ir_text};
 
 /// A compiled kernel that is not loaded.
@@ -17,8 +17,8 @@ pub struct Program {
     pub subgroup_size: u32,
     pub(crate) bounds: Bounds,
     pub(crate) output: Output,
-    /// Present if `output` is only right for buffers that lie apart.
-    pub(crate) cautious: Option<Cautious>,
+    /// Present if `output` is not right for every dispatch.
+    pub(crate) variants: Option<Variants>,
 }
 
 pub(crate) enum Output {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Names one of a kernel's buffers. Made with `into()` from any of these:
+/// Names one of a kernel's buffers, images or samplers. Made with `into()` from any of these:
 ///
 /// | Value | Names |
 /// |---|---|
@@ -20,6 +20,19 @@ pub struct Slot<'a> {
 pub(crate) enum Key<'a> {
     Number { set: u32, binding: u32 },
     Name(&'a str),
+}
+
+impl Slot<'_> {
+    /// The position in an array of descriptors; otherwise 0.
+    pub fn element(self) -> u32 {
+        self.element
+    }
+
+    /// Names another descriptor of the same array.
+    #[must_use]
+    pub fn with_element(self, element: u32) -> Self {
+        Slot { element, ..self }
+    }
 }
 
 impl From<u32> for Slot<'_> {

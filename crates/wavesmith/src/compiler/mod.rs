@@ -11,6 +11,7 @@ use wavesmith_opt::pipeline::{Failure, Trace};
 use crate::error::Result;
 use crate::program::Program;
 use crate::record::{Amend, Record};
+use crate::variants::Variant;
 use crate::{Error, Kernel, Module, Options, stages};
 use pipeline::{Caller, Compile};
 
@@ -50,9 +51,9 @@ impl Compiler {
         self.build_with(module, options, Caller::Unknown, None)
     }
 
-    /// Compiles the cautious form of a kernel.
-    pub(crate) fn compile_for_overlap(&mut self, module: &Module, options: &Options) -> Result<Kernel> {
-        self.build_with(module, options, Caller::OverlappingDispatch, None)?.load()
+    pub(crate) fn compile_variant(&mut self, module: &Module, options: &Options, variant: &Variant) -> Result<Kernel> {
+        let caller = if variant.has_overlap { Caller::OverlappingDispatch } else { Caller::Dispatch };
+        self.build_with(module, options, caller, None)?.load()
     }
 
     /// Builds the same program, and records how. `amend` may add debug information to its SPIR-V first.

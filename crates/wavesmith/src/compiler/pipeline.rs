@@ -6,9 +6,9 @@ use wavesmith_opt::pipeline::{Failure, PORTABLE, Phase, Portable, Trace, run_pas
 use wavesmith_opt::{Analysed, BranchPolicy};
 
 use crate::error::Result;
-use crate::overlap::Cautious;
 use crate::program::{Output, Program};
 use crate::record::Record;
+use crate::variants::Variants;
 use crate::{Bounds, Error, Interface, Module, Options, Overlap, Target, stages};
 
 /// What will call the code.
@@ -51,12 +51,12 @@ impl Compile<'_> {
         }
         let output = self.translate(Analysed::new(function), target, &interface);
         let output = output.map_err(|failure| Error::from_stage(self.trace.running(), failure))?;
-        if options.sanitize {
-            let (target, bounds) = (Target::Interpreter, Bounds::Checked);
-            return Ok(Program { interface, target, subgroup_size, bounds, output, cautious: None });
-        }
-        let cautious = (may_overlap && caller == Caller::Dispatch).then(|| Cautious::new(module, options));
-        Ok(Program { interface, target, subgroup_size, bounds: options.bounds, output, cautious })
+        let has_variants =
+            caller == Caller::Dispatch && (may_overlap && !options.sanitize || interface.has_descriptors());
+        let variants = has_variants.then(|| Variants::new(module, options));
+        let (target, bounds) =
+            if options.sanitize { (Target::Interpreter, Bounds::Checked) } else { (target, options.bounds) };
+        Ok(Program { interface, target, subgroup_size, bounds, output, variants })
     }
 
     /// Takes a function that has just been read as far as the options ask.
@@ -71,7 +71,8 @@ impl Compile<'_> {
         if options.sanitize {
             return Ok(Output::Sanitized(function.into_function()));
         }
-        let checked_bounds = options.bounds == Bounds::Checked;
+        // Images and tables rely on the checks even for what is valid, such as a read at an edge.
+        let checked_bounds = options.bounds == Bounds::Checked || interface.has_descriptors();
         let portable =
             Portable { branching: BranchPolicy { checked_bounds }, unrolling: target.capabilities().unrolling };
         run_passes(PORTABLE, &mut function, self.builder, &portable, trace)?;
@@ -82,7 +83,7 @@ impl Compile<'_> {
         let job = Job {
             symbol: options.symbol.as_ref().unwrap_or(&interface.entry),
             buffer_slots: interface.used_bindings().len() as u32,
-            push_bytes: interface.push_size,
+            push_bytes: interface.pushed_bytes(),
             checked_bounds,
             is_stoppable: self.caller != Caller::Unknown,
             zeroes_its_variables: self.module.zeroes_its_variables(),

@@ -19,12 +19,50 @@ pub(super) enum Access {
     Write,
 }
 
+/// Bytes that a dispatch is lent.
+#[derive(Clone, Copy)]
+pub(super) struct Loan {
+    pub address: usize,
+    pub bytes: usize,
+    pub access: Access,
+}
+
+impl Loan {
+    #[inline]
+    pub fn shared<T: NoUninit>(data: &[T]) -> Loan {
+        Loan { address: data.as_ptr().expose_provenance(), bytes: size_of_val(data), access: Access::Read }
+    }
+
+    #[inline]
+    pub fn exclusive<T: Pod>(data: &mut [T]) -> Loan {
+        Loan::raw(data.as_mut_ptr().cast(), size_of_val(data))
+    }
+
+    #[inline]
+    pub fn raw(start: *mut u8, bytes: usize) -> Loan {
+        Loan { address: start.expose_provenance(), bytes, access: Access::Write }
+    }
+
+    pub fn reachable(self) -> Reachable {
+        let addresses = self.address as u64..(self.address + self.bytes) as u64;
+        Reachable { addresses, writable: self.access == Access::Write }
+    }
+
+    #[inline]
+    pub fn check_size(self, binding: &Binding) -> Result<()> {
+        match self.bytes {
+            0..=MAX_BUFFER_BYTES => Ok(()),
+            bytes => Err(error!(TooLarge, "the buffer for {binding} has {bytes} bytes, and must be under 2 GiB")),
+        }
+    }
+}
+
 impl<'a> Dispatch<'a> {
     /// Binds a buffer that the kernel only reads. A slot that the kernel does not use is ignored.
     pub fn bind<'s, T: NoUninit>(&mut self, slot: impl Into<Slot<'s>>, data: &'a [T]) -> &mut Self {
-        let (bytes, address) = (size_of_val(data), data.as_ptr().expose_provenance());
-        self.add_reachable(address, bytes, Access::Read);
-        let bound = self.set_buffer(slot.into(), address, bytes, Access::Read);
+        let loan = Loan::shared(data);
+        self.add_reachable(loan);
+        let bound = self.set_buffer(slot.into(), loan);
         self.note(bound)
     }
 
@@ -42,9 +80,9 @@ impl<'a> Dispatch<'a> {
         slots: impl IntoIterator<Item = impl Into<Slot<'s>>>,
         data: &'a mut [T],
     ) -> &mut Self {
-        let (bytes, address) = (size_of_val(data), data.as_mut_ptr().expose_provenance());
-        self.add_reachable(address, bytes, Access::Write);
-        let bound = slots.into_iter().try_for_each(|slot| self.set_buffer(slot.into(), address, bytes, Access::Write));
+        let loan = Loan::exclusive(data);
+        self.add_reachable(loan);
+        let bound = slots.into_iter().try_for_each(|slot| self.set_buffer(slot.into(), loan));
         self.note(bound)
     }
 
@@ -56,7 +94,19 @@ impl<'a> Dispatch<'a> {
     #[doc(hidden)]
     #[allow(unsafe_code)]
     pub unsafe fn bind_raw(&mut self, index: usize, start: *mut u8, bytes: usize) -> &mut Self {
-        let bound = self.set_buffer_at(index, start.expose_provenance(), bytes, Access::Write);
+        // SAFETY: the caller promises the same.
+        unsafe { self.bind_element_raw(index, 0, start, bytes) }
+    }
+
+    /// The same for one element of a table. Any other binding ignores `element`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`bind_raw`](Self::bind_raw).
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub unsafe fn bind_element_raw(&mut self, index: usize, element: u32, start: *mut u8, bytes: usize) -> &mut Self {
+        let bound = self.set_buffer_at(index, element, Loan::raw(start, bytes));
         self.note(bound)
     }
 
@@ -68,36 +118,46 @@ impl<'a> Dispatch<'a> {
     #[doc(hidden)]
     #[allow(unsafe_code)]
     pub unsafe fn reach_raw(&mut self, start: *mut u8, bytes: usize) -> &mut Self {
-        self.add_reachable(start.expose_provenance(), bytes, Access::Write);
+        self.add_reachable(Loan::raw(start, bytes));
         self
     }
 
     #[inline]
-    fn add_reachable(&mut self, address: usize, bytes: usize, access: Access) {
+    pub(super) fn add_reachable(&mut self, loan: Loan) {
         if self.is_sanitized() {
-            let addresses = address as u64..(address + bytes) as u64;
-            self.reachable.push(Reachable { addresses, writable: access == Access::Write });
+            self.reachable.push(loan.reachable());
         }
     }
 
-    fn set_buffer(&mut self, slot: Slot, address: usize, bytes: usize, access: Access) -> Result<()> {
-        let Some(index) = self.interface().find_binding(slot)?.filter(|&index| index < self.access.len()) else {
-            return Ok(());
-        };
-        self.set_buffer_at(index, address, bytes, access)
+    /// The index of the binding that a slot names, if the kernel uses that.
+    pub(super) fn find_used(&self, slot: Slot) -> Result<Option<usize>> {
+        Ok(self.interface().find_binding(slot)?.filter(|&index| index < self.access.len()))
     }
 
-    fn set_buffer_at(&mut self, index: usize, address: usize, bytes: usize, access: Access) -> Result<()> {
-        if bytes > MAX_BUFFER_BYTES {
-            let binding = &self.interface().bindings[index];
-            return Err(error!(TooLarge, "the buffer for {binding} has {bytes} bytes, and must be under 2 GiB"));
+    pub(super) fn set_buffer(&mut self, slot: Slot, loan: Loan) -> Result<()> {
+        self.find_used(slot)?.map_or(Ok(()), |index| self.set_buffer_at(index, slot.element, loan))
+    }
+
+    fn set_buffer_at(&mut self, index: usize, element: u32, loan: Loan) -> Result<()> {
+        let binding = &self.interface().bindings[index];
+        loan.check_size(binding)?;
+        if !binding.is_descriptor() {
+            self.set_slot(index, loan);
+        } else if binding.kind.is_buffer() {
+            self.element(index, element)?.memory = Some(loan);
+        } else {
+            return Err(binding.takes_no("plain buffer"));
         }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn set_slot(&mut self, index: usize, Loan { address, bytes, access }: Loan) {
         // An empty slice may point anywhere. A real page spares the processor the slow path for masked faults.
         static NOTHING: [u64; 8] = [0; 8];
         let address = if bytes == 0 { NOTHING.as_ptr().expose_provenance() } else { address };
         self.arguments.set_buffer(index, [address as u64, bytes as u64]);
         self.access[index] = access;
-        Ok(())
     }
 
     #[inline]
@@ -114,17 +174,20 @@ impl<'a> Dispatch<'a> {
         let needed = &self.interface().bindings[..self.access.len()];
         let bound = needed.iter().zip(self.access.iter().copied());
         if self.access.contains(&Access::Unbound) {
-            let missing = listed(bound.filter(|&(_, access)| access == Access::Unbound).map(|(binding, _)| binding));
+            let missing = bound.filter(|&(_, access)| access == Access::Unbound).map(|(binding, _)| binding);
+            let what = if missing.clone().all(|binding| binding.kind.is_buffer()) { "no buffer" } else { "nothing" };
+            let missing = listed(missing);
             let with_access =
                 |binding: &Binding| format!("{binding} ({})", if binding.written { "written" } else { "read" });
             let all = listed(needed.iter().map(with_access));
-            return Err(error!(InvalidArgument, "no buffer is bound to {missing}\nthe kernel uses {all}"));
+            return Err(error!(InvalidArgument, "{what} is bound to {missing}\nthe kernel uses {all}"));
         }
         for (binding, access) in bound {
             if binding.written && access == Access::Read {
+                let method = if binding.kind.is_buffer() { "bind_mut" } else { "bind_image_mut" };
                 return Err(error!(
                     InvalidArgument,
-                    "the kernel writes {binding}, so it must be bound with `bind_mut`"
+                    "the kernel writes {binding}, so it must be bound with `{method}`"
                 ));
             }
         }

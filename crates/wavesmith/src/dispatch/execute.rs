@@ -1,11 +1,14 @@
 //! Checks a dispatch, and hands it to its kernel's engine. `docs/internals/safety.md` says why that is safe.
 
+use wavesmith_interp::sanitize::Reachable;
+
 use super::{Dispatch, interpreted, sanitized};
 use crate::error::{Result, error};
 use crate::kernel::Engine;
+use crate::variants::Variant;
 use crate::{Bounds, Error, Finding};
 
-impl Dispatch<'_> {
+impl<'a> Dispatch<'a> {
     /// Runs every workgroup, and returns when all have finished. It may be called again.
     ///
     /// # Errors
@@ -48,10 +51,7 @@ impl Dispatch<'_> {
         if total == 0 {
             return Ok(());
         }
-        let engine = match &self.kernel.cautious {
-            Some(cautious) if self.buffers_overlap() => cautious.engine()?,
-            _ => &self.kernel.engine,
-        };
+        let engine = self.engine()?;
         // SAFETY: every slot has a buffer that is still borrowed, exclusively if the kernel writes it, and of a type
         // that takes any bytes. The caller vouches for accesses outside the buffers. Code is only loaded on a
         // processor that runs it.
@@ -63,7 +63,7 @@ impl Dispatch<'_> {
                 }
                 #[cfg(feature = "amd")]
                 Engine::Simulated(simulated) => {
-                    self.stop.watch(|stop| simulated.run(self.interface(), arguments, groups, stop))
+                    self.stop.watch(|stop| simulated.run(self.interface(), arguments, self.in_tables(), groups, stop))
                 }
                 Engine::Interpreter(function) => {
                     self.stop.watch(|stop| interpreted::run(function, arguments, groups, stop))
@@ -104,19 +104,19 @@ impl Dispatch<'_> {
     #[doc(hidden)]
     #[allow(unsafe_code)]
     pub fn sanitize_with_progress(&mut self, on_progress: &mut dyn FnMut(u64)) -> Result<Vec<Finding>> {
-        let Engine::Sanitizer(function) = &self.kernel.engine else {
+        if !self.is_sanitized() {
             return Err(error!(InvalidArgument, "the kernel was not compiled with `Options::sanitize`"));
-        };
+        }
         if self.check()? == 0 {
             return Ok(Vec::new());
         }
-        let mut findings = Vec::new();
+        let Engine::Sanitizer(function) = self.engine()? else { unreachable!("a variant has the kernel's options") };
+        let (mut findings, reachable) = (Vec::new(), [&self.reachable, self.in_tables()].concat());
         let outcome = self.stop.watch(|stop| {
             let (interface, arguments) = (self.interface(), &self.arguments);
             // SAFETY: all of that memory is still borrowed, exclusively if the kernel may write it, and takes any bytes.
-            findings = unsafe {
-                sanitized::run(function, interface, arguments, &self.reachable, self.groups, stop, on_progress)
-            }?;
+            findings =
+                unsafe { sanitized::run(function, interface, arguments, &reachable, self.groups, stop, on_progress) }?;
             Ok::<(), Error>(())
         });
         match outcome {
@@ -132,11 +132,30 @@ impl Dispatch<'_> {
         Err(error!(InvalidKernel, "").at(first.events[0].location.clone()).with_findings(findings))
     }
 
+    /// The form of the kernel that is right for what is bound.
+    #[inline]
+    fn engine(&self) -> Result<&'a Engine> {
+        let Some(variants) = &self.kernel.variants else { return Ok(&self.kernel.engine) };
+        let has_overlap = variants.minds_overlap() && self.buffers_overlap();
+        let states = self.descriptors.as_ref().map_or(&[][..], |descriptors| &descriptors.states);
+        if !has_overlap && states.is_empty() {
+            return Ok(&self.kernel.engine);
+        }
+        variants.engine(Variant { has_overlap, states: states.to_vec() }, self.interface())
+    }
+
+    fn in_tables(&self) -> &[Reachable] {
+        self.descriptors.as_ref().map_or(&[], |descriptors| &descriptors.in_tables)
+    }
+
     /// Checks that all is in place, and returns the number of workgroups.
     #[inline]
-    fn check(&self) -> Result<u64> {
+    fn check(&mut self) -> Result<u64> {
         if let Some(mistake) = &self.mistake {
             return Err(mistake.clone());
+        }
+        if self.descriptors.is_some() {
+            self.settle_descriptors()?;
         }
         self.check_buffers()?;
         self.check_push_constants()?;

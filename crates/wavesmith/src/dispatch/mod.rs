@@ -2,7 +2,9 @@
 
 mod arguments;
 mod buffers;
+mod descriptors;
 mod execute;
+mod images;
 mod interpreted;
 mod push_constants;
 mod sanitized;
@@ -22,10 +24,11 @@ use crate::{Error, Interface, Kernel};
 use arguments::Arguments;
 use buffers::Access;
 pub use buffers::MAX_BUFFER_BYTES;
+use descriptors::Descriptors;
 #[cfg(feature = "amd")]
 pub(crate) use simulated::Simulated;
 
-/// The buffers and push constants for one use of a [`Kernel`], made by [`Kernel::dispatch`].
+/// The buffers, images, samplers and push constants for one use of a [`Kernel`], made by [`Kernel::dispatch`].
 ///
 /// It borrows its buffers for `'a`. Their elements may be of any plain type, as the [`bytemuck`] crate defines that.
 /// A mistake in any method is reported by [`run`](Self::run), before the kernel starts.
@@ -44,6 +47,8 @@ pub struct Dispatch<'a> {
     stop: StopConditions<'a>,
     /// For the sanitizer, all that has been bound, whether the kernel uses its slot or not.
     reachable: Vec<Reachable>,
+    /// Present once an image, a sampler or an element of a table is bound.
+    descriptors: Option<Box<Descriptors>>,
     mistake: Option<Error>,
 }
 
@@ -55,13 +60,14 @@ impl<'a> Dispatch<'a> {
         Dispatch {
             kernel,
             groups,
-            arguments: Arguments::new(groups, slots, interface.push_size as usize),
+            arguments: Arguments::new(groups, slots, kernel.pushed_bytes as usize),
             access: smallvec![Access::Unbound; slots],
             named: smallvec![false; interface.push_constants.len()],
             raw_push_bytes: 0,
             threads: 0,
             stop: StopConditions::default(),
             reachable: Vec::new(),
+            descriptors: None,
             mistake: None,
         }
     }

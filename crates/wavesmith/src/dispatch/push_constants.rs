@@ -38,7 +38,8 @@ impl Dispatch<'_> {
             let bits = bits.map_err(|why| error!(InvalidArgument, "push constant `{name}`: {why}"))?;
             let size = constant.ty.size();
             // A block that the kernel never reads has no place in the arguments.
-            if let Some(place) = self.arguments.push_mut().get_mut(offset as usize..offset as usize + size) {
+            let pushed = self.interface().push_size as usize;
+            if let Some(place) = self.arguments.push_mut()[..pushed].get_mut(offset as usize..offset as usize + size) {
                 place.copy_from_slice(&bits.to_le_bytes()[..size]);
             }
         }

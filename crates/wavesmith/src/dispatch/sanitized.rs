@@ -74,8 +74,10 @@ impl Wording<'_> {
         let name = |otherwise: &str| variable.as_ref().map_or(otherwise.to_owned(), |name| format!("`{name}`"));
         let (kind, message, events) = match fault {
             Fault::Index { event, index, length } => {
+                let measure =
+                    if let Note::Index { measure, .. } = note_on(self.function, event.at) { measure } else { "length" };
                 let message =
-                    format!("index {index} is out of bounds for {}, whose length is {length}", name("an array"));
+                    format!("index {index} is out of bounds for {}, whose {measure} is {length}", name("an array"));
                 (FindingKind::OutOfBounds, message, vec![self.access(event)])
             }
             Fault::Outside { event, offset, bytes, length } => {

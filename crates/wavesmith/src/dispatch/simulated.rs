@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use wavesmith_backend::{GpuCode, KernargLayout};
+use wavesmith_interp::sanitize::Reachable;
 use wavesmith_rdna_sim::{CodeObject, Dispatch, Memory, RESERVED_ADDRESSES};
 use wavesmith_runtime::StopFlag;
 
@@ -31,11 +32,12 @@ impl Simulated {
     /// # Safety
     ///
     /// The buffers in `arguments` must allow reading, and those that the interface says are written must allow
-    /// writing, until this returns. So must all memory that the kernel reaches through device addresses.
+    /// writing, until this returns. So must the memory `in_tables`, and all that the kernel reaches through device addresses.
     pub(super) unsafe fn run(
         &self,
         interface: &Interface,
         arguments: &Arguments,
+        in_tables: &[Reachable],
         groups: [u32; 3],
         stop: &StopFlag,
     ) -> Result<()> {
@@ -49,7 +51,7 @@ impl Simulated {
         put(layout.push(), &arguments.push()[..layout.push_bytes as usize]);
         let mut dispatch = Dispatch::new(groups, interface.workgroup_size, &kernarg);
         dispatch.cancel = Some(&stop.0);
-        let ran = self.object.kernels()[0].dispatch(&dispatch, &mut Host { interface, arguments });
+        let ran = self.object.kernels()[0].dispatch(&dispatch, &mut Host { interface, arguments, in_tables });
         ran.map(drop).map_err(|why| match why.kind {
             wavesmith_rdna_sim::ErrorKind::Access | wavesmith_rdna_sim::ErrorKind::Dispatch => {
                 error!(InvalidArgument, "the simulator stopped: {why}")
@@ -62,6 +64,7 @@ impl Simulated {
 struct Host<'a> {
     interface: &'a Interface,
     arguments: &'a Arguments,
+    in_tables: &'a [Reachable],
 }
 
 impl Host<'_> {
@@ -71,10 +74,17 @@ impl Host<'_> {
         let address = match self.interface.used_bindings().get(slot) {
             Some(binding) => {
                 let [start, length] = self.arguments.buffer(slot);
-                (offset + bytes as u64 <= length && (binding.written || access == Access::Read))
+                (offset + bytes as u64 <= length && (binding.written && !binding.is_table || access == Access::Read))
                     .then_some(start + offset)?
             }
-            None => self.interface.uses_device_addresses.then_some(address)?,
+            None => {
+                let holds = |Reachable { addresses, writable }: &Reachable| {
+                    (*writable || access == Access::Read)
+                        && addresses.contains(&address)
+                        && addresses.end - address >= bytes as u64
+                };
+                (self.interface.uses_device_addresses || self.in_tables.iter().any(holds)).then_some(address)?
+            }
         };
         Some(std::ptr::with_exposed_provenance_mut(address as usize))
     }

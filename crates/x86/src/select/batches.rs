@@ -114,7 +114,7 @@ impl<'a> Selector<'a> {
         self.lanes.shape(load).depends() != self.function.subgroup_size - 1
     }
 
-    /// Whether a proof that an access stays in workgroup memory may rest on a value.
+    /// Whether a proof that an access stays in workgroup memory, or in an element of a table, may rest on a value.
     pub(super) fn may_prove(&self, value: Value) -> bool {
         self.job.checked_bounds && self.proving.get_or_init(|| self.find_proving())[value]
     }
@@ -122,9 +122,8 @@ impl<'a> Selector<'a> {
     /// Marks what flows into those accesses' offsets, or into the comparisons that may guard them.
     fn find_proving(&self) -> ValueMap<bool> {
         let (body, mut marks) = (self.body, ValueMap::new(self.body, false));
-        let accesses =
-            body.insts.iter().filter(|inst| inst.op.is_access() && self.space(inst) == Some(&Space::Workgroup));
-        let mut pending: Vec<Value> = accesses.map(|inst| inst.offset()).collect();
+        let is_proved = |inst: &&Inst| inst.op.is_access() && matches!(self.space(inst), None | Some(Space::Workgroup));
+        let mut pending = Vec::from_iter(body.insts.iter().filter(is_proved).flat_map(Inst::base_and_offset));
         if !pending.is_empty() {
             pending.extend(
                 body.values().filter(|&value| body[value].op.is_comparison() && body.ty(body[value].left()).is_int()),
