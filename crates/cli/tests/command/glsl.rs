@@ -17,7 +17,7 @@ void main() {
 }
 ";
 
-const FAULTY_IMAGE: &str = "layout(binding = 1, r32i) uniform iimage1D i; int f() { return imageLoad(i, 0).x; }";
+const TOO_LARGE: &str = "shared int vast[1 << 20]; int f() { return vast[gl_LocalInvocationIndex]; }";
 
 /// Runs the command with nothing on `PATH` but the folder's `bin`.
 fn run_alone(folder: &Folder, line: &str) -> Outcome {
@@ -62,7 +62,7 @@ fn compile_with(program: &str) {
     keeps("größe.h");
 
     // Places have the files' own names, whether the GLSL compiler finds the fault or we do.
-    for (text, words) in [("int f() { return unknown; }", "unknown"), (FAULTY_IMAGE, "image")] {
+    for (text, words) in [("int f() { return unknown; }", "unknown"), (TOO_LARGE, "workgroup memory")] {
         folder.write("include/faulty.h", format!("\u{feff}{text}\n"));
         folder.write("faulty.comp", KERNEL.replace("base.glsl", "faulty.h"));
         let mut command = folder.command("wavesmith build -o out.o -DBASE=f() -DEXTRA -DFLAG -I");

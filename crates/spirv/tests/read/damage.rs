@@ -5,11 +5,20 @@ use wavesmith_ir::Builder;
 use wavesmith_spirv::{Options, describe, read};
 
 use crate::kernel::Kernel;
-use crate::{arithmetic, control, floats, interface, memory, programs, subgroups};
+use crate::{arithmetic, control, floats, images, interface, memory, programs, subgroups};
 
 fn modules() -> Vec<Vec<u32>> {
     let others = [interface::BINDINGS, interface::PUSH, interface::LINES, &programs::program(1), &programs::program(2)];
-    let texts = [arithmetic::KERNELS, control::KERNELS, floats::KERNELS, memory::KERNELS, subgroups::KERNELS, &others];
+    let texts = [
+        arithmetic::KERNELS,
+        control::KERNELS,
+        floats::KERNELS,
+        memory::KERNELS,
+        subgroups::KERNELS,
+        &others,
+        images::KERNELS,
+        &[images::TABLES],
+    ];
     texts.concat().into_iter().map(|text| Kernel::new(text).words).collect()
 }
 

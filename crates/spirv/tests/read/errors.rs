@@ -14,13 +14,14 @@ fn assert_refused(text: &str, kind: ErrorKind, cause: &str) {
 fn missing_features_are_named() {
     let refused = |text, feature| assert_refused(text, ErrorKind::Unsupported, feature);
     refused(
-        "%image = TypeImage %f32 1 0 0 0 2 1; %*image = TypePointer UniformConstant %image
+        "%image = TypeImage %f32 6 0 0 0 2 0; %*image = TypePointer UniformConstant %image
         %picture = Variable %*image UniformConstant; %loaded = Load %image %picture",
-        "images",
+        "input attachments",
     );
     refused("%m = TypeCooperativeMatrixKHR %f16 #3 #16 #16 #0; %v = CompositeConstruct %m #0", "cooperative matrices");
     refused("%slope = DPdx %f32 #1.0", "derivatives");
-    refused("ImageWrite #0 #0 #0", "images");
+    refused("%v = ImageSampleImplicitLod %f32x4 #0 #0", "levels of detail from derivatives");
+    refused("%v = ImageSparseTexelsResident %bool #0", "sparse images");
     refused("EmitVertex", "graphics stages");
     refused("%b = TypeFloat 16 0; %v = FConvert %b #1.0", "bfloat16");
     refused(r#"%set = ExtInstImport "OpenCL.std"; %v = ExtInst %f32 %set 1 #1.0"#, "OpenCL.std");
@@ -71,8 +72,8 @@ fn limits_are_kept() {
         "private memory",
     );
     refused(
-        "%a = TypeArray %block #100000; %*a = TypePointer StorageBuffer %a; %v = Variable %*a StorageBuffer",
-        "buffers",
+        "%a = TypeArray %block #1000000; %*a = TypePointer StorageBuffer %a; %v = Variable %*a StorageBuffer",
+        "descriptors",
     );
     let array = |space: &str, words: u32, initialiser: &str| {
         format!(

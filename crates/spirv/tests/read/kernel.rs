@@ -9,6 +9,7 @@
 //!
 //! Results go to binding 0. Every other binding starts as the 64 words from `100 * binding + 1000 * element` up.
 
+use wavesmith_image::Geometry;
 use wavesmith_interp as interpret;
 use wavesmith_ir::{Builder, Function, Op};
 use wavesmith_spirv::{Error, Interface, Options};
@@ -111,8 +112,14 @@ impl Kernel {
             number => (0..64).flat_map(|word| (100 * number + 1000 * binding.element + word).to_le_bytes()).collect(),
         };
         let mut memory: Vec<Vec<u8>> = interface.used_bindings().iter().map(contents).collect();
-        let dispatch =
-            interpret::Dispatch { step_limit: 1 << 20, push: &self.push, ..interpret::Dispatch::new([1; 3]) };
+        let mut geometry = Geometry { extent: [4, 4, 2], row_pitch: 4, samples: 1, levels: 2, ..Geometry::default() };
+        geometry.level_offsets[1] = 32;
+        let mut push = self.push.clone();
+        for at in interface.bindings.iter().filter_map(|binding| binding.geometry_at) {
+            push.resize(push.len().max((at + Geometry::BYTES) as usize), 0);
+            geometry.write(&mut push[at as usize..]);
+        }
+        let dispatch = interpret::Dispatch { step_limit: 1 << 20, push: &push, ..interpret::Dispatch::new([1; 3]) };
         interpret::run(&function, dispatch, &mut memory).unwrap();
         for ((name, wanted), got) in self.expected.iter().zip(memory[0].chunks(4 * INVOCATIONS)) {
             let got: Vec<u32> = got.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();

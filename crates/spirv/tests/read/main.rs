@@ -19,6 +19,7 @@ mod damage;
 mod errors;
 mod float_controls;
 mod floats;
+mod images;
 mod interface;
 mod kernel;
 mod memory;

@@ -63,11 +63,6 @@ fn a_short_array_gets_what_fits() {
 fn images_can_be_made_and_not_used() {
     let gpu = Gpu::new();
     let refused = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
-    let code = spirv(
-        "@group(0) @binding(0) var image: texture_storage_2d<r32float, write>;
-        @compute @workgroup_size(1) fn main() { textureStore(image, vec2(0), vec4(1.0)); }",
-    );
-    assert_eq!(gpu.kernel_with(&code, &[vk::DescriptorType::STORAGE_IMAGE], Default::default()).err(), refused);
     unsafe {
         let image = gpu.device.create_image(&Default::default(), None).unwrap();
         let recorded = gpu.try_record(vk::CommandBufferLevel::PRIMARY, |device, commands| {

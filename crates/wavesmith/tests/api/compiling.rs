@@ -94,14 +94,6 @@ fn long_chains_do_not_overflow_the_stack() {
 }
 
 #[test]
-fn images_are_refused_by_name() {
-    let source = "
-        @group(0) @binding(0) var picture: texture_storage_2d<r32uint, write>;
-        @compute @workgroup_size(1) fn main() { textureStore(picture, vec2(0), vec4(1u)); }";
-    assert_error(try_compile(source, &Options::new()), Unsupported, "mage");
-}
-
-#[test]
 fn a_compiler_survives_bad_input() {
     let (mut compiler, options) = (Compiler::new(), Options::new());
     assert_error(Module::from_spirv(b"hello"), InvalidKernel, "not SPIR-V");

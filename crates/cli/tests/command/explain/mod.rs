@@ -129,13 +129,12 @@ fn a_kernel_in_ir_has_a_report_but_no_references() {
 #[test]
 fn a_bad_kernel_gets_its_error_and_no_report() {
     let folder = Folder::new();
-    let image = "@group(0) @binding(0) var image: texture_storage_2d<r32float, write>;
+    let vast = "var<workgroup> vast: array<u32, 1000000>;
         @compute @workgroup_size(1) fn main() {
-            textureStore(image, vec2u(), vec4f());
+            vast[1] = 1;
         }";
-    folder.write("image.wgsl", image);
-    let [built, explained] =
-        ["build", "explain"].map(|verb| folder.run(&format!("wavesmith {verb} image.wgsl -o out")));
+    folder.write("vast.wgsl", vast);
+    let [built, explained] = ["build", "explain"].map(|verb| folder.run(&format!("wavesmith {verb} vast.wgsl -o out")));
     assert!(explained.status == Some(1) && explained.stderr == built.stderr, "{explained:?}");
     assert!(!folder.path("out").exists());
 }

@@ -6,7 +6,7 @@ cases! {
     wgsl_layout, glsl_layouts, narrow_storage, push_constants, overrides, specialisation_constants,
     constant_operations, built_in_inputs, subgroup_inputs, subgroups_span_rows,
     one_invocation_in_each_group, chosen_entry_point, every_spirv_version,
-    images_are_refused, cooperative_matrices_are_refused, other_stages_are_refused,
+    cooperative_matrices_are_refused, other_stages_are_refused,
 }
 
 /// Words that each hold their own index, so that a load shows where it read.
@@ -266,14 +266,6 @@ fn every_spirv_version() -> Case {
         "glslangValidator --target-env vulkan1.2 -gVS",
         "glslangValidator --target-env vulkan1.3 -g",
     ])
-}
-
-fn images_are_refused() -> Case {
-    Case::wgsl(
-        "@group(0) @binding(0) var picture: texture_storage_2d<r32uint, write>;
-         @compute @workgroup_size(1) fn main() { textureStore(picture, vec2u(), vec4u()); }",
-    )
-    .refused("image")
 }
 
 fn cooperative_matrices_are_refused() -> Case {
