@@ -3,18 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
 use wavesmith::driver_variables::seconds;
-use wavesmith::internal::{optional_stages, stages};
+use wavesmith::internal::{Language, optional_stages, stages};
 use wavesmith::{Target, Value};
 
 use crate::array::Source;
 
-/// Compiles compute kernels (SPIR-V, WGSL or GLSL) to SIMD machine code and runs them on every core
+/// Compiles compute kernels (SPIR-V, WGSL, GLSL or HLSL) to SIMD machine code and runs them on every core
 #[derive(Parser)]
 #[command(name = "wavesmith", version, max_term_width = 110)]
 #[command(after_help = "Exit status: 0 for success, 1 for a bad kernel or input, 2 for bad usage.")]
@@ -25,11 +26,14 @@ pub enum Command {
     /// Compile a kernel to an ELF object, its C header, assembly or IR
     #[command(after_help = BUILD_HELP)]
     Build(Build),
-    /// List a module's entry points, bindings, push constants and specialisation constants
-    Info(Input),
+    /// List a module's entry points, buffers with their fields, push constants and specialisation constants
+    Info(Info),
     /// Show what makes a kernel slow and what became of each line, in the terminal or as an HTML report
     #[command(after_help = EXPLAIN_HELP)]
     Explain(Explain),
+    /// Print a script that completes this command's flags in a shell
+    #[command(after_help = "Example:\n  source <(wavesmith completions bash)")]
+    Completions { shell: clap_complete::Shell },
     /// Run a Vulkan program with Wavesmith as its GPU
     #[cfg(target_os = "linux")]
     Vulkan(crate::vulkan::Vulkan),
@@ -63,45 +67,82 @@ Examples:
 
 #[derive(Args)]
 pub struct Input {
-    /// A .spv, .wgsl or .ir file, or GLSL (.comp, .glsl), which needs glslc or glslangValidator on PATH
+    /// A .spv, .wgsl or .ir file; .comp, .glsl or .hlsl, which need glslc or glslangValidator; or - for standard input
     pub kernel: PathBuf,
-    /// Define a GLSL macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "GLSL")]
+    /// The kernel's language [default: by the file's extension, or by the contents of standard input]
+    #[arg(long, value_parser = language())]
+    pub language: Option<Language>,
+    /// The entry point, if the module has several
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "GLSL and HLSL")]
     pub defines: Vec<String>,
-    /// Search a directory for GLSL includes
-    #[arg(short = 'I', value_name = "DIR", help_heading = "GLSL")]
+    /// Search a directory for includes
+    #[arg(short = 'I', value_name = "DIR", help_heading = "GLSL and HLSL")]
     pub include_dirs: Vec<PathBuf>,
+    /// The kernel, once it has been read from a pipe.
+    #[arg(skip)]
+    pub piped: OnceLock<Vec<u8>>,
 }
 
 #[derive(Args)]
-pub struct Run {
-    /// The number of workgroups
-    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = groups)]
-    pub groups: [u32; 3],
+pub struct Info {
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+/// What a dispatch is given.
+#[derive(Args)]
+pub struct Work {
+    /// The number of workgroups [default: 1]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups)]
+    pub groups: Option<[u32; 3]>,
     /// Supply a buffer
     #[arg(long, value_name = "SLOT=SOURCE", value_parser = assignment::<Source>)]
     pub bind: Vec<(String, Source)>,
-    /// Write a buffer afterwards: as .npy, as .png if its shape is HEIGHTxWIDTH[xCHANNELS], or else as raw bytes
-    #[arg(long, value_name = "SLOT=FILE", value_parser = assignment::<PathBuf>)]
-    pub save: Vec<(String, PathBuf)>,
-    /// Print a buffer afterwards
-    #[arg(long, value_name = "SLOT")]
-    pub print: Vec<String>,
+    /// Set a field of a uniform buffer, as FIELD or BUFFER.FIELD; its values are as for --push
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = assignment::<Push>)]
+    pub set: Vec<(String, Push)>,
     /// Set a push constant; a vector, matrix or array takes VALUE,VALUE,..., and a pointer address:SLOT
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment::<Push>)]
     pub push: Vec<(String, Push)>,
     /// Set the push constants from their bytes; --push is applied on top
     #[arg(long, value_name = "HEX", value_parser = hex)]
     pub push_bytes: Option<Box<[u8]>>,
-    /// Use at most N threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
     /// Fail if a dispatch takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+}
+
+impl Work {
+    pub fn groups(&self) -> [u32; 3] {
+        self.groups.unwrap_or([1; 3])
+    }
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub work: Work,
+    /// Write a buffer afterwards: as .npy, as .png if its shape is HEIGHTxWIDTH[xCHANNELS], or else as raw bytes
+    #[arg(long, value_name = "SLOT=FILE", value_parser = assignment::<PathBuf>)]
+    pub save: Vec<(String, PathBuf)>,
+    /// Print a buffer afterwards
+    #[arg(long, value_name = "SLOT")]
+    pub print: Vec<String>,
+    /// Use at most N threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
     /// Run in the interpreter, and report accesses out of bounds, data races, uninitialised values and divergent barriers
     #[arg(long)]
     pub sanitize: bool,
+    /// Leave out the findings that a file lists, as lines of KIND PLACE [default: $WAVESMITH_SUPPRESS]
+    #[arg(long, value_name = "FILE", requires = "sanitize")]
+    pub suppress: Option<PathBuf>,
     /// Dispatch N more times, each from the original inputs; the first result is the one saved
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub repeat: u32,
@@ -165,9 +206,6 @@ pub struct Choices {
     pub target: Target,
     #[arg(long, value_name = "LANES", value_parser = wave, help = wave_help())]
     pub wave: Option<u32>,
-    /// The entry point, if the module has several
-    #[arg(long, value_name = "NAME")]
-    pub entry: Option<String>,
     /// Set a specialisation constant or a WGSL override
     #[arg(long, value_name = "ID_OR_NAME=VALUE", value_parser = assignment::<Value>)]
     pub spec: Vec<(String, Value)>,
@@ -245,6 +283,11 @@ impl FromStr for Push {
             None => text.split(',').map(str::parse).collect::<Result<_, _>>().map(Push::Values),
         }
     }
+}
+
+fn language() -> impl TypedValueParser<Value = Language> {
+    let names = PossibleValuesParser::new(["spirv", "wgsl", "glsl", "hlsl", "ir"]);
+    names.map(|name| Language::named(&name).expect("each is a language"))
 }
 
 fn or_all(names: Vec<&'static str>) -> PossibleValuesParser {

@@ -1,11 +1,12 @@
 //! The buffers of `wavesmith run`, and the slots that they are bound to.
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::{Binding, BindingKind, Interface, Slot, Value};
+use wavesmith::internal::Accesses;
+use wavesmith::{Interface, Slot, Value};
 
 use crate::arguments::Push;
 use crate::array::{Array, Source};
-use crate::declared::Declarations;
+use crate::convert::Contents;
 use crate::memory::Memory;
 use crate::{convert, input, npy};
 
@@ -21,7 +22,8 @@ pub struct Buffer<'a> {
 }
 
 impl<'a> Buffers<'a> {
-    pub fn load(interface: &'a Interface, declarations: &Declarations, binds: &'a [(String, Source)]) -> Result<Self> {
+    /// `accesses` is for a kernel that declares no types.
+    pub fn load(interface: &'a Interface, accesses: Option<&Accesses>, binds: &'a [(String, Source)]) -> Result<Self> {
         let mut buffers = Buffers { interface, all: Vec::new() };
         let mut from_numpy = Vec::new();
         let (aliases, own): (Vec<_>, Vec<_>) = binds.iter().partition(|(_, source)| matches!(source, Source::Same(_)));
@@ -51,7 +53,7 @@ impl<'a> Buffers<'a> {
         for (index, name, path) in from_numpy {
             let (Buffer { slots, array }, path) = (&mut buffers.all[index], path.display());
             let bindings = interface.bindings.iter().filter(|binding| slots.contains(&binding.slot()));
-            if let Err(why) = convert::fit(array, &declarations.contents(bindings)) {
+            if let Err(why) = convert::fit(array, &Contents::of(interface, bindings, accesses)) {
                 bail!("--bind {name}: {why:#}\nchange the array, or bind its bytes as they are with bytes:{path}");
             }
         }
@@ -62,7 +64,7 @@ impl<'a> Buffers<'a> {
         Ok(self.interface.find_binding(name)?.map_or(name.into(), |index| self.interface.bindings[index].slot()))
     }
 
-    fn holding(&self, slot: Slot) -> Option<usize> {
+    pub fn holding(&self, slot: Slot) -> Option<usize> {
         self.all.iter().position(|buffer| buffer.slots.contains(&slot))
     }
 
@@ -86,16 +88,6 @@ impl<'a> Buffers<'a> {
                 vec![self.all[index].array.bytes.as_mut_ptr().expose_provenance().into()]
             }
         })
-    }
-
-    /// Each used uniform buffer that is shorter than its declaration, with its length.
-    pub fn short_uniforms(&self, declarations: &Declarations) -> Vec<(&'a Binding, usize)> {
-        let uniforms = self.interface.used_bindings().iter().filter(|binding| binding.kind == BindingKind::Uniform);
-        let lengths =
-            uniforms.filter_map(|binding| Some((binding, self.all[self.holding(binding.slot())?].array.bytes.len())));
-        lengths
-            .filter(|&(binding, length)| declarations.size(binding).is_none_or(|size| size > length as u64))
-            .collect()
     }
 
     /// The index and the contents of each buffer that a dispatch may change.

@@ -8,8 +8,9 @@ use wavesmith::internal::{Phase, Program};
 use wavesmith_backend::Runnable;
 
 use crate::arguments::{Build, Emit, Overlap};
-use crate::compile::{self, Loaded, Summary};
+use crate::compile::{self, Summary};
 use crate::header::Header;
+use crate::source::Loaded;
 use crate::{object, output};
 
 pub fn build(arguments: &Build) -> Result<()> {
@@ -41,7 +42,7 @@ pub fn build(arguments: &Build) -> Result<()> {
         Emit::Ir => Some("out.ir"),
     };
     let path = arguments.output.clone().or(extension.map(|extension| format!("{symbol}.{extension}").into()));
-    output::check_paths(&path, &compile::sources(&arguments.compile.input))?;
+    output::check_paths(&path, &arguments.compile.input.sources())?;
     if arguments.json {
         output::check_apart_from_stdout(&path)?;
     }

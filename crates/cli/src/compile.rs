@@ -1,71 +1,18 @@
-//! What `run` and `build` share: loading the kernel, the options, and the report.
+//! What `run` and `build` share: the options, and the report.
 
-use std::fs;
-use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
 use serde_json::json;
 use wavesmith::internal::{Phase, Probes, Program};
-use wavesmith::{Bounds, FloatMode, Glsl, Module, Options, Target};
+use wavesmith::{Bounds, FloatMode, Options, Target};
 use wavesmith_backend::Statistics;
 
-use crate::arguments::{self, Compile, Input};
-use crate::{c_names, output};
-
-/// A kernel file in memory, so that making a module of it can be timed. GLSL is SPIR-V by now.
-pub enum Loaded {
-    Spirv(Vec<u8>),
-    Wgsl { name: String, text: String },
-    Ready(Module),
-}
-
-impl Loaded {
-    pub fn read(input: &Input) -> Result<Loaded> {
-        let path = &input.kernel;
-        let name = path.display().to_string();
-        let extension = output::extension(path);
-        if let Some(glsl) = glsl(input) {
-            return Ok(Loaded::Ready(glsl.load(path)?));
-        }
-        if !input.defines.is_empty() || !input.include_dirs.is_empty() {
-            eprintln!("warning: -D and -I apply only to GLSL");
-        }
-        let bytes = fs::read(path).with_context(|| format!("can't read {name}"))?;
-        let text = |bytes| String::from_utf8(bytes).with_context(|| format!("{name} is not UTF-8 text"));
-        Ok(match extension.as_str() {
-            "spv" => Loaded::Spirv(bytes),
-            "wgsl" => Loaded::Wgsl { text: text(bytes)?, name },
-            "ir" => Loaded::Ready(Module::from_ir(&name, &text(bytes)?)),
-            _ => bail!("can't tell the language of {name}: expected .spv, .wgsl, .comp, .glsl or .ir"),
-        })
-    }
-
-    pub fn with_module<T>(&self, then: impl FnOnce(&Module) -> Result<T, wavesmith::Error>) -> Result<T> {
-        Ok(match self {
-            Loaded::Spirv(bytes) => then(&Module::from_spirv(bytes)?),
-            Loaded::Wgsl { name, text } => then(&Module::from_wgsl(name, text)?),
-            Loaded::Ready(module) => then(module),
-        }?)
-    }
-}
-
-/// `None` if the kernel is not GLSL.
-fn glsl(input: &Input) -> Option<Glsl> {
-    let defines = input.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
-    let glsl = defines.fold(Glsl::new(), |glsl, (name, value)| glsl.define(name, value));
-    let is_glsl = matches!(output::extension(&input.kernel).as_str(), "comp" | "glsl");
-    is_glsl.then(|| input.include_dirs.iter().fold(glsl, Glsl::include_dir))
-}
-
-/// The kernel's file and those that it may include.
-pub fn sources(input: &Input) -> Vec<PathBuf> {
-    glsl(input).map_or_else(|| vec![input.kernel.clone()], |glsl| glsl.sources(&input.kernel))
-}
+use crate::arguments::{self, Compile};
+use crate::c_names;
 
 /// `--interpret` overrides `stop_after`.
 pub fn options(arguments: &Compile, stop_after: Option<Phase>) -> Options {
-    let Compile { choices, probes, .. } = arguments;
+    let Compile { input, choices, probes } = arguments;
     let mut options = Options::new()
         .target(choices.target)
         .float_mode(match choices.float {
@@ -86,7 +33,7 @@ pub fn options(arguments: &Compile, stop_after: Option<Phase>) -> Options {
             stop_after: if probes.interpret { Some(Phase::Lower) } else { stop_after },
         });
     options = choices.wave.into_iter().fold(options, Options::subgroup_size);
-    options = choices.entry.iter().fold(options, Options::entry);
+    options = input.entry.iter().fold(options, Options::entry);
     choices.spec.iter().fold(options, |options, (key, value)| match key.parse() {
         Ok(id) => options.specialise_id(id, *value),
         Err(_) => options.specialise(key, *value),
@@ -146,7 +93,8 @@ pub fn microseconds(time: Duration) -> f64 {
 }
 
 pub fn default_symbol(arguments: &Compile) -> String {
-    nearest_symbol(&arguments.input.kernel.file_stem().unwrap_or_default().to_string_lossy(), arguments.choices.target)
+    let stem = arguments.input.kernel.file_stem().unwrap_or_default().to_string_lossy();
+    nearest_symbol(if arguments.input.is_stdin() { "kernel" } else { &stem }, arguments.choices.target)
 }
 
 /// A GPU's kernel is looked up by its name, so it can't clash with the C library.

@@ -3,11 +3,44 @@
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, TypeChar};
 use wavesmith::ScalarType::{self, Bool, F16, F32, F64, U8, U16, U32};
-use wavesmith::Value;
+use wavesmith::internal::Accesses;
+use wavesmith::{Binding, DataType, Interface, Value};
 
 use crate::array::Array;
-use crate::declared::Contents;
 use crate::npy;
+
+/// What matters about a buffer's declaration when an array is bound to it.
+#[derive(Default)]
+pub struct Contents {
+    /// Each type of scalar in it, once. Empty if nothing is declared.
+    scalars: Vec<ScalarType>,
+    /// The types are only those of the kernel's accesses.
+    is_inferred: bool,
+    /// It is an array of three-component vectors, each padded to four.
+    pads_triples: bool,
+}
+
+impl Contents {
+    /// What the buffer that is bound to all of `bindings` holds. `accesses` stands in for missing declarations.
+    pub fn of<'a>(
+        interface: &Interface,
+        bindings: impl Iterator<Item = &'a Binding>,
+        accesses: Option<&Accesses>,
+    ) -> Self {
+        let mut contents = Contents { is_inferred: accesses.is_some(), ..Contents::default() };
+        let pads_triples = |(element, stride): (&DataType, u32)| {
+            matches!(element, DataType::Vector { length: 3, .. }) && u64::from(stride) > element.size()
+        };
+        for binding in bindings {
+            let accessed = accesses.into_iter().flat_map(|accesses| accesses.scalar_types(binding));
+            for ty in interface.layouts(binding).flat_map(DataType::scalar_types).chain(accessed) {
+                contents.scalars.extend((!contents.scalars.contains(&ty)).then_some(ty));
+            }
+            contents.pads_triples |= interface.layouts(binding).filter_map(DataType::as_array).any(pads_triples);
+        }
+        contents
+    }
+}
 
 /// Converts `array` by value, leaves it as it is, or fails because either might be meant.
 pub fn fit(array: &mut Array, contents: &Contents) -> Result<()> {

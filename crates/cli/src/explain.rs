@@ -5,17 +5,17 @@ use wavesmith::Compiler;
 use wavesmith_explain::Explanation;
 
 use crate::arguments::Explain;
-use crate::compile::{self, Loaded};
-use crate::output;
+use crate::source::Loaded;
+use crate::{compile, output};
 
 pub fn explain(arguments: &Explain) -> Result<()> {
     let (input, options) = (&arguments.compile.input, compile::options(&arguments.compile, None));
     let loaded = Loaded::read(input)?;
-    output::check_paths(&arguments.output, &compile::sources(input))?;
+    output::check_paths(&arguments.output, &input.sources())?;
     if arguments.refs.is_some() {
         output::check_apart_from_stdout(&arguments.output)?;
     }
-    let (mut compiler, file) = (Compiler::new(), input.kernel.display().to_string());
+    let (mut compiler, file) = (Compiler::new(), input.name());
     let explained = loaded.with_module(|module| Explanation::new(&mut compiler, module, &options, &file));
     eprint!("{}", compiler.take_log());
     let explanation = explained?;

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 
 use wavesmith::internal::Program;
 use wavesmith::{Interface, PushConstant, ScalarType};
 
 use crate::arguments::Overlap;
-use crate::c_names;
+use crate::{c_names, c_structs};
 
 pub struct Header {
     pub text: String,
@@ -38,7 +39,7 @@ fn text(symbol: &str, link_name: &str, program: &Program, overlap: Overlap) -> S
             format!("    {symbol}_push push;\n"),
         ),
     };
-    let buffers = buffer_members(symbol, interface);
+    let (structs, buffers) = (c_structs::typedefs(symbol, interface), buffer_members(symbol, interface));
     let overlap = match overlap {
         Overlap::Possible => "Buffers may overlap, unless the kernel declares them `restrict`.",
         Overlap::Never => "Built with --overlap never: no buffer that the kernel writes may overlap another buffer.",
@@ -57,7 +58,7 @@ fn text(symbol: &str, link_name: &str, program: &Program, overlap: Overlap) -> S
 #define {prefix}_SUBGROUP_SIZE {subgroup_size}
 #define {prefix}_SCRATCH_BYTES {scratch_bytes}
 
-{push_type}/* The kernel sees at most the first 2^31 - 1 bytes of a buffer.
+{structs}{push_type}/* The kernel sees at most the first 2^31 - 1 bytes of a buffer.
    {overlap} */
 typedef struct {symbol}_arguments {{
     uint32_t groups[3];
@@ -85,11 +86,11 @@ static inline void {symbol}_dispatch(const {symbol}_arguments *arguments, void *
 }
 
 /// Makes the names of one struct's members distinct.
-struct Names(HashSet<String>);
+pub struct Names(HashSet<String>);
 
 impl Names {
     /// The header's own macros and types are taken from the start, as are `members`.
-    fn new(symbol: &str, members: &[&str]) -> Names {
+    pub fn new(symbol: &str, members: &[&str]) -> Names {
         let prefix = symbol.to_uppercase();
         let macros = ["WORKGROUP_SIZE_X", "WORKGROUP_SIZE_Y", "WORKGROUP_SIZE_Z", "SUBGROUP_SIZE", "SCRATCH_BYTES"];
         let mut taken = HashSet::from_iter(macros.map(|name| format!("{prefix}_{name}")));
@@ -98,12 +99,20 @@ impl Names {
         Names(taken)
     }
 
-    fn claim(&mut self, name: &str) -> String {
+    pub fn claim(&mut self, name: &str) -> String {
         let mut name = c_names::member(name);
         while !self.0.insert(name.clone()) {
             name.push('_');
         }
         name
+    }
+
+    /// Adds a member that fills these bytes of a struct, unless there are none.
+    pub fn pad(&mut self, members: &mut String, bytes: Range<u64>) {
+        if !bytes.is_empty() {
+            let name = self.claim(&format!("bytes_{}", bytes.start));
+            let _ = writeln!(members, "    uint8_t {name}[{}];", bytes.end - bytes.start);
+        }
     }
 }
 
@@ -128,17 +137,12 @@ fn push_members(symbol: &str, interface: &Interface) -> String {
     }));
     constants.sort_by_key(|&(first, ..)| first);
     let (mut names, mut text, mut end) = (Names::new(symbol, &[]), String::new(), 0);
-    let pad = |text: &mut String, names: &mut Names, from: usize, to: usize| {
-        if to > from {
-            let _ = writeln!(text, "    uint8_t {}[{}];", names.claim(&format!("bytes_{from}")), to - from);
-        }
-    };
     for (first, last, PushConstant { name, ty, offsets, .. }) in constants {
         // What C can't place, such as the interleaved members of an array of structs, is left to the padding.
         if first < end || offsets.iter().any(|&offset| !(offset as usize).is_multiple_of(ty.size())) {
             continue;
         }
-        pad(&mut text, &mut names, end, first);
+        names.pad(&mut text, end as u64..first as u64);
         let count = (last - first) / ty.size() + 1;
         let _ = write!(text, "    {} {}", c_type(*ty), names.claim(name));
         text += &if count == 1 { ";".to_owned() } else { format!("[{count}];") };
@@ -149,11 +153,11 @@ fn push_members(symbol: &str, interface: &Interface) -> String {
         text += "\n";
         end = last + ty.size();
     }
-    pad(&mut text, &mut names, end, interface.push_size as usize);
+    names.pad(&mut text, end as u64..interface.push_size.into());
     text
 }
 
-fn c_type(ty: ScalarType) -> String {
+pub fn c_type(ty: ScalarType) -> String {
     match ty {
         ScalarType::F32 => "float".to_owned(),
         ScalarType::F64 => "double".to_owned(),

@@ -3,15 +3,23 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use wavesmith::{BindingKind, Interface, Module};
+use serde_json::json;
+use wavesmith::{DataType, Interface, Module};
+use wavesmith_explain::json;
 
-use crate::arguments::Input;
-use crate::compile::Loaded;
+use crate::arguments::Info;
 use crate::output;
+use crate::source::Loaded;
 
-pub fn info(input: &Input) -> Result<()> {
-    let interfaces = Loaded::read(input)?.with_module(Module::interfaces)?;
-    ensure!(!interfaces.is_empty(), "{} has no compute entry point", input.kernel.display());
+pub fn info(Info { json, input }: &Info) -> Result<()> {
+    let mut interfaces = Loaded::read(input)?.with_module(Module::interfaces)?;
+    interfaces.retain(|interface| input.entry.as_ref().is_none_or(|entry| *entry == interface.entry));
+    let named = input.entry.as_ref().map_or(String::new(), |entry| format!(" `{entry}`"));
+    ensure!(!interfaces.is_empty(), "{} has no compute entry point{named}", input.name());
+    if *json {
+        let report = json!({"entry_points": Vec::from_iter(interfaces.iter().map(json::interface))});
+        return output::print(|to| Ok(writeln!(to, "{report}")?));
+    }
     output::print(|to| Ok(interfaces.iter().try_for_each(|interface| describe(interface, to))?))
 }
 
@@ -22,15 +30,27 @@ fn describe(interface: &Interface, to: &mut dyn Write) -> io::Result<()> {
         writeln!(to, "  uses device addresses")?;
     }
     let bindings = interface.bindings.iter().map(|binding| {
-        let kind = if binding.kind == BindingKind::Uniform { "uniform" } else { "storage" };
+        let kind = json::binding_kind(binding);
         let access = match (binding.used, binding.written) {
             (false, _) => "unused",
             (true, false) => "read-only",
             (true, true) => "writable",
         };
-        [binding.slot().to_string(), binding.names.join(", "), kind.to_owned(), access.to_owned()]
+        let ty = interface.layout(binding).map(ToString::to_string).unwrap_or_default();
+        [binding.slot().to_string(), binding.names.join(", "), kind, access.to_owned(), ty]
     });
     table("bindings", bindings, to)?;
+    for binding in interface.bindings.iter().filter(|binding| binding.element == 0) {
+        for ty in interface.layouts(binding) {
+            let mut rows = Vec::new();
+            list_fields(ty, "", 0, &mut rows);
+            let size = match ty.as_array() {
+                Some((_, stride)) => format!("{stride} bytes for each element"),
+                None => format!("{} bytes", ty.size()),
+            };
+            table(&format!("fields of {binding}, {size}"), rows.into_iter(), to)?;
+        }
+    }
     let push_constants = interface.push_constants.iter().map(|constant| {
         let (ty, count) = (constant.ty, constant.offsets.len());
         let offset = format!("offset {}", constant.offsets.first().unwrap_or(&0));
@@ -46,6 +66,33 @@ fn describe(interface: &Interface, to: &mut dyn Write) -> io::Result<()> {
         ]
     });
     table("specialisation constants", spec_constants, to)
+}
+
+/// A row for each field, however deep. The fields of an array's elements have the offsets of those of the first.
+fn list_fields(ty: &DataType, path: &str, offset: u64, rows: &mut Vec<[String; 4]>) {
+    match ty {
+        DataType::Array { element, .. } => list_fields(element, &format!("{path}[]"), offset, rows),
+        DataType::Struct { fields, .. } => {
+            for field in fields {
+                let name = if path.is_empty() { field.name.clone() } else { format!("{path}.{}", field.name) };
+                let offset = offset + u64::from(field.offset);
+                rows.push([name.clone(), field.ty.to_string(), format!("offset {offset}"), strides(&field.ty)]);
+                list_fields(&field.ty, &name, offset, rows);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn strides(ty: &DataType) -> String {
+    match ty {
+        DataType::Array { stride, .. } => format!("stride {stride}"),
+        DataType::Matrix { column_stride, row_stride, .. } if row_stride > column_stride => {
+            format!("row stride {row_stride}")
+        }
+        DataType::Matrix { column_stride, .. } => format!("column stride {column_stride}"),
+        _ => String::new(),
+    }
 }
 
 /// Writes nothing if there are no rows, and leaves out empty columns.

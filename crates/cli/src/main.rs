@@ -1,14 +1,14 @@
 //! The `wavesmith` command.
 
-mod accesses;
 mod arguments;
 mod array;
 mod buffers;
 mod build;
 mod c_names;
+mod c_structs;
 mod compile;
 mod convert;
-mod declared;
+mod dispatch;
 mod explain;
 mod header;
 mod info;
@@ -20,13 +20,14 @@ mod output;
 mod picture;
 mod run;
 mod sanitize;
+mod source;
 mod uniforms;
 #[cfg(target_os = "linux")]
 mod vulkan;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use wavesmith::Location;
 
 use arguments::Command;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         Command::Build(arguments) => build::build(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Info(arguments) => info::info(&arguments),
+        Command::Completions { shell } => complete(shell),
         #[cfg(target_os = "linux")]
         Command::Vulkan(arguments) => vulkan::vulkan(&arguments),
     };
@@ -46,6 +48,13 @@ fn main() -> ExitCode {
         None => eprintln!("error: {}", format!("{error:#}").replace('\n', "\n       ")),
     }
     ExitCode::FAILURE
+}
+
+fn complete(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics if a write fails, as one to a closed pipe does.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "wavesmith", &mut script);
+    output::print(|to| Ok(to.write_all(&script)?))
 }
 
 /// The place, the source line, and a mark under the column.

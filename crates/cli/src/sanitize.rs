@@ -1,22 +1,29 @@
 //! `wavesmith run --sanitize`: its progress and its report.
 
+use std::env;
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use serde_json::json;
-use wavesmith::{Dispatch, ErrorKind, Event, Finding};
+use wavesmith::{Dispatch, ErrorKind, Event, Finding, Suppressions, driver_variables};
 
-use crate::arguments::Run;
+use crate::arguments::{Run, Work};
 
 /// A run that ends sooner shows no progress.
 const FIRST_PROGRESS: Duration = Duration::from_secs(1);
 const BETWEEN_PROGRESS: Duration = Duration::from_millis(200);
 const CLEAR_LINE: &str = "\r\x1b[K";
 
+/// The rules that the flag names, or else those that the driver would read.
+pub fn suppressions(arguments: &Run) -> Result<Suppressions> {
+    let for_driver = env::var_os(driver_variables::SUPPRESS.name).filter(|path| arguments.sanitize && !path.is_empty());
+    let path = arguments.suppress.clone().or(for_driver.map(Into::into));
+    Ok(path.map(Suppressions::load).transpose()?.unwrap_or_default())
+}
+
 /// Runs a dispatch and returns its findings. If time runs out, it prints those that it has, and fails.
-pub fn dispatch(dispatch: &mut Dispatch, arguments: &Run) -> Result<Vec<Finding>> {
-    let total: u128 = arguments.groups.into_iter().map(u128::from).product();
+pub fn dispatch(dispatch: &mut Dispatch, work: &Work, suppressions: &Suppressions) -> Result<Vec<Finding>> {
+    let total: u128 = work.groups().into_iter().map(u128::from).product();
     let (began, on_terminal) = (Instant::now(), io::stderr().is_terminal());
     let mut next_progress = FIRST_PROGRESS;
     let findings = dispatch.sanitize_with_progress(&mut |done| {
@@ -29,13 +36,13 @@ pub fn dispatch(dispatch: &mut Dispatch, arguments: &Run) -> Result<Vec<Finding>
     if next_progress != FIRST_PROGRESS {
         eprint!("{CLEAR_LINE}");
     }
-    match (findings, arguments.timeout) {
-        (Err(error), Some(limit)) if error.kind() == ErrorKind::TimedOut => {
-            print(error.findings());
-            Err(anyhow!(crate::run::timed_out(limit)))
+    let kept = |all: &[Finding]| Vec::from_iter(all.iter().filter(|finding| !suppressions.covers(finding)).cloned());
+    findings.map(|all| kept(&all)).map_err(|error| {
+        if error.kind() == ErrorKind::TimedOut {
+            print(&kept(error.findings()));
         }
-        (findings, _) => Ok(findings?),
-    }
+        crate::dispatch::failure(error, work)
+    })
 }
 
 pub fn print(findings: &[Finding]) {
@@ -55,30 +62,6 @@ pub fn print(findings: &[Finding]) {
 fn line(event: &Event) -> Option<(&str, u32, &str)> {
     let location = event.location.as_ref()?;
     Some((&location.file, location.line, location.text.as_ref()?))
-}
-
-pub fn json(findings: &[Finding]) -> serde_json::Value {
-    let event = |event: &Event| {
-        let location = event.location.as_ref();
-        json!({
-            "action": event.action,
-            "place": event.place,
-            "file": location.map(|location| &location.file),
-            "line": location.map(|location| location.line),
-            "column": location.and_then(|location| location.column),
-            "workgroup": event.workgroup,
-            "invocation": event.invocation,
-        })
-    };
-    let finding = |finding: &Finding| {
-        json!({
-            "kind": finding.kind.to_string(),
-            "message": finding.message,
-            "variable": finding.variable,
-            "events": Vec::from_iter(finding.events.iter().map(event)),
-        })
-    };
-    findings.iter().map(finding).collect()
 }
 
 /// Fails if there is a finding.

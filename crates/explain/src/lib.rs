@@ -6,6 +6,7 @@ mod disassembly;
 mod findings;
 mod flow;
 mod history;
+pub mod json;
 mod lets;
 mod page;
 mod refs;

@@ -24,6 +24,12 @@ impl Canceller {
         watchdog::pass_on_cancellations();
     }
 
+    /// Stops only the dispatches that have no deadline, which takes no lock. So a signal handler may call it.
+    #[doc(hidden)]
+    pub fn cancel_from_signal(&self) {
+        self.0.raise();
+    }
+
     /// Whether [`cancel`](Self::cancel) has been called.
     pub fn is_cancelled(&self) -> bool {
         self.0.is_raised()

@@ -20,7 +20,7 @@ pub(crate) struct BoundVariable {
     pub slot: (u32, u32),
     pub kind: BindingKind,
     /// The type of one descriptor.
-    block: TypeId,
+    pub block: TypeId,
     pub handle: Option<Handle>,
     is_array: bool,
     /// Its descriptors, if it says how many.

@@ -117,6 +117,7 @@ impl Reader<'_> {
             workgroup_size: self.function.workgroup_size,
             uses_device_addresses: self.memory.uses_device_addresses,
             sources: self.sources(),
+            declarations: self.buffer_declarations()?,
             ..Interface::default()
         };
         // Constants may share an id, as a named one and a workgroup size do.

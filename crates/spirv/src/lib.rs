@@ -17,6 +17,7 @@ mod composite;
 mod constants;
 mod debug;
 mod declarations;
+mod declared;
 mod descriptors;
 mod effects;
 mod entry;
@@ -45,6 +46,7 @@ mod types;
 use wavesmith_ir::{Builder, Function};
 
 pub use binary::{HEADER_WORDS, instruction_head, instructions, string_bytes};
+pub use declared::{Declaration, Declared, DeclaredMember};
 pub use error::{Error, ErrorKind, Place};
 use error::{Result, require};
 use float::FloatControls;

@@ -206,7 +206,7 @@ impl Pipeline {
         }
         match (&outcome, &self.sanitizer) {
             (Err(why), _) => Err(self.loss(why)),
-            (Ok(_), Some(sanitizer)) => sanitizer.verdict(findings),
+            (Ok(_), Some(sanitizer)) => sanitizer.verdict(&self.name, findings),
             (Ok(_), None) => Ok(()),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxHashSet;
-use wavesmith::{Finding, FindingKind};
+use wavesmith::{Finding, FindingKind, Suppressions};
 
 use crate::error::{Result, failure, lock, say};
 use crate::memory::Span;
@@ -14,6 +14,7 @@ type Site = (String, FindingKind, Option<String>, Vec<String>);
 #[derive(Default)]
 pub struct Sanitizer {
     only_warns: bool,
+    suppressions: Suppressions,
     reported: Mutex<FxHashSet<Site>>,
     /// The buffers whose address the program has asked for.
     addressed: Mutex<Vec<Weak<Span>>>,
@@ -26,6 +27,16 @@ impl Sanitizer {
             "1" | "warn" => Ok(Some(Sanitizer { only_warns: text == "warn", ..Sanitizer::default() })),
             _ => Err("expected 0, 1 or warn"),
         }
+    }
+
+    pub fn suppressing(self, suppressions: Suppressions) -> Sanitizer {
+        Sanitizer { suppressions, ..self }
+    }
+
+    fn kept<'a>(&'a self, kernel: &'a str, findings: &'a [Finding]) -> impl Iterator<Item = &'a Finding> {
+        // A kernel's name ends with its module's.
+        let module = kernel.rsplit(' ').next().unwrap_or_default();
+        findings.iter().filter(|finding| !self.suppressions.covers_in(finding, module))
     }
 
     /// Lets device addresses reach a buffer for as long as the result lives.
@@ -44,7 +55,7 @@ impl Sanitizer {
 
     /// Prints the findings that are new.
     pub fn report(&self, kernel: &str, findings: &[Finding]) {
-        for finding in findings {
+        for finding in self.kept(kernel, findings) {
             let mut places = Vec::from_iter(finding.events.iter().map(|event| event.place.clone()));
             places.sort();
             if lock(&self.reported).insert((kernel.to_owned(), finding.kind, finding.variable.clone(), places)) {
@@ -53,9 +64,9 @@ impl Sanitizer {
         }
     }
 
-    /// Fails if there is any finding, new or not, unless the setting only asks for warnings.
-    pub fn verdict(&self, findings: &[Finding]) -> Result {
-        if findings.is_empty() || self.only_warns {
+    /// Fails if there is any finding that is not suppressed, new or not, unless the setting only asks for warnings.
+    pub fn verdict(&self, kernel: &str, findings: &[Finding]) -> Result {
+        if self.kept(kernel, findings).next().is_none() || self.only_warns {
             return Ok(());
         }
         Err(failure!(

@@ -54,7 +54,7 @@ impl Settings {
             device_log: path(variables::DEVICE_LOG),
             disabled_passes: passes.split_terminator(',').map(str::to_owned).collect(),
             log: is_on(variables::LOG),
-            sanitizer: read(variables::SANITIZE, Sanitizer::from_setting)?.flatten().map(Arc::new),
+            sanitizer: sanitizer()?.map(Arc::new),
         })
     }
 
@@ -65,6 +65,12 @@ impl Settings {
             let _ = log.write_all(format!("process {} created a device\n", process::id()).as_bytes());
         }
     }
+}
+
+fn sanitizer() -> Result<Option<Sanitizer>> {
+    let Some(sanitizer) = read(variables::SANITIZE, Sanitizer::from_setting)?.flatten() else { return Ok(None) };
+    let suppressions = read(variables::SUPPRESS, |path| wavesmith::Suppressions::load(path))?;
+    Ok(Some(sanitizer.suppressing(suppressions.unwrap_or_default())))
 }
 
 fn bounds(text: &str) -> std::result::Result<Bounds, &'static str> {

@@ -23,6 +23,7 @@ variables! {
     TIMEOUT "seconds, as --timeout"
     THREADS "the most threads for one dispatch"
     SANITIZE "1 has the sanitizer lose the device at a fault; warn only prints it"
+    SUPPRESS "a file of the sanitizer's findings to leave out, as --suppress"
     SAVE_MODULES "a directory in which to save each SPIR-V module"
     LOG "1 prints the time of each compile and dispatch"
     DEVICE_LOG "an existing file that gets a line for each device that a program creates"

@@ -83,6 +83,14 @@ impl Error {
         self
     }
 
+    /// Gives the file that the error names another name.
+    #[cfg(feature = "glsl")]
+    pub(crate) fn with_file_renamed(mut self, old: &str, new: &str) -> Error {
+        self.0.message = self.0.message.replace(old, new);
+        self.0.location.iter_mut().for_each(|location| location.file = location.file.replace(old, new));
+        self
+    }
+
     /// Each finding also goes in the message, on lines of its own.
     pub(crate) fn with_findings(mut self, findings: Vec<Finding>) -> Error {
         for finding in &findings {

@@ -1,22 +1,57 @@
-//! GLSL, which an outside compiler turns into SPIR-V.
+//! GLSL and HLSL, which an outside compiler turns into SPIR-V.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::{fs, io};
 
-use crate::error::{Result, error};
+use crate::error::{Result, error, listed};
 use crate::glsl_includes::Includes;
-use crate::glsl_marks::{Copies, without_mark};
-use crate::{Error, Location, Module};
+use crate::glsl_marks::{Copies, rename_files, without_mark};
+use crate::{Error, Location, Module, hlsl};
 
-/// Each program with the arguments that ask it for a Vulkan compute module with line information.
-const COMPILERS: [(&str, &[&str]); 2] = [
-    ("glslc", &["-fshader-stage=compute", "--target-env=vulkan1.2", "-g"]),
-    ("glslangValidator", &["-S", "comp", "--target-env", "vulkan1.2", "-g", "--quiet"]),
+/// A program, and its arguments. Those of one string have spaces between them.
+struct Compiler {
+    program: &'static str,
+    /// For a Vulkan compute module with line information.
+    arguments: &'static str,
+    /// For HLSL. The entry point's name is joined to the last.
+    hlsl: &'static [&'static str],
+    /// Add 100, 200 and 300 to the numbers of HLSL's `t`, `u` and `s` registers.
+    shifts: &'static str,
+}
+
+const COMPILERS: [Compiler; 2] = [
+    Compiler {
+        program: "glslc",
+        arguments: "-fshader-stage=compute --target-env=vulkan1.2 -g",
+        hlsl: &["-xhlsl", "-fauto-bind-uniforms", "-fentry-point="],
+        shifts: "-fhlsl-iomap -ftexture-binding-base 100 -fuav-binding-base 200 -fsampler-binding-base 300",
+    },
+    Compiler {
+        program: "glslangValidator",
+        arguments: "-S comp --target-env vulkan1.2 -g --quiet",
+        hlsl: &["-D", "--auto-map-bindings", "-e", ""],
+        shifts: "--hlsl-iomap --stb 100 --suavb 200 --ssb 300",
+    },
 ];
 
-/// Loads GLSL compute shaders through `glslc` or, failing that, `glslangValidator` on `PATH`.
+#[derive(Clone, Debug, Default)]
+enum Dialect {
+    #[default]
+    Glsl,
+    Hlsl {
+        entry: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Registers {
+    AsNumbered,
+    Shifted,
+}
+
+/// Loads GLSL or HLSL compute shaders through `glslc` or, failing that, `glslangValidator` on `PATH`.
 ///
 /// ```no_run
 /// let module = wavesmith::Glsl::new().define("TILE", "16").include_dir("shaders").load("blur.comp")?;
@@ -27,6 +62,7 @@ const COMPILERS: [(&str, &[&str]); 2] = [
 pub struct Glsl {
     defines: Vec<String>,
     include_dirs: Vec<PathBuf>,
+    dialect: Dialect,
 }
 
 impl Glsl {
@@ -47,6 +83,14 @@ impl Glsl {
         self
     }
 
+    /// Takes the source as HLSL. Without a name, the entry point is the one function that has `numthreads`.
+    ///
+    /// A register's number is its binding. If that would give two resources one binding, the `t` registers start at 100,
+    /// the `u` registers at 200 and the `s` registers at 300.
+    pub fn hlsl(self, entry: Option<&str>) -> Glsl {
+        Glsl { dialect: Dialect::Hlsl { entry: entry.map(str::to_owned) }, ..self }
+    }
+
     /// The file and all that it may include, whatever the macros are.
     #[doc(hidden)]
     pub fn sources(&self, path: &Path) -> Vec<PathBuf> {
@@ -59,7 +103,55 @@ impl Glsl {
     ///
     /// If the file can't be read or is not valid GLSL, or if neither program can be run.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Module> {
-        let path = path.as_ref();
+        self.translate(path.as_ref()).map(Module::from_spirv_words)
+    }
+
+    /// Compiles source text, whose includes are looked for in the working directory too. `name` stands for the file in
+    /// errors.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
+    pub fn load_text(&self, name: &str, text: impl AsRef<[u8]>) -> Result<Module> {
+        self.with_file_of(text.as_ref(), |compiler, path| {
+            let (words, path) = (compiler.translate(path), path.to_string_lossy());
+            let words = words.map_err(|error| error.with_file_renamed(&path, name))?;
+            Ok(Module::from_spirv_words(rename_files(&words, |file| file.replace(&*path, name))))
+        })
+    }
+
+    /// All that source text may include.
+    #[doc(hidden)]
+    pub fn includes_of_text(&self, text: &[u8]) -> Vec<PathBuf> {
+        self.with_file_of(text, |compiler, path| Ok(compiler.sources(path))).unwrap_or_default()
+    }
+
+    fn with_file_of<T>(&self, text: &[u8], then: impl FnOnce(Glsl, &Path) -> Result<T>) -> Result<T> {
+        let cant_write = |why| error!(System, "can't write a temporary file: {why}");
+        let folder = tempfile::tempdir().map_err(cant_write)?;
+        let path = folder.path().join("kernel");
+        fs::write(&path, text).map_err(cant_write)?;
+        then(Glsl { include_dirs: [&[".".into()], &self.include_dirs[..]].concat(), ..self.clone() }, &path)
+    }
+
+    fn translate(&self, path: &Path) -> Result<Vec<u32>> {
+        let Dialect::Hlsl { entry } = &self.dialect else { return self.compile(path, None, Registers::AsNumbered) };
+        let source = fs::read(path).map_err(|why| error!(System, "can't read {}: {why}", path.display()))?;
+        let entry = match (entry, &hlsl::entry_points(&String::from_utf8_lossy(&source))[..]) {
+            (Some(entry), found) if found.is_empty() || found.contains(entry) => entry.clone(),
+            (None, []) => "main".to_owned(),
+            (None, [only]) => only.clone(),
+            (_, found) => return Err(error!(InvalidArgument, "choose one of the entry points: {}", listed(found))),
+        };
+        let words = self.compile(path, Some(&entry), Registers::AsNumbered)?;
+        if hlsl::has_clashing_bindings(&words) {
+            self.compile(path, Some(&entry), Registers::Shifted)
+        } else {
+            Ok(words)
+        }
+    }
+
+    fn compile(&self, path: &Path, hlsl_entry: Option<&str>, registers: Registers) -> Result<Vec<u32>> {
         let file = fs::metadata(path).map_err(|why| error!(System, "can't read {}: {why}", path.display()))?;
         if file.is_file() && file.len() == 0 {
             return Err(error!(InvalidKernel, "{} is empty", path.display()));
@@ -73,9 +165,15 @@ impl Glsl {
         let includes = Includes::of(&path, &self.include_dirs);
         let copies = Copies::if_marked(&includes, folder.path().join("copies")).map_err(cant_copy)?;
         let name = |path: &Path| copies.as_ref().map_or(Ok(path.into()), |copies| copies.name(path)).map_err(cant_copy);
-        for (program, arguments) in COMPILERS {
+        for Compiler { program, arguments, hlsl, shifts } in COMPILERS {
             let mut command = Command::new(program);
-            command.args(arguments).args(&self.defines);
+            command.args(arguments.split(' ')).args(&self.defines);
+            if let (Some(entry), [flags @ .., last]) = (hlsl_entry, hlsl) {
+                command.args(flags).arg(format!("{last}{entry}"));
+            }
+            if registers == Registers::Shifted {
+                command.args(shifts.split(' '));
+            }
             for directory in &self.include_dirs {
                 command.arg(OsString::from_iter(["-I".as_ref(), name(directory)?.as_os_str()]));
             }
@@ -89,13 +187,13 @@ impl Glsl {
                 Ok(output) if !output.status.success() => return Err(rejection(program, &output, copies.as_ref())),
                 Ok(_) => {
                     let bytes = fs::read(&spirv).map_err(|why| error!(System, "{program} wrote no module: {why}"))?;
-                    let Some(copies) = copies else { return Module::from_spirv(&bytes) };
                     let words = wavesmith_spirv::words_from_bytes(&bytes).map_err(Error::from_reader)?;
-                    return Ok(Module::from_spirv_words(copies.rename_files(&words)));
+                    let Some(copies) = copies else { return Ok(words) };
+                    return Ok(rename_files(&words, |name| copies.original(name).to_owned()));
                 }
             }
         }
-        Err(error!(System, "GLSL needs glslc or glslangValidator on PATH; install one, or use SPIR-V or WGSL"))
+        Err(error!(System, "GLSL and HLSL need glslc or glslangValidator on PATH; install one, or use SPIR-V or WGSL"))
     }
 }
 

@@ -46,28 +46,28 @@ impl Copies {
     pub fn original<'a>(&self, name: &'a str) -> &'a str {
         name.strip_prefix(&*self.root.to_string_lossy()).unwrap_or(name)
     }
+}
 
-    /// Gives the files that a module names their original names.
-    pub fn rename_files(&self, module: &[u32]) -> Vec<u32> {
-        let mut renamed = Vec::from_iter(module.iter().copied().take(HEADER_WORDS));
-        let mut walked = renamed.len();
-        for (op, inst) in instructions(module) {
-            walked += inst.len();
-            match (op, inst) {
-                (Some(Op::String), &[_, id, ref text @ ..]) => {
-                    let text = Vec::from_iter(string_bytes(text));
-                    let mut bytes =
-                        str::from_utf8(&text).map_or(&text[..], |name| self.original(name).as_bytes()).to_vec();
-                    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
-                    renamed.extend([instruction_head(Op::String, 1 + bytes.len() / 4), id]);
-                    renamed.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
-                }
-                _ => renamed.extend(inst),
+/// Gives the files that a module names other names.
+pub(crate) fn rename_files(module: &[u32], rename: impl Fn(&str) -> String) -> Vec<u32> {
+    let mut renamed = Vec::from_iter(module.iter().copied().take(HEADER_WORDS));
+    let mut walked = renamed.len();
+    for (op, inst) in instructions(module) {
+        walked += inst.len();
+        match (op, inst) {
+            (Some(Op::String), &[_, id, ref text @ ..]) => {
+                let text = Vec::from_iter(string_bytes(text));
+                let mut bytes =
+                    String::from_utf8(text).map_or_else(|text| text.into_bytes(), |name| rename(&name).into());
+                bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
+                renamed.extend([instruction_head(Op::String, 1 + bytes.len() / 4), id]);
+                renamed.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
             }
+            _ => renamed.extend(inst),
         }
-        renamed.extend(&module[walked..]);
-        renamed
     }
+    renamed.extend(&module[walked..]);
+    renamed
 }
 
 pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {

@@ -26,6 +26,7 @@ pub struct Interface {
     pub spec_constants: Vec<SpecConstant>,
     /// Whether the kernel reaches memory through device addresses, which makes a dispatch unsafe.
     pub uses_device_addresses: bool,
+    pub(crate) layouts: crate::layout::Layouts,
 }
 
 /// One buffer, image or sampler of a kernel, or a table of them. It displays as its slot and its best name.
@@ -225,6 +226,7 @@ impl Interface {
             push_size: interface.push_size,
             spec_constants: spec_constants.collect(),
             uses_device_addresses: interface.uses_device_addresses,
+            layouts: crate::layout::Layouts::from_reader(interface.declarations),
         }
     }
 

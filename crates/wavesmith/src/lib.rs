@@ -56,9 +56,13 @@ mod glsl;
 mod glsl_includes;
 #[cfg(feature = "glsl")]
 mod glsl_marks;
+#[cfg(feature = "glsl")]
+mod hlsl;
 mod interface;
 mod ir_text;
 mod kernel;
+mod language;
+mod layout;
 mod module;
 mod options;
 mod overlap;
@@ -66,6 +70,7 @@ mod program;
 mod record;
 mod slot;
 mod stages;
+mod suppressions;
 mod target;
 mod value;
 mod variants;
@@ -84,9 +89,11 @@ pub use finding::{Event, Finding, FindingKind};
 pub use glsl::Glsl;
 pub use interface::{Binding, BindingKind, Interface, PushConstant, SpecConstant};
 pub use kernel::Kernel;
+pub use layout::{DataType, Field};
 pub use module::Module;
 pub use options::{Bounds, FloatMode, Options, Overlap};
 pub use slot::Slot;
+pub use suppressions::Suppressions;
 pub use target::Target;
 pub use value::{ScalarType, Value};
 pub use wavesmith_image::{
@@ -102,6 +109,8 @@ pub mod internal {
     pub use wavesmith_opt::pipeline::{Phase, Probes, Snapshot};
 
     pub use crate::dispatch::MAX_BUFFER_BYTES;
+    pub use crate::language::Language;
+    pub use crate::layout::{Accesses, Member};
     pub use crate::program::Program;
     pub use crate::record::Record;
     pub use crate::stages::{optional_stages, stages};

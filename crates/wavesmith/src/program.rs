@@ -53,10 +53,15 @@ impl Program {
         if let Runnable::Gpu(code) = &self.code()?.runnable { Some(code) } else { None }
     }
 
+    /// The IR, if no machine code was made.
+    pub(crate) fn function(&self) -> Option<&Function> {
+        let (Output::Ir(function) | Output::Sanitized(function)) = &self.output else { return None };
+        Some(function)
+    }
+
     /// The text that [`Module::from_ir`](crate::Module::from_ir) reads, if no machine code was made.
     pub fn ir(&self) -> Option<String> {
-        let (Output::Ir(function) | Output::Sanitized(function)) = &self.output else { return None };
-        Some(ir_text::print(function, &self.interface))
+        Some(ir_text::print(self.function()?, &self.interface))
     }
 
     /// The assembly if the options asked to keep it, or the IR if no machine code was made.

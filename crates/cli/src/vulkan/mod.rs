@@ -41,7 +41,7 @@ fn help() -> String {
 #[command(after_help = help())]
 pub struct Vulkan {
     /// Print the path of the driver's manifest, for VK_DRIVER_FILES
-    #[arg(long, conflicts_with_all = ["command", "bounds", "float", "timeout"])]
+    #[arg(long, conflicts_with_all = ["command", "bounds", "float", "timeout", "suppress"])]
     manifest: bool,
     /// Does nothing: the queue always has the graphics bit
     #[arg(long, hide = true)]
@@ -55,6 +55,9 @@ pub struct Vulkan {
     /// Lose the device if one dispatch runs for longer than this
     #[arg(long, value_name = "SECONDS", value_parser = variables::seconds)]
     timeout: Option<Duration>,
+    /// With WAVESMITH_SANITIZE, leave out the findings that a file lists
+    #[arg(long, value_name = "FILE")]
+    suppress: Option<PathBuf>,
     /// The program to run, and its arguments
     #[arg(required_unless_present = "manifest", trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -83,6 +86,11 @@ pub fn vulkan(arguments: &Vulkan) -> Result<()> {
     // Loaders before 1.3.207 know only the second name.
     let drivers = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, &manifest));
     let mut command = Command::new(program);
+    if let Some(path) = &arguments.suppress {
+        wavesmith::Suppressions::load(path)?;
+        // The program may change its directory.
+        command.env(variables::SUPPRESS.name, std::path::absolute(path)?);
+    }
     command.args(rest).envs(drivers).envs(arguments.settings());
     command.envs(AGAINST_DRIFT.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
     // A run inside another shares its log, so that the outer one hears of the device too.

@@ -5,6 +5,8 @@ mod conversion;
 mod explain;
 mod files;
 mod glsl;
+mod languages;
+mod layouts;
 mod ordinary;
 #[cfg(unix)]
 mod outputs;
@@ -37,7 +39,9 @@ impl Folder {
         let folder = Folder(tempfile::tempdir().unwrap());
         for example in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples")).unwrap() {
             let example = example.unwrap();
-            fs::copy(example.path(), folder.0.path().join(example.file_name())).unwrap();
+            if example.path().is_file() {
+                fs::copy(example.path(), folder.0.path().join(example.file_name())).unwrap();
+            }
         }
         folder.write("increment.wgsl", INCREMENT);
         folder

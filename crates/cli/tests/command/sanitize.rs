@@ -77,3 +77,15 @@ fn optimised_spirv_without_lines_gets_offsets() {
     assert!(instruction(&outside["events"][0]).contains("OpLoad"));
     assert!(instruction(&unset["events"][1]).contains("OpStore"));
 }
+
+#[test]
+fn a_suppression_covers_one_kind_at_one_place() {
+    let folder = Folder::new();
+    folder.write("harmless", "# The tail is padding.\nout-of-bounds increment.wgsl:4\n");
+    folder.write("other", "race increment.wgsl:4\nout-of-bounds increment.wgsl:3\n");
+    folder.write("wrong", "\nraces increment.wgsl:4\n");
+    assert_eq!(folder.json(&format!("{OVERRUN} --suppress harmless --json"))["findings"], serde_json::json!([]));
+    assert!(folder.command(OVERRUN).env("WAVESMITH_SUPPRESS", "harmless").status().unwrap().success());
+    folder.fails(&format!("{OVERRUN} --suppress other"), 1, "found 1 fault");
+    folder.fails(&format!("{OVERRUN} --suppress wrong"), 1, "--> wrong:2");
+}

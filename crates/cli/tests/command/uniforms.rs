@@ -8,7 +8,7 @@ fn a_uniform_buffer_must_hold_the_fields_that_are_read() {
     for (read, needed, field) in [
         ("p.first", 4, "`first`"),
         ("copy.second", 8, "`second`"),
-        ("p.inner.basis[out[0]].z", 44, "`basis`"),
+        ("p.inner.basis[out[0]].z", 44, "`inner.basis`"),
         ("p.table[1].x", 68, "`table`"),
         ("p.table[out[0]].w", 112, "`table`"),
     ] {

@@ -39,6 +39,18 @@ fn a_finding_loses_the_device() {
 }
 
 #[test]
+fn a_suppressed_finding_is_not_told_and_keeps_the_device() {
+    let test = || assert_eq!(add(&Gpu::new(), 2), (Ok(()), vec![11, 12, 13, 14, 10, 10, 10, 10]));
+    let Some(said) = isolated(&[("WAVESMITH_SANITIZE", "warn")], test) else { return };
+    let module = said.split(' ').find_map(|word| word.strip_suffix(".spv:")).unwrap();
+    let place = said.lines().find_map(|line| line.split_once(": invocation")).unwrap().0;
+    let rules = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&rules, format!("out-of-bounds {place} in {module}.spv")).unwrap();
+    let variables = [("WAVESMITH_SANITIZE", "1"), ("WAVESMITH_SUPPRESS", rules.path().to_str().unwrap())];
+    isolated(&variables, test).inspect(|said| assert!(!said.contains("wavesmith: "), "{said}"));
+}
+
+#[test]
 fn a_warning_is_given_once_and_the_program_goes_on() {
     let test = || {
         let gpu = Gpu::new();
