@@ -4,7 +4,8 @@
 use std::ffi::CStr;
 use std::mem::offset_of;
 
-use ash::{khr, vk};
+use ash::khr;
+use ash::vk::{self, FormatFeatureFlags2 as Format};
 
 use crate::error::failure;
 
@@ -46,7 +47,12 @@ claims! {
         ),
         "`depthBiasClamp`, `fragmentStoresAndAtomics`, `fullDrawIndexUint32`, `independentBlend` and `sampleRateShading`"
         for "wgpu and Dawn";
-    FOUR_SAMPLES: vk::SampleCountFlags = vk::SampleCountFlags::TYPE_4,
+    ATTACHMENTS: Format = Format::from_raw(
+            Format::COLOR_ATTACHMENT.as_raw() | Format::COLOR_ATTACHMENT_BLEND.as_raw()
+                | Format::DEPTH_STENCIL_ATTACHMENT.as_raw()
+        ),
+        "colour, blending and depth attachments" for "wgpu and Dawn";
+    FRAMEBUFFER_SAMPLES: vk::SampleCountFlags = crate::limits::SAMPLE_COUNTS,
         "framebuffers of 4 samples" for "Dawn";
     SURFACE: (&CStr, u32) = (khr::surface::NAME, khr::surface::SPEC_VERSION),
         "`VK_KHR_surface`" for "SlangPy";

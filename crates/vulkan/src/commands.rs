@@ -10,10 +10,12 @@ use ash::vk;
 use wavesmith::Canceller;
 
 use crate::error::Result;
-use crate::memory::{Resource, Span};
+use crate::memory::Span;
 use crate::pipeline::Pipeline;
 use crate::queries::QueryPool;
+use crate::resource::Resource;
 use crate::sync::{Monitor, Signal, Timeout};
+use crate::transfer::Transfer;
 
 /// What all the commands of a device share.
 pub struct Context {
@@ -36,6 +38,7 @@ pub enum Command {
     Copy { from: Span, to: Span },
     Fill { to: Span, word: u32 },
     Update { to: Span, bytes: Box<[u8]> },
+    Transfer(Box<Transfer>),
     SetEvent(Arc<Signal>),
     ResetEvent(Arc<Signal>),
     WaitEvent(Arc<Signal>),
@@ -60,6 +63,7 @@ impl Command {
             Command::Copy { to, .. } | Command::Fill { to, .. } | Command::Update { to, .. } => {
                 Some(to.bytes() / VECTOR_BYTES)
             }
+            Command::Transfer(transfer) => transfer.cost_bound(),
             Command::ResetQueries { range, .. } | Command::CopyQueries { range, .. } => Some(range.len() as u64),
             Command::SetEvent(_) | Command::ResetEvent(_) | Command::Timestamp { .. } => Some(1),
         }
@@ -82,6 +86,7 @@ impl Command {
             Command::Copy { from, to } => to.copy_from(from)?,
             Command::Fill { to, word } => to.fill(*word)?,
             Command::Update { to, bytes } => to.write(bytes)?,
+            Command::Transfer(transfer) => transfer.execute()?,
             Command::SetEvent(event) => monitor.set(event, Signal::SET),
             Command::ResetEvent(event) => event.reset(),
             Command::WaitEvent(event) => monitor.wait(Timeout::Never, || event.is_set())?,

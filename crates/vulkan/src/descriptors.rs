@@ -1,87 +1,124 @@
 //! Descriptor sets and their layouts.
 //!
-//! A set is a row of spans for its buffers and a row of bytes for its inline uniform blocks. Each is in the order of
-//! the bindings, so an update that runs past one binding goes on into the next, as Vulkan asks.
+//! A set is a row of descriptors and a row of bytes for its inline uniform blocks. Each is in the order of the
+//! bindings, so an update that runs past one binding goes on into the next, as Vulkan asks.
 
 use std::sync::{Arc, Mutex};
 
-use ash::vk;
+use ash::vk::{self, DescriptorBindingFlags as Flags, DescriptorType as Is};
+use wavesmith_image::Sampler;
 
 use crate::error::{Result, lock};
 use crate::heap;
-use crate::memory::{Resource, Span};
+use crate::limits::INDEXED_DESCRIPTORS;
+use crate::memory::Span;
+use crate::resource::Resource;
+use crate::view::View;
 
-/// Of buffers and inline bytes together. It keeps a copy of a whole set within the heap's reserve.
+/// Of descriptors and inline bytes together. It keeps a copy of a whole set within the heap's reserve.
 pub const MOST_IN_A_SET: usize = 1 << 20;
+
+#[derive(Clone, Default)]
+pub enum Descriptor {
+    #[default]
+    Null,
+    Buffer(Span),
+    /// An image or a texel buffer, a sampler, or both.
+    Texels(Option<Arc<View>>, Option<Sampler>),
+}
 
 #[derive(Default, PartialEq, Eq)]
 pub struct SetLayout {
-    /// Sorted by number. Images and samplers are left out.
+    /// Sorted by number.
     bindings: Vec<Binding>,
-    spans: usize,
+    descriptors: usize,
     bytes: usize,
     pub dynamic_offsets: usize,
 }
 
+/// A binding, as the program declares it.
+#[derive(PartialEq, Eq)]
+pub struct Declared {
+    pub number: u32,
+    pub kind: vk::DescriptorType,
+    pub count: usize,
+    pub flags: Flags,
+    /// One for each element, or none.
+    pub fixed_samplers: Vec<Sampler>,
+}
+
 #[derive(PartialEq, Eq)]
 struct Binding {
-    number: u32,
-    row: Row,
-    count: usize,
+    declared: Declared,
+    /// Its position in its row.
     first: usize,
     first_dynamic_offset: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Row {
-    Spans,
+enum Row {
+    Descriptors,
     Bytes,
 }
 
-impl Row {
-    pub fn of(kind: vk::DescriptorType) -> Option<Row> {
-        match kind {
-            vk::DescriptorType::STORAGE_BUFFER | vk::DescriptorType::UNIFORM_BUFFER => Some(Row::Spans),
-            vk::DescriptorType::INLINE_UNIFORM_BLOCK => Some(Row::Bytes),
-            _ => is_dynamic(kind).then_some(Row::Spans),
-        }
+impl Declared {
+    fn row(&self) -> Row {
+        if self.kind == Is::INLINE_UNIFORM_BLOCK { Row::Bytes } else { Row::Descriptors }
     }
-}
 
-fn is_dynamic(kind: vk::DescriptorType) -> bool {
-    matches!(kind, vk::DescriptorType::STORAGE_BUFFER_DYNAMIC | vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC)
+    fn is_dynamic(&self) -> bool {
+        matches!(self.kind, Is::STORAGE_BUFFER_DYNAMIC | Is::UNIFORM_BUFFER_DYNAMIC)
+    }
+
+    /// Whether it may change after a dispatch is recorded, or hold what has been destroyed.
+    pub fn is_loose(&self) -> bool {
+        self.flags.intersects(Flags::UPDATE_AFTER_BIND | Flags::UPDATE_UNUSED_WHILE_PENDING | Flags::PARTIALLY_BOUND)
+    }
 }
 
 impl SetLayout {
-    /// Nothing if it is too large.
-    pub fn new(declared: &[vk::DescriptorSetLayoutBinding]) -> Option<SetLayout> {
-        let mut declared = declared.to_vec();
-        declared.sort_by_key(|binding| binding.binding);
+    pub fn new(mut all: Vec<Declared>) -> SetLayout {
+        all.sort_by_key(|declared| declared.number);
         let mut layout = SetLayout::default();
-        for binding in declared {
-            let Some(row) = Row::of(binding.descriptor_type) else { continue };
-            let (count, dynamic) = (binding.descriptor_count as usize, is_dynamic(binding.descriptor_type));
-            let length = if row == Row::Spans { &mut layout.spans } else { &mut layout.bytes };
-            layout.bindings.push(Binding {
-                number: binding.binding,
-                row,
-                count,
-                first: *length,
-                first_dynamic_offset: dynamic.then_some(layout.dynamic_offsets),
-            });
+        for declared in all {
+            let (count, is_dynamic) = (declared.count, declared.is_dynamic());
+            let length = if declared.row() == Row::Bytes { &mut layout.bytes } else { &mut layout.descriptors };
+            let first_dynamic_offset = is_dynamic.then_some(layout.dynamic_offsets);
+            layout.bindings.push(Binding { declared, first: *length, first_dynamic_offset });
             *length += count;
-            layout.dynamic_offsets += if dynamic { count } else { 0 };
+            layout.dynamic_offsets += if is_dynamic { count } else { 0 };
         }
-        (layout.spans + layout.bytes <= MOST_IN_A_SET).then_some(layout)
+        layout
+    }
+
+    pub fn fits(&self) -> bool {
+        self.descriptors + self.bytes <= MOST_IN_A_SET
+    }
+
+    /// The last binding, if each set chooses its count.
+    fn variable(&self) -> Option<&Declared> {
+        let last = self.bindings.last().map(|binding| &binding.declared);
+        last.filter(|last| last.flags.contains(Flags::VARIABLE_DESCRIPTOR_COUNT))
+    }
+
+    /// The most that a binding of variable count could have, in place of this one's.
+    pub fn most_variable(&self) -> usize {
+        let room = |last: &Declared| MOST_IN_A_SET.saturating_sub(self.descriptors + self.bytes - last.count);
+        self.variable().map_or(0, room).min(INDEXED_DESCRIPTORS as usize)
     }
 
     fn binding(&self, number: u32) -> Option<&Binding> {
-        self.bindings.binary_search_by_key(&number, |binding| binding.number).ok().map(|at| &self.bindings[at])
+        let at = self.bindings.binary_search_by_key(&number, |binding| binding.declared.number);
+        at.ok().map(|at| &self.bindings[at])
+    }
+
+    pub fn declared(&self, number: u32) -> Option<&Declared> {
+        self.binding(number).map(|binding| &binding.declared)
     }
 
     /// Past the row's end if it has no such binding.
     fn position(&self, row: Row, (binding, element): Place) -> usize {
-        let binding = self.binding(binding).filter(|binding| binding.row == row);
+        let binding = self.binding(binding).filter(|binding| binding.declared.row() == row);
         binding.map_or(usize::MAX, |binding| binding.first + element as usize)
     }
 }
@@ -95,7 +132,7 @@ pub type Place = (u32, u32);
 
 pub struct Set {
     pub layout: Arc<SetLayout>,
-    spans: Mutex<Vec<Span>>,
+    descriptors: Mutex<Vec<Descriptor>>,
     bytes: Mutex<Vec<u8>>,
 }
 
@@ -103,17 +140,23 @@ fn write<T>(row: &Mutex<Vec<T>>, start: usize, items: impl IntoIterator<Item = T
     lock(row).iter_mut().skip(start).zip(items).for_each(|(old, new)| *old = new);
 }
 
-fn read<T: Clone>(row: &Mutex<Vec<T>>, start: usize, count: u32) -> Vec<T> {
-    lock(row).iter().skip(start).take(count as usize).cloned().collect()
+fn read<T: Clone>(row: &Mutex<Vec<T>>, start: usize, count: usize) -> Vec<T> {
+    lock(row).iter().skip(start).take(count).cloned().collect()
 }
 
 impl Set {
-    pub fn new(layout: Arc<SetLayout>) -> Result<Set> {
-        Ok(Set { spans: heap::defaults(layout.spans)?.into(), bytes: heap::defaults(layout.bytes)?.into(), layout })
+    /// `variable_count` counts only if the layout has a binding that takes one.
+    pub fn new(layout: Arc<SetLayout>, variable_count: u32) -> Result<Set> {
+        let unused = |row| {
+            let last = layout.variable().filter(|last| last.row() == row);
+            last.map_or(0, |last| last.count.saturating_sub(variable_count as usize))
+        };
+        let descriptors = heap::defaults(layout.descriptors - unused(Row::Descriptors))?.into();
+        Ok(Set { descriptors, bytes: heap::defaults(layout.bytes - unused(Row::Bytes))?.into(), layout })
     }
 
-    pub fn write_spans(&self, start: Place, spans: impl IntoIterator<Item = Span>) {
-        write(&self.spans, self.layout.position(Row::Spans, start), spans);
+    pub fn write_descriptors(&self, start: Place, descriptors: impl IntoIterator<Item = Descriptor>) {
+        write(&self.descriptors, self.layout.position(Row::Descriptors, start), descriptors);
     }
 
     pub fn write_bytes(&self, start: Place, bytes: &[u8]) {
@@ -122,18 +165,39 @@ impl Set {
 
     /// The source may be this set. Its binding is in one row at most, and the other gives nothing.
     pub fn copy(&self, to: Place, source: &Set, from: Place, count: u32) {
-        self.write_spans(to, read(&source.spans, source.layout.position(Row::Spans, from), count));
-        self.write_bytes(to, &read(&source.bytes, source.layout.position(Row::Bytes, from), count));
+        let (start, count) = (|row| source.layout.position(row, from), count as usize);
+        self.write_descriptors(to, read(&source.descriptors, start(Row::Descriptors), count));
+        self.write_bytes(to, &read(&source.bytes, start(Row::Bytes), count));
     }
 
-    /// What a kernel sees at a place, if the layout has it. `dynamic_offsets` are those of this set.
-    pub fn resolve(&self, (binding, element): Place, dynamic_offsets: &[u32]) -> Option<Resource> {
-        let element = element as usize;
-        let binding = self.layout.binding(binding).filter(|binding| element < binding.count)?;
-        if binding.row == Row::Bytes {
-            return Some(Resource::block(&lock(&self.bytes)[binding.first..][..binding.count]));
+    /// What a kernel sees for one of its bindings, if the layout has it. `dynamic_offsets` are those of this set.
+    pub fn resolve(&self, wanted: &wavesmith::Binding, dynamic_offsets: &[u32]) -> Option<Resource> {
+        let Binding { declared, first, first_dynamic_offset } = self.layout.binding(wanted.binding)?;
+        if declared.row() == Row::Bytes {
+            return Some(Resource::block(&read(&self.bytes, *first, declared.count)));
         }
-        let offset = binding.first_dynamic_offset.map_or(Some(&0), |first| dynamic_offsets.get(first + element))?;
-        Some(Resource::Buffer(lock(&self.spans)[binding.first + element].moved((*offset).into())))
+        let offsets =
+            first_dynamic_offset.map_or(Some(&[][..]), |first| dynamic_offsets.get(first..first + declared.count))?;
+        let row = lock(&self.descriptors);
+        // A set of variable count may end before the binding does.
+        let stored = &row[*first..row.len().min(first + declared.count)];
+        let at = |element: usize| match (stored.get(element), declared.fixed_samplers.get(element)) {
+            (Some(Descriptor::Buffer(span)), _) => {
+                Descriptor::Buffer(span.moved(offsets.get(element).copied().unwrap_or(0).into()))
+            }
+            (Some(Descriptor::Texels(view, _)), Some(&fixed)) => Descriptor::Texels(view.clone(), Some(fixed)),
+            (_, Some(&fixed)) => Descriptor::Texels(None, Some(fixed)),
+            (other, None) => other.cloned().unwrap_or_default(),
+        };
+        if wanted.is_table {
+            let is_written = |&element: &usize| {
+                !matches!(stored[element], Descriptor::Null) || element < declared.fixed_samplers.len()
+            };
+            // The kernel may declare fewer elements than the layout.
+            let count = stored.len().min(wanted.length.map_or(usize::MAX, |length| length as usize));
+            return Some(Resource::Table((0..count).filter(is_written).map(|it| (it as u32, at(it))).collect()));
+        }
+        let element = wanted.element as usize;
+        (element < declared.count).then(|| Resource::One(at(element)))
     }
 }

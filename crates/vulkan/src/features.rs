@@ -39,7 +39,9 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::dedicated_allocation
     khr::descriptor_update_template
     khr::device_group
+    khr::format_feature_flags2
     khr::get_memory_requirements2
+    khr::image_format_list
     khr::maintenance1
     khr::maintenance2
     khr::maintenance3
@@ -47,6 +49,7 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::pipeline_executable_properties
     khr::push_descriptor
     khr::relaxed_block_layout
+    khr::sampler_mirror_clamp_to_edge
     khr::shader_atomic_int64
     khr::shader_expect_assume
     khr::shader_float16_int8
@@ -65,7 +68,10 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::vulkan_memory_model
     khr::workgroup_memory_explicit_layout
     khr::zero_initialize_workgroup_memory
+    ext::_4444_formats
+    ext::descriptor_indexing
     ext::host_query_reset
+    ext::image_robustness
     ext::inline_uniform_block
     ext::pipeline_creation_cache_control
     ext::pipeline_creation_feedback
@@ -75,6 +81,7 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::scalar_block_layout
     ext::shader_atomic_float
     ext::shader_atomic_float2
+    ext::shader_image_atomic_int64
     ext::subgroup_size_control
 };
 
@@ -117,6 +124,10 @@ pub const CORE: Booleans = Booleans {
     ..booleans!(PhysicalDeviceFeatures ..inherited_queries {
         robust_buffer_access shader_float64 shader_int64 shader_int16
         shader_uniform_buffer_array_dynamic_indexing shader_storage_buffer_array_dynamic_indexing
+        shader_sampled_image_array_dynamic_indexing shader_storage_image_array_dynamic_indexing
+        image_cube_array texture_compression_bc shader_image_gather_extended
+        shader_storage_image_extended_formats shader_storage_image_multisample
+        shader_storage_image_read_without_format shader_storage_image_write_without_format
     })
 };
 
@@ -149,6 +160,16 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
         storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access storage_push_constant8
         shader_buffer_int64_atomics shader_shared_int64_atomics shader_float16 shader_int8
         shader_uniform_buffer_array_non_uniform_indexing shader_storage_buffer_array_non_uniform_indexing
+        shader_sampled_image_array_non_uniform_indexing shader_storage_image_array_non_uniform_indexing
+        shader_uniform_texel_buffer_array_dynamic_indexing shader_storage_texel_buffer_array_dynamic_indexing
+        shader_uniform_texel_buffer_array_non_uniform_indexing shader_storage_texel_buffer_array_non_uniform_indexing
+        descriptor_binding_uniform_buffer_update_after_bind descriptor_binding_storage_buffer_update_after_bind
+        descriptor_binding_sampled_image_update_after_bind descriptor_binding_storage_image_update_after_bind
+        descriptor_binding_uniform_texel_buffer_update_after_bind
+        descriptor_binding_storage_texel_buffer_update_after_bind
+        descriptor_binding_update_unused_while_pending descriptor_binding_partially_bound
+        descriptor_binding_variable_descriptor_count runtime_descriptor_array
+        descriptor_indexing sampler_mirror_clamp_to_edge
         scalar_block_layout uniform_buffer_standard_layout shader_subgroup_extended_types
         host_query_reset timeline_semaphore buffer_device_address subgroup_broadcast_dynamic_id
         vulkan_memory_model vulkan_memory_model_device_scope vulkan_memory_model_availability_visibility_chains
@@ -175,6 +196,15 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
     }
     PhysicalDeviceDescriptorIndexingFeatures ..runtime_descriptor_array {
         shader_uniform_buffer_array_non_uniform_indexing shader_storage_buffer_array_non_uniform_indexing
+        shader_sampled_image_array_non_uniform_indexing shader_storage_image_array_non_uniform_indexing
+        shader_uniform_texel_buffer_array_dynamic_indexing shader_storage_texel_buffer_array_dynamic_indexing
+        shader_uniform_texel_buffer_array_non_uniform_indexing shader_storage_texel_buffer_array_non_uniform_indexing
+        descriptor_binding_uniform_buffer_update_after_bind descriptor_binding_storage_buffer_update_after_bind
+        descriptor_binding_sampled_image_update_after_bind descriptor_binding_storage_image_update_after_bind
+        descriptor_binding_uniform_texel_buffer_update_after_bind
+        descriptor_binding_storage_texel_buffer_update_after_bind
+        descriptor_binding_update_unused_while_pending descriptor_binding_partially_bound
+        descriptor_binding_variable_descriptor_count runtime_descriptor_array
     }
     PhysicalDeviceImagelessFramebufferFeatures ..imageless_framebuffer {}
     PhysicalDeviceSeparateDepthStencilLayoutsFeatures ..separate_depth_stencil_layouts {}
@@ -182,7 +212,7 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
     PhysicalDeviceVulkan13Features ..maintenance4 {
         pipeline_creation_cache_control subgroup_size_control compute_full_subgroups synchronization2
         shader_zero_initialize_workgroup_memory shader_integer_dot_product maintenance4
-        inline_uniform_block private_data
+        inline_uniform_block descriptor_binding_inline_uniform_block_update_after_bind private_data robust_image_access
     }
     PhysicalDevicePipelineCreationCacheControlFeatures ..pipeline_creation_cache_control {
         pipeline_creation_cache_control
@@ -195,15 +225,16 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
     PhysicalDeviceShaderIntegerDotProductFeatures ..shader_integer_dot_product { shader_integer_dot_product }
     PhysicalDeviceMaintenance4Features ..maintenance4 { maintenance4 }
     PhysicalDeviceDynamicRenderingFeatures ..dynamic_rendering {}
-    PhysicalDeviceImageRobustnessFeatures ..robust_image_access {}
+    PhysicalDeviceImageRobustnessFeatures ..robust_image_access { robust_image_access }
     PhysicalDeviceInlineUniformBlockFeatures ..descriptor_binding_inline_uniform_block_update_after_bind {
-        inline_uniform_block
+        inline_uniform_block descriptor_binding_inline_uniform_block_update_after_bind
     }
     PhysicalDevicePrivateDataFeatures ..private_data { private_data }
     PhysicalDeviceShaderDemoteToHelperInvocationFeatures ..shader_demote_to_helper_invocation {}
     PhysicalDeviceShaderTerminateInvocationFeatures ..shader_terminate_invocation {}
     PhysicalDeviceTextureCompressionASTCHDRFeatures ..texture_compression_astc_hdr {}
 
+    PhysicalDevice4444FormatsFeaturesEXT ..format_a4b4g4r4 { format_a4r4g4b4 format_a4b4g4r4 }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR ..pipeline_executable_info { pipeline_executable_info }
     PhysicalDevicePipelineRobustnessFeaturesEXT ..pipeline_robustness { pipeline_robustness }
     PhysicalDeviceRobustness2FeaturesEXT ..null_descriptor { robust_buffer_access2 null_descriptor }
@@ -212,12 +243,14 @@ const CHAINED: &[(vk::StructureType, Booleans)] = structures! {
         shader_buffer_float64_atomics shader_buffer_float64_atomic_add
         shader_shared_float32_atomics shader_shared_float32_atomic_add
         shader_shared_float64_atomics shader_shared_float64_atomic_add
+        shader_image_float32_atomics shader_image_float32_atomic_add
     }
     PhysicalDeviceShaderAtomicFloat2FeaturesEXT ..sparse_image_float32_atomic_min_max {
         shader_buffer_float32_atomic_min_max shader_buffer_float64_atomic_min_max
-        shader_shared_float32_atomic_min_max shader_shared_float64_atomic_min_max
+        shader_shared_float32_atomic_min_max shader_shared_float64_atomic_min_max shader_image_float32_atomic_min_max
     }
     PhysicalDeviceShaderExpectAssumeFeaturesKHR ..shader_expect_assume { shader_expect_assume }
+    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT ..sparse_image_int64_atomics { shader_image_int64_atomics }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR ..shader_subgroup_rotate_clustered {
         shader_subgroup_rotate shader_subgroup_rotate_clustered
     }

@@ -14,7 +14,9 @@ mod error;
 mod face;
 mod features;
 mod fork;
+mod formats;
 mod heap;
+mod image;
 mod limits;
 mod memory;
 mod pipeline;
@@ -23,10 +25,14 @@ mod private_data;
 mod queries;
 mod queue;
 mod recorder;
+mod render_pass;
+mod resource;
 mod sanitizer;
 mod settings;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod transfer;
+mod view;
 
 use wavesmith::driver_variables as variables;

@@ -15,6 +15,13 @@ pub const PUSH_BYTES: usize = 256;
 pub const INVOCATIONS: u32 = 1024;
 /// Of one kind, in a set or a pipeline.
 pub const DESCRIPTORS: u32 = 1024;
+/// Of one kind, where a layout allows updates after binding. It is the least that descriptor indexing asks for.
+pub const INDEXED_DESCRIPTORS: u32 = 500_000;
+pub const IMAGE_SIDE: u32 = 16384;
+pub const VOLUME_SIDE: u32 = 2048;
+pub const IMAGE_LAYERS: u32 = 2048;
+pub const SAMPLE_COUNTS: vk::SampleCountFlags =
+    vk::SampleCountFlags::from_raw(vk::SampleCountFlags::TYPE_1.as_raw() | vk::SampleCountFlags::TYPE_4.as_raw());
 pub const INLINE_BLOCKS: u32 = 32;
 pub const INLINE_BLOCK_BYTES: u32 = 4096;
 /// A cache line, and the widest vector.
@@ -78,7 +85,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_bound_descriptor_sets: BOUND_SETS as u32,
         max_per_stage_descriptor_uniform_buffers: DESCRIPTORS,
         max_per_stage_descriptor_storage_buffers: DESCRIPTORS,
-        max_per_stage_resources: 4 * DESCRIPTORS,
+        max_per_stage_resources: 8 * DESCRIPTORS,
         max_descriptor_set_uniform_buffers: DESCRIPTORS,
         max_descriptor_set_uniform_buffers_dynamic: DESCRIPTORS,
         max_descriptor_set_storage_buffers: DESCRIPTORS,
@@ -97,29 +104,48 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         optimal_buffer_copy_offset_alignment: BUFFER_ALIGNMENT,
         optimal_buffer_copy_row_pitch_alignment: BUFFER_ALIGNMENT,
         non_coherent_atom_size: BUFFER_ALIGNMENT,
+        ..image_limits()
+    }
+}
+
+fn image_limits() -> vk::PhysicalDeviceLimits {
+    vk::PhysicalDeviceLimits {
+        max_image_dimension1_d: IMAGE_SIDE,
+        max_image_dimension2_d: IMAGE_SIDE,
+        max_image_dimension3_d: VOLUME_SIDE,
+        max_image_dimension_cube: IMAGE_SIDE,
+        max_image_array_layers: IMAGE_LAYERS,
+        // The largest texels have 16 bytes.
+        max_texel_buffer_elements: (MAX_BUFFER_BYTES / 16) as u32,
+        max_sampler_allocation_count: u32::MAX,
+        max_per_stage_descriptor_samplers: DESCRIPTORS,
+        max_per_stage_descriptor_sampled_images: DESCRIPTORS,
+        max_per_stage_descriptor_storage_images: DESCRIPTORS,
+        max_descriptor_set_samplers: DESCRIPTORS,
+        max_descriptor_set_sampled_images: DESCRIPTORS,
+        max_descriptor_set_storage_images: DESCRIPTORS,
+        sub_texel_precision_bits: 8,
+        mipmap_precision_bits: 8,
+        max_sampler_lod_bias: 16.0,
+        max_sampler_anisotropy: 1.0,
+        min_texel_offset: -32,
+        max_texel_offset: 31,
+        min_texel_gather_offset: -32,
+        max_texel_gather_offset: 31,
+        sampled_image_color_sample_counts: SAMPLE_COUNTS,
+        sampled_image_integer_sample_counts: SAMPLE_COUNTS,
+        sampled_image_depth_sample_counts: SAMPLE_COUNTS,
+        sampled_image_stencil_sample_counts: SAMPLE_COUNTS,
+        storage_image_sample_counts: SAMPLE_COUNTS,
         ..graphics_limits()
     }
 }
 
-/// Vulkan has no way to say that there are no images or graphics, and programs compare these with their defaults even
-/// if they only compute. No format is offered, which rules their use out.
+/// Vulkan has no way to say that there are no graphics, and programs compare these with their defaults even if they
+/// only compute.
 fn graphics_limits() -> vk::PhysicalDeviceLimits {
-    let one_sample = vk::SampleCountFlags::TYPE_1;
     vk::PhysicalDeviceLimits {
-        max_image_dimension1_d: 8192,
-        max_image_dimension2_d: 8192,
-        max_image_dimension3_d: 2048,
-        max_image_dimension_cube: 8192,
-        max_image_array_layers: 256,
-        max_texel_buffer_elements: 65536,
-        max_sampler_allocation_count: 4000,
-        max_per_stage_descriptor_samplers: 16,
-        max_per_stage_descriptor_sampled_images: 16,
-        max_per_stage_descriptor_storage_images: 8,
         max_per_stage_descriptor_input_attachments: 4,
-        max_descriptor_set_samplers: 96,
-        max_descriptor_set_sampled_images: 96,
-        max_descriptor_set_storage_images: 48,
         max_descriptor_set_input_attachments: 4,
         max_vertex_input_attributes: 16,
         max_vertex_input_bindings: 16,
@@ -130,17 +156,15 @@ fn graphics_limits() -> vk::PhysicalDeviceLimits {
         max_fragment_output_attachments: 8,
         max_fragment_combined_output_resources: 4 * DESCRIPTORS,
         max_color_attachments: 8,
-        max_sampler_anisotropy: 1.0,
         max_viewports: 1,
-        max_viewport_dimensions: [8192; 2],
-        viewport_bounds_range: [-16384.0, 16383.0],
-        max_framebuffer_width: 8192,
-        max_framebuffer_height: 8192,
-        max_framebuffer_layers: 256,
-        framebuffer_color_sample_counts: one_sample | claims::FOUR_SAMPLES.value,
-        framebuffer_depth_sample_counts: one_sample | claims::FOUR_SAMPLES.value,
-        sampled_image_color_sample_counts: one_sample,
-        storage_image_sample_counts: one_sample,
+        max_viewport_dimensions: [IMAGE_SIDE; 2],
+        viewport_bounds_range: [-32768.0, 32767.0],
+        max_framebuffer_width: IMAGE_SIDE,
+        max_framebuffer_height: IMAGE_SIDE,
+        max_framebuffer_layers: IMAGE_LAYERS,
+        framebuffer_color_sample_counts: claims::FRAMEBUFFER_SAMPLES.value,
+        framebuffer_depth_sample_counts: claims::FRAMEBUFFER_SAMPLES.value,
+        framebuffer_stencil_sample_counts: claims::FRAMEBUFFER_SAMPLES.value,
         ..Default::default()
     }
 }

@@ -6,14 +6,11 @@
 #![allow(unsafe_code)]
 
 use std::ops::{Range, RangeInclusive};
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
-use smallvec::SmallVec;
-use wavesmith::Dispatch;
-use wavesmith::internal::MAX_BUFFER_BYTES;
 
 use crate::error::{Result, failure};
 use crate::sanitizer::Sanitizer;
@@ -95,11 +92,11 @@ impl Buffer {
     pub fn bind(&self, memory: &Arc<Memory>, offset: u64) -> Result {
         if offset.checked_add(self.size).is_none_or(|end| end > memory.size) {
             let (size, room) = (self.size, memory.size);
-            return Err(failure!(ERROR_UNKNOWN, "a buffer of {size} bytes at {offset} overruns its memory of {room}"));
+            return Err(failure!(ERROR_UNKNOWN, "{size} bytes are bound at {offset} in memory of only {room}"));
         }
         let span =
             Span { memory: Arc::downgrade(memory), start: offset, len: self.size, end_of_buffer: offset + self.size };
-        self.bound.set(span).map_err(|_| failure!(ERROR_UNKNOWN, "a buffer is bound to memory twice"))
+        self.bound.set(span).map_err(|_| failure!(ERROR_UNKNOWN, "a buffer or an image is bound to memory twice"))
     }
 
     /// As much of the range as lies in the buffer, so `WHOLE_SIZE` needs no special case.
@@ -118,7 +115,7 @@ impl Buffer {
     }
 }
 
-/// Part of a buffer, within its memory. It does not keep that alive, as stale descriptors would then hold on to it.
+/// Part of a buffer or an image, within its memory. It does not keep that alive, as stale descriptors would then hold on to it.
 #[derive(Clone, Default)]
 pub struct Span {
     memory: Weak<Memory>,
@@ -128,10 +125,44 @@ pub struct Span {
 }
 
 /// A span whose memory stays mapped.
-struct Mapped {
+pub struct Mapped {
     memory: Option<Arc<Memory>>,
     start: *mut u8,
     len: usize,
+}
+
+impl Default for Mapped {
+    fn default() -> Mapped {
+        Mapped { memory: None, start: std::ptr::dangling_mut(), len: 0 }
+    }
+}
+
+/// Each access panics unless it lies within the span.
+impl Mapped {
+    /// Its start and its length.
+    pub fn raw(&self) -> (*mut u8, usize) {
+        (self.start, self.len)
+    }
+
+    fn at(&self, offset: usize, len: usize) -> *mut u8 {
+        assert!(offset <= self.len && len <= self.len - offset, "a transfer leaves its span");
+        self.start.wrapping_add(offset)
+    }
+
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) {
+        // SAFETY: `at` checks that the bytes are mapped.
+        unsafe { self.at(offset, bytes.len()).copy_to(bytes.as_mut_ptr(), bytes.len()) }
+    }
+
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        // SAFETY: `at` checks that the bytes are mapped.
+        unsafe { self.at(offset, bytes.len()).copy_from(bytes.as_ptr(), bytes.len()) }
+    }
+
+    pub fn copy(&self, offset: usize, source: &Mapped, source_offset: usize, len: usize) {
+        // SAFETY: `at` checks that the bytes are mapped, and they may overlap.
+        unsafe { self.at(offset, len).copy_from(source.at(source_offset, len), len) }
+    }
 }
 
 impl Span {
@@ -145,26 +176,28 @@ impl Span {
         Span { start, len: self.len.min(self.end_of_buffer - start), ..self.clone() }
     }
 
-    fn mapped(&self) -> Result<Mapped> {
+    /// Nothing if its memory has been freed.
+    pub fn mapped_if_live(&self) -> Option<Mapped> {
         if self.len == 0 {
-            return Ok(Mapped { memory: None, start: std::ptr::dangling_mut(), len: 0 });
+            return Some(Mapped::default());
         }
-        let memory = self.memory.upgrade();
-        let memory = memory.ok_or_else(|| failure!(ERROR_DEVICE_LOST, "a command uses memory that has been freed"))?;
-        Ok(Mapped { start: memory.pointer(self.start), len: self.len as usize, memory: Some(memory) })
+        let memory = self.memory.upgrade()?;
+        Some(Mapped { start: memory.pointer(self.start), len: self.len as usize, memory: Some(memory) })
+    }
+
+    pub fn mapped(&self) -> Result<Mapped> {
+        self.mapped_if_live().ok_or_else(|| failure!(ERROR_DEVICE_LOST, "a command uses memory that has been freed"))
     }
 
     pub fn copy_from(&self, source: &Span) -> Result {
         let (to, from) = (self.mapped()?, source.mapped()?);
-        // SAFETY: both are mapped for at least this many bytes.
-        unsafe { to.start.copy_from(from.start, to.len.min(from.len)) };
+        to.copy(0, &from, 0, to.len.min(from.len));
         Ok(())
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result {
         let to = self.mapped()?;
-        // SAFETY: the span is mapped for at least this many bytes.
-        unsafe { to.start.copy_from(bytes.as_ptr(), to.len.min(bytes.len())) };
+        to.write(0, &bytes[..to.len.min(bytes.len())]);
         Ok(())
     }
 
@@ -186,63 +219,4 @@ impl Span {
         // SAFETY: the span is mapped, and long enough.
         Ok(if from.len < 12 { [0; 3] } else { unsafe { from.start.cast::<[u32; 3]>().read_unaligned() } })
     }
-}
-
-/// What a dispatch has for one binding.
-#[derive(Clone)]
-pub enum Resource {
-    Buffer(Span),
-    /// A copy of an inline uniform block.
-    Block {
-        chunks: Arc<[Chunk]>,
-        len: usize,
-    },
-}
-
-/// Bytes that are aligned as a buffer's are. Being atomic, they may be bound as a buffer's are too: for writing,
-/// while they are shared.
-#[repr(C, align(16))]
-pub struct Chunk([AtomicU8; 16]);
-
-impl Resource {
-    pub fn block(bytes: &[u8]) -> Resource {
-        let chunk = |part: &[u8]| Chunk(std::array::from_fn(|at| part.get(at).copied().unwrap_or(0).into()));
-        Resource::Block { chunks: bytes.chunks(size_of::<Chunk>()).map(chunk).collect(), len: bytes.len() }
-    }
-
-    fn mapped(&self) -> Result<Mapped> {
-        match self {
-            Resource::Buffer(span) => span.mapped(),
-            Resource::Block { chunks, len } => {
-                Ok(Mapped { memory: None, start: chunks.as_ptr().cast_mut().cast(), len: *len })
-            }
-        }
-    }
-}
-
-/// Gives `run` the dispatch with one resource for each binding that its kernel uses. The sanitizer lets device
-/// addresses reach those of `addressed` that still have their memory.
-///
-/// # Safety
-///
-/// `run` must not keep the dispatch, whose memory may be unmapped once this returns.
-pub unsafe fn with_bound<T>(
-    mut dispatch: Dispatch,
-    resources: &[Resource],
-    addressed: &[Arc<Span>],
-    run: impl FnOnce(&mut Dispatch) -> T,
-) -> Result<T> {
-    let bound = resources.iter().map(Resource::mapped).collect::<Result<SmallVec<[Mapped; 16]>>>()?;
-    let live = addressed.iter().filter(|span| span.memory.strong_count() != 0);
-    let reachable = Vec::from_iter(live.filter_map(|span| span.mapped().ok()));
-    // SAFETY: all of them allow reads and writes from any thread, and stay mapped until the end of this function.
-    unsafe {
-        for (index, bytes) in bound.iter().enumerate() {
-            dispatch.bind_raw(index, bytes.start, bytes.len.min(MAX_BUFFER_BYTES));
-        }
-        for bytes in &reachable {
-            dispatch.reach_raw(bytes.start, bytes.len);
-        }
-    }
-    Ok(run(&mut dispatch))
 }

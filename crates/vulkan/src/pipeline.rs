@@ -17,7 +17,7 @@ use wavesmith::{Binding, Bounds, Canceller, Compiler, ErrorKind, Kernel, Module,
 
 use crate::error::{Result, failure, say};
 use crate::limits::PUSH_BYTES;
-use crate::memory::{self, Resource};
+use crate::resource::{self, Resource};
 use crate::sanitizer::Sanitizer;
 use crate::settings::Settings;
 use crate::{heap, variables};
@@ -154,8 +154,8 @@ impl Pipeline {
     }
 
     /// Those that a dispatch must supply, in order.
-    pub fn bindings(&self) -> impl Iterator<Item = &Binding> {
-        self.kernel.interface().bindings.iter().take_while(|binding| binding.used)
+    pub fn bindings(&self) -> &[Binding] {
+        self.kernel.interface().used_bindings()
     }
 
     /// The push constants as the kernel takes them. The base workgroup follows the program's own.
@@ -190,7 +190,7 @@ impl Pipeline {
         let addressed = self.sanitizer.as_ref().map(|sanitizer| sanitizer.addressed()).unwrap_or_default();
         // SAFETY: the dispatch is only run, and the caller vouches for the kernel.
         let ran = unsafe {
-            memory::with_bound(dispatch, resources, &addressed, |dispatch| match self.sanitizer {
+            resource::with_bound(dispatch, self.bindings(), resources, &addressed, |dispatch| match self.sanitizer {
                 Some(_) => dispatch.sanitize(),
                 None => dispatch.run_unchecked().map(|()| Vec::new()),
             })

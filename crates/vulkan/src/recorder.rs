@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use ash::vk;
 use smallvec::SmallVec;
+use wavesmith::{Binding, BindingKind};
 
 use crate::commands::{Command, Groups};
 use crate::descriptors::{Set, SetLayout};
 use crate::error::{Result, failure};
 use crate::heap;
 use crate::limits::{BOUND_SETS, PUSH_BYTES};
-use crate::memory::Resource;
 use crate::pipeline::Pipeline;
+use crate::resource::{Resource, is_buffer};
+use crate::transfer::Transfer;
 
 #[derive(Default)]
 pub struct Recorder {
@@ -61,6 +63,13 @@ impl Recorder {
         }
     }
 
+    pub fn transfer(&mut self, checked: Result<Vec<Transfer>>) {
+        match checked {
+            Ok(transfers) => self.record_all(transfers.into_iter().map(Box::new).map(Command::Transfer)),
+            Err(code) => self.fail(code),
+        }
+    }
+
     pub fn bind_pipeline(&mut self, pipeline: Arc<Pipeline>) {
         self.pipeline = Some(pipeline);
     }
@@ -76,7 +85,7 @@ impl Recorder {
     pub fn push_descriptors(&mut self, index: u32, layout: &Arc<SetLayout>, write: impl FnOnce(&Set)) {
         let bound = &mut self.sets[index as usize];
         let kept = bound.take().filter(|bound| bound.is_pushed && bound.set.layout == *layout);
-        match kept.map_or_else(|| Set::new(layout.clone()).map(Arc::new), |kept| Ok(kept.set)) {
+        match kept.map_or_else(|| Set::new(layout.clone(), 0).map(Arc::new), |kept| Ok(kept.set)) {
             Ok(set) => write(&bound.insert(BoundSet { set, dynamic_offsets: SmallVec::new(), is_pushed: true }).set),
             Err(code) => self.fail(code),
         }
@@ -96,18 +105,38 @@ impl Recorder {
 
     fn dispatch_command(&self, base: [u32; 3], groups: Groups) -> Result<Command> {
         let pipeline = self.pipeline.clone().ok_or_else(|| failure!(ERROR_UNKNOWN, "a dispatch has no pipeline"))?;
-        let resources = pipeline.bindings().map(|binding| self.resource(binding)).collect::<Result<_>>()?;
+        let resources = pipeline.bindings().iter().map(|binding| self.resource(binding)).collect::<Result<_>>()?;
         Ok(Command::Dispatch { push: pipeline.push_block(&self.push, base), pipeline, groups, resources })
     }
 
-    fn resource(&self, binding: &wavesmith::Binding) -> Result<Resource> {
-        let bound = self.sets.get(binding.set as usize).and_then(Option::as_ref);
-        match bound.and_then(|bound| bound.set.resolve((binding.binding, binding.element), &bound.dynamic_offsets)) {
-            None => Err(failure!(ERROR_UNKNOWN, "a dispatch uses buffer {binding}, which no bound set has")),
-            Some(Resource::Block { .. }) if binding.written => {
-                Err(failure!(ERROR_UNKNOWN, "a dispatch writes buffer {binding}, which is an inline uniform block"))
-            }
-            Some(resource) => Ok(resource),
+    fn resource(&self, binding: &Binding) -> Result<Resource> {
+        let missing = || failure!(ERROR_UNKNOWN, "a dispatch uses {binding}, which no bound set has");
+        let BoundSet { set, dynamic_offsets, is_pushed } =
+            self.sets.get(binding.set as usize).and_then(Option::as_ref).ok_or_else(missing)?;
+        let declared = set.layout.declared(binding.binding).ok_or_else(missing)?;
+        if !serves(declared.kind, binding) {
+            let (kind, number) = (binding.kind, declared.kind.as_raw());
+            return Err(failure!(
+                ERROR_UNKNOWN,
+                "VkDescriptorType {number} can't serve {binding}, of the kind {kind:?}"
+            ));
+        } else if declared.is_loose() && !is_pushed {
+            return Ok(Resource::Loose(set.clone(), dynamic_offsets[..].into()));
         }
+        set.resolve(binding, dynamic_offsets).ok_or_else(missing)
+    }
+}
+
+/// Whether a descriptor of this type has what the binding needs. That is looser than Vulkan's rules.
+fn serves(kind: vk::DescriptorType, binding: &Binding) -> bool {
+    use vk::DescriptorType as Is;
+    match kind {
+        Is::INLINE_UNIFORM_BLOCK if binding.written || binding.is_table => false,
+        Is::SAMPLER => binding.kind == BindingKind::Sampler,
+        Is::SAMPLED_IMAGE | Is::STORAGE_IMAGE | Is::UNIFORM_TEXEL_BUFFER | Is::STORAGE_TEXEL_BUFFER => {
+            !is_buffer(binding) && binding.kind != BindingKind::Sampler
+        }
+        Is::COMBINED_IMAGE_SAMPLER => !is_buffer(binding),
+        _ => is_buffer(binding),
     }
 }

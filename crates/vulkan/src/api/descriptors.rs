@@ -1,15 +1,12 @@
 //! Descriptor sets, their layouts, pools and update templates.
 
-use std::sync::Arc;
+use ash::vk::{self, DescriptorType as Is};
 
-use ash::vk;
-
-use super::boundary::{Allocator, Out, array, chained, chained_out, clear_after_header, out_array};
+use super::boundary::{Allocator, Out, array, chained, chained_out, out_array};
 use super::device::Device;
 use super::handles::{Doomed, Handle, NewHandle, create, handle};
-use crate::descriptors::{MOST_IN_A_SET, PipelineLayout, Row, Set, SetLayout};
+use crate::descriptors::{Declared, Descriptor, MOST_IN_A_SET, PipelineLayout, Place, Set, SetLayout};
 use crate::error::{Result, failure};
-use crate::memory::Span;
 use crate::pool::Pool;
 
 pub struct Template {
@@ -21,47 +18,112 @@ pub struct Template {
 impl Template {
     /// # Safety
     ///
-    /// `data` must hold a valid buffer description, or a block's bytes, wherever an entry says.
+    /// `data` must hold a valid description, or a block's bytes, wherever an entry says.
     pub unsafe fn apply(&self, set: &Set, data: *const u8) {
         for entry in &self.entries {
-            let (start, count) = ((entry.dst_binding, entry.dst_array_element), entry.descriptor_count as usize);
+            let (start, count) = ((entry.dst_binding, entry.dst_array_element), entry.descriptor_count);
             // SAFETY: the caller vouches for it.
             unsafe {
-                let info = |index| data.add(entry.offset + index * entry.stride).cast::<vk::DescriptorBufferInfo>();
-                match Row::of(entry.descriptor_type) {
-                    Some(Row::Spans) => set.write_spans(start, (0..count).map(|at| span(&info(at).read_unaligned()))),
-                    Some(Row::Bytes) => set.write_bytes(start, array(data.add(entry.offset), count)),
-                    None => {}
+                match entry.descriptor_type {
+                    Is::INLINE_UNIFORM_BLOCK => set.write_bytes(start, array(data.add(entry.offset), count)),
+                    kind => write_descriptors(set, start, kind, count, data.add(entry.offset), entry.stride),
                 }
             }
         }
     }
 }
 
+/// The structure that describes a descriptor.
+enum Description {
+    Buffer,
+    BufferView,
+    Image,
+}
+
+impl Description {
+    fn of(kind: vk::DescriptorType) -> Description {
+        match kind {
+            Is::UNIFORM_TEXEL_BUFFER | Is::STORAGE_TEXEL_BUFFER => Description::BufferView,
+            Is::SAMPLER | Is::COMBINED_IMAGE_SAMPLER | Is::SAMPLED_IMAGE | Is::STORAGE_IMAGE | Is::INPUT_ATTACHMENT => {
+                Description::Image
+            }
+            _ => Description::Buffer,
+        }
+    }
+}
+
+fn has_sampler(kind: vk::DescriptorType) -> bool {
+    matches!(kind, Is::SAMPLER | Is::COMBINED_IMAGE_SAMPLER)
+}
+
 /// # Safety
 ///
-/// The buffer must be null or live.
-unsafe fn span(info: &vk::DescriptorBufferInfo) -> Span {
-    // SAFETY: the caller vouches for it.
-    unsafe { handle(info.buffer) }.get().map_or_else(Span::default, |buffer| buffer.span(info.offset, info.range))
+/// There must be `count` descriptions for this kind from `first` on, `stride` bytes apart. The handles that Vulkan
+/// doesn't ignore must be null or live.
+unsafe fn write_descriptors(set: &Set, start: Place, kind: Is, count: u32, first: *const u8, stride: usize) {
+    let is_fixed = set.layout.declared(start.0).is_some_and(|declared| !declared.fixed_samplers.is_empty());
+    // SAFETY: the caller vouches for it, and no member that Vulkan ignores is read.
+    let descriptor = |at: *const u8| unsafe {
+        match Description::of(kind) {
+            Description::Buffer => {
+                let info = at.cast::<vk::DescriptorBufferInfo>().read_unaligned();
+                let span = handle(info.buffer).get().map(|buffer| buffer.span(info.offset, info.range));
+                span.map_or(Descriptor::Null, Descriptor::Buffer)
+            }
+            Description::BufferView => {
+                Descriptor::Texels(handle(at.cast::<vk::BufferView>().read_unaligned()).share_if_any(), None)
+            }
+            Description::Image => {
+                let info = at.cast::<vk::DescriptorImageInfo>();
+                let view = || handle((&raw const (*info).image_view).read_unaligned()).share_if_any();
+                let sampler = || handle((&raw const (*info).sampler).read_unaligned()).get().copied();
+                let takes_sampler = has_sampler(kind) && !is_fixed;
+                Descriptor::Texels((kind != Is::SAMPLER).then(view).flatten(), takes_sampler.then(sampler).flatten())
+            }
+        }
+    };
+    set.write_descriptors(start, (0..count as usize).map(|index| descriptor(first.wrapping_add(index * stride))));
 }
 
 /// # Safety
 ///
 /// `write` must be valid but for its set.
 pub unsafe fn apply_write(set: &Set, write: &vk::WriteDescriptorSet) {
-    let (start, count) = ((write.dst_binding, write.dst_array_element), write.descriptor_count);
+    fn packed<T>(first: *const T) -> (*const u8, usize) {
+        (first.cast(), size_of::<T>())
+    }
+    let (start, kind) = ((write.dst_binding, write.dst_array_element), write.descriptor_type);
+    let (first, stride) = match Description::of(kind) {
+        Description::Buffer => packed(write.p_buffer_info),
+        Description::BufferView => packed(write.p_texel_buffer_view),
+        Description::Image => packed(write.p_image_info),
+    };
     // SAFETY: the chain is valid, the arrays have the sizes that are given, and the handles are null or live.
     unsafe {
-        match Row::of(write.descriptor_type) {
-            Some(Row::Spans) => set.write_spans(start, array(write.p_buffer_info, count).iter().map(|info| span(info))),
-            Some(Row::Bytes) => {
-                if let Some(block) = chained::<vk::WriteDescriptorSetInlineUniformBlock>(write.p_next) {
-                    set.write_bytes(start, array(block.p_data.cast(), block.data_size));
-                }
-            }
-            None => {}
+        if kind != Is::INLINE_UNIFORM_BLOCK {
+            write_descriptors(set, start, kind, write.descriptor_count, first, stride);
+        } else if let Some(block) = chained::<vk::WriteDescriptorSetInlineUniformBlock>(write.p_next) {
+            set.write_bytes(start, array(block.p_data.cast(), block.data_size));
         }
+    }
+}
+
+/// # Safety
+///
+/// `info` must be valid.
+unsafe fn set_layout(info: &vk::DescriptorSetLayoutCreateInfo) -> SetLayout {
+    // SAFETY: the chain is valid, the arrays are null or have the sizes that are given, and the handles are live.
+    unsafe {
+        let flags = chained::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next);
+        let flags = flags.map_or(&[][..], |more| array(more.p_binding_flags, more.binding_count));
+        let declared = array(info.p_bindings, info.binding_count).iter().enumerate().map(|(index, binding)| {
+            let (kind, count) = (binding.descriptor_type, binding.descriptor_count as usize);
+            let samplers = if has_sampler(kind) { array(binding.p_immutable_samplers, count) } else { &[] };
+            let fixed_samplers = samplers.iter().map(|&sampler| *handle(sampler)).collect();
+            let flags = flags.get(index).copied().unwrap_or_default();
+            Declared { number: binding.binding, kind, count, flags, fixed_samplers }
+        });
+        SetLayout::new(declared.collect())
     }
 }
 
@@ -72,11 +134,15 @@ entry_points!(
         _: Allocator,
         out: NewHandle<SetLayout>,
     ) -> Result {
-        // SAFETY: the array has the size that is given.
-        let layout = SetLayout::new(unsafe { array(info.p_bindings, info.binding_count) });
-        let too_large =
-            || failure!(ERROR_OUT_OF_HOST_MEMORY, "a set has over {MOST_IN_A_SET} buffers and inline bytes");
-        create(out, layout.ok_or_else(too_large)?)
+        // SAFETY: the structure is valid.
+        let layout = unsafe { set_layout(info) };
+        if !layout.fits() {
+            return Err(failure!(
+                ERROR_OUT_OF_HOST_MEMORY,
+                "a set has over {MOST_IN_A_SET} descriptors and inline bytes"
+            ));
+        }
+        create(out, layout)
     }
 
     fn vkDestroyDescriptorSetLayout(_: &Device, _: Doomed<SetLayout>, _: Allocator) {}
@@ -86,12 +152,12 @@ entry_points!(
         info: &vk::DescriptorSetLayoutCreateInfo,
         out: Out<vk::DescriptorSetLayoutSupport>,
     ) {
-        // SAFETY: the array has the size that is given, and the chain is there to be filled.
+        // SAFETY: the structure is valid, and the chain is there to be filled.
         unsafe {
-            let layout = SetLayout::new(array(info.p_bindings, info.binding_count));
-            write_members!(out, supported: layout.is_some().into());
+            let layout = set_layout(info);
+            write_members!(out, supported: layout.fits().into());
             if let Some(variable) = chained_out::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>(out) {
-                clear_after_header(variable);
+                write_members!(variable, max_variable_descriptor_count: layout.most_variable() as u32);
             }
         }
     }
@@ -104,7 +170,7 @@ entry_points!(
     ) -> Result {
         // SAFETY: the array has the size that is given, and the handles are null or live.
         let sets = unsafe { array(info.p_set_layouts, info.set_layout_count).iter().map(|&layout| handle(layout)) };
-        let sets = sets.map(|layout| layout.get().map_or_else(Arc::default, |_| layout.share())).collect();
+        let sets = sets.map(|layout| layout.share_if_any().unwrap_or_default()).collect();
         create(out, PipelineLayout { sets })
     }
 
@@ -128,10 +194,13 @@ entry_points!(
 
     fn vkAllocateDescriptorSets(_: &Device, info: &vk::DescriptorSetAllocateInfo, out: *mut *const Set) -> Result {
         let count = info.descriptor_set_count;
-        // SAFETY: both arrays have the size that is given, and the handles are live.
+        // SAFETY: the chain is valid, the arrays have the sizes that are given, and the handles are live.
         unsafe {
             let layouts = array(info.p_set_layouts, count);
-            handle(info.descriptor_pool).add(out_array(out, count), |index| Set::new(handle(layouts[index]).share()))
+            let counts = chained::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>(info.p_next);
+            let counts = counts.map_or(&[][..], |more| array(more.p_descriptor_counts, more.descriptor_set_count));
+            let make = |index: usize| Set::new(handle(layouts[index]).share(), counts.get(index).copied().unwrap_or(0));
+            handle(info.descriptor_pool).add(out_array(out, count), make)
         }
     }
 

@@ -25,8 +25,9 @@ pub struct DeviceState {
 /// The features that the program has enabled and that call for checked bounds, whatever the settings say.
 #[derive(Clone, Copy)]
 pub struct Robustness {
-    /// A pipeline may turn this off for itself.
+    /// A pipeline may turn this off for itself, and `images` too.
     pub buffers: bool,
+    pub images: bool,
     pub null_descriptors: bool,
 }
 

@@ -1,45 +1,34 @@
-//! Images and graphics, which don't work. Their objects can be made and destroyed, since some compute programs make a
-//! dummy of each; anything that would use them fails and says why.
+//! The core functions that don't work, most of which draw. They are there because programs load every core function.
 
 use std::mem::MaybeUninit;
 
 use ash::vk;
 
-use super::boundary::{Allocator, Out, Unread, out_array};
+use super::boundary::{Allocator, Unread, out_array};
 use super::device::Device;
-use super::handles::{CommandBuffer, Doomed, Handle, Inert, NewHandle, create};
-use super::memory::{report_requirements, requirements};
+use super::handles::{CommandBuffer, Handle, Inert};
 use crate::claims;
 use crate::error::{Result, failure, lock};
-use crate::limits::BUFFER_ALIGNMENT;
 
-/// An image holds nothing, but programs expect to allocate memory for it.
-const IMAGE_BYTES: u64 = BUFFER_ALIGNMENT;
-
-/// Finds the functions that are there only because programs load every core function.
+/// Finds the functions that can only fail, or have nothing to do.
 pub fn refusal(name: &str) -> vk::PFN_vkVoidFunction {
     let listed = |names: &str, rest: Option<&str>| rest.is_some_and(|rest| names.split(' ').any(|name| name == rest));
     // In the C calling convention a function may ignore trailing arguments, so one serves for many.
     entry_point(match name {
-        _ if listed(IMAGE_COMMANDS, name.strip_prefix("vkCmd")) => "refuse_image_command",
-        _ if listed(GRAPHICS_COMMANDS, name.strip_prefix("vkCmd")) => "refuse_graphics_command",
-        _ if listed(GRAPHICS_STATE, name.strip_prefix("vkCmdSet")) => "refuse_graphics_command",
-        _ if listed(INERT_OBJECTS, name.strip_prefix("vkCreate")) => "create_inert",
-        _ if listed(INERT_OBJECTS, name.strip_prefix("vkDestroy")) => "destroy_inert",
-        "vkCreateRenderPass2" => "create_inert",
+        _ if listed(DRAWING_COMMANDS, name.strip_prefix("vkCmd")) => "refuse_drawing",
+        _ if listed(IDLE_COMMANDS, name.strip_prefix("vkCmd")) => "do_nothing",
+        _ if listed(GRAPHICS_STATE, name.strip_prefix("vkCmdSet")) => "do_nothing",
+        "vkDestroySamplerYcbcrConversion" => "do_nothing",
         _ => return None,
     })
 }
 
-const INERT_OBJECTS: &str = "BufferView Framebuffer Image ImageView RenderPass Sampler SamplerYcbcrConversion";
+const DRAWING_COMMANDS: &str = "BeginQuery BeginRendering ClearAttachments Draw DrawIndexed DrawIndexedIndirect \
+    DrawIndexedIndirectCount DrawIndirect DrawIndirectCount";
 
-const IMAGE_COMMANDS: &str = "BlitImage BlitImage2 ClearColorImage ClearDepthStencilImage CopyBufferToImage \
-    CopyBufferToImage2 CopyImage CopyImage2 CopyImageToBuffer CopyImageToBuffer2 ResolveImage ResolveImage2";
-
-const GRAPHICS_COMMANDS: &str = "BeginQuery BeginRenderPass BeginRenderPass2 BeginRendering BindIndexBuffer \
-    BindVertexBuffers BindVertexBuffers2 ClearAttachments Draw DrawIndexed DrawIndexedIndirect \
-    DrawIndexedIndirectCount DrawIndirect DrawIndirectCount EndQuery EndRenderPass EndRenderPass2 EndRendering \
-    NextSubpass NextSubpass2";
+/// With nothing drawn, a render pass does all of its work as it begins.
+const IDLE_COMMANDS: &str = "BindIndexBuffer BindVertexBuffers BindVertexBuffers2 EndQuery EndRenderPass \
+    EndRenderPass2 EndRendering NextSubpass NextSubpass2";
 
 const GRAPHICS_STATE: &str = "BlendConstants CullMode DepthBias DepthBiasEnable DepthBounds DepthBoundsTestEnable \
     DepthCompareOp DepthTestEnable DepthWriteEnable FrontFace LineWidth PrimitiveRestartEnable PrimitiveTopology \
@@ -47,19 +36,11 @@ const GRAPHICS_STATE: &str = "BlendConstants CullMode DepthBias DepthBiasEnable 
     StencilWriteMask Viewport ViewportWithCount";
 
 entry_points!(
-    fn refuse_image_command(commands: &CommandBuffer) {
-        lock(commands).fail(failure!(ERROR_FEATURE_NOT_PRESENT, "commands on images are not supported"));
-    }
-
-    fn refuse_graphics_command(commands: &CommandBuffer) {
+    fn refuse_drawing(commands: &CommandBuffer) {
         lock(commands).fail(claims::GRAPHICS_QUEUE.refuse("a graphics command"));
     }
 
-    fn create_inert(_: &Device, _: Unread, _: Allocator, out: NewHandle<Inert>) -> Result {
-        create(out, Inert)
-    }
-
-    fn destroy_inert(_: &Device, _: Doomed<Inert>, _: Allocator) {}
+    fn do_nothing() {}
 
     fn vkCreateGraphicsPipelines(
         _: &Device,
@@ -74,46 +55,8 @@ entry_points!(
         Err(claims::GRAPHICS_QUEUE.refuse("a graphics pipeline"))
     }
 
-    fn vkGetImageMemoryRequirements(_: &Device, _: Handle<Inert>, out: Out<vk::MemoryRequirements>) {
-        out.write(requirements(IMAGE_BYTES));
-    }
-
-    fn vkGetImageMemoryRequirements2(_: &Device, _: Unread, out: Out<vk::MemoryRequirements2>) {
-        // SAFETY: the chain is valid.
-        unsafe { report_requirements(IMAGE_BYTES, out) }
-    }
-
-    fn vkGetDeviceImageMemoryRequirements(_: &Device, _: Unread, out: Out<vk::MemoryRequirements2>) {
-        // SAFETY: the chain is valid.
-        unsafe { report_requirements(IMAGE_BYTES, out) }
-    }
-
-    fn vkBindImageMemory(_: &Device, _: Handle<Inert>, _: vk::DeviceMemory, _: u64) -> Result {
-        Ok(())
-    }
-
-    fn vkBindImageMemory2(_: &Device, _: u32, _: Unread) -> Result {
-        Ok(())
-    }
-
-    fn vkGetImageSubresourceLayout(_: &Device, _: Handle<Inert>, _: Unread, out: Out<vk::SubresourceLayout>) {
-        out.write(Default::default());
-    }
-
-    fn vkGetImageSparseMemoryRequirements(_: &Device, _: Handle<Inert>, count: Out<u32>, _: Unread) {
-        count.write(0);
-    }
-
-    fn vkGetImageSparseMemoryRequirements2(_: &Device, _: Unread, count: Out<u32>, _: Unread) {
-        count.write(0);
-    }
-
-    fn vkGetDeviceImageSparseMemoryRequirements(_: &Device, _: Unread, count: Out<u32>, _: Unread) {
-        count.write(0);
-    }
-
-    fn vkGetRenderAreaGranularity(_: &Device, _: Handle<Inert>, out: Out<vk::Extent2D>) {
-        out.write(vk::Extent2D { width: 1, height: 1 });
+    fn vkCreateSamplerYcbcrConversion(_: &Device, _: Unread, _: Allocator, _: Unread) -> Result {
+        Err(failure!(ERROR_FEATURE_NOT_PRESENT, "YCbCr conversions are not supported"))
     }
 
     fn vkQueueBindSparse(_: vk::Queue, _: u32, _: Unread, _: vk::Fence) -> Result {

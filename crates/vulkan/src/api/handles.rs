@@ -5,16 +5,20 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
+use wavesmith_image::Sampler;
 
 use super::boundary::{Out, guarded};
 use super::instance::Instance;
 use crate::descriptors::{PipelineLayout, Set, SetLayout};
 use crate::error::Result;
+use crate::image::Image;
 use crate::memory::{Buffer, Memory};
 use crate::pipeline::{Pipeline, Shader};
 use crate::pool::Pool;
 use crate::recorder::Recorder;
+use crate::render_pass::{Framebuffer, RenderPass};
 use crate::sync::Signal;
+use crate::view::View;
 use crate::{heap, private_data};
 
 /// Null, or a live object. Only the program's calls and [`handle`] supply one, and it is not kept past the call.
@@ -25,6 +29,10 @@ impl<T> Handle<T> {
     pub fn get(&self) -> Option<&T> {
         // SAFETY: a handle that is not null is live.
         unsafe { self.0.as_ref() }
+    }
+
+    pub fn share_if_any(&self) -> Option<Arc<T>> {
+        self.get().map(|_| self.share())
     }
 
     /// Another owner of the object.
@@ -109,15 +117,21 @@ macro_rules! names {
 
 names! {
     Buffer => Buffer,
+    BufferView => View,
     CommandBuffer => CommandBuffer,
     CommandPool => Pool<CommandBuffer>,
     DescriptorPool => Pool<Set>,
     DescriptorSet => Set,
     DescriptorSetLayout => SetLayout,
     DeviceMemory => Memory,
+    Framebuffer => Framebuffer,
+    Image => Image,
+    ImageView => View,
     Instance => Instance,
     Pipeline => Pipeline,
     PipelineLayout => PipelineLayout,
+    RenderPass => RenderPass,
+    Sampler => Sampler,
     Semaphore => Signal,
     ShaderModule => Shader,
 }

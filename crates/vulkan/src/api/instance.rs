@@ -5,8 +5,7 @@ use std::ffi::{CStr, c_char};
 use ash::vk;
 
 use super::boundary::{
-    Allocator, HEADER_BYTES, Out, Unread, array, chained, chained_out, clear_after_header, enumerate, links,
-    links_after,
+    Allocator, HEADER_BYTES, Out, Unread, array, chained, clear_after_header, enumerate, links, links_after,
 };
 use super::device::{Device, DeviceState, Robustness};
 use super::handles::{Dispatchable, Doomed, NewHandle, create};
@@ -103,7 +102,10 @@ unsafe fn accept_features(info: &vk::DeviceCreateInfo) -> Result<Robustness> {
                 .map_or(Ok(()), |known| require_features(known, link.start, HEADER_BYTES))?;
         }
         let more = chained::<vk::PhysicalDeviceRobustness2FeaturesEXT>(info.p_next).copied().unwrap_or_default();
+        let images = chained::<vk::PhysicalDeviceImageRobustnessFeatures>(info.p_next).map(|it| it.robust_image_access);
+        let third = chained::<vk::PhysicalDeviceVulkan13Features>(info.p_next).map(|it| it.robust_image_access);
         Ok(Robustness {
+            images: images.or(third).unwrap_or(vk::FALSE) | more.robust_image_access2 != vk::FALSE,
             buffers: core.robust_buffer_access | more.robust_buffer_access2 != vk::FALSE,
             null_descriptors: more.null_descriptor != vk::FALSE,
         })
@@ -239,57 +241,6 @@ entry_points!(
 
     fn vkGetPhysicalDeviceMemoryProperties2(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceMemoryProperties2>) {
         write_members!(out, memory_properties: limits::memory(&device.settings));
-    }
-
-    fn vkGetPhysicalDeviceFormatProperties(_: &PhysicalDevice, _: vk::Format, out: Out<vk::FormatProperties>) {
-        out.write(Default::default());
-    }
-
-    fn vkGetPhysicalDeviceFormatProperties2(_: &PhysicalDevice, _: vk::Format, out: Out<vk::FormatProperties2>) {
-        clear_after_header(out);
-        // SAFETY: the chain is valid, and is there to be filled.
-        if let Some(third) = unsafe { chained_out::<vk::FormatProperties3>(out) } {
-            clear_after_header(third);
-        }
-    }
-
-    fn vkGetPhysicalDeviceImageFormatProperties(
-        _: &PhysicalDevice,
-        _: vk::Format,
-        _: vk::ImageType,
-        _: vk::ImageTiling,
-        _: vk::ImageUsageFlags,
-        _: vk::ImageCreateFlags,
-        out: Out<vk::ImageFormatProperties>,
-    ) -> Result {
-        out.write(Default::default());
-        Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)
-    }
-
-    fn vkGetPhysicalDeviceImageFormatProperties2(
-        _: &PhysicalDevice,
-        _: Unread,
-        out: Out<vk::ImageFormatProperties2>,
-    ) -> Result {
-        clear_after_header(out);
-        Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)
-    }
-
-    fn vkGetPhysicalDeviceSparseImageFormatProperties(
-        _: &PhysicalDevice,
-        _: vk::Format,
-        _: vk::ImageType,
-        _: vk::SampleCountFlags,
-        _: vk::ImageUsageFlags,
-        _: vk::ImageTiling,
-        count: Out<u32>,
-        _: Unread,
-    ) {
-        count.write(0);
-    }
-
-    fn vkGetPhysicalDeviceSparseImageFormatProperties2(_: &PhysicalDevice, _: Unread, count: Out<u32>, _: Unread) {
-        count.write(0);
     }
 
     fn vkGetPhysicalDeviceExternalBufferProperties(

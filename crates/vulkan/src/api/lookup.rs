@@ -9,7 +9,10 @@ use ash::vk;
 use super::device::Device;
 use super::handles::Handle;
 use super::instance::Instance;
-use super::{descriptors, device, executables, graphics, instance, memory, pipelines, recording, sync, windows};
+use super::{
+    descriptors, device, executables, graphics, images, instance, memory, pipelines, recording, render_passes, sync,
+    transfers, windows,
+};
 use crate::features;
 
 /// What an instance or a device was made with.
@@ -98,18 +101,21 @@ fn origin(groups: &[(Origin, Names)], name: &CStr) -> Option<Origin> {
 
 /// The name must be one of Vulkan's. An extension that became core shares the core's functions.
 fn implementation(name: &CStr) -> vk::PFN_vkVoidFunction {
-    const TABLES: [fn(&str) -> vk::PFN_vkVoidFunction; 13] = [
+    const TABLES: [fn(&str) -> vk::PFN_vkVoidFunction; 16] = [
         entry_point,
         descriptors::entry_point,
         device::entry_point,
         executables::entry_point,
         graphics::entry_point,
         graphics::refusal,
+        images::entry_point,
         instance::entry_point,
         memory::entry_point,
         pipelines::entry_point,
         recording::entry_point,
+        render_passes::entry_point,
         sync::entry_point,
+        transfers::entry_point,
         windows::entry_point,
         windows::refusal,
     ];

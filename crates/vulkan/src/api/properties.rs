@@ -6,7 +6,8 @@ use wavesmith::Bounds;
 
 use super::boundary::{Link, Out, clear_after_header};
 use crate::claims;
-use crate::limits::{DESCRIPTORS, INLINE_BLOCK_BYTES, INLINE_BLOCKS, INVOCATIONS, UUID, limits, text};
+use crate::descriptors::MOST_IN_A_SET;
+use crate::limits::{DESCRIPTORS, INDEXED_DESCRIPTORS, INLINE_BLOCK_BYTES, INLINE_BLOCKS, INVOCATIONS, UUID, text};
 use crate::settings::Settings;
 
 /// Fills a structure if it is a known one. What is not set here is zero.
@@ -42,7 +43,7 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
     set!(
         PhysicalDeviceVulkan11Properties
             | PhysicalDeviceMaintenance3Properties {
-                max_per_set_descriptors: 4 * DESCRIPTORS,
+                max_per_set_descriptors: MOST_IN_A_SET as u32,
                 max_memory_allocation_size: settings.heap_bytes,
             }
     );
@@ -95,26 +96,24 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
         PhysicalDeviceVulkan12Properties
             | PhysicalDeviceTimelineSemaphoreProperties { max_timeline_semaphore_value_difference: u64::MAX }
     );
-    // Vulkan would allow zeros, but the validation layers hold every pipeline layout to these.
-    let limits = limits();
     set!(
         PhysicalDeviceVulkan12Properties
             | PhysicalDeviceDescriptorIndexingProperties {
-                max_per_stage_descriptor_update_after_bind_samplers: limits.max_per_stage_descriptor_samplers,
-                max_per_stage_descriptor_update_after_bind_uniform_buffers: DESCRIPTORS,
-                max_per_stage_descriptor_update_after_bind_storage_buffers: DESCRIPTORS,
-                max_per_stage_descriptor_update_after_bind_sampled_images: limits
-                    .max_per_stage_descriptor_sampled_images,
-                max_per_stage_descriptor_update_after_bind_storage_images: limits
-                    .max_per_stage_descriptor_storage_images,
-                max_per_stage_update_after_bind_resources: limits.max_per_stage_resources,
-                max_descriptor_set_update_after_bind_samplers: limits.max_descriptor_set_samplers,
-                max_descriptor_set_update_after_bind_uniform_buffers: DESCRIPTORS,
+                max_update_after_bind_descriptors_in_all_pools: u32::MAX,
+                robust_buffer_access_update_after_bind: vk::TRUE,
+                max_per_stage_descriptor_update_after_bind_samplers: INDEXED_DESCRIPTORS,
+                max_per_stage_descriptor_update_after_bind_uniform_buffers: INDEXED_DESCRIPTORS,
+                max_per_stage_descriptor_update_after_bind_storage_buffers: INDEXED_DESCRIPTORS,
+                max_per_stage_descriptor_update_after_bind_sampled_images: INDEXED_DESCRIPTORS,
+                max_per_stage_descriptor_update_after_bind_storage_images: INDEXED_DESCRIPTORS,
+                max_per_stage_update_after_bind_resources: MOST_IN_A_SET as u32,
+                max_descriptor_set_update_after_bind_samplers: INDEXED_DESCRIPTORS,
+                max_descriptor_set_update_after_bind_uniform_buffers: INDEXED_DESCRIPTORS,
                 max_descriptor_set_update_after_bind_uniform_buffers_dynamic: DESCRIPTORS,
-                max_descriptor_set_update_after_bind_storage_buffers: DESCRIPTORS,
+                max_descriptor_set_update_after_bind_storage_buffers: INDEXED_DESCRIPTORS,
                 max_descriptor_set_update_after_bind_storage_buffers_dynamic: DESCRIPTORS,
-                max_descriptor_set_update_after_bind_sampled_images: limits.max_descriptor_set_sampled_images,
-                max_descriptor_set_update_after_bind_storage_images: limits.max_descriptor_set_storage_images,
+                max_descriptor_set_update_after_bind_sampled_images: INDEXED_DESCRIPTORS,
+                max_descriptor_set_update_after_bind_storage_images: INDEXED_DESCRIPTORS,
             }
     );
     set!(PhysicalDeviceDepthStencilResolveProperties | PhysicalDeviceSamplerFilterMinmaxProperties {});
@@ -157,14 +156,15 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
         robust_storage_buffer_access_size_alignment: 1,
         robust_uniform_buffer_access_size_alignment: 1,
     });
-    let buffers = match settings.bounds {
-        Bounds::Checked => vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
-        _ => vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
+    use vk::{PipelineRobustnessBufferBehaviorEXT as ForBuffers, PipelineRobustnessImageBehaviorEXT as ForImages};
+    let (buffers, images) = match settings.bounds {
+        Bounds::Checked => (ForBuffers::ROBUST_BUFFER_ACCESS_2, ForImages::ROBUST_IMAGE_ACCESS),
+        _ => (ForBuffers::DISABLED, ForImages::DISABLED),
     };
     set!(PhysicalDevicePipelineRobustnessPropertiesEXT {
         default_robustness_storage_buffers: buffers,
         default_robustness_uniform_buffers: buffers,
-        default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
-        default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::DISABLED,
+        default_robustness_vertex_inputs: ForBuffers::DISABLED,
+        default_robustness_images: images,
     });
 }

@@ -60,22 +60,6 @@ fn a_short_array_gets_what_fits() {
 }
 
 #[test]
-fn images_can_be_made_and_not_used() {
-    let gpu = Gpu::new();
-    let refused = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
-    unsafe {
-        let image = gpu.device.create_image(&Default::default(), None).unwrap();
-        let recorded = gpu.try_record(vk::CommandBufferLevel::PRIMARY, |device, commands| {
-            device.cmd_clear_color_image(commands, image, vk::ImageLayout::GENERAL, &Default::default(), &[]);
-        });
-        assert_eq!(recorded.err(), refused);
-        gpu.device.destroy_image(image, None);
-        let graphics = gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[Default::default()], None);
-        assert_eq!(graphics.err().map(|(_, code)| code), refused);
-    }
-}
-
-#[test]
 fn mistakes_give_error_codes() {
     let gpu = Gpu::new();
     assert_eq!(gpu.kernel_with(&spirv(ADD)[..30], &[], Default::default()).err(), Some(vk::Result::ERROR_UNKNOWN));

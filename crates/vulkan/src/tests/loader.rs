@@ -131,6 +131,15 @@ fn a_wgpu_program_runs() {
 }
 
 #[test]
+#[ignore = "needs the Vulkan loader, Node, `npm install --prefix target/dawn webgpu`, and `cargo build`"]
+fn a_dawn_program_runs() {
+    // Node finds the packages that are beside a program.
+    let (installed, program) = (Installed::with_driver(), built("..").join("dawn/with_dawn.mjs"));
+    fs::write(&program, include_str!("../../examples/with_dawn.mjs")).expect("Dawn is installed in target/dawn");
+    assert_eq!(output_of(installed.vulkan(&["--", "node"]).arg(program)), "wavesmith: 10 50 90 120 270\n");
+}
+
+#[test]
 #[ignore = "needs the Vulkan loader, and `cargo build`"]
 fn a_wgpu_program_fails_under_the_sanitizer_only_if_its_kernel_is_faulty() {
     let installed = Installed::with_driver();

@@ -1,0 +1,166 @@
+//! The ways in which images, samplers and texel buffers reach a kernel.
+
+use ash::vk::{self, DescriptorType as Is, Format, Handle, SamplerAddressMode as Mode};
+
+use super::features::glsl;
+use super::gpu::{Gpu, Kernel, STORAGE, binding, spirv};
+use super::picture::{COLOUR, everything, flat, volume};
+
+const NO_SAMPLER: vk::Sampler = vk::Sampler::null();
+const NO_VIEW: vk::ImageView = vk::ImageView::null();
+
+/// A kernel that stores `expression`, a `vec4f` of `picture` and `how`, which are bindings 1 and 2.
+fn reader(ty: &str, expression: &str) -> Vec<u32> {
+    spirv(&format!(
+        "@group(0) @binding(0) var<storage, read_write> output: vec4f;
+        @group(0) @binding(1) var picture: {ty};
+        @group(0) @binding(2) var how: sampler;
+        @compute @workgroup_size(1) fn main() {{ output = {expression}; }}"
+    ))
+}
+
+fn reading_kernel(gpu: &Gpu, ty: &str, expression: &str) -> Kernel {
+    gpu.kernel_with(&reader(ty, expression), &[STORAGE, Is::SAMPLED_IMAGE, Is::SAMPLER], Default::default()).unwrap()
+}
+
+fn read(gpu: &Gpu, kernel: Kernel, view: vk::ImageView, sampler: vk::Sampler) -> Vec<f32> {
+    let output = gpu.buffer(&[9; 4]);
+    let set = gpu.set(kernel, &[output.whole()]);
+    // Vulkan ignores the handles that a descriptor has no use for.
+    gpu.write_image(set, (1, 0), Is::SAMPLED_IMAGE, (view, vk::Sampler::from_raw(1)));
+    gpu.write_image(set, (2, 0), Is::SAMPLER, (vk::ImageView::from_raw(1), sampler));
+    gpu.run_once(kernel, set, &[]);
+    Vec::from_iter(output.read().into_iter().map(f32::from_bits))
+}
+
+#[test]
+fn one_pipeline_takes_any_format_and_sampler() {
+    let gpu = Gpu::new();
+    let kernel = reading_kernel(&gpu, "texture_2d<f32>", "textureSampleLevel(picture, how, vec2(1.125, 0.5), 0)");
+    let floats = gpu.flat_view(gpu.filled(flat(Format::R32_SFLOAT, 2, 1), &[4f32, 8.0].map(f32::to_bits)));
+    let bytes = gpu.flat_view(gpu.filled(flat(Format::B8G8R8A8_UNORM, 2, 1), &[0, 0xff]));
+    for (view, filter, mode, expected) in [
+        (floats, vk::Filter::LINEAR, Mode::REPEAT, [5.0, 0.0, 0.0, 1.0]),
+        (floats, vk::Filter::NEAREST, Mode::REPEAT, [4.0, 0.0, 0.0, 1.0]),
+        (floats, vk::Filter::LINEAR, Mode::CLAMP_TO_EDGE, [8.0, 0.0, 0.0, 1.0]),
+        (bytes, vk::Filter::NEAREST, Mode::MIRRORED_REPEAT, [0.0, 0.0, 1.0, 0.0]),
+        (bytes, vk::Filter::NEAREST, Mode::CLAMP_TO_BORDER, [0.0; 4]),
+        (NO_VIEW, vk::Filter::LINEAR, Mode::REPEAT, [0.0; 4]),
+    ] {
+        assert_eq!(read(&gpu, kernel, view, gpu.sampler(filter, mode)), expected);
+    }
+}
+
+#[test]
+fn a_view_chooses_levels_layers_a_format_and_a_swizzle() {
+    let gpu = Gpu::new();
+    let info = flat(Format::R32_UINT, 2, 2).flags(vk::ImageCreateFlags::MUTABLE_FORMAT);
+    let picture = gpu.picture(info.mip_levels(2).array_layers(3));
+    gpu.upload(picture, &gpu.buffer(&[1f32, 2.0, 3.0].map(f32::to_bits)), picture.level(1, COLOUR)).unwrap();
+    let swizzle = vk::ComponentMapping::default().r(vk::ComponentSwizzle::ONE).g(vk::ComponentSwizzle::R);
+    let info = picture.view_info(vk::ImageViewType::TYPE_2D_ARRAY).format(Format::R32_SFLOAT).components(swizzle);
+    let view = gpu.view(info.subresource_range(everything(COLOUR).base_mip_level(1).base_array_layer(1)));
+    let seen = "vec4(textureLoad(picture, vec2(0), 1, 0).rg,
+        f32(textureNumLayers(picture)), f32(textureDimensions(picture).x))";
+    assert_eq!(read(&gpu, reading_kernel(&gpu, "texture_2d_array<f32>", seen), view, NO_SAMPLER), [1.0, 3.0, 2.0, 1.0]);
+    for wrong in [everything(COLOUR).base_mip_level(2), everything(COLOUR).base_array_layer(2).layer_count(2)] {
+        let made = unsafe { gpu.device.create_image_view(&info.subresource_range(wrong), None) };
+        assert_eq!(made.err(), Some(vk::Result::ERROR_UNKNOWN));
+    }
+}
+
+#[test]
+fn a_kernel_writes_a_volume_and_nothing_beyond_it() {
+    let gpu = Gpu::new();
+    let source = "@group(0) @binding(0) var picture: texture_storage_3d<r32uint, write>;
+        @compute @workgroup_size(4, 2, 4) fn main(@builtin(local_invocation_id) at: vec3u) {
+            textureStore(picture, at, vec4(1 + at.x + 10 * at.y + 100 * at.z));
+        }";
+    let kernel = gpu.kernel(source, &[Is::STORAGE_IMAGE]);
+    let picture = gpu.picture(volume(Format::R32_UINT, [2, 1, 2]).mip_levels(2).usage(vk::ImageUsageFlags::STORAGE));
+    let view = picture.view_info(vk::ImageViewType::TYPE_3D).subresource_range(everything(COLOUR).level_count(1));
+    let set = gpu.empty_set(kernel.set_layout);
+    gpu.write_image(set, (0, 0), Is::STORAGE_IMAGE, (gpu.view(view), NO_SAMPLER));
+    gpu.run_once(kernel, set, &[]);
+    assert_eq!(gpu.words(picture, 4), [1, 2, 101, 102]);
+    assert_eq!(gpu.download(picture, picture.level(1, COLOUR), 1), [0]);
+}
+
+#[test]
+fn a_compressed_image_is_read_afresh_when_its_blocks_change() {
+    let gpu = Gpu::new();
+    let kernel = reading_kernel(&gpu, "texture_2d<f32>", "textureLoad(picture, vec2(3), 0)");
+    let picture = gpu.picture(flat(Format::BC1_RGB_UNORM_BLOCK, 4, 4));
+    let (view, red, blue) = (gpu.flat_view(picture), [1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0]);
+    for (colour, expected) in [(0xf800, red), (0xf800, red), (0x001f, blue)] {
+        gpu.upload(picture, &gpu.buffer(&[colour, 0]), picture.level(0, COLOUR)).unwrap();
+        assert_eq!(read(&gpu, kernel, view, NO_SAMPLER), expected);
+    }
+}
+
+#[test]
+fn a_layouts_own_sampler_holds_whatever_is_written() {
+    let gpu = Gpu::new();
+    let fixed = [gpu.sampler(vk::Filter::LINEAR, Mode::REPEAT)];
+    let sampler = binding(2, Is::SAMPLER, 1).immutable_samplers(&fixed);
+    let layout = gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, Is::SAMPLED_IMAGE, 1), sampler]);
+    let code = reader("texture_2d<f32>", "textureSampleLevel(picture, how, vec2(0.0), 0)");
+    let kernel = gpu.kernel_for(&code, &[layout], Default::default()).unwrap();
+    let view = gpu.flat_view(gpu.filled(flat(Format::R32_SFLOAT, 2, 1), &[4f32, 8.0].map(f32::to_bits)));
+    assert_eq!(read(&gpu, kernel, view, vk::Sampler::from_raw(1))[0], 6.0);
+}
+
+#[test]
+fn a_descriptor_of_the_wrong_type_is_refused() {
+    let gpu = Gpu::new();
+    let code = reader("texture_2d<f32>", "textureLoad(picture, vec2(0), 0)");
+    let (kernel, buffer) = (gpu.kernel_with(&code, &[STORAGE; 2], Default::default()).unwrap(), gpu.buffer(&[0; 4]));
+    let outcome = gpu.try_run(|device, commands| unsafe {
+        gpu.bind(commands, kernel, gpu.set(kernel, &[buffer.whole(); 2]), &[]);
+        device.cmd_dispatch(commands, 1, 1, 1);
+    });
+    assert_eq!(outcome, Err(vk::Result::ERROR_UNKNOWN));
+}
+
+#[test]
+#[ignore = "needs glslc"]
+fn texel_buffers_and_combined_samplers_come_through_a_template() {
+    let code = glsl(
+        "EXT_shader_image_load_formatted",
+        "layout(binding = 1) uniform usamplerBuffer bytes;
+        layout(binding = 2) uniform uimageBuffer halves;
+        layout(binding = 3) uniform usampler2D picture;",
+        "uvec4 sum = imageLoad(halves, int(at)) + texelFetch(bytes, int(at)) + textureLod(picture, vec2(1.25), 0);
+        imageStore(halves, int(at), sum);
+        data[at] = textureSize(bytes);",
+    );
+    let (gpu, kinds) =
+        (Gpu::new(), [STORAGE, Is::UNIFORM_TEXEL_BUFFER, Is::STORAGE_TEXEL_BUFFER, Is::COMBINED_IMAGE_SAMPLER]);
+    let kernel = gpu.kernel_with(&code, &kinds, Default::default()).unwrap();
+    let [sizes, bytes, halves] = [&[0; 4][..], &[0, 0, 0, 0, 0x0403_0201], &[0x0020_0010; 2]].map(|it| gpu.buffer(it));
+    let picture = gpu.flat_view(gpu.filled(flat(Format::R32_UINT, 2, 1), &[0x100, 0x200]));
+    let set = gpu.set(kernel, &[sizes.whole()]);
+    unsafe {
+        let view = |buffer, format, offset, range| {
+            let info = vk::BufferViewCreateInfo::default().buffer(buffer).format(format).offset(offset).range(range);
+            gpu.device.create_buffer_view(&info, None).unwrap().as_raw()
+        };
+        let data = [
+            view(bytes.handle, Format::R8_UINT, 16, vk::WHOLE_SIZE),
+            view(halves.handle, Format::R16_UINT, 0, 6),
+            gpu.sampler(vk::Filter::NEAREST, Mode::REPEAT).as_raw(),
+            picture.as_raw(),
+            0,
+        ];
+        let entries = [1, 2, 3].map(|number| {
+            let entry = vk::DescriptorUpdateTemplateEntry::default().dst_binding(number as u32).descriptor_count(1);
+            entry.descriptor_type(kinds[number]).offset(8 * (number - 1))
+        });
+        let info = vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_update_entries(&entries);
+        let template =
+            gpu.device.create_descriptor_update_template(&info.descriptor_set_layout(kernel.set_layout), None);
+        gpu.device.update_descriptor_set_with_template(set, template.unwrap(), data.as_ptr().cast());
+    }
+    gpu.run_once(kernel, set, &[]);
+    assert_eq!((sizes.read(), halves.read()), (vec![4; 4], vec![0x0122_0111, 0x0020_0113]));
+}
