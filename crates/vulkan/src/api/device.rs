@@ -25,9 +25,8 @@ pub struct DeviceState {
 /// The features that the program has enabled and that call for checked bounds, whatever the settings say.
 #[derive(Clone, Copy)]
 pub struct Robustness {
-    /// A pipeline may turn this off for itself, and `images` too.
+    /// A pipeline may turn this off for itself.
     pub buffers: bool,
-    pub images: bool,
     pub null_descriptors: bool,
 }
 

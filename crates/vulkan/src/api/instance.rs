@@ -102,10 +102,7 @@ unsafe fn accept_features(info: &vk::DeviceCreateInfo) -> Result<Robustness> {
                 .map_or(Ok(()), |known| require_features(known, link.start, HEADER_BYTES))?;
         }
         let more = chained::<vk::PhysicalDeviceRobustness2FeaturesEXT>(info.p_next).copied().unwrap_or_default();
-        let images = chained::<vk::PhysicalDeviceImageRobustnessFeatures>(info.p_next).map(|it| it.robust_image_access);
-        let third = chained::<vk::PhysicalDeviceVulkan13Features>(info.p_next).map(|it| it.robust_image_access);
         Ok(Robustness {
-            images: images.or(third).unwrap_or(vk::FALSE) | more.robust_image_access2 != vk::FALSE,
             buffers: core.robust_buffer_access | more.robust_buffer_access2 != vk::FALSE,
             null_descriptors: more.null_descriptor != vk::FALSE,
         })

@@ -31,22 +31,14 @@ unsafe fn specialisations(info: &vk::SpecializationInfo) -> Result<Vec<(u32, u64
     entries.iter().map(value).collect()
 }
 
-/// One choice serves all of a kernel's bindings, so they are checked if any kind must be robust. A null descriptor is
+/// One choice serves all of a kernel's buffers, so they are checked if either kind must be robust. A null descriptor is
 /// an empty buffer, and must work even in a pipeline that turns robustness off.
 fn bounds(choice: Option<&vk::PipelineRobustnessCreateInfoEXT>, device: &Device) -> Bounds {
     use vk::PipelineRobustnessBufferBehaviorEXT as Behaviour;
     let kinds = choice.map_or([Behaviour::DEVICE_DEFAULT; 2], |info| [info.storage_buffers, info.uniform_buffers]);
-    let Robustness { buffers, images, null_descriptors } = device.robustness;
+    let Robustness { buffers, null_descriptors } = device.robustness;
     let is_robust = |kind| if kind == Behaviour::DEVICE_DEFAULT { buffers } else { kind != Behaviour::DISABLED };
-    let has_robust_images = match choice.map(|info| info.images) {
-        None | Some(vk::PipelineRobustnessImageBehaviorEXT::DEVICE_DEFAULT) => images,
-        Some(other) => other != vk::PipelineRobustnessImageBehaviorEXT::DISABLED,
-    };
-    if null_descriptors || has_robust_images || kinds.into_iter().any(is_robust) {
-        Bounds::Checked
-    } else {
-        device.settings.bounds
-    }
+    if null_descriptors || kinds.into_iter().any(is_robust) { Bounds::Checked } else { device.settings.bounds }
 }
 
 /// # Safety

@@ -156,15 +156,14 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
         robust_storage_buffer_access_size_alignment: 1,
         robust_uniform_buffer_access_size_alignment: 1,
     });
-    use vk::{PipelineRobustnessBufferBehaviorEXT as ForBuffers, PipelineRobustnessImageBehaviorEXT as ForImages};
-    let (buffers, images) = match settings.bounds {
-        Bounds::Checked => (ForBuffers::ROBUST_BUFFER_ACCESS_2, ForImages::ROBUST_IMAGE_ACCESS),
-        _ => (ForBuffers::DISABLED, ForImages::DISABLED),
+    let buffers = match settings.bounds {
+        Bounds::Checked => vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+        _ => vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
     };
     set!(PhysicalDevicePipelineRobustnessPropertiesEXT {
         default_robustness_storage_buffers: buffers,
         default_robustness_uniform_buffers: buffers,
-        default_robustness_vertex_inputs: ForBuffers::DISABLED,
-        default_robustness_images: images,
+        default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::DISABLED,
+        default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS,
     });
 }

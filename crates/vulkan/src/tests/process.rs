@@ -10,6 +10,7 @@ use ash::vk;
 use super::dispatch::{ADD, add_ten};
 use super::gpu::{Gpu, STORAGE, binding, spirv};
 use super::isolated::isolated;
+use super::picture::flat;
 use crate::heap::WithReserve;
 
 static HEAP_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -80,6 +81,7 @@ fn holdings() -> Holdings {
 fn cycle(gpu: &Gpu, code: &[u32]) {
     let (kernel, buffer) = (gpu.kernel_with(code, &[STORAGE], Default::default()).unwrap(), gpu.buffer(&[0]));
     let (device, gate, set) = (&gpu.device, gpu.timeline(0), gpu.set(kernel, &[buffer.whole()]));
+    let picture = gpu.picture(flat(vk::Format::R32_UINT, 1, 1));
     unsafe {
         let slot = device.create_private_data_slot(&Default::default(), None).unwrap();
         macro_rules! objects {
@@ -90,20 +92,20 @@ fn cycle(gpu: &Gpu, code: &[u32]) {
             )*};
         }
         objects! {
-            create_buffer_view destroy_buffer_view Default::default(),
+            create_buffer_view destroy_buffer_view
+                vk::BufferViewCreateInfo::default().buffer(buffer.handle).format(picture.info.format).range(4),
             create_command_pool destroy_command_pool Default::default(),
             create_descriptor_pool destroy_descriptor_pool Default::default(),
             create_descriptor_update_template destroy_descriptor_update_template Default::default(),
             create_event destroy_event Default::default(),
             create_framebuffer destroy_framebuffer Default::default(),
-            create_image destroy_image Default::default(),
-            create_image_view destroy_image_view Default::default(),
+            create_image destroy_image picture.info,
+            create_image_view destroy_image_view picture.view_info(vk::ImageViewType::TYPE_2D),
             create_pipeline_cache destroy_pipeline_cache Default::default(),
             create_query_pool destroy_query_pool
                 vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2),
             create_render_pass destroy_render_pass Default::default(),
             create_sampler destroy_sampler Default::default(),
-            create_sampler_ycbcr_conversion destroy_sampler_ycbcr_conversion Default::default(),
             create_semaphore destroy_semaphore Default::default(),
         }
         let fence = device.create_fence(&Default::default(), None).unwrap();
@@ -126,6 +128,8 @@ fn cycle(gpu: &Gpu, code: &[u32]) {
         device.destroy_descriptor_set_layout(kernel.set_layout, None);
         device.destroy_buffer(buffer.handle, None);
         device.free_memory(buffer.memory, None);
+        device.destroy_image(picture.handle, None);
+        device.free_memory(picture.memory, None);
     }
 }
 
