@@ -2,11 +2,12 @@
 
 use crate::error::{Result, stop};
 use crate::execute::Machine;
-use crate::instruction::{EXEC, Place, field};
+use crate::generation::Feature;
+use crate::instruction::{EXEC, Place, TTMP7, TTMP8, TTMP9, field};
 use crate::load::Descriptor;
 use crate::memory::{AddressSpace, IMAGE_ADDRESS, KERNARG_ADDRESS, PACKET_ADDRESS};
 use crate::rules::visibility::Visibility;
-use crate::wave::{Group, Random, State, Wave};
+use crate::wave::{Arrival, Group, Random, State, Wave};
 use crate::{Error, Kernel, Memory};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -56,7 +57,7 @@ impl Kernel {
         let mut machine = Machine {
             kernel: self,
             memory: AddressSpace { buffers: memory, constants },
-            visibility: Visibility::new(self.descriptor.spans_compute_units()),
+            visibility: Visibility::new(self),
             time: 0,
         };
         let mut waiting = 0..dispatch.groups.iter().fold(1u64, |count, &groups| count.saturating_mul(groups.into()));
@@ -72,6 +73,7 @@ impl Kernel {
             }
             let chosen = random.below(resident.len());
             let (group, waves) = &mut resident[chosen];
+            release_barrier(waves, group, machine.time);
             let mut running: Vec<_> = waves.iter_mut().filter(|wave| wave.state == State::Running).collect();
             if !running.is_empty() {
                 let wave = running.swap_remove(random.below(running.len()));
@@ -79,10 +81,9 @@ impl Kernel {
                 let turn = 1 << random.below(10);
                 take_turn(&mut machine, wave, group, 1 + random.below(turn), dispatch.step_limit)
                     .map_err(|error| Error { address: Some(wave.address), ..error })?;
-            } else if waves.iter().all(|wave| wave.state == State::Ended) {
-                resident.remove(chosen);
             } else {
-                release_barrier(waves, group, machine.time);
+                debug_assert!(waves.iter().all(|wave| wave.state == State::Ended));
+                resident.remove(chosen);
             }
         }
     }
@@ -97,6 +98,9 @@ impl Kernel {
         }
         if dispatch.groups.iter().zip(size).any(|(groups, size)| groups.checked_mul(size).is_none()) {
             stop!(Dispatch, "a dimension of the grid has 2^32 invocations or more");
+        }
+        if self.generation.has(Feature::IdsInTrapRegisters) && dispatch.groups[1].max(dispatch.groups[2]) > 1 << 16 {
+            stop!(Dispatch, "this GPU numbers at most 65536 workgroups in y and in z");
         }
         let explicit = self.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"));
         let needed = explicit.map(|argument| argument.offset + argument.size).max().unwrap_or(0);
@@ -164,11 +168,27 @@ impl Kernel {
                 next += words as usize;
             }
         }
+        if self.generation.has(Feature::IdsInTrapRegisters) {
+            return self.set_trap_registers(wave, [x, y, z]);
+        }
         let information = u32::from(wave.index == 0) << 31 | u32::from(wave.index) << 20 | waves;
         let system = (7..).zip([x, y, z, information]).filter(|&(bit, _)| field(descriptor.rsrc2, bit, 1) == 1);
         for (register, (_, value)) in wave.scalars[descriptor.user_sgprs() as usize..].iter_mut().zip(system) {
             *register = value;
         }
+    }
+
+    /// Leaves garbage in place of an id that the descriptor doesn't enable, but 0 for z, which LLVM relies on.
+    fn set_trap_registers(&self, wave: &mut Wave, [x, y, z]: [u32; 3]) {
+        let [has_x, has_y, has_z] = [7, 8, 9].map(|bit| field(self.descriptor.rsrc2, bit, 1) == 1);
+        if has_x {
+            wave.scalars[TTMP9] = x;
+        }
+        if has_y || has_z {
+            let low = if has_y { y } else { wave.scalars[TTMP7] & 0xffff };
+            wave.scalars[TTMP7] = if has_z { z << 16 | low } else { low };
+        }
+        wave.scalars[TTMP8] = wave.scalars[TTMP8] & !(31 << 25) | u32::from(wave.index) << 25;
     }
 
     /// Turns on the lanes that have an invocation, and packs the enabled parts of its id into `v0`.
@@ -202,14 +222,18 @@ fn take_turn(machine: &mut Machine, wave: &mut Wave, group: &mut Group, steps: u
     Ok(())
 }
 
-/// Lets the waves go on once each has arrived or ended.
+/// Lets the waves go on if each has signalled or ended.
 fn release_barrier(waves: &mut [Wave], group: &mut Group, time: u64) {
+    let is_late = |wave: &Wave| wave.state != State::Ended && !matches!(wave.arrival, Arrival::Signalled { .. });
+    if waves.iter().any(is_late) {
+        return;
+    }
     group.released_at = time;
     for (wave, released) in waves.iter_mut().zip(&mut group.stores_released) {
-        if wave.state == State::Ended {
-            *released = u64::MAX;
-        } else {
-            *released = wave.waits.stores_completed();
+        *released = if let Arrival::Signalled { stores } = wave.arrival { stores } else { u64::MAX };
+        wave.arrival = Arrival::Released;
+        if wave.state == State::AtBarrier {
+            wave.arrival = Arrival::Absent;
             wave.state = State::Running;
         }
     }

@@ -14,7 +14,7 @@ pub enum ErrorKind {
     Instruction,
     /// A register beyond the declared count.
     Register,
-    /// A missing wait or cache invalidation.
+    /// A missing wait or cache invalidation, or too narrow a scope.
     Wait,
     /// A sequence that the hardware gets wrong.
     Hazard,

@@ -94,6 +94,7 @@ pub struct Mode(pub u32);
 impl Mode {
     pub const ROUNDING: u32 = 12;
     pub const DENORMALS: u32 = 16;
+    pub const CLAMPS_NAN: u32 = 21;
 
     fn pair(self, low: u32, format: Format) -> u32 {
         field(self.0, if format == Format::Single { low } else { low + 2 }, 2)
@@ -113,7 +114,7 @@ impl Mode {
     }
 
     pub fn clamps_nan(self) -> bool {
-        field(self.0, 21, 1) == 1
+        field(self.0, Self::CLAMPS_NAN, 1) == 1
     }
 
     pub fn ieee(self) -> bool {
@@ -169,10 +170,19 @@ pub fn max(a: f64, b: f64) -> f64 {
     pick(a, b, a.total_cmp(&b).is_gt())
 }
 
-/// A signalling NaN wins, and a quiet one loses.
+/// A signalling NaN wins, and a quiet one loses. Of two alike, the first is taken.
 fn pick(a: f64, b: f64, first: bool) -> f64 {
-    let first = signals(a) || !signals(b) && !a.is_nan() && (b.is_nan() || first);
+    let first = signals(a) || !signals(b) && (b.is_nan() || !a.is_nan() && first);
     quiet(if first { a } else { b })
+}
+
+/// IEEE 754's `minimum`, in which any NaN wins.
+pub fn minimum(a: f64, b: f64) -> f64 {
+    [a, b].into_iter().find(|value| value.is_nan()).unwrap_or_else(|| min(a, b))
+}
+
+pub fn maximum(a: f64, b: f64) -> f64 {
+    [a, b].into_iter().find(|value| value.is_nan()).unwrap_or_else(|| max(a, b))
 }
 
 pub fn median(a: f64, b: f64, c: f64) -> f64 {

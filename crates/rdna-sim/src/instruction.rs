@@ -7,6 +7,10 @@ use crate::meaning::{atomic::Atomic, scalar::Condition, vector::Meaning};
 pub type Register = usize;
 
 pub const VCC: Register = 106;
+/// RDNA4 starts a wave with its workgroup's y and z, its own number, and its workgroup's x in these.
+pub const TTMP7: Register = 115;
+pub const TTMP8: Register = 116;
+pub const TTMP9: Register = 117;
 pub const NULL: Register = 124;
 pub const M0: Register = 125;
 pub const EXEC: Register = 126;
@@ -16,6 +20,8 @@ pub fn register_name(register: Register) -> String {
     match register {
         VCC => "vcc_lo".into(),
         107 => "vcc_hi".into(),
+        108..NULL => format!("ttmp{}", register - 108),
+        NULL => "null".into(),
         M0 => "m0".into(),
         EXEC => "exec_lo".into(),
         127 => "exec_hi".into(),
@@ -133,6 +139,8 @@ pub enum Action {
     Scalar(ScalarOperation),
     /// Operations that all read before any writes: one, or the halves of a packed, dual or swapping instruction.
     Vector(Vec<VectorOperation>),
+    /// A float operation on scalar registers, done once whichever lanes are on.
+    Uniform(VectorOperation),
     /// Reads the given lane, or the first active one.
     ReadLane {
         to: Place,
@@ -164,10 +172,8 @@ pub enum Control {
     Hint,
     Clause(u32),
     Wait(Counter, u32),
-    WaitLoads {
-        vm: u32,
-        lgkm: u32,
-    },
+    WaitBoth([(Counter, u32); 2]),
+    /// `s_waitcnt_depctr`, which RDNA4 calls `s_wait_alu`.
     WaitDependencies(u32),
     /// Sets four bits of the mode register from the given one.
     SetMode {
@@ -184,17 +190,37 @@ pub enum Control {
         target: Option<Place>,
         offset: i64,
     },
+    /// A signal and a wait in one.
     Barrier,
+    SignalBarrier,
+    WaitBarrier,
     Invalidate(Cache),
+    /// `global_inv`, which empties the caches that serve less than the scope, and counts as a load.
+    InvalidateWithin(Scope),
+    /// `global_wb`, which counts as a store. Only the host can tell whether it ran.
+    WriteBack,
     FreeVgprs,
     End,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
-    Vm,
-    Vs,
-    Lgkm,
+    Loads,
+    Stores,
+    Lds,
+    Scalar,
+    /// `lgkmcnt`, before RDNA4.
+    LdsAndScalar,
+}
+
+/// The waves with which an access is coherent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    ComputeUnit,
+    /// A shader engine, which holds all of a workgroup.
+    Engine,
+    /// The whole GPU, or more.
+    Device,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -252,14 +278,24 @@ pub struct Shuffle {
 pub enum Pattern {
     Dpp16(u32),
     Dpp8(u32),
-    Rows { selectors: [Place; 2], cross: bool },
+    Rows {
+        selectors: [Place; 2],
+        cross: bool,
+    },
+    /// Each lane has its own selector.
+    VariableRows {
+        selector: Place,
+        cross: bool,
+    },
     SwapHalves,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct ScalarLoad {
     pub to: Register,
-    pub words: usize,
+    pub bytes: usize,
+    /// Whether a load of less than a word extends its sign.
+    pub signed: bool,
     /// An address, or a buffer descriptor.
     pub base: Register,
     pub is_buffer: bool,
@@ -276,7 +312,7 @@ pub struct Transfer {
     pub bytes: usize,
     /// One access, or the two of a `2addr` instruction.
     pub parts: Vec<Part>,
-    pub coherent: bool,
+    pub scope: Scope,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -319,6 +355,8 @@ pub struct Permute {
     pub from: Register,
     pub offset: u32,
     pub route: Route,
+    /// The size of the aligned runs of lanes that it stays within.
+    pub span: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

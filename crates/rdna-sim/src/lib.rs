@@ -1,4 +1,4 @@
-//! A strict simulator of AMD RDNA3 (gfx1100 to gfx1103) compute kernels.
+//! A strict simulator of compute kernels for AMD RDNA3, RDNA3.5 and RDNA4.
 //!
 //! It runs a code object from its bytes, and stops at whatever hardware might get wrong in silence: a missing wait,
 //! a hazard, an undeclared register, a stray access. It shares nothing with the compiler, so that one mistake can't
@@ -21,6 +21,7 @@ mod dispatch;
 mod error;
 mod execute;
 mod float;
+mod generation;
 mod instruction;
 mod load;
 mod meaning;

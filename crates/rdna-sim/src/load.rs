@@ -1,6 +1,8 @@
 //! Reads a code object: its segments, kernel descriptors and metadata.
 
 use crate::error::{Result, stop};
+use crate::float::Mode;
+use crate::generation::{Chip, Feature, Generation};
 use crate::instruction::{Instruction, field};
 use crate::{Error, ErrorKind};
 use object::elf::{EM_AMDGPU, ET_DYN, FileHeader64, PF_X, PT_LOAD};
@@ -33,6 +35,7 @@ pub struct Kernel {
     /// The metadata's `.reqd_workgroup_size`.
     pub workgroup_size: Option<[u32; 3]>,
     pub wave_size: u32,
+    pub(crate) generation: Generation,
     pub(crate) max_invocations: u32,
     pub(crate) vgprs: u32,
     pub(crate) sgprs: u32,
@@ -67,6 +70,7 @@ pub(crate) struct Descriptor {
     pub entry: u64,
     pub rsrc1: u32,
     pub rsrc2: u32,
+    pub rsrc3: u32,
     pub properties: u32,
 }
 
@@ -83,12 +87,14 @@ impl Descriptor {
         field(self.rsrc1, 29, 1) == 1
     }
 
-    fn check(&self, wave_size: u32, needs_sixteen_sgprs: bool) -> Result {
+    fn check(&self, wave_size: u32, chip: Chip) -> Result {
+        let reserved = chip.generation.reserved_bits();
         let enabled: u32 = (0..7).map(|bit| field(self.properties, bit, 1) * Self::USER_SGPRS[bit as usize]).sum();
         let initialised = self.user_sgprs() + field(self.rsrc2, 7, 4).count_ones();
         let faults = [
-            (self.rsrc1 & 0x1b50_0fc0 != 0, "sets bits of COMPUTE_PGM_RSRC1 that must be 0"),
-            (self.rsrc2 & 0x80ff_e040 != 0, "sets bits of COMPUTE_PGM_RSRC2 that must be 0"),
+            (self.rsrc1 & reserved[0] != 0, "sets bits of COMPUTE_PGM_RSRC1 that must be 0"),
+            (self.rsrc2 & reserved[1] != 0, "sets bits of COMPUTE_PGM_RSRC2 that must be 0"),
+            (self.rsrc3 & reserved[2] != 0, "sets bits of COMPUTE_PGM_RSRC3 that must be 0"),
             (self.properties & !0x45e != 0, "asks for a scratch register, a dynamic stack or a reserved property"),
             (enabled > self.user_sgprs() || self.user_sgprs() > 16, "has a wrong count of user SGPRs"),
             ((field(self.properties, 10, 1) == 1) != (wave_size == 32), "and the metadata differ in wave size"),
@@ -100,7 +106,7 @@ impl Descriptor {
         if let Some((_, fault)) = faults.iter().find(|(found, _)| *found) {
             stop!(Object, "the kernel descriptor {fault}");
         }
-        if needs_sixteen_sgprs && wave_size == 32 && initialised < 16 {
+        if chip.needs_sixteen_sgprs && wave_size == 32 && initialised < 16 {
             stop!(Hazard, "this GPU needs 16 user and system SGPRs in wave32, but {initialised} are enabled");
         }
         Ok(())
@@ -111,15 +117,15 @@ impl CodeObject {
     /// Reads and checks a version 5 code object.
     pub fn load(bytes: &[u8]) -> Result<Self> {
         let file = ElfFile64::<LittleEndian>::parse(bytes).map_err(malformed)?;
-        let needs_sixteen_sgprs = matches!(processor(file.elf_header())?, 1100 | 1102);
+        let chip = chip(file.elf_header())?;
         let image = Arc::new(Image::load(&file)?);
         let metadata = metadata(&file)?;
         let Some(entries) = metadata["amdhsa.kernels"].as_array().filter(|entries| !entries.is_empty()) else {
             stop!(Object, "the metadata lists no kernel");
         };
         let kernels = entries.iter().map(|entry| {
-            let kernel = Kernel::load(&file, &image, entry)?;
-            kernel.descriptor.check(kernel.wave_size, needs_sixteen_sgprs)?;
+            let kernel = Kernel::load(&file, &image, entry, chip.generation)?;
+            kernel.descriptor.check(kernel.wave_size, chip)?;
             Ok(kernel)
         });
         Ok(Self { kernels: kernels.collect::<Result<_>>()? })
@@ -139,20 +145,18 @@ fn malformed(error: impl std::fmt::Display) -> Error {
     ErrorKind::Object.because(format_args!("malformed code object: {error}"))
 }
 
-fn processor(header: &FileHeader64<LittleEndian>) -> Result<u32> {
+fn chip(header: &FileHeader64<LittleEndian>) -> Result<Chip> {
     if header.e_machine(LittleEndian) != EM_AMDGPU || header.e_type(LittleEndian) != ET_DYN {
         stop!(Object, "not a shared object for an AMD GPU");
     }
     if (header.e_ident.os_abi.0, header.e_ident.abi_version) != (64, 3) {
         stop!(Object, "not an HSA code object of version 5");
     }
-    Ok(match header.e_flags(LittleEndian).0 {
-        0x41 => 1100,
-        0x46 => 1101,
-        0x47 => 1102,
-        0x44 => 1103,
-        flags => stop!(Object, "the ELF flags {flags:#x} name none of gfx1100 to gfx1103"),
-    })
+    let flags = header.e_flags(LittleEndian).0;
+    let Some(chip) = Chip::of(flags) else {
+        stop!(Object, "the ELF flags {flags:#x} name no RDNA3, RDNA3.5 or RDNA4 chip");
+    };
+    Ok(chip)
 }
 
 impl Image {
@@ -209,7 +213,7 @@ fn text<'a>(map: &'a Value, key: &str) -> Result<&'a str> {
 }
 
 impl Kernel {
-    fn load(file: &ElfFile64<LittleEndian>, image: &Arc<Image>, entry: &Value) -> Result<Self> {
+    fn load(file: &ElfFile64<LittleEndian>, image: &Arc<Image>, entry: &Value, generation: Generation) -> Result<Self> {
         let symbol = text(entry, ".symbol")?;
         let Some(address) = file.dynamic_symbols().find(|found| found.name() == Ok(symbol)).map(|s| s.address()) else {
             stop!(Object, "the dynamic symbol {symbol} is missing");
@@ -225,6 +229,7 @@ impl Kernel {
             entry: address.wrapping_add(u64::from(word(16)) | u64::from(word(20)) << 32),
             rsrc1: word(48),
             rsrc2: word(52),
+            rsrc3: word(44),
             properties: word(56),
         };
         for (key, offset) in
@@ -248,6 +253,7 @@ impl Kernel {
             kernarg_size: word(8),
             workgroup_size: numbers(&entry[".reqd_workgroup_size"]),
             wave_size: number(entry, ".wavefront_size")?,
+            generation,
             max_invocations: number(entry, ".max_flat_workgroup_size")?,
             vgprs: number(entry, ".vgpr_count")?,
             sgprs: number(entry, ".sgpr_count")?,
@@ -257,6 +263,12 @@ impl Kernel {
         };
         kernel.check()?;
         Ok(kernel)
+    }
+
+    /// The float mode in which a wave starts.
+    pub(crate) fn mode(&self) -> Mode {
+        let fixed = if self.generation.has(Feature::NanModes) { 0 } else { 1 << Mode::CLAMPS_NAN };
+        Mode(self.descriptor.rsrc1 | fixed)
     }
 
     fn check(&self) -> Result {

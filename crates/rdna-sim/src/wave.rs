@@ -47,11 +47,24 @@ pub enum State {
     Ended,
 }
 
+/// How far a wave is through a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    Absent,
+    /// It has signalled, when this many of its stores were known to be done.
+    Signalled {
+        stores: u64,
+    },
+    /// All waves have signalled, and this one has yet to wait.
+    Released,
+}
+
 pub struct Wave {
     /// Its place in its workgroup.
     pub index: u8,
     pub lanes: usize,
     pub state: State,
+    pub arrival: Arrival,
     /// The address in the code object of the instruction that is running.
     pub address: u64,
     pub next_address: u64,
@@ -74,15 +87,16 @@ impl Wave {
             index,
             lanes,
             state: State::Running,
+            arrival: Arrival::Absent,
             address: kernel.descriptor.entry,
             next_address: kernel.descriptor.entry,
             scalars: std::array::from_fn(|_| random.next() as u32),
             scc: random.next() & 1 == 1,
             vectors: (0..vgprs).map(|_| std::array::from_fn(|_| random.next() as u32)).collect(),
-            mode: Mode(kernel.descriptor.rsrc1),
+            mode: kernel.mode(),
             scratch: random.bytes(kernel.descriptor.scratch_bytes as usize * lanes),
-            waits: Waits::new(V0 + vgprs),
-            hazards: Hazards::new(vgprs, lanes),
+            waits: Waits::new(V0 + vgprs, kernel.generation),
+            hazards: Hazards::new(vgprs, lanes, kernel.generation),
             view: View::default(),
         }
     }
@@ -108,11 +122,15 @@ impl Wave {
     }
 
     pub fn set(&mut self, place: Place, lane: usize, value: u64) {
-        if let Place::Registers(first, count) = place {
-            *self.word_mut(first, lane) = value as u32;
-            if count == 2 {
-                *self.word_mut(first + 1, lane) = (value >> 32) as u32;
+        match place {
+            Place::Registers(first, count) => {
+                *self.word_mut(first, lane) = value as u32;
+                if count == 2 {
+                    *self.word_mut(first + 1, lane) = (value >> 32) as u32;
+                }
             }
+            Place::Constant(_) => {}
+            Place::Scc => self.scc = value != 0,
         }
     }
 

@@ -1,13 +1,18 @@
 //! Turns bytes into an [`Instruction`], and checks all that doesn't depend on what ran before.
 
 mod memory;
+mod memory_rdna4;
+pub mod numbering;
 mod scalar;
+mod uniform_float;
 mod vector;
 
 use crate::Kernel;
 use crate::error::{Result, stop};
 use crate::float::Format;
+use crate::generation::{Feature, Generation};
 use crate::instruction::*;
+use numbering::Encoding;
 
 const LITERAL: u32 = 255;
 
@@ -22,15 +27,19 @@ pub fn decode(code: &[u8], kernel: &Kernel) -> Result<Instruction> {
         traits: Traits::default(),
     };
     let word = decoder.next_word()?;
+    let is_rdna4 = kernel.generation == Generation::Rdna4;
     let (unit, action) = match word >> 26 {
         0..0x20 => (Unit::Vector, decoder.short_vector(word)?),
-        0x20..0x30 => decoder.scalar(word)?,
+        0x20..=0x2f => decoder.scalar(word)?,
         0x32 => (Unit::Vector, decoder.dual(word)?),
         0x33 if word >> 23 & 7 == 0 => (Unit::Vector, decoder.packed(word)?),
         0x35 => (Unit::Vector, decoder.long_vector(word)?),
         0x36 => (Unit::Lds, decoder.lds(word)?),
-        0x37 => (Unit::VectorMemory, decoder.global_or_scratch(word)?),
-        0x38 => (Unit::VectorMemory, decoder.buffer(word)?),
+        0x31 if is_rdna4 => (Unit::VectorMemory, decoder.rdna4_buffer(word)?),
+        0x3b if is_rdna4 => (Unit::VectorMemory, decoder.rdna4_global_or_scratch(word)?),
+        0x3d if is_rdna4 => (Unit::ScalarMemory, decoder.rdna4_scalar_memory(word)?),
+        0x37 if !is_rdna4 => (Unit::VectorMemory, decoder.global_or_scratch(word)?),
+        0x38 if !is_rdna4 => (Unit::VectorMemory, decoder.buffer(word)?),
         0x3d => (Unit::ScalarMemory, decoder.scalar_memory(word)?),
         _ => return decoder.unknown(),
     };
@@ -43,7 +52,8 @@ pub fn check_declared(register: Register, kernel: &Kernel) -> Result {
     let (count, kind) = match register {
         0..VCC if register >= kernel.sgprs as usize => (kernel.sgprs, "SGPRs"),
         V0.. if register - V0 >= kernel.vgprs as usize => (kernel.vgprs, "VGPRs"),
-        108..NULL | 128..V0 => stop!(Register, "scalar register {register} is not the kernel's to use"),
+        108..NULL => stop!(Register, "{} is not the kernel's to use", register_name(register)),
+        128..V0 => stop!(Register, "there is no scalar register {register}"),
         _ => return Ok(()),
     };
     stop!(Register, "{} is beyond the {count} {kind} declared", register_name(register))
@@ -62,6 +72,15 @@ struct Decoder<'a> {
 impl Decoder<'_> {
     fn unknown<T>(&self) -> Result<T> {
         stop!(Instruction, "unknown or unsupported instruction {:#010x}", u32::from_le_bytes(self.code[0]))
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.kernel.generation.has(feature)
+    }
+
+    /// The common number of an opcode that this generation has.
+    fn opcode(&self, encoding: Encoding, number: u32) -> Result<u32> {
+        numbering::common_number(encoding, number, self.kernel.generation).map_or_else(|| self.unknown(), Ok)
     }
 
     fn next_word(&mut self) -> Result<u32> {
@@ -87,7 +106,7 @@ impl Decoder<'_> {
     }
 
     fn registers(&self, first: Register, count: usize) -> Result<Place> {
-        if first < V0 && !first.is_multiple_of(count.min(4)) {
+        if first < V0 && !first.is_multiple_of(count.next_power_of_two().min(4)) {
             stop!(Instruction, "{count} scalar registers can't begin at {}", register_name(first));
         }
         if first < VCC && first + count > VCC {
@@ -102,6 +121,9 @@ impl Decoder<'_> {
             return Ok(Place::Constant(0));
         }
         self.reads.extend(first..first + count);
+        if count == 1 && (TTMP7..=TTMP9).contains(&first) && self.has(Feature::IdsInTrapRegisters) {
+            return Ok(Place::Registers(first, 1));
+        }
         self.registers(first, count)
     }
 

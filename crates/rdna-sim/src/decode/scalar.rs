@@ -5,15 +5,24 @@ use crate::float::Mode;
 use crate::meaning::scalar::{Implicit, Opcode, sop1, sop2, sopc};
 use crate::meaning::{I32, U32, U64};
 
+/// The inline constant that names the workgroup's barrier.
+const MINUS_ONE: u32 = 193;
+
 impl Decoder<'_> {
     pub(super) fn scalar(&mut self, word: u32) -> Result<(Unit, Action)> {
         let (first, second, destination) = (field(word, 0, 8), field(word, 8, 8), field(word, 16, 7));
         let action = match word >> 23 {
             0x17f => return Ok((Unit::Control, Action::Control(self.program_control(word)?))),
-            0x17e => self.scalar_operation(sopc(destination), NULL, &[first, second])?,
-            0x17d => self.unary(second, destination as Register, first)?,
+            0x17e => match self.opcode(Encoding::Sopc, destination)? {
+                opcode @ (65..=78 | 81..=94) => self.compare_floats(opcode, [first, second])?,
+                opcode => self.scalar_operation(sopc(opcode), NULL, &[first, second])?,
+            },
+            0x17d => self.unary(self.opcode(Encoding::Sop1, second)?, destination as Register, first)?,
             0x160.. => self.with_constant(word)?,
-            _ => self.scalar_operation(sop2(field(word, 23, 7)), destination as Register, &[first, second])?,
+            _ => match self.opcode(Encoding::Sop2, field(word, 23, 7))? {
+                opcode @ 64..=82 => self.binary_float(opcode, destination as Register, [first, second])?,
+                opcode => self.scalar_operation(sop2(opcode), destination as Register, &[first, second])?,
+            },
         };
         Ok((Unit::Scalar, action))
     }
@@ -58,6 +67,8 @@ impl Decoder<'_> {
                 let link = (opcode != 72).then(|| self.write(destination, 2)).transpose()?;
                 Ok(Action::Control(Control::Jump { link, target, offset: 0 }))
             }
+            78 if source == MINUS_ONE => Ok(Action::Control(Control::SignalBarrier)),
+            96..=110 => self.unary_float(opcode, destination, source),
             _ => self.scalar_operation(sop1(opcode), destination, &[source]),
         }
     }
@@ -83,7 +94,7 @@ impl Decoder<'_> {
     }
 
     fn with_constant(&mut self, word: u32) -> Result<Action> {
-        let (number, register) = (field(word, 23, 5), field(word, 16, 7) as Register);
+        let (number, register) = (self.opcode(Encoding::Sopk, field(word, 23, 5))?, field(word, 16, 7) as Register);
         let (signed, unsigned) = (signed_field(word, 0, 16), field(word, 0, 16));
         let constant = Operand::new(
             Place::Constant(if (9..=14).contains(&number) { unsigned.into() } else { signed as u64 }),
@@ -102,10 +113,10 @@ impl Decoder<'_> {
                     offset: 4 * signed,
                 });
             }
-            24 if register == NULL => return control(Control::Wait(Counter::Vs, unsigned & 63)),
-            25 if register == NULL => return control(Control::Wait(Counter::Vm, unsigned & 63)),
+            24 if register == NULL => return control(Control::Wait(Counter::Stores, unsigned & 63)),
+            25 if register == NULL => return control(Control::Wait(Counter::Loads, unsigned & 63)),
             26 => return control(Control::Hint),
-            27 if register == NULL => return control(Control::Wait(Counter::Lgkm, unsigned & 63)),
+            27 if register == NULL => return control(Control::Wait(Counter::LdsAndScalar, unsigned & 63)),
             _ => (None, NULL),
         };
         let Some(opcode) = opcode else { return self.unknown() };
@@ -118,17 +129,19 @@ impl Decoder<'_> {
 
     fn program_control(&mut self, word: u32) -> Result<Control> {
         const DEALLOCATE_VGPRS: u32 = 3;
-        let (opcode, constant) = (field(word, 16, 7), field(word, 0, 16));
+        let (opcode, constant) = (self.opcode(Encoding::Sopp, field(word, 16, 7))?, field(word, 0, 16));
         let offset = 4 * signed_field(word, 0, 16);
         Ok(match opcode {
             0 => Control::Nop,
-            3 | 4 | 7 | 52 | 53 | 60 => Control::Hint,
+            // 66 to 68 wait for samples, rays and exports, of which there are none.
+            3 | 4 | 7 | 52 | 53 | 60 | 66..=68 => Control::Hint,
             5 => Control::Clause((constant & 63) + 1),
             8 => Control::WaitDependencies(constant),
-            9 => Control::WaitLoads { vm: field(word, 10, 6), lgkm: field(word, 4, 6) },
+            9 => Control::WaitBoth([(Counter::Loads, field(word, 10, 6)), (Counter::LdsAndScalar, field(word, 4, 6))]),
             16 => stop!(Instruction, "the kernel executed s_trap {constant}"),
             17 => Control::SetMode { low: Mode::ROUNDING, value: constant & 15 },
             18 => Control::SetMode { low: Mode::DENORMALS, value: constant & 15 },
+            20 if constant == 0xffff => Control::WaitBarrier,
             31 => stop!(Instruction, "execution ran into s_code_end"),
             32 => Control::Branch { when: When::Always, offset },
             33..=38 => {
@@ -145,6 +158,12 @@ impl Decoder<'_> {
             48 => Control::End,
             54 if constant == DEALLOCATE_VGPRS => Control::FreeVgprs,
             61 => Control::Barrier,
+            64 => Control::Wait(Counter::Loads, constant),
+            65 => Control::Wait(Counter::Stores, constant),
+            70 => Control::Wait(Counter::Lds, constant),
+            71 => Control::Wait(Counter::Scalar, constant),
+            72 => Control::WaitBoth([(Counter::Loads, field(word, 8, 6)), (Counter::Lds, field(word, 0, 6))]),
+            73 => Control::WaitBoth([(Counter::Stores, field(word, 8, 6)), (Counter::Lds, field(word, 0, 6))]),
             _ => return self.unknown(),
         })
     }

@@ -1,11 +1,8 @@
 //! VOP1, VOP2, VOPC, VOP3, VOP3P and VOPD, with DPP.
 
 use super::*;
-use crate::meaning::vector::{self, FMA_F16, FMA_F32, MOVE, Meaning, Opcode};
+use crate::meaning::vector::{self, FMA_F16, FMA_F32, MOVE, Meaning, Opcode, VOP1, VOP2};
 use crate::meaning::{F16, F32, U32};
-
-const VOP2: u32 = 256;
-const VOP1: u32 = 384;
 
 /// The fields that the encodings have in common. The modifiers have a bit for each source.
 #[derive(Clone, Copy, Default)]
@@ -55,11 +52,11 @@ impl Decoder<'_> {
             }
             number => with_literal(number, &mut fields),
         };
-        self.single(number, fields)
+        self.single(self.opcode(Encoding::Vector, number)?, fields)
     }
 
     pub(super) fn long_vector(&mut self, word: u32) -> Result<Action> {
-        let (number, second) = (field(word, 16, 10), self.next_word()?);
+        let (number, second) = (self.opcode(Encoding::Vector, field(word, 16, 10))?, self.next_word()?);
         let mut fields = Fields { output_modifier: field(second, 27, 2), ..Fields::long(word, second) };
         if vector::opcode(number).is_some_and(|opcode| opcode.carries) {
             fields.flags = field(word, 8, 7) as Register;
@@ -71,7 +68,7 @@ impl Decoder<'_> {
     }
 
     pub(super) fn packed(&mut self, word: u32) -> Result<Action> {
-        let (number, second) = (field(word, 16, 7), self.next_word()?);
+        let (number, second) = (self.opcode(Encoding::Packed, field(word, 16, 7))?, self.next_word()?);
         let mut low = Fields { high: field(word, 11, 3), ..Fields::long(word, second) };
         self.data_parallel(&mut low)?;
         let (neg_hi, select_hi) = (field(word, 8, 3), field(second, 27, 2) | field(word, 14, 1) << 2);
@@ -117,9 +114,11 @@ impl Decoder<'_> {
             self.operation(number, fields)
         });
         let (x, y) = (x?, y?);
+        let shares_banks = parts.iter().all(|&(opcode, ..)| opcode == 8) && self.has(Feature::DualMovesShareBank);
         for (index, (a, b)) in x.sources.iter().zip(&y.sources).enumerate() {
             if let (Place::Registers(a @ V0.., _), Place::Registers(b @ V0.., _)) = (a.place, b.place)
                 && (a ^ b) & [3, 3, 1][index] == 0
+                && !shares_banks
             {
                 let (a, b) = (register_name(a), register_name(b));
                 stop!(Instruction, "the halves of a VOPD read {a} and {b} as source {index}, from the same bank");
@@ -167,7 +166,7 @@ impl Decoder<'_> {
             return Ok(action);
         }
         let mut operation = self.operation(number, fields)?;
-        if matches!(number, 766 | 767) {
+        if matches!(number, 766 | 767) && self.has(Feature::WideMultiplyHazard) {
             self.check_wide_multiply(&mut operation, fields)?;
         }
         let shifts_64_bits = matches!(number, 828..=830);
@@ -208,10 +207,22 @@ impl Decoder<'_> {
                     [fields, back].map(|half| self.operation(if number == 485 { MOVE } else { 412 }, half));
                 self.finish(operations, 2)?
             }
-            487 | 603 | 604 if first >= 256 => {
+            640..=649 => {
+                if fields.high != 0 {
+                    stop!(Instruction, "a v_s_* instruction takes no op_sel");
+                }
+                let mut operation = self.scalar_transcendental(number, fields.destination as Register, first)?;
+                (operation.sources[0].abs, operation.sources[0].neg) = (flag(fields.abs, 0), flag(fields.neg, 0));
+                let Fields { clamp, output_modifier, .. } = fields;
+                Action::Uniform(VectorOperation { clamp, output_modifier, ..operation })
+            }
+            487 | 603 | 604 | 783 | 784 if first >= 256 => {
                 self.traits.permlane = true;
                 let pattern = match number {
                     487 => Pattern::SwapHalves,
+                    783 | 784 => {
+                        Pattern::VariableRows { selector: self.source(second, U32)?.place, cross: number == 784 }
+                    }
                     _ => {
                         Pattern::Rows { selectors: [self.uniform(second)?, self.uniform(third)?], cross: number == 604 }
                     }
@@ -265,8 +276,11 @@ impl Decoder<'_> {
                 }
                 self.traits.mask = Some(code as Register);
             }
-            if fields.shuffle.is_some() && (ty.bits() == 64 || code == LITERAL || index == 1 && code < 256) {
-                stop!(Instruction, "DPP takes no 64-bit source, no literal, and only a VGPR as its second source");
+            if fields.shuffle.is_some() && (ty.bits() == 64 || code == LITERAL) {
+                stop!(Instruction, "DPP takes no 64-bit source and no literal");
+            }
+            if fields.shuffle.is_some() && index == 1 && code < 256 && !self.has(Feature::ScalarInDpp) {
+                stop!(Instruction, "on RDNA3, DPP takes only a VGPR as its second source");
             }
             sources.push(source);
         }

@@ -14,6 +14,9 @@ pub fn fetch(shuffle: &Shuffle, place: Place, lane: usize, wave: &Wave) -> Optio
             let within = wave.scalar(selectors[lane / 8 % 2]) as usize >> (4 * (lane % 8)) & 15;
             Some((lane & !15 | within) ^ if cross { 16 } else { 0 })
         }
+        Pattern::VariableRows { selector, cross } => {
+            Some((lane & !15 | wave.get(selector, lane) as usize & 15) ^ if cross { 16 } else { 0 })
+        }
         Pattern::SwapHalves if wave.lanes == 32 => return None,
         Pattern::SwapHalves => Some(lane ^ 32),
     };
@@ -41,23 +44,23 @@ fn within_quad(selectors: usize, lane: usize) -> usize {
     lane & !3 | selectors >> (2 * (lane % 4)) & 3
 }
 
-/// `ds_swizzle`, `ds_permute` and `ds_bpermute`. Each half of a wave64 is on its own, and an inactive lane gives 0.
-pub fn permute(Permute { to, from, offset, route }: Permute, wave: &mut Wave) -> Result {
+/// `ds_swizzle`, `ds_permute` and `ds_bpermute`. An inactive lane gives 0.
+pub fn permute(Permute { to, from, offset, route, span }: Permute, wave: &mut Wave) -> Result {
     let (exec, pattern) = (wave.exec(), offset as usize);
     let mut values = [0; 64];
     for lane in lanes_of(exec) {
-        let in_half = |other: usize| lane & 32 | other & 31;
-        let addressed = |register| in_half(wave.word(register, lane).wrapping_add(offset) as usize / 4);
+        let in_span = |other: usize| lane / span * span + other % span;
+        let addressed = |register| in_span(wave.word(register, lane).wrapping_add(offset) as usize / 4);
         let (source, target) = match route {
             Route::Push(address) => (lane, addressed(address)),
             Route::Pull(address) => (addressed(address), lane),
             Route::Swizzle => match pattern {
-                0..0x8000 => (in_half((lane & pattern | pattern >> 5) ^ pattern >> 10), lane),
+                0..0x8000 => (in_span((lane & pattern | pattern >> 5) ^ pattern >> 10), lane),
                 0x8000..0xc000 => (within_quad(pattern, lane), lane),
                 0xc000..0xe000 => {
                     let amount = pattern >> 5 & 31;
                     let rotated = if pattern >> 10 & 1 == 0 { lane + amount } else { lane + 32 - amount };
-                    (in_half(lane & pattern | rotated & !pattern), lane)
+                    (in_span(lane & pattern | rotated & !pattern), lane)
                 }
                 _ => stop!(Instruction, "the FFT patterns of ds_swizzle are not simulated"),
             },

@@ -2,6 +2,7 @@
 
 use super::Machine;
 use crate::error::{Result, stop};
+use crate::generation::{Feature, Generation};
 use crate::instruction::*;
 use crate::rules::visibility::{Reader, Writer};
 use crate::wave::{Group, Wave, lanes_of};
@@ -66,7 +67,7 @@ enum Space {
     Global,
 }
 
-fn locate(transfer: &Transfer, offset: i64, lane: usize, wave: &Wave) -> Result<Location> {
+fn locate(transfer: &Transfer, offset: i64, lane: usize, wave: &Wave, generation: Generation) -> Result<Location> {
     let word = |place| u64::from(wave.get(place, lane) as u32);
     let wrapped = |place| u64::from((word(place) as u32).wrapping_add(offset as u32));
     let mut len = transfer.bytes;
@@ -76,13 +77,17 @@ fn locate(transfer: &Transfer, offset: i64, lane: usize, wave: &Wave) -> Result<
             (Space::Global, wave.scalar(scalar).wrapping_add(wave.get(vector, lane)).wrapping_add_signed(offset))
         }
         Address::Scratch { vector, scalar } => {
-            if matches!(scalar, Place::Registers(..)) && word(vector) % 4 + wrapped(scalar) % 4 >= 4 {
+            if generation.has(Feature::ScratchSwizzleHazard)
+                && matches!(scalar, Place::Registers(..))
+                && word(vector) % 4 + wrapped(scalar) % 4 >= 4
+            {
                 stop!(
                     Hazard,
                     "scratch is swizzled wrongly when adding the vector and scalar offsets carries out of bit 1"
                 );
             }
-            (Space::Scratch, (word(vector) + word(scalar)).wrapping_add_signed(offset))
+            let sum = (word(vector) + word(scalar)).wrapping_add_signed(offset);
+            (Space::Scratch, if generation.has(Feature::SignedScratchOffsets) { sum & 0xffff_ffff } else { sum })
         }
         Address::Buffer { descriptor, index, vector, scalar } => {
             let buffer = Buffer::new(wave, descriptor);
@@ -118,26 +123,34 @@ fn gather(wave: &Wave, first: Register, lane: usize, bytes: usize) -> u128 {
 
 impl Machine<'_> {
     pub(super) fn scalar_load(&mut self, load: ScalarLoad, wave: &mut Wave, group: &Group) -> Result {
-        let offset = wave.scalar(load.scalar_offset).wrapping_add_signed(load.offset);
+        let scalar_offset = wave.scalar(load.scalar_offset);
+        let Some(offset) = scalar_offset.checked_add_signed(load.offset) else {
+            stop!(Access, "a scalar load's offsets add up to less than 0");
+        };
+        let unit = load.bytes.min(4) as u64;
         let (base, len) = if load.is_buffer {
             let buffer = Buffer::new(wave, load.base);
-            let words = (buffer.records * buffer.stride.max(1)).saturating_sub(offset) / 4;
-            (buffer.base, 4 * words.min(load.words as u64))
+            let room = (buffer.records * buffer.stride.max(1)).saturating_sub(offset);
+            (buffer.base, (room / unit * unit).min(load.bytes as u64))
         } else {
-            (wave.scalar(Place::Registers(load.base, 2)), 4 * load.words as u64)
+            (wave.scalar(Place::Registers(load.base, 2)), load.bytes as u64)
         };
         let mut bytes = [0; 64];
         if len > 0 {
             let address = base.wrapping_add(offset);
-            if !(base | offset).is_multiple_of(4) {
-                stop!(Access, "a scalar load's base {base:#x} or offset {offset:#x} is not a multiple of 4");
+            // The hardware drops the low bits of each part before it adds them.
+            if let Some(part) = [base, scalar_offset, offset].into_iter().find(|part| !part.is_multiple_of(unit)) {
+                stop!(Access, "a scalar load's base or offset {part:#x} is not a multiple of {unit}");
             }
             self.memory.read(address, &mut bytes[..len as usize])?;
-            let reader = if load.coherent { Reader::Coherent } else { Reader::Scalar };
+            let reader = if load.coherent { Reader::Vector(Scope::Device) } else { Reader::Scalar };
             self.visibility.load(address..address + len, reader, wave, group, self.time)?;
             wave.waits.note_scalar_read(address..address + len);
         }
-        for (register, &word) in wave.scalars[load.to..][..load.words].iter_mut().zip(bytes.as_chunks().0) {
+        if load.signed && bytes[load.bytes - 1] >= 0x80 {
+            bytes[load.bytes..].fill(0xff);
+        }
+        for (register, &word) in wave.scalars[load.to..][..load.bytes.div_ceil(4)].iter_mut().zip(bytes.as_chunks().0) {
             *register = u32::from_le_bytes(word);
         }
         Ok(())
@@ -176,11 +189,10 @@ impl Machine<'_> {
         wave: &mut Wave,
         group: &mut Group,
     ) -> Result<Option<u128>> {
-        let (at, bytes) = (locate(transfer, part.offset, lane, wave)?, transfer.bytes);
+        let (at, bytes) = (locate(transfer, part.offset, lane, wave, self.kernel.generation)?, transfer.bytes);
         Ok(match transfer.movement {
             Movement::Load { signed, .. } => {
-                let reader = if transfer.coherent { Reader::Coherent } else { Reader::Cached };
-                let value = self.load(at, reader, lane, wave, group)?;
+                let value = self.load(at, Reader::Vector(transfer.scope), lane, wave, group)?;
                 Some(if signed { Type::Signed(8 * bytes as u32).extend(value as u64) as u128 } else { value })
             }
             Movement::Store { high } => {
@@ -193,13 +205,13 @@ impl Machine<'_> {
                     stop!(Access, "an atomic of {bytes} bytes at {:#x} is misaligned", at.address);
                 }
                 let (at, padding) = if second.is_some() { self.cut_at_buffer_end(at) } else { (at, 0) };
-                let old = self.load(at, Reader::Coherent, lane, wave, group)? | padding;
+                let old = self.load(at, Reader::Atomic(transfer.scope), lane, wave, group)? | padding;
                 let operand = |first| gather(wave, first, lane, bytes) as u64;
                 let new = operation.apply(old as u64, operand(part.data), second.map_or(0, operand), bytes);
                 if padding != 0 && (old ^ u128::from(new)) >> (8 * at.len) != 0 {
                     stop!(Access, "an atomic at {:#x} changes bytes past the end of its buffer", at.address);
                 }
-                let writer = if returns { Writer::ReturningAtomic } else { Writer::Atomic };
+                let writer = Writer::Atomic { scope: transfer.scope, returns };
                 self.store(at, new.into(), writer, lane, wave, group)?;
                 returns.then_some(old)
             }

@@ -11,7 +11,7 @@ use crate::instruction::*;
 use crate::meaning::scalar::Condition;
 use crate::memory::{AddressSpace, IMAGE_ADDRESS};
 use crate::rules::visibility::Visibility;
-use crate::wave::{Group, State, Wave, lanes_of};
+use crate::wave::{Arrival, Group, State, Wave, lanes_of};
 
 /// What all the waves of a dispatch share.
 pub struct Machine<'a> {
@@ -47,6 +47,7 @@ impl<'a> Machine<'a> {
             Action::Control(control) => self.control(control, wave, group)?,
             Action::Scalar(ref operation) => scalar(operation, wave),
             Action::Vector(ref operations) => vector::execute(operations, wave)?,
+            Action::Uniform(ref operation) => vector::execute_uniform(operation, wave)?,
             Action::ReadLane { to, from, lane } => {
                 let lane = lane.map_or(wave.exec().trailing_zeros().into(), |lane| wave.scalar(lane));
                 wave.set(to, 0, wave.word(from, lane as usize % wave.lanes).into());
@@ -86,13 +87,10 @@ impl<'a> Machine<'a> {
     fn control(&mut self, control: Control, wave: &mut Wave, group: &Group) -> Result {
         match control {
             Control::Nop | Control::Hint | Control::Clause(_) | Control::WaitDependencies(_) => {}
-            Control::Wait(counter, count) => {
-                wave.waits.wait(counter, count);
-                self.visibility.note_wait(wave, group);
-            }
-            Control::WaitLoads { vm, lgkm } => {
-                wave.waits.wait(Counter::Vm, vm);
-                wave.waits.wait(Counter::Lgkm, lgkm);
+            Control::WriteBack => {}
+            Control::Wait(counter, count) => self.wait(counter, count, wave, group),
+            Control::WaitBoth(waits) => {
+                waits.into_iter().for_each(|(counter, count)| self.wait(counter, count, wave, group))
             }
             Control::SetMode { low, value } => wave.mode.0 = wave.mode.0 & !(15 << low) | value << low,
             Control::Branch { when, offset } => {
@@ -114,15 +112,46 @@ impl<'a> Machine<'a> {
                 }
             }
             Control::Barrier => {
-                wave.waits.check_barrier()?;
-                wave.state = State::AtBarrier;
+                signal_barrier(wave)?;
+                wait_at_barrier(wave)?;
             }
+            Control::SignalBarrier => signal_barrier(wave)?,
+            Control::WaitBarrier => wait_at_barrier(wave)?,
             Control::Invalidate(cache) => wave.view.invalidate(cache, self.time),
+            Control::InvalidateWithin(scope) => wave.view.invalidate_within(scope, self.time),
             Control::FreeVgprs => wave.waits.check_freeing()?,
+            Control::End if wave.arrival != Arrival::Absent => {
+                stop!(Wait, "the wave ends after signalling the barrier: needs s_barrier_wait")
+            }
             Control::End => wave.state = State::Ended,
         }
         Ok(())
     }
+
+    fn wait(&mut self, counter: Counter, count: u32, wave: &mut Wave, group: &Group) {
+        wave.waits.wait(counter, count);
+        if counter == Counter::Stores {
+            self.visibility.note_wait(wave, group);
+        }
+    }
+}
+
+fn signal_barrier(wave: &mut Wave) -> Result {
+    if wave.arrival != Arrival::Absent {
+        stop!(Wait, "the barrier is signalled twice: needs s_barrier_wait between");
+    }
+    wave.waits.check_barrier()?;
+    wave.arrival = Arrival::Signalled { stores: wave.waits.stores_completed() };
+    Ok(())
+}
+
+fn wait_at_barrier(wave: &mut Wave) -> Result {
+    match wave.arrival {
+        Arrival::Absent => stop!(Wait, "the wave would wait at the barrier for ever: needs s_barrier_signal first"),
+        Arrival::Signalled { .. } => wave.state = State::AtBarrier,
+        Arrival::Released => wave.arrival = Arrival::Absent,
+    }
+    Ok(())
 }
 
 fn scalar(operation: &ScalarOperation, wave: &mut Wave) {

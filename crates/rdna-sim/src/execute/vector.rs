@@ -16,11 +16,23 @@ struct Outcome {
 }
 
 pub fn execute(operations: &[VectorOperation], wave: &mut Wave) -> Result {
-    let first = evaluate(&operations[0], wave)?;
+    let first = evaluate(&operations[0], wave.exec(), wave)?;
     if let Some(second) = operations.get(1) {
-        write(second, &evaluate(second, wave)?, wave);
+        write(second, &evaluate(second, wave.exec(), wave)?, wave);
     }
     write(&operations[0], &first, wave);
+    Ok(())
+}
+
+/// A 16-bit result clears the upper half of its register.
+pub fn execute_uniform(operation: &VectorOperation, wave: &mut Wave) -> Result {
+    let outcome = evaluate(operation, 1, wave)?;
+    if let Some(result) = operation.result {
+        wave.set(result.place, 0, outcome.values[0]);
+    }
+    if let Some(flags) = operation.flags {
+        wave.set(flags, 0, outcome.flags);
+    }
     Ok(())
 }
 
@@ -40,9 +52,9 @@ fn write(operation: &VectorOperation, outcome: &Outcome, wave: &mut Wave) {
     }
 }
 
-fn evaluate(operation: &VectorOperation, wave: &Wave) -> Result<Outcome> {
+fn evaluate(operation: &VectorOperation, active: u64, wave: &Wave) -> Result<Outcome> {
     check_mode(operation, wave.mode)?;
-    let mut outcome = Outcome { active: wave.exec(), values: [0; 64], flags: 0 };
+    let mut outcome = Outcome { active, values: [0; 64], flags: 0 };
     let mut sources = [0; 4];
     for lane in lanes_of(outcome.active) {
         for (index, source) in operation.sources.iter().enumerate() {

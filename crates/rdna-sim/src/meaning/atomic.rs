@@ -1,5 +1,6 @@
 //! Atomic operations on memory.
 
+use crate::decode::numbering::CONDITIONAL_SUBTRACT;
 use crate::float::{self, Format};
 use crate::instruction::Type;
 
@@ -11,6 +12,7 @@ pub enum Atomic {
     Subtract,
     SubtractFrom,
     SubtractToZero,
+    SubtractIfEnough,
     Increment,
     Decrement,
     SignedMin,
@@ -24,7 +26,11 @@ pub enum Atomic {
     FloatCompareSwap,
     FloatMin,
     FloatMax,
+    /// A number beats even a signalling NaN.
+    NumberMin,
+    NumberMax,
     FloatAdd,
+    HalfPairAdd,
 }
 use Atomic::*;
 
@@ -41,6 +47,8 @@ impl Atomic {
             69..=77 => (SHARED[index - 69], 8),
             80..=82 => ([FloatCompareSwap, FloatMin, FloatMax][index - 80], 4),
             86 => (FloatAdd, 4),
+            89 => (HalfPairAdd, 4),
+            CONDITIONAL_SUBTRACT => (SubtractIfEnough, 4),
             _ => return None,
         })
     }
@@ -55,6 +63,15 @@ impl Atomic {
             16..=19 => [CompareSwap, FloatCompareSwap, FloatMin, FloatMax][index - 16],
             _ => return None,
         })
+    }
+
+    /// RDNA4's `_num` form of the operation.
+    pub fn preferring_numbers(self) -> Self {
+        match self {
+            FloatMin => NumberMin,
+            FloatMax => NumberMax,
+            other => other,
+        }
     }
 
     pub fn has_second_operand(self) -> bool {
@@ -75,6 +92,7 @@ impl Atomic {
             Subtract => old.wrapping_sub(data),
             SubtractFrom => data.wrapping_sub(old),
             SubtractToZero => old.saturating_sub(data),
+            SubtractIfEnough => old.checked_sub(data).unwrap_or(old),
             Increment if old >= data => 0,
             Increment => old + 1,
             Decrement if old == 0 || old > data => data,
@@ -90,7 +108,13 @@ impl Atomic {
             FloatCompareSwap => replace_if(format.widen(old) == format.widen(second)),
             FloatMin => floats(float::min),
             FloatMax => floats(float::max),
+            NumberMin => floats(|old, data| float::min(float::quiet(data), float::quiet(old))),
+            NumberMax => floats(|old, data| float::max(float::quiet(data), float::quiet(old))),
             FloatAdd => floats(float::sum),
+            HalfPairAdd => {
+                let sum = |low: u32| Format::Half.widen(old >> low) + Format::Half.widen(data >> low);
+                Format::Half.narrow(sum(0), false) | Format::Half.narrow(sum(16), false) << 16
+            }
         }
     }
 }

@@ -106,6 +106,9 @@ pub fn sop2(opcode: u32) -> Option<Opcode> {
         51 => op(U32, Kept, |a, b, _| a & 0xffff | b & !0xffff),
         52 => op(U32, Kept, |a, b, _| a >> 16 | b & !0xffff),
         53 => op(U32, Kept, |a, b, _| a >> 16 | b << 16),
+        83 => op(U64, Kept, |a, b, _| a + b),
+        84 => op(U64, Kept, |a, b, _| a - b),
+        85 => op(U64, Kept, |a, b, _| a.wrapping_mul(b)),
         _ => return None,
     })
 }

@@ -1,9 +1,9 @@
-//! The vector ALU's opcodes, by their VOP3 numbers: VOPC from 0, VOP2 from 256 and VOP1 from 384.
+//! The vector ALU's opcodes, by their common VOP3 numbers: VOPC from 0, VOP2 from 256 and VOP1 from 384.
 
 use super::division::fixup;
 use super::*;
 use crate::float::Format::{Double, Half, Single};
-use crate::float::{fma, fract, frexp, ldexp, max, median, min, sine, sum};
+use crate::float::{fma, fract, frexp, ldexp, max, maximum, median, min, minimum, sine, sum};
 use crate::instruction::Type::{Bits, HalfPair, Mask};
 
 type OnIntegers = fn(i128, i128, i128) -> i128;
@@ -68,6 +68,8 @@ fn transcendental(source: &'static [Type], evaluate: OnFloats) -> Opcode {
     Opcode { transcendental: true, flushes: source[0] == F32, ..float(source[0], source, evaluate) }
 }
 
+pub const VOP2: u32 = 256;
+pub const VOP1: u32 = 384;
 pub const MOVE: u32 = 385;
 pub const FMA_F16: u32 = 584;
 pub const FMA_F32: u32 = 531;
@@ -258,6 +260,10 @@ fn vop3(number: u32) -> Option<Opcode> {
         549 => int(U32, &[U32; 3], |a, b, c| differences(a, b, 32) + c),
         551 => float(F32, &[F32; 3], |a, b, c| fixup(a, b, c, Single)),
         552 => float(F64, &[F64; 3], |a, b, c| fixup(a, b, c, Double)),
+        557 => float(F32, &[F32; 3], |a, b, c| minimum(minimum(a, b), c)),
+        558 => float(F32, &[F32; 3], |a, b, c| maximum(maximum(a, b), c)),
+        559 => float(F16, &[F16; 3], |a, b, c| minimum(minimum(a, b), c)),
+        560 => float(F16, &[F16; 3], |a, b, c| maximum(maximum(a, b), c)),
         567 => op(F32, &[F32, F32, F32, Mask], Meaning::DivideFma(Single)),
         568 => op(F64, &[F64, F64, F64, Mask], Meaning::DivideFma(Double)),
         576 => int(U32, &[U32; 3], |a, b, c| a ^ b ^ c),
@@ -285,6 +291,10 @@ fn vop3(number: u32) -> Option<Opcode> {
         611 => int(U32, &[U32; 3], |a, b, c| a.min(b).max(c)),
         612 => int(I32, &[I32; 3], |a, b, c| a.max(b).min(c)),
         613 => int(I32, &[I32; 3], |a, b, c| a.min(b).max(c)),
+        620 => float(F32, &[F32; 3], |a, b, c| maximum(minimum(a, b), c)),
+        621 => float(F32, &[F32; 3], |a, b, c| minimum(maximum(a, b), c)),
+        622 => float(F16, &[F16; 3], |a, b, c| maximum(minimum(a, b), c)),
+        623 => float(F16, &[F16; 3], |a, b, c| minimum(maximum(a, b), c)),
         764 => carrying(op(F32, &[F32; 3], Meaning::DivideScale(Single))),
         765 => carrying(op(F64, &[F64; 3], Meaning::DivideScale(Double))),
         766 => carrying(int(U64, &[U32, U32, U64], |a, b, c| a * b + c)),
@@ -329,9 +339,15 @@ fn vop3(number: u32) -> Option<Opcode> {
         828 => int(U64, &[U32, U64], |a, b, _| b << (a & 63)),
         829 => int(U64, &[U32, U64], |a, b, _| b >> (a & 63)),
         830 => int(I64, &[U32, I64], |a, b, _| b >> (a & 63)),
+        833 => float(F64, &[F64; 2], |a, b, _| minimum(a, b)),
+        834 => float(F64, &[F64; 2], |a, b, _| maximum(a, b)),
         866 => int(U16, &[U16; 2], |a, b, _| a & b),
         867 => int(U16, &[U16; 2], |a, b, _| a | b),
         868 => int(U16, &[U16; 2], |a, b, _| a ^ b),
+        869 => float(F32, &[F32; 2], |a, b, _| minimum(a, b)),
+        870 => float(F32, &[F32; 2], |a, b, _| maximum(a, b)),
+        871 => float(F16, &[F16; 2], |a, b, _| minimum(a, b)),
+        872 => float(F16, &[F16; 2], |a, b, _| maximum(a, b)),
         _ => return None,
     })
 }
@@ -340,7 +356,11 @@ fn vop3(number: u32) -> Option<Opcode> {
 pub fn packed(number: u32) -> Option<Opcode> {
     const HALVES: [u32; 19] =
         [595, 773, 781, 782, 824, 825, 826, 778, 780, 577, 771, 772, 777, 779, 584, 306, 309, 314, 313];
-    opcode(*HALVES.get(number as usize)?)
+    opcode(match number {
+        29 => 871,
+        30 => 872,
+        _ => *HALVES.get(number as usize)?,
+    })
 }
 
 /// A VOP3P dot product. The bits of `signs` say which sources of the `iu` forms are signed.

@@ -1,6 +1,8 @@
-//! Sequences of ALU instructions that gfx11 gets wrong.
+//! Sequences of ALU instructions that the hardware gets wrong.
 
+use super::sgpr_reads::SgprReads;
 use crate::error::{Result, stop};
+use crate::generation::{Feature, Generation};
 use crate::instruction::*;
 
 /// When a VGPR was written, as counts of vector ALU instructions. 0 is never.
@@ -16,7 +18,10 @@ struct Written {
 
 #[derive(Default)]
 pub struct Hazards {
-    wave64: bool,
+    has_transcendental_use: bool,
+    has_partial_forwarding: bool,
+    has_mask_write: bool,
+    sgpr_reads: Option<SgprReads>,
     vector_count: u64,
     transcendental_count: u64,
     /// Vector results up to this count have reached their registers.
@@ -34,27 +39,55 @@ pub struct Hazards {
     masks_written_by_vector: u128,
 }
 
-const VCC_SET: u128 = 3 << VCC;
+/// The instruction can ask for 63, but LLVM and ACO both know of faults beyond this.
+const LONGEST_CLAUSE: u32 = 32;
+
+pub const VCC_SET: u128 = 3 << VCC;
+
+/// The kinds of result that an `s_waitcnt_depctr` waits for to the last.
+pub struct Dependencies {
+    pub va_vdst: bool,
+    pub va_sdst: bool,
+    pub va_vcc: bool,
+    pub sa_sdst: bool,
+}
+
+impl Dependencies {
+    pub fn new(fields: u32) -> Self {
+        let waits = |low, bits| field(fields, low, bits) == 0;
+        Self { va_vdst: waits(12, 4), va_sdst: waits(9, 3), va_vcc: waits(1, 1), sa_sdst: waits(0, 1) }
+    }
+}
 
 /// The SGPRs and halves of `vcc` among `registers`.
-fn scalar_set(registers: &[Register]) -> u128 {
+pub fn scalar_set(registers: &[Register]) -> u128 {
     registers.iter().filter(|&&register| register < NULL).fold(0, |set, register| set | 1 << register)
 }
 
 impl Hazards {
-    pub fn new(vgprs: usize, lanes: usize) -> Self {
-        Self { wave64: lanes == 64, vgprs: vec![Written::default(); vgprs], ..Self::default() }
+    pub fn new(vgprs: usize, lanes: usize, generation: Generation) -> Self {
+        Self {
+            has_transcendental_use: generation.has(Feature::TranscendentalUseHazard),
+            has_partial_forwarding: lanes == 64 && generation.has(Feature::PartialForwardingHazard),
+            has_mask_write: lanes == 64 && generation.has(Feature::MaskWriteHazard),
+            sgpr_reads: generation.has(Feature::SgprReadHazard).then(SgprReads::new),
+            vgprs: vec![Written::default(); vgprs],
+            ..Self::default()
+        }
     }
 
     pub fn issue(&mut self, instruction: &Instruction, exec: u64) -> Result {
         let control = if let Action::Control(control) = instruction.action { Some(control) } else { None };
         self.check_clause(instruction.unit, control)?;
         self.check_freeing(instruction, control)?;
-        if self.wave64 && matches!(instruction.unit, Unit::Control | Unit::Scalar | Unit::Vector) {
+        if let Some(sgpr_reads) = &mut self.sgpr_reads {
+            sgpr_reads.issue(instruction)?;
+        }
+        if self.has_mask_write && matches!(instruction.unit, Unit::Control | Unit::Scalar | Unit::Vector) {
             self.check_mask_write(instruction)?;
         }
         match (instruction.unit, control) {
-            (_, Some(Control::WaitDependencies(fields))) => self.wait(fields),
+            (_, Some(Control::WaitDependencies(fields))) => self.wait(Dependencies::new(fields)),
             (Unit::Vector, _) => self.issue_vector(instruction, control == Some(Control::Nop))?,
             // An access waits for vector results, unless it is skipped because no lane is on.
             (Unit::Lds | Unit::VectorMemory, _) if exec != 0 => self.settled = self.vector_count,
@@ -64,10 +97,7 @@ impl Hazards {
         Ok(())
     }
 
-    /// `s_waitcnt_depctr`, where a field of 0 waits.
-    fn wait(&mut self, fields: u32) {
-        let [va_vdst, va_sdst, va_vcc, sa_sdst] =
-            [(12, 4), (9, 3), (1, 1), (0, 1)].map(|(low, bits)| field(fields, low, bits) == 0);
+    fn wait(&mut self, Dependencies { va_vdst, va_sdst, va_vcc, sa_sdst }: Dependencies) {
         if va_vdst {
             self.settled = self.vector_count;
         }
@@ -83,8 +113,10 @@ impl Hazards {
     }
 
     fn issue_vector(&mut self, instruction: &Instruction, is_nop: bool) -> Result {
-        self.check_transcendental_use(instruction)?;
-        if self.wave64 {
+        if self.has_transcendental_use {
+            self.check_transcendental_use(instruction)?;
+        }
+        if self.has_partial_forwarding {
             self.check_partial_forwarding(instruction)?;
         }
         if instruction.traits.permlane && self.after_cmpx {
@@ -178,6 +210,9 @@ impl Hazards {
                 stop!(Hazard, "a clause must hold only memory or only vector instructions, all of one kind");
             }
         } else if let Some(Control::Clause(length)) = control {
+            if length > LONGEST_CLAUSE {
+                stop!(Hazard, "a clause of {length} instructions is longer than the {LONGEST_CLAUSE} that are safe");
+            }
             self.clause = (length, None);
         }
         Ok(())

@@ -4,5 +4,6 @@
 //! sure to give the same result.
 
 pub mod hazards;
+mod sgpr_reads;
 pub mod visibility;
 pub mod waits;

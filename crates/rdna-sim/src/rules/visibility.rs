@@ -1,10 +1,13 @@
 //! Whether a load is sure to see an earlier store to global memory, given the caches between them.
 //!
 //! Only a load that the program has ordered after the store is judged: by program order, by a barrier, or by an atomic
-//! that read another workgroup's write. A plain race is the kernel's own affair.
+//! that read another workgroup's write. A plain race is the kernel's own affair. Atomics that meet must have a scope
+//! that holds them both.
 
+use crate::Kernel;
 use crate::error::{Result, stop};
-use crate::instruction::Cache;
+use crate::generation::Names;
+use crate::instruction::{Cache, Scope};
 use crate::wave::{Group, Wave};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -34,22 +37,32 @@ impl View {
     pub fn invalidate(&mut self, cache: Cache, time: u64) {
         self.invalidated[cache as usize] = time;
     }
+
+    pub fn invalidate_within(&mut self, scope: Scope, time: u64) {
+        for (cache, serves) in [(Cache::L0, Scope::ComputeUnit), (Cache::L1, Scope::Engine)] {
+            if serves < scope {
+                self.invalidate(cache, time);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {
     Scalar,
-    Cached,
-    /// An atomic, or a load with `glc`.
-    Coherent,
+    /// A load that passes by the caches that serve less than its scope.
+    Vector(Scope),
+    Atomic(Scope),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Writer {
     Plain,
-    Atomic,
-    /// `vscnt` doesn't count it.
-    ReturningAtomic,
+    /// One that returns counts as a load, and not as a store.
+    Atomic {
+        scope: Scope,
+        returns: bool,
+    },
 }
 
 pub struct Visibility {
@@ -57,6 +70,7 @@ pub struct Visibility {
     /// How many stores each wave of each workgroup has waited for.
     completed: FxHashMap<(u64, u8), u64>,
     spans_compute_units: bool,
+    names: &'static Names,
 }
 
 /// The words that `range` touches, each with a bit for its bytes in the range.
@@ -68,8 +82,13 @@ fn words(range: Range<u64>) -> impl Iterator<Item = (u64, u8)> {
 }
 
 impl Visibility {
-    pub fn new(spans_compute_units: bool) -> Self {
-        Self { stores: FxHashMap::default(), completed: FxHashMap::default(), spans_compute_units }
+    pub fn new(kernel: &Kernel) -> Self {
+        Self {
+            stores: FxHashMap::default(),
+            completed: FxHashMap::default(),
+            spans_compute_units: kernel.descriptor.spans_compute_units(),
+            names: kernel.generation.names(),
+        }
     }
 
     pub fn note_wait(&mut self, wave: &Wave, group: &Group) {
@@ -81,7 +100,8 @@ impl Visibility {
     }
 
     pub fn store(&mut self, range: Range<u64>, writer: Writer, wave: &Wave, group: &Group, time: u64) {
-        let number = if writer == Writer::ReturningAtomic { 0 } else { wave.waits.stores_issued() };
+        let number =
+            if matches!(writer, Writer::Atomic { returns: true, .. }) { 0 } else { wave.waits.stores_issued() };
         for (word, bytes) in words(range) {
             let store = Store {
                 time,
@@ -99,34 +119,52 @@ impl Visibility {
     pub fn load(&self, range: Range<u64>, reader: Reader, wave: &mut Wave, group: &Group, time: u64) -> Result {
         for (word, bytes) in words(range) {
             let Some(store) = self.stores.get(&word).filter(|store| store.bytes & bytes != 0) else { continue };
-            let same_group = store.group == group.index;
-            let same_wave = same_group && store.wave == wave.index;
-            let after_barrier = same_group && !same_wave && store.time <= group.released_at;
-            let after_atomic = !same_group && store.time < wave.view.synchronised;
-            let stale = |cache: Cache| wave.view.invalidated[cache as usize] < store.time;
-            // Atomics may meet in any order.
-            let both_atomic = reader == Reader::Coherent && store.writer != Writer::Plain;
-            let across_units = after_barrier && self.spans_compute_units && !both_atomic;
-            let need = match reader {
-                Reader::Scalar if (same_wave || after_barrier || after_atomic) && stale(Cache::Scalar) => {
-                    "a vector load"
-                }
-                _ if across_units && store.number > group.stores_released[store.wave as usize] => {
-                    "vscnt(0) before the barrier"
-                }
-                Reader::Cached if (across_units || after_atomic) && stale(Cache::L0) => "buffer_gl0_inv",
-                Reader::Cached if after_atomic && stale(Cache::L1) => "buffer_gl1_inv",
-                Reader::Cached if after_atomic && store.writer == Writer::Plain && self.in_flight(store) => {
-                    "vscnt(0) before the atomic that publishes it"
-                }
-                Reader::Coherent if !same_group => {
-                    wave.view.synchronised = time;
-                    continue;
-                }
-                _ => continue,
-            };
-            stop!(Wait, "a load from {:#x} may miss the store at {:#x}: needs {need}", 4 * word, store.address);
+            if let Some(need) = self.lacking(store, reader, wave, group) {
+                stop!(Wait, "a load from {:#x} may miss the store at {:#x}: needs {need}", 4 * word, store.address);
+            }
+            if store.group != group.index
+                && matches!(reader, Reader::Vector(Scope::Device) | Reader::Atomic(Scope::Device))
+            {
+                wave.view.synchronised = time;
+            }
         }
         Ok(())
+    }
+
+    /// What the program lacks for `reader` to be sure of seeing `store`.
+    fn lacking(&self, store: &Store, reader: Reader, wave: &Wave, group: &Group) -> Option<String> {
+        let same_group = store.group == group.index;
+        let same_wave = same_group && store.wave == wave.index;
+        let after_barrier = same_group && !same_wave && store.time <= group.released_at;
+        let after_atomic = !same_group && store.time < wave.view.synchronised;
+        let is_ordered = same_wave || after_barrier || after_atomic;
+        let stale = |cache: Cache| wave.view.invalidated[cache as usize] < store.time;
+        // Atomics may meet in any order.
+        let both_atomic = matches!(reader, Reader::Atomic(_) | Reader::Vector(Scope::Engine | Scope::Device))
+            && store.writer != Writer::Plain;
+        let across_units = after_barrier && self.spans_compute_units && !both_atomic;
+        let Names { store_counter, invalidate_l0, invalidate_l1, .. } = self.names;
+        Some(match (reader, store.writer) {
+            (Reader::Scalar, _) if is_ordered && stale(Cache::Scalar) => "a vector load".into(),
+            _ if across_units && store.number > group.stores_released[store.wave as usize] => {
+                format!("{store_counter}(0) before the barrier")
+            }
+            (Reader::Vector(Scope::ComputeUnit), _) if (across_units || after_atomic) && stale(Cache::L0) => {
+                invalidate_l0.to_string()
+            }
+            (Reader::Vector(scope), writer) if after_atomic && scope < Scope::Device => match writer {
+                _ if stale(Cache::L1) => invalidate_l1.to_string(),
+                Writer::Plain if self.in_flight(store) => {
+                    format!("{store_counter}(0) before the atomic that publishes it")
+                }
+                _ => return None,
+            },
+            (Reader::Atomic(own), Writer::Atomic { scope, .. }) if !is_ordered => match own.min(scope) {
+                Scope::ComputeUnit | Scope::Engine if !same_group => "scope:SCOPE_DEV on both atomics".into(),
+                Scope::ComputeUnit if self.spans_compute_units => "scope:SCOPE_SE or wider on both atomics".into(),
+                _ => return None,
+            },
+            _ => return None,
+        })
     }
 }

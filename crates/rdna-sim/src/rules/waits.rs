@@ -1,6 +1,7 @@
 //! A wave's memory operations in flight.
 
 use crate::error::{Result, stop};
+use crate::generation::{Feature, Generation};
 use crate::instruction::*;
 use std::ops::Range;
 
@@ -22,6 +23,7 @@ struct Operation {
 }
 
 pub struct Waits {
+    generation: Generation,
     issued: [u64; 4],
     completed: [u64; 4],
     /// The last load into each register.
@@ -33,8 +35,9 @@ pub struct Waits {
 }
 
 impl Waits {
-    pub fn new(registers: usize) -> Self {
+    pub fn new(registers: usize, generation: Generation) -> Self {
         Self {
+            generation,
             issued: [0; 4],
             completed: [0; 4],
             loads: vec![None; registers],
@@ -50,20 +53,25 @@ impl Waits {
 
     /// Checks the instruction's registers, and puts it in flight if it is a memory operation.
     pub fn issue(&mut self, instruction: &Instruction, address: u64) -> Result {
-        let queue = match instruction.unit {
-            _ if matches!(instruction.action, Action::Control(_)) => None,
-            Unit::ScalarMemory => Some(Queue::Scalar),
-            Unit::Lds => Some(Queue::Lds),
-            Unit::VectorMemory if instruction.writes.is_empty() => Some(Queue::Stores),
-            Unit::VectorMemory => Some(Queue::Loads),
+        let queue = match (instruction.unit, &instruction.action) {
+            (_, Action::Control(Control::InvalidateWithin(_))) => Some(Queue::Loads),
+            (_, Action::Control(Control::WriteBack)) => Some(Queue::Stores),
+            (_, Action::Control(_)) => None,
+            (Unit::ScalarMemory, _) => Some(Queue::Scalar),
+            (Unit::Lds, _) => Some(Queue::Lds),
+            (Unit::VectorMemory, _) if instruction.writes.is_empty() => Some(Queue::Stores),
+            (Unit::VectorMemory, _) => Some(Queue::Loads),
             _ => None,
+        };
+        let lands_in_order = match queue {
+            Some(Queue::Loads) => self.generation.has(Feature::OrderedLoadResults),
+            _ => queue == Some(Queue::Lds),
         };
         for &register in &instruction.reads {
             self.check(register, "read")?;
         }
         for &register in &instruction.writes {
-            let lands_later =
-                self.loads[register].is_some_and(|load| Some(load.queue) == queue && load.queue != Queue::Scalar);
+            let lands_later = lands_in_order && self.loads[register].is_some_and(|load| Some(load.queue) == queue);
             if !lands_later {
                 self.check(register, "overwritten")?;
             }
@@ -87,10 +95,11 @@ impl Waits {
     pub fn check(&self, register: Register, verb: &str) -> Result {
         let Some(Operation { queue, number, address }) = self.in_flight(self.loads[register]) else { return Ok(()) };
         let younger = self.issued[queue as usize] - number;
+        let names = self.generation.names();
         let wait = match queue {
-            Queue::Scalar => "lgkmcnt(0)".into(),
-            Queue::Lds => format!("lgkmcnt({younger})"),
-            Queue::Loads | Queue::Stores => format!("vmcnt({younger})"),
+            Queue::Scalar => format!("{}(0)", names.scalar_counter),
+            Queue::Lds => format!("{}({younger})", names.lds_counter),
+            Queue::Loads | Queue::Stores => format!("{}({younger})", names.load_counter),
         };
         stop!(
             Wait,
@@ -101,18 +110,27 @@ impl Waits {
 
     /// Waits until at most `count` operations are in flight.
     pub fn wait(&mut self, counter: Counter, count: u32) {
-        let queue = match counter {
-            Counter::Vm => Queue::Loads,
-            Counter::Vs => Queue::Stores,
-            Counter::Lgkm => Queue::Lds,
-        } as usize;
+        match counter {
+            Counter::Loads => self.complete_all_but(count, Queue::Loads),
+            Counter::Stores => self.complete_all_but(count, Queue::Stores),
+            Counter::Lds => self.complete_all_but(count, Queue::Lds),
+            Counter::Scalar if count == 0 => {
+                self.complete_all_but(0, Queue::Scalar);
+                self.scalar_reads.clear();
+            }
+            Counter::Scalar => {}
+            Counter::LdsAndScalar => {
+                self.wait(Counter::Lds, count);
+                self.wait(Counter::Scalar, count);
+            }
+        }
+    }
+
+    fn complete_all_but(&mut self, count: u32, queue: Queue) {
         // The largest count means no wait at all.
         if count < 63 {
-            self.completed[queue] = self.completed[queue].max(self.issued[queue].saturating_sub(count.into()));
-        }
-        if counter == Counter::Lgkm && count == 0 {
-            self.completed[Queue::Scalar as usize] = self.issued[Queue::Scalar as usize];
-            self.scalar_reads.clear();
+            let completed = &mut self.completed[queue as usize];
+            *completed = self.issued[queue as usize].saturating_sub(count.into()).max(*completed);
         }
     }
 
@@ -131,14 +149,16 @@ impl Waits {
     /// A vector store may overtake a scalar load.
     pub fn check_store(&self, range: Range<u64>) -> Result {
         if self.scalar_reads.iter().any(|read| read.start < range.end && range.start < read.end) {
-            stop!(Wait, "a store to {:#x} may overtake a scalar load from there: needs lgkmcnt(0)", range.start);
+            let counter = self.generation.names().scalar_counter;
+            stop!(Wait, "a store to {:#x} may overtake a scalar load from there: needs {counter}(0)", range.start);
         }
         Ok(())
     }
 
     pub fn check_barrier(&self) -> Result {
         if let Some(Operation { address, .. }) = self.in_flight(self.last_lds_access) {
-            stop!(Wait, "the LDS access at {address:#x} may still be in flight at this barrier: needs lgkmcnt(0)");
+            let counter = self.generation.names().lds_counter;
+            stop!(Wait, "the LDS access at {address:#x} may still be in flight at this barrier: needs {counter}(0)");
         }
         Ok(())
     }
@@ -146,7 +166,8 @@ impl Waits {
     /// The message that frees VGPRs frees scratch as well.
     pub fn check_freeing(&self) -> Result {
         if let Some(Operation { address, .. }) = self.in_flight(self.last_scratch_store) {
-            stop!(Wait, "VGPRs are freed while the scratch store at {address:#x} may be in flight: needs vscnt(0)");
+            let counter = self.generation.names().store_counter;
+            stop!(Wait, "VGPRs are freed while the scratch store at {address:#x} may be in flight: needs {counter}(0)");
         }
         Ok(())
     }

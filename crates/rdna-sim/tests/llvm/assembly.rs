@@ -28,12 +28,19 @@ pub const WAVE32: Setup = Setup {
     buffer_bytes: 1024,
 };
 pub const WAVE64: Setup = Setup { wave_size: 64, ..WAVE32 };
+pub const RDNA35: Setup = Setup { processor: 1151, ..WAVE32 };
+pub const RDNA4: Setup = Setup { processor: 1201, ..WAVE32 };
 
 impl Setup {
+    /// Waits for every load.
+    pub fn drain(self) -> &'static str {
+        if self.processor < 1200 { "s_waitcnt 0" } else { "s_wait_kmcnt 0; s_wait_loadcnt_dscnt 0" }
+    }
+
     /// Semicolons separate the lines.
     pub fn assemble(self, lines: &str) -> Vec<u8> {
         let Self { processor, wave_size, .. } = self;
-        let lines = lines.replace(';', "\n");
+        let [drain, lines] = [self.drain(), lines].map(|lines| lines.replace(';', "\n"));
         let directives =
             self.directives.split_terminator(';').map(|directive| format!(".amdhsa_{}\n", directive.trim()));
         let (directives, is_wave32) = (directives.collect::<String>(), u32::from(wave_size == 32));
@@ -46,7 +53,7 @@ impl Setup {
 .p2align 8
 test:
 s_load_b64 s[2:3], s[0:1], 0
-s_waitcnt lgkmcnt(0)
+{drain}
 s_mov_b64 s[4:5], s[2:3]
 s_mov_b32 s6, 16
 s_mov_b32 s7, 0x31016fac

@@ -1,10 +1,9 @@
-//! Runs the OpenCL kernels, as clang compiled them and with their waits taken out.
+//! Runs the OpenCL kernels as clang compiled them.
 
 use crate::{arithmetic, cooperation, link, tool};
-use object::{Object, ObjectSection};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use wavesmith_rdna_sim::{Buffers, CodeObject, Dispatch, Error, ErrorKind};
+use wavesmith_rdna_sim::{Buffers, CodeObject, Dispatch, Error};
 
 pub const INVOCATIONS: usize = 256;
 const RESULTS: usize = 32;
@@ -39,15 +38,19 @@ pub struct Invocation {
 
 pub type Expect = fn(Invocation) -> Vec<u64>;
 
-struct Build {
-    wave_size: usize,
-    bytes: Vec<u8>,
-    listing: String,
+pub struct Build {
+    pub processor: u32,
+    pub wave_size: usize,
+    pub bytes: Vec<u8>,
+    pub listing: String,
 }
 
-static BUILDS: LazyLock<[Build; 2]> = LazyLock::new(|| [32, 64].map(compile));
+/// A chip of each generation, in both wave sizes.
+pub static BUILDS: LazyLock<Vec<Build>> = LazyLock::new(|| {
+    [1100, 1151, 1201].into_iter().flat_map(|chip| [32, 64].map(|size| compile(chip, size))).collect()
+});
 
-fn compile(wave_size: usize) -> Build {
+fn compile(processor: u32, wave_size: usize) -> Build {
     let directory = tempfile::tempdir().unwrap();
     let sources = [
         include_str!("kernels/common.cl"),
@@ -56,14 +59,14 @@ fn compile(wave_size: usize) -> Build {
     ];
     std::fs::write(directory.path().join("kernel.cl"), sources.concat()).unwrap();
     let wave = if wave_size == 64 { "-mwavefrontsize64" } else { "" };
-    let target = "-target amdgcn-amd-amdhsa -mcpu=gfx1100 -mcode-object-version=5 -nogpulib";
+    let target = format!("-target amdgcn-amd-amdhsa -mcpu=gfx{processor} -mcode-object-version=5 -nogpulib");
     let language = "-cl-std=CL2.0 -cl-fp32-correctly-rounded-divide-sqrt -fno-strict-aliasing";
     tool(directory.path(), &format!("clang-22 {language} {target} {wave} -O3 -w -c kernel.cl"));
     let bytes = link(directory.path());
-    Build { wave_size, bytes, listing: tool(directory.path(), "llvm-objdump-22 -d kernel.hsaco") }
+    Build { processor, wave_size, bytes, listing: tool(directory.path(), "llvm-objdump-22 -d kernel.hsaco") }
 }
 
-fn run(object: &CodeObject, name: &str, seed: u64) -> Result<Vec<u64>, Error> {
+pub fn run(object: &CodeObject, name: &str, seed: u64) -> Result<Vec<u64>, Error> {
     let mut memory = Buffers::default();
     let inputs = INPUTS.as_flattened().iter().flat_map(|input| input.to_le_bytes()).collect();
     let addresses = [vec![0; INVOCATIONS * RESULTS * 8], inputs, vec![0; 2048]].map(|bytes| memory.add(bytes));
@@ -79,7 +82,7 @@ fn run(object: &CodeObject, name: &str, seed: u64) -> Result<Vec<u64>, Error> {
 fn kernels_give_the_results_computed_here() {
     let expected: BTreeMap<_, _> = arithmetic::KERNELS.iter().chain(cooperation::KERNELS).copied().collect();
     let mut failures = Vec::new();
-    for &Build { wave_size, ref bytes, .. } in &*BUILDS {
+    for &Build { processor, wave_size, ref bytes, .. } in &*BUILDS {
         let object = CodeObject::load(bytes).unwrap();
         assert!(expected.keys().all(|name| object.kernel(name).is_some()));
         for (seed, kernel) in (0..).zip(object.kernels()) {
@@ -94,70 +97,22 @@ fn kernels_give_the_results_computed_here() {
                     Some(format!("result {wrong} of {id} is {:x}, not {:x}, for {inputs:x?}", got[wrong], want[wrong]))
                 }),
             };
-            failures.extend(failure.map(|failure| format!("{} in wave{wave_size}: {failure}", kernel.name)));
+            failures.extend(
+                failure.map(|failure| format!("{} on gfx{processor} in wave{wave_size}: {failure}", kernel.name)),
+            );
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// Each kind of fix as the listing shows it, how the names of the kernels that need it begin, the error for leaving it
-/// out, and the percentage of removals that must be caught. That is below 100 where clang waits more than it has to:
-/// for loads at a release, and for a lane mask that is retired or isn't read again soon.
-const FIXES: [(&str, &str, ErrorKind, usize); 9] = [
-    ("s_waitcnt vmcnt", "", ErrorKind::Wait, 95),
-    ("s_waitcnt lgkmcnt", "", ErrorKind::Wait, 100),
-    ("s_waitcnt_vscnt", "global_", ErrorKind::Wait, 100),
-    ("buffer_gl0_inv", "global_", ErrorKind::Wait, 100),
-    ("buffer_gl1_inv", "global_", ErrorKind::Wait, 100),
-    ("s_waitcnt_depctr depctr_va_vdst", "", ErrorKind::Hazard, 100),
-    ("s_waitcnt_depctr depctr_sa_sdst", "", ErrorKind::Hazard, 50),
-    ("s_waitcnt_depctr depctr_va_sdst", "", ErrorKind::Hazard, 50),
-    ("s_waitcnt_depctr depctr_va_vcc", "", ErrorKind::Hazard, 50),
-];
-
-#[test]
-#[ignore = "needs clang-22, ld.lld-22 and llvm-objdump-22"]
-fn removing_a_wait_or_a_hazard_fix_is_caught() {
-    const S_NOP: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
-    let mut tallies = [(0, 0); FIXES.len()];
-    for Build { bytes, listing, .. } in &*BUILDS {
-        let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&bytes[..]).unwrap();
-        let text = file.section_by_name(".text").unwrap();
-        for (name, _) in arithmetic::KERNELS.iter().chain(cooperation::KERNELS) {
-            let lines = listing.lines().skip_while(|line| !line.ends_with(&format!("<{name}>:"))).skip(1);
-            for line in lines.take_while(|line| !line.is_empty()) {
-                let Some(fix) = FIXES
-                    .iter()
-                    .position(|(fix, kernels, ..)| line.trim_start().starts_with(fix) && name.starts_with(kernels))
-                else {
-                    continue;
-                };
-                let (address, words) = line.split_once("// ").unwrap().1.split_once(": ").unwrap();
-                let offset = u64::from_str_radix(address, 16).unwrap() - text.address() + text.file_range().unwrap().0;
-                let mut broken = bytes.clone();
-                broken[offset as usize..].as_chunks_mut().0[..words.split_whitespace().count()].fill(S_NOP);
-                tallies[fix].1 += 1;
-                if let Err(error) = run(&CodeObject::load(&broken).unwrap(), name, 0) {
-                    assert_eq!(error.kind, FIXES[fix].2, "{name} without {line}: {error}");
-                    tallies[fix].0 += 1;
-                } else {
-                    println!("{name} runs without {line}");
-                }
-            }
-        }
-    }
-    println!("caught and removed: {tallies:?}");
-    for ((fix, .., percentage), (caught, removed)) in FIXES.into_iter().zip(tallies) {
-        assert!(caught > 0 && caught * 100 >= removed * percentage, "{fix}: caught {caught} of {removed}");
-    }
-}
-
 #[test]
 #[ignore = "needs clang-22, ld.lld-22 and llvm-objdump-22"]
 fn synchronised_kernels_give_the_same_results_in_any_order() {
-    let object = CodeObject::load(&BUILDS[0].bytes).unwrap();
-    for name in ["reduction", "lds_atomics", "global_atomics", "global_exchange"] {
-        let first = run(&object, name, 0).unwrap();
-        assert!((1..8).all(|seed| run(&object, name, seed).unwrap() == first), "{name}");
+    for build in BUILDS.iter().filter(|build| build.wave_size == 32) {
+        let object = CodeObject::load(&build.bytes).unwrap();
+        for name in ["reduction", "lds_atomics", "global_atomics", "global_exchange"] {
+            let first = run(&object, name, 0).unwrap();
+            assert!((1..8).all(|seed| run(&object, name, seed).unwrap() == first), "{name} on gfx{}", build.processor);
+        }
     }
 }

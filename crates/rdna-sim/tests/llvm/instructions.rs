@@ -4,10 +4,10 @@ use crate::assembly::{Setup, WAVE32, WAVE64};
 use std::collections::BTreeSet;
 
 /// Each case leaves the given value in `v1` of its one invocation.
-fn check(setup: Setup, cases: &[(u32, &str)]) {
+pub fn check(setup: Setup, cases: &[(u32, &str)]) {
     let setup = Setup { workgroup_size: [1; 3], ..setup };
     for &(want, lines) in cases {
-        let words = setup.run(&format!("{lines}; s_waitcnt 0; global_store_b32 v15, v1, s[2:3] offset:64"));
+        let words = setup.run(&format!("{lines}; {}; global_store_b32 v15, v1, s[2:3] offset:64", setup.drain()));
         let got = words.unwrap_or_else(|error| panic!("{lines}: {error}"))[16];
         assert!(got == want, "{lines}: {got:#x}, not {want:#x}");
     }
@@ -46,6 +46,7 @@ fn operands_and_modifiers() {
 fn float_modes() {
     let (double_denormal, signalling_min) = ("v_mul_f32 v1, 2.0, 1", "v_min_f32 v1, 0x7f800001, 1.0");
     check(WAVE32, &[(0, double_denormal), (2, "s_denorm_mode 15; v_mul_f32 v1, 2.0, 1"), (0x7fc0_0001, signalling_min)]);
+    check(WAVE32, &[(0x7fc0_0001, "v_mov_b32 v2, 0x7fc00002; v_max_f32 v1, 0x7fc00001, v2")]);
     check(Setup { directives: "float_denorm_mode_32 3", ..WAVE32 }, &[(2, double_denormal), (0, "v_sqrt_f32 v1, 1")]);
     check(Setup { directives: "ieee_mode 0", ..WAVE32 }, &[(0x3f80_0000, signalling_min), (0x4100_0000, "v_add_f32 v1, 1.0, 1.0 mul:4")]);
     check(Setup { directives: "float_round_mode_32 3", ..WAVE32 }, &[(0x3f7f_ffff, "v_sub_f32 v1, 1.0, 0x10000000")]);

@@ -4,7 +4,9 @@ mod arithmetic;
 mod assembly;
 mod compiled;
 mod cooperation;
+mod generations;
 mod instructions;
+mod removals;
 mod rules;
 
 use std::path::Path;

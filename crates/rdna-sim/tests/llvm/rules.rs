@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use wavesmith_rdna_sim::{Buffers, CodeObject, Dispatch, ErrorKind, ErrorKind::*};
 
 /// Each case holds `{wrong|right}`. The wrong code must stop with a message that has the given words.
-fn check(setup: Setup, kind: ErrorKind, cases: &[(&str, &str)]) {
+pub fn check(setup: Setup, kind: ErrorKind, cases: &[(&str, &str)]) {
     for (words, case) in cases {
         let [before, wrong, right, after] = case.split(['{', '|', '}']).collect::<Vec<_>>()[..] else {
             panic!("{case}")
@@ -50,6 +50,7 @@ fn hazards() {
         ("s_nop", "{|s_nop 0}; s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)"),
         ("v_mad_u64_u32", "v_mad_u64_u32 v[2:3], null, v{3|1}, v0, 0"),
         ("clause", "s_clause 1; global_load_b32 v1, v15, s[2:3]; {s_mov_b32 s8, 0|global_load_b32 v2, v15, s[2:3]}"),
+        ("longer", "s_clause {32|31}; .rept 33; global_load_b32 v1, v15, s[2:3]; .endr"),
         ("swizzled", "v_mov_b32 v1, 3; s_mov_b32 s8, {1|4}; scratch_load_u8 v2, v1, s8"),
     ]);
     check(WAVE64, Hazard, &[
@@ -76,6 +77,7 @@ fn limits() {
         ("limit of 1", ".long 0xd73c0002, {0x00000400|0x00000500}"), // v_lshlrev_b64 v[2:3], {s0|v0}, s[2:3]
         ("bank", ".long 0xca100101, {0x02020105|0x02020106}"), // v_dual_mov_b32 v2, v1 :: v_dual_mov_b32 v3, {v5|v6}
         ("can't begin", ".long {0xbe890102|0xbe880102}"), // s_mov_b64 {s[9:10]|s[8:9]}, s[2:3]
+        ("four SGPRs", ".long 0xe0500000, {0x801f0100|0x80010100}"), // buffer_load_b32 v1, off, {null|s[4:7]}, 0
         ("unknown", "{.long 0xffffffff|}"),
         ("s_code_end", "{s_code_end|}"),
         ("left the code", "s_branch {1000|0}"),
@@ -96,6 +98,8 @@ fn limits() {
         ("writable", "global_store_b32 v15, v0, s[{0:1|2:3}]"),
         ("outside", "s_mov_b32 exec_lo, 0; {s_load_b32 s8, s[2:3], 1024|global_load_b32 v1, v15, s[2:3] offset:1024}"),
         ("multiple of 4", "s_load_b32 s8, s[2:3], {2|4}"),
+        ("multiple of 4", "s_mov_b32 s9, 2; s_load_b32 s8, s[2:3], {s9 offset:2|4}"),
+        ("less than 0", "s_add_u32 s2, s2, 8; s_mov_b32 s9, {0|4}; s_load_b32 s8, s[2:3], s9 offset:-4"),
         ("misaligned", "global_atomic_add_u64 v15, v[0:1], s[2:3] offset:{4|8}"),
         ("format 0", "s_mov_b32 s7, {0x30000000|0x30016000}; buffer_load_b32 v1, off, s[4:7], 0"),
     ]);

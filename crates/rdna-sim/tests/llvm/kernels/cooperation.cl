@@ -82,7 +82,9 @@ KERNEL(shuffles) {
   PUT32(__builtin_amdgcn_mov_dpp8(a, 001234567)); PUT32(__builtin_amdgcn_permlane16(b, a, 0x87654321, 0x0fedcba9, false, false));
   PUT32(__builtin_amdgcn_permlanex16(b, a, 0x76543210, 0xfedcba98, false, false));
   PUT32(WAVE == 64 ? __builtin_amdgcn_permlane64(a) : a); PUT32(__builtin_amdgcn_ds_swizzle(a, 0x181f));
-  PUT32(__builtin_amdgcn_ds_bpermute((b & 31) * 4, a)); PUT32(__builtin_amdgcn_ds_permute((local_id + 1 & 31) * 4, a));
+  uint half_wave = local_id & 32;
+  PUT32(__builtin_amdgcn_ds_bpermute((half_wave | b & 31) * 4, a));
+  PUT32(__builtin_amdgcn_ds_permute((half_wave | local_id + 1 & 31) * 4, a));
 }
 
 KERNEL(buffers) {
