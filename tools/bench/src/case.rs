@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use wavesmith::{Format, ImageLayout};
 
 /// Every buffer is a whole number of 32-bit words.
 pub type Words = Vec<u32>;
@@ -11,7 +12,7 @@ type Reference = Box<dyn Fn(&[Words]) -> Vec<Expected>>;
 /// One dispatch.
 pub struct Case {
     pub groups: [u32; 3],
-    /// By binding, in set 0.
+    /// By binding, in set 0. An image is [square](square_image), and a sampler is linear and clamps, and has no words.
     pub buffers: Vec<Words>,
     pub push: Words,
     /// How many dispatches are timed as one, for a kernel that is too short for the clock.
@@ -119,6 +120,12 @@ impl Likeness {
             }
         }
     }
+}
+
+/// The layout of an image that has these words.
+pub fn square_image(words: &[u32]) -> ImageLayout {
+    let side = words.len().isqrt() as u32;
+    ImageLayout::new(Format::Rgba8Unorm, [side, side, 1])
 }
 
 pub fn floats(words: &[u32]) -> &[f32] {

@@ -1,10 +1,13 @@
 //! Images, samplers and tables of descriptors on every target, against references in plain Rust.
 
+mod binding;
 mod formats;
 #[path = "../kernels/harness/guarded.rs"]
 mod guarded;
 mod reference;
 mod sampling;
+mod sanitizer;
+mod tables;
 
 use wavesmith::internal::{Phase, Probes};
 use wavesmith::{Compiler, Format, ImageLayout, Kernel, Module, Options, Target};

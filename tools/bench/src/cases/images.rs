@@ -145,3 +145,42 @@ fn distance_to_scene(scene: &[u32], point: [f32; 3]) -> f32 {
     }
     stack[0]
 }
+
+/// The weighted sum of some RGBA8 texels, whose coordinates are clamped to a square image.
+fn mix_texels(image: &[u32], side: usize, taps: impl Iterator<Item = ([isize; 2], f32)> + Clone) -> u32 {
+    let texel = |at: [isize; 2]| {
+        let [x, y] = at.map(|index| index.clamp(0, side as isize - 1) as usize);
+        image[y * side + x].to_le_bytes()
+    };
+    let channel = |channel| taps.clone().map(|(at, weight)| weight * f32::from(texel(at)[channel])).sum::<f32>();
+    u32::from_le_bytes(array::from_fn(|index| channel(index).round() as u8))
+}
+
+pub fn image_blur(random: &mut Random, size: Size) -> Case {
+    const WEIGHTS: [f32; 5] = [0.0625, 0.25, 0.375, 0.25, 0.0625];
+    let side = size.pick(16, 64, 1024);
+    Case::new([side / 8, side / 8, 1], [random.words(side * side), vec![0; side * side]], move |buffers| {
+        let blurred = grid(side, side).map(|(x, y)| {
+            let tap = |(i, j)| ([x + i, y + j].map(|index: usize| index as isize - 2), WEIGHTS[i] * WEIGHTS[j]);
+            mix_texels(&buffers[0], side, grid(5, 5).map(tap))
+        });
+        [Expected::colours(1, blurred)]
+    })
+}
+
+pub fn image_rescale(random: &mut Random, size: Size) -> Case {
+    let (from, to) = size.pick((16, 32), (48, 80), (1024, 1600));
+    Case::new([to / 8, to / 8, 1], [random.words(from * from), vec![0; to * to], Vec::new()], move |buffers| {
+        let tap = |index: usize, step: usize| {
+            let place = (index as f32 + 0.5) * from as f32 / to as f32 - 0.5;
+            let nearby = place.floor() + step as f32;
+            (nearby as isize, 1.0 - (place - nearby).abs())
+        };
+        let rescaled = grid(to, to).map(|(x, y)| {
+            let taps = grid(2, 2).map(|(i, j)| [tap(x, i), tap(y, j)]);
+            mix_texels(&buffers[0], from, taps.map(|[(x, across), (y, down)]| ([x, y], across * down)))
+        });
+        // Vulkan lets a filter round its weights to a few bits.
+        [Expected::colours(1, rescaled).but_for(to * to / 50)]
+    })
+}

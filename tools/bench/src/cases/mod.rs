@@ -108,6 +108,8 @@ const BENCHMARKS: &[Benchmark] = &[
     wgsl!(integers::hash),
     wgsl!(simulation::heat),
     wgsl!(integers::histogram_global),
+    wgsl!(images::image_blur),
+    wgsl!(images::image_rescale),
     wgsl!(algebra::layer_norm),
     wgsl!(simulation::life),
     wgsl!(algebra::matmul_naive),
@@ -137,7 +139,7 @@ pub fn matching(filters: &[String]) -> Result<Vec<&'static Benchmark>> {
 }
 
 /// Each `(x, y)` of a grid, row by row.
-fn grid(width: usize, height: usize) -> impl Iterator<Item = (usize, usize)> {
+fn grid(width: usize, height: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
     (0..height).flat_map(move |y| (0..width).map(move |x| (x, y)))
 }
 

@@ -8,6 +8,7 @@ use std::iter::zip;
 use std::time::Instant;
 
 use anyhow::Result;
+use wavesmith::{BindingKind, Interface};
 
 use crate::case::{Case, Expected, Words};
 
@@ -46,6 +47,13 @@ impl Outcome {
     pub fn check(&self, expected: &[Expected]) -> Result<()> {
         expected.iter().try_for_each(|expected| expected.check(&self.buffers))
     }
+}
+
+/// The kind of each of a case's `count` bindings.
+fn binding_kinds(interface: &Interface, count: usize) -> Vec<BindingKind> {
+    let mut kinds = vec![BindingKind::Storage; count];
+    interface.bindings.iter().for_each(|binding| kinds[binding.binding as usize] = binding.kind);
+    kinds
 }
 
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {

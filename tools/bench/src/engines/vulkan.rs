@@ -11,8 +11,8 @@ use ash::{Entry, Instance, vk};
 use bytemuck::cast_slice;
 use wavesmith::{BindingKind, Module};
 
-use super::{Outcome, Repeats, Times, best_of, time_dispatches, timed};
-use crate::case::Case;
+use super::{Outcome, Repeats, Times, best_of, binding_kinds, time_dispatches, timed};
+use crate::case::{Case, square_image};
 
 const COMPUTE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
 
@@ -29,9 +29,10 @@ pub fn describe() -> Result<String> {
 
 pub fn measure(spirv: &[u32], case: &Case, repeats: Repeats) -> Result<Outcome> {
     let device = Device::open()?;
-    let (handles, mut buffers): (Vec<_>, Vec<_>) =
-        case.buffers.iter().map(|words| device.buffer(words)).collect::<Result<_>>()?;
-    let bindings = device.bind(&handles, &descriptor_types(spirv, handles.len())?, &case.push)?;
+    let kinds = binding_kinds(&Module::from_spirv_words(spirv).interfaces()?[0], case.buffers.len());
+    let (resources, mut buffers): (Vec<_>, Vec<_>) =
+        zip(kinds, &case.buffers).map(|(kind, words)| device.resource(kind, words)).collect::<Result<_>>()?;
+    let bindings = device.bind(&resources, &case.push)?;
 
     // Some drivers, lavapipe among them, make machine code only at the first dispatch. So a compile includes what a
     // first dispatch of one workgroup takes beyond a second.
@@ -47,16 +48,6 @@ pub fn measure(spirv: &[u32], case: &Case, repeats: Repeats) -> Result<Outcome> 
     let commands = device.record(pipeline, &bindings, case.groups)?;
     let (dispatch, buffers) = time_dispatches(case, &mut buffers, repeats.dispatches, |_| device.submit(commands))?;
     Ok(Outcome { times: Times { first_compile, best_compile, dispatch }, buffers })
-}
-
-fn descriptor_types(spirv: &[u32], count: usize) -> Result<Vec<vk::DescriptorType>> {
-    let mut types = vec![vk::DescriptorType::STORAGE_BUFFER; count];
-    for interface in Module::from_spirv_words(spirv).interfaces()? {
-        for uniform in interface.bindings.iter().filter(|binding| binding.kind == BindingKind::Uniform) {
-            types[uniform.binding as usize] = vk::DescriptorType::UNIFORM_BUFFER;
-        }
-    }
-    Ok(types)
 }
 
 fn first_device() -> Result<(Instance, vk::PhysicalDevice)> {
@@ -78,6 +69,14 @@ struct Device {
     queue: vk::Queue,
     commands: vk::CommandPool,
     memory: vk::PhysicalDeviceMemoryProperties,
+}
+
+/// A descriptor. Its type says which of the two parts counts.
+#[derive(Default)]
+struct Resource {
+    ty: vk::DescriptorType,
+    buffer: vk::DescriptorBufferInfo,
+    image: vk::DescriptorImageInfo,
 }
 
 struct Bindings<'a> {
@@ -115,32 +114,108 @@ impl Device {
         }
     }
 
-    /// A buffer that holds `words`, and the host's view of it.
-    fn buffer(&self, words: &[u32]) -> Result<(vk::Buffer, &'static mut [u32])> {
-        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
-        let info = vk::BufferCreateInfo::default().size(size_of_val(words) as u64).usage(usage);
-        let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        // SAFETY: the memory meets the buffer's requirements and stays mapped. The device touches it only during
-        // `submit`, which waits.
-        unsafe {
-            let buffer = self.raw.create_buffer(&info, None)?;
-            let needs = self.raw.get_buffer_memory_requirements(buffer);
-            let (kind, _) = zip(0.., self.memory.memory_types_as_slice())
-                .find(|(index, kind)| needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted))
-                .context("the Vulkan device has no memory that the host can see")?;
-            let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(kind);
-            let memory = self.raw.allocate_memory(&info, None)?;
-            self.raw.bind_buffer_memory(buffer, memory, 0)?;
-            let start = self.raw.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast::<u32>();
-            start.copy_from_nonoverlapping(words.as_ptr(), words.len());
-            Ok((buffer, slice::from_raw_parts_mut(start, words.len())))
+    /// A descriptor whose memory holds `words`, and the host's view of that.
+    fn resource(&self, kind: BindingKind, words: &[u32]) -> Result<(Resource, &'static mut [u32])> {
+        match kind {
+            BindingKind::Sampler => Ok((self.sampler()?, &mut [])),
+            BindingKind::SampledImage => self.image(vk::DescriptorType::SAMPLED_IMAGE, words),
+            BindingKind::StorageImage => self.image(vk::DescriptorType::STORAGE_IMAGE, words),
+            BindingKind::Uniform => self.buffer(vk::DescriptorType::UNIFORM_BUFFER, words),
+            _ => self.buffer(vk::DescriptorType::STORAGE_BUFFER, words),
         }
     }
 
-    fn bind<'a>(&self, buffers: &[vk::Buffer], types: &[vk::DescriptorType], push: &'a [u32]) -> Result<Bindings<'a>> {
+    /// Memory that starts with `words`, and the host's view of those.
+    fn memory(&self, needs: vk::MemoryRequirements, words: &[u32]) -> Result<(vk::DeviceMemory, &'static mut [u32])> {
+        let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let (kind, _) = zip(0.., self.memory.memory_types_as_slice())
+            .find(|(index, kind)| needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted))
+            .context("the Vulkan device has no memory that the host can see")?;
+        let size = needs.size.max(size_of_val(words) as u64);
+        let info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(kind);
+        // SAFETY: the memory has room for the words and stays mapped. The device touches it only during `submit`, which
+        // waits.
+        unsafe {
+            let memory = self.raw.allocate_memory(&info, None)?;
+            let start = self.raw.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast::<u32>();
+            start.copy_from_nonoverlapping(words.as_ptr(), words.len());
+            Ok((memory, slice::from_raw_parts_mut(start, words.len())))
+        }
+    }
+
+    fn buffer(&self, ty: vk::DescriptorType, words: &[u32]) -> Result<(Resource, &'static mut [u32])> {
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
+        let info = vk::BufferCreateInfo::default().size(size_of_val(words) as u64).usage(usage);
+        // SAFETY: the memory meets the buffer's requirements.
+        unsafe {
+            let buffer = self.raw.create_buffer(&info, None)?;
+            let (memory, mapped) = self.memory(self.raw.get_buffer_memory_requirements(buffer), words)?;
+            self.raw.bind_buffer_memory(buffer, memory, 0)?;
+            let buffer = vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE };
+            Ok((Resource { ty, buffer, ..Resource::default() }, mapped))
+        }
+    }
+
+    /// Its tiling is linear, which on a CPU's driver is the same as optimal.
+    fn image(&self, ty: vk::DescriptorType, words: &[u32]) -> Result<(Resource, &'static mut [u32])> {
+        let ([width, height, depth], format) = (square_image(words).extent, vk::Format::R8G8B8A8_UNORM);
+        let info = vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).format(format);
+        let info = info.extent(vk::Extent3D { width, height, depth }).mip_levels(1).array_layers(1);
+        let info = info.samples(vk::SampleCountFlags::TYPE_1).tiling(vk::ImageTiling::LINEAR);
+        let info = info.usage(vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE);
+        let (aspect_mask, image_layout) = (vk::ImageAspectFlags::COLOR, vk::ImageLayout::GENERAL);
+        let whole = vk::ImageSubresourceRange::default().aspect_mask(aspect_mask).level_count(1).layer_count(1);
+        // SAFETY: the memory meets the image's requirements, and every handle is this device's.
+        unsafe {
+            let image = self.raw.create_image(&info.initial_layout(vk::ImageLayout::PREINITIALIZED), None)?;
+            let rows =
+                self.raw.get_image_subresource_layout(image, vk::ImageSubresource::default().aspect_mask(aspect_mask));
+            ensure!(
+                (rows.offset, rows.row_pitch) == (0, 4 * u64::from(width)),
+                "the Vulkan device pads an image's rows"
+            );
+            let (memory, mapped) = self.memory(self.raw.get_image_memory_requirements(image), words)?;
+            self.raw.bind_image_memory(image, memory, 0)?;
+
+            let change = vk::ImageMemoryBarrier::default().image(image).subresource_range(whole);
+            let change = [change.old_layout(vk::ImageLayout::PREINITIALIZED).new_layout(image_layout)];
+            let (commands, all) = (self.begin()?, vk::PipelineStageFlags::ALL_COMMANDS);
+            self.raw.cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &[], &[], &change);
+            self.raw.end_command_buffer(commands)?;
+            self.submit(commands)?;
+
+            let info = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D);
+            let image_view = self.raw.create_image_view(&info.format(format).subresource_range(whole), None)?;
+            let image = vk::DescriptorImageInfo { image_view, image_layout, ..Default::default() };
+            Ok((Resource { ty, image, ..Resource::default() }, mapped))
+        }
+    }
+
+    fn sampler(&self) -> Result<Resource> {
+        let (linear, clamp) = (vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_EDGE);
+        let info = vk::SamplerCreateInfo::default().mag_filter(linear).min_filter(linear);
+        let info = info.address_mode_u(clamp).address_mode_v(clamp).address_mode_w(clamp);
+        // SAFETY: it asks for no feature.
+        let image = vk::DescriptorImageInfo::default().sampler(unsafe { self.raw.create_sampler(&info, None) }?);
+        Ok(Resource { ty: vk::DescriptorType::SAMPLER, image, ..Resource::default() })
+    }
+
+    fn begin(&self) -> Result<vk::CommandBuffer> {
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.commands).command_buffer_count(1);
+        // SAFETY: the pool is this device's.
+        unsafe {
+            let commands = self.raw.allocate_command_buffers(&info)?[0];
+            self.raw.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
+            Ok(commands)
+        }
+    }
+
+    fn bind<'a>(&self, resources: &[Resource], push: &'a [u32]) -> Result<Bindings<'a>> {
+        let types = resources.iter().map(|resource| resource.ty);
         let slot = vk::DescriptorSetLayoutBinding::default().descriptor_count(1).stage_flags(COMPUTE);
-        let slots = Vec::from_iter(zip(0.., types).map(|(binding, &ty)| slot.binding(binding).descriptor_type(ty)));
-        let sizes = Vec::from_iter(types.iter().map(|&ty| vk::DescriptorPoolSize { ty, descriptor_count: 1 }));
+        let slots =
+            Vec::from_iter(zip(0.., types.clone()).map(|(binding, ty)| slot.binding(binding).descriptor_type(ty)));
+        let sizes = Vec::from_iter(types.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 1 }));
         let range = vk::PushConstantRange { stage_flags: COMPUTE, offset: 0, size: size_of_val(push) as u32 };
         let ranges = if push.is_empty() { &[] } else { slice::from_ref(&range) };
         // SAFETY: every handle is this device's, and the pool has room for the one set.
@@ -151,10 +226,10 @@ impl Device {
             let pool = self.raw.create_descriptor_pool(&info, None)?;
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             let set = self.raw.allocate_descriptor_sets(&info)?[0];
-            for (slot, &buffer) in zip(&slots, buffers) {
-                let whole = [vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }];
+            for (slot, Resource { ty, buffer, image }) in zip(&slots, resources) {
                 let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(slot.binding);
-                let write = write.descriptor_type(slot.descriptor_type).buffer_info(&whole);
+                let write =
+                    write.descriptor_type(*ty).buffer_info(slice::from_ref(buffer)).image_info(slice::from_ref(image));
                 self.raw.update_descriptor_sets(&[write], &[]);
             }
             let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts).push_constant_ranges(ranges);
@@ -175,15 +250,13 @@ impl Device {
 
     fn record(&self, pipeline: vk::Pipeline, bindings: &Bindings, [x, y, z]: [u32; 3]) -> Result<vk::CommandBuffer> {
         let (raw, point) = (&self.raw, vk::PipelineBindPoint::COMPUTE);
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.commands).command_buffer_count(1);
         let results = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::SHADER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ);
         let (shader, host) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
         // SAFETY: every handle is this device's, and the pipeline was made with this layout.
         unsafe {
-            let commands = raw.allocate_command_buffers(&info)?[0];
-            raw.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
+            let commands = self.begin()?;
             raw.cmd_bind_pipeline(commands, point, pipeline);
             raw.cmd_bind_descriptor_sets(commands, point, bindings.layout, 0, &[bindings.set], &[]);
             if !bindings.push.is_empty() {

@@ -2,9 +2,11 @@
 
 use std::iter::zip;
 
+use bytemuck::cast_slice_mut;
+use wavesmith::ImageView;
 use wavesmith::internal::Program;
 
-use crate::case::{Case, Words};
+use crate::case::{Case, Words, square_image};
 
 pub struct Launch<'a> {
     pub program: Program,
@@ -29,10 +31,15 @@ impl Launch<'_> {
         self.bindings().map(|binding| &self.case.buffers[binding])
     }
 
-    /// The push constants, as many as the code may read.
+    /// The push constants, as many as the code may read, and the images' geometry.
     pub fn push(&self) -> Words {
         let mut push = self.case.push.clone();
-        push.resize(self.program.interface.push_size.div_ceil(4) as usize, 0);
+        push.resize(self.program.interface.pushed_bytes().div_ceil(4) as usize, 0);
+        for (binding, words) in zip(self.program.interface.used_bindings(), self.inputs()) {
+            if let Some(at) = binding.geometry_at {
+                ImageView::from(square_image(words)).geometry().write(&mut cast_slice_mut(&mut push)[at as usize..]);
+            }
+        }
         push
     }
 
