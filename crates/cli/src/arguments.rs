@@ -11,9 +11,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
 use wavesmith::driver_variables::seconds;
 use wavesmith::internal::{Language, optional_stages, stages};
-use wavesmith::{Target, Value};
+use wavesmith::{Format, Target, Value};
 
 use crate::array::Source;
+use crate::images::SamplerWords;
 
 /// Compiles compute kernels (SPIR-V, WGSL, GLSL or HLSL) to SIMD machine code and runs them on every core
 #[derive(Parser)]
@@ -42,11 +43,14 @@ pub enum Command {
 const RUN_HELP: &str = "\
 SLOT is [SET:]BINDING or the buffer's name. SOURCE is one of:
   FILE.npy          a NumPy array of any shape, converted to the buffer's type
+  FILE.png          a picture, for an image
   FILE              raw bytes
   bytes:FILE        any file's bytes, or a NumPy array's data, with no conversion
   zeros:TYPE:SHAPE  such as zeros:f32:1024 or zeros:u8:768x1024x4
   TYPE:VALUES       such as u32:1,2,3
   same:SLOT         the very buffer that is bound to another slot
+  sampler:WORDS     such as sampler:linear,clamp; also nearest, repeat, mirror and border
+An image has the shape HEIGHTxWIDTH[xCHANNELS].
 TYPE is u8, u16, u32, u64, i8, i16, i32, i64, f16, f32 or f64.
 
 Examples:
@@ -101,7 +105,7 @@ pub struct Work {
     /// The number of workgroups [default: 1]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = groups)]
     pub groups: Option<[u32; 3]>,
-    /// Supply a buffer
+    /// Supply a buffer, an image or a sampler
     #[arg(long, value_name = "SLOT=SOURCE", value_parser = assignment::<Source>)]
     pub bind: Vec<(String, Source)>,
     /// Set a field of a uniform buffer, as FIELD or BUFFER.FIELD; its values are as for --push
@@ -209,6 +213,12 @@ pub struct Choices {
     /// Set a specialisation constant or a WGSL override
     #[arg(long, value_name = "ID_OR_NAME=VALUE", value_parser = assignment::<Value>)]
     pub spec: Vec<(String, Value)>,
+    /// Take an image as a format such as rgba16float [default: that of what is bound, or else what the kernel declares]
+    #[arg(long, value_name = "SLOT=FORMAT", value_parser = format)]
+    pub format: Vec<(String, Format)>,
+    /// Compile for a sampler, as --bind SLOT=sampler:WORDS does [default: linear,clamp]
+    #[arg(long, value_name = "SLOT=WORDS", value_parser = assignment::<SamplerWords>)]
+    pub sampler: Vec<(String, SamplerWords)>,
     /// strict gives the same bits on every target, default fuses multiply-adds, fast takes all that Vulkan allows
     #[arg(long, value_name = "MODE", default_value = "default")]
     pub float: Float,
@@ -298,6 +308,11 @@ fn assignment<T: FromStr<Err: Into<anyhow::Error>>>(text: &str) -> Result<(Strin
     let parts = text.split_once('=').filter(|(name, value)| !name.trim().is_empty() && !value.is_empty());
     let (name, value) = parts.context("expected something on both sides of `=`")?;
     Ok((name.trim().to_owned(), value.parse().map_err(Into::into)?))
+}
+
+fn format(text: &str) -> Result<(String, Format)> {
+    let (slot, name) = assignment::<String>(text)?;
+    Ok((slot, name.parse().map_err(anyhow::Error::msg)?))
 }
 
 fn groups(text: &str) -> Result<[u32; 3]> {

@@ -1,18 +1,23 @@
-//! The buffers of `wavesmith run`, and the slots that they are bound to.
+//! The buffers, images and samplers of `wavesmith run`, and the slots that they are bound to.
+
+use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use wavesmith::internal::Accesses;
-use wavesmith::{Interface, Slot, Value};
+use wavesmith::{Binding, BindingKind, ImageLayout, Interface, Options, Sampler, Slot, Value};
 
-use crate::arguments::Push;
+use crate::arguments::{Choices, Push};
 use crate::array::{Array, Source};
 use crate::convert::Contents;
 use crate::memory::Memory;
-use crate::{convert, input, npy};
+use crate::{convert, images, input, npy};
 
 pub struct Buffers<'a> {
     interface: &'a Interface,
     pub all: Vec<Buffer<'a>>,
+    /// The slots among those of `all` that take their array as an image.
+    pub images: HashMap<Slot<'a>, ImageLayout>,
+    pub samplers: Vec<(Slot<'a>, Sampler)>,
 }
 
 pub struct Buffer<'a> {
@@ -23,25 +28,46 @@ pub struct Buffer<'a> {
 
 impl<'a> Buffers<'a> {
     /// `accesses` is for a kernel that declares no types.
-    pub fn load(interface: &'a Interface, accesses: Option<&Accesses>, binds: &'a [(String, Source)]) -> Result<Self> {
-        let mut buffers = Buffers { interface, all: Vec::new() };
-        let mut from_numpy = Vec::new();
+    pub fn load(
+        interface: &'a Interface,
+        accesses: Option<&Accesses>,
+        binds: &'a [(String, Source)],
+        choices: &'a Choices,
+    ) -> Result<Self> {
+        let mut buffers = Buffers { interface, all: Vec::new(), images: HashMap::new(), samplers: Vec::new() };
+        for (name, words) in &choices.sampler {
+            buffers.add_sampler(name, words.0)?;
+        }
+        // By buffer.
+        let mut files = Vec::new();
         let (aliases, own): (Vec<_>, Vec<_>) = binds.iter().partition(|(_, source)| matches!(source, Source::Same(_)));
         for (name, source) in own.into_iter().chain(aliases) {
             let slot = buffers.canonical(name)?;
-            ensure!(buffers.holding(slot).is_none(), "{name} is bound twice");
-            let is_used = interface.used_bindings().iter().any(|binding| binding.slot() == slot);
-            if !is_used && !interface.uses_device_addresses {
+            let binding = buffers.binding(slot);
+            if !binding.is_some_and(|binding| binding.used) && !interface.uses_device_addresses {
                 eprintln!("warning: the kernel does not use {name}");
             }
+            if let Source::Sampler(sampler) = source {
+                buffers.add_sampler(name, *sampler)?;
+                continue;
+            }
+            ensure!(buffers.holding(slot).is_none(), "{name} is bound twice");
+            let is_sampler = binding.is_some_and(|binding| binding.kind == BindingKind::Sampler);
+            ensure!(!is_sampler, "--bind {name}: it is a sampler, so it takes words such as sampler:linear,clamp");
+            let mut file = None;
             let array = match source {
-                Source::File(path) => input::read(path).map(|(array, format)| {
-                    from_numpy.extend((format == input::Format::Npy).then_some((buffers.all.len(), name, path)));
-                    array
-                }),
+                Source::File(path) => {
+                    let is_image = binding.is_some_and(|binding| binding.image.is_some());
+                    let read = if is_image { input::read_image(path) } else { input::read(path) };
+                    read.map(|(array, format)| {
+                        file = Some((path, format));
+                        array
+                    })
+                }
                 Source::Bytes(path) => input::read_bytes(path),
                 Source::Zeros(ty, shape) => Array::zeros(npy::dtype(*ty), shape.clone()),
                 Source::List(ty, bits) => Array::from_bits(*ty, bits),
+                Source::Sampler(_) => unreachable!("it has no array"),
                 Source::Same(other) => {
                     let index = buffers.position(other)?;
                     buffers.all[index].slots.push(slot);
@@ -49,19 +75,73 @@ impl<'a> Buffers<'a> {
                 }
             };
             buffers.all.push(Buffer { slots: vec![slot], array: array.with_context(|| format!("--bind {name}"))? });
+            files.push((name, file));
         }
-        for (index, name, path) in from_numpy {
-            let (Buffer { slots, array }, path) = (&mut buffers.all[index], path.display());
-            let bindings = interface.bindings.iter().filter(|binding| slots.contains(&binding.slot()));
-            if let Err(why) = convert::fit(array, &Contents::of(interface, bindings, accesses)) {
+        for (index, (name, file)) in files.into_iter().enumerate() {
+            if let Some((path, input::Format::Npy)) = file
+                && let Err(why) = buffers.fit(index, accesses)
+            {
+                let path = path.display();
                 bail!("--bind {name}: {why:#}\nchange the array, or bind its bytes as they are with bytes:{path}");
             }
+            let is_picture = matches!(file, Some((_, input::Format::Encoded(_))));
+            buffers.find_layouts(index, is_picture, choices).with_context(|| format!("--bind {name}"))?;
         }
         Ok(buffers)
     }
 
+    fn add_sampler(&mut self, name: &'a str, sampler: Sampler) -> Result<()> {
+        let slot = self.canonical(name)?;
+        ensure!(self.samplers.iter().all(|&(other, _)| other != slot), "{name} is given two samplers");
+        if let Some(binding) = self.binding(slot) {
+            ensure!(binding.kind.has_sampler(), "{binding} is a {}, so it takes no sampler", binding.kind);
+        }
+        self.samplers.push((slot, sampler));
+        Ok(())
+    }
+
+    /// Fits a NumPy array to what the kernel declares.
+    fn fit(&mut self, index: usize, accesses: Option<&Accesses>) -> Result<()> {
+        let bindings = Vec::from_iter(self.all[index].slots.iter().filter_map(|&slot| self.binding(slot)));
+        let array = &mut self.all[index].array;
+        match bindings.iter().find_map(|binding| binding.image) {
+            Some(image) => images::narrow(array, image),
+            None => convert::fit(array, &Contents::of(self.interface, bindings.into_iter(), accesses)),
+        }
+    }
+
+    fn find_layouts(&mut self, index: usize, is_picture: bool, choices: &Choices) -> Result<()> {
+        let Buffer { slots, array } = &self.all[index];
+        for &slot in slots {
+            let Some(image) = self.binding(slot).and_then(|binding| binding.image) else { continue };
+            let stated = choices.format.iter().rfind(|(name, _)| self.canonical(name).is_ok_and(|own| own == slot));
+            self.images.insert(slot, images::layout(array, image, stated.map(|&(_, format)| format), is_picture)?);
+        }
+        Ok(())
+    }
+
+    /// `options` with the formats and the samplers that are bound, unless the kernel was compiled for just those.
+    pub fn restate(&self, options: &Options) -> Option<Options> {
+        let state = |slot| self.binding(slot).filter(|binding| binding.used).map(|binding| &binding.state);
+        let is_compiled = self
+            .images
+            .iter()
+            .all(|(&slot, image)| state(slot).is_none_or(|state| state.views == [image.format.into()]))
+            && self.samplers.iter().all(|&(slot, sampler)| state(slot).is_none_or(|state| state.samplers == [sampler]));
+        let options =
+            self.images.iter().fold(options.clone(), |options, (&slot, image)| options.image(slot, image.format));
+        (!is_compiled)
+            .then(|| self.samplers.iter().fold(options, |options, &(slot, sampler)| options.sampler(slot, sampler)))
+    }
+
+    fn binding(&self, slot: Slot) -> Option<&'a Binding> {
+        Some(&self.interface.bindings[self.interface.find_binding(slot).ok()??])
+    }
+
     fn canonical<'s>(&self, name: &'s str) -> Result<Slot<'s>> {
-        Ok(self.interface.find_binding(name)?.map_or(name.into(), |index| self.interface.bindings[index].slot()))
+        let slot = Slot::from(name);
+        let found = self.interface.find_binding(slot)?;
+        Ok(found.map_or(slot, |index| self.interface.bindings[index].slot().with_element(slot.element())))
     }
 
     pub fn holding(&self, slot: Slot) -> Option<usize> {
@@ -93,7 +173,7 @@ impl<'a> Buffers<'a> {
     /// The index and the contents of each buffer that a dispatch may change.
     pub fn copy_written(&self) -> Result<Vec<(usize, Memory)>> {
         let written = |buffer: &Buffer| {
-            self.interface.bindings.iter().any(|binding| binding.written && buffer.slots.contains(&binding.slot()))
+            buffer.slots.iter().any(|&slot| self.binding(slot).is_some_and(|binding| binding.written))
         };
         let buffers =
             self.all.iter().enumerate().filter(|(_, buffer)| self.interface.uses_device_addresses || written(buffer));

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde_json::json;
-use wavesmith::internal::{Phase, Probes, Program};
+use wavesmith::internal::{Geometry, Phase, Probes, Program};
 use wavesmith::{Bounds, FloatMode, Options, Target};
 use wavesmith_backend::Statistics;
 
-use crate::arguments::{self, Compile};
+use crate::arguments::{self, Choices, Compile};
 use crate::c_names;
 
 /// `--interpret` overrides `stop_after`.
@@ -34,6 +34,8 @@ pub fn options(arguments: &Compile, stop_after: Option<Phase>) -> Options {
         });
     options = choices.wave.into_iter().fold(options, Options::subgroup_size);
     options = input.entry.iter().fold(options, Options::entry);
+    options = choices.format.iter().fold(options, |options, (slot, format)| options.image(&**slot, *format));
+    options = choices.sampler.iter().fold(options, |options, (slot, words)| options.sampler(&**slot, words.0));
     choices.spec.iter().fold(options, |options, (key, value)| match key.parse() {
         Ok(id) => options.specialise_id(id, *value),
         Err(_) => options.specialise(key, *value),
@@ -85,7 +87,11 @@ pub fn kernel_arguments(program: &Program) -> Option<serde_json::Value> {
         .iter()
         .filter(|other| other.2 > 0)
         .map(|(kind, offset, size)| json!({"kind": kind, "offset": offset, "size": size}));
-    Some(buffers("address", 8).chain(buffers("length", 4)).chain(others).collect())
+    let geometry = program.interface.used_bindings().iter().filter_map(|image| {
+        let offset = layout.push() + image.geometry_at?;
+        Some(json!({"kind": "geometry", "offset": offset, "size": Geometry::BYTES, "set": image.set, "binding": image.binding, "element": image.element}))
+    });
+    Some(buffers("address", 8).chain(buffers("length", 4)).chain(others).chain(geometry).collect())
 }
 
 pub fn microseconds(time: Duration) -> f64 {
@@ -107,6 +113,12 @@ pub fn nearest_symbol(name: &str, target: Target) -> String {
 pub fn warn(arguments: &Compile, target: Target, interface: &wavesmith::Interface) {
     if arguments.choices.target == Target::Native && target == Target::Interpreter {
         eprintln!("note: this processor has no native target, so the interpreter is used");
+    }
+    let Choices { format, sampler, .. } = &arguments.choices;
+    for slot in format.iter().map(|(slot, _)| slot).chain(sampler.iter().map(|(slot, _)| slot)) {
+        if matches!(interface.find_binding(&**slot), Ok(None)) {
+            eprintln!("warning: the kernel has no binding {slot}");
+        }
     }
     for id in arguments.choices.spec.iter().filter_map(|(key, _)| key.parse().ok()) {
         if interface.spec_constants.iter().all(|constant| constant.id != Some(id)) {

@@ -107,7 +107,7 @@ fn stray_field<'a>(dtype: &'a DType, declared: &[ScalarType]) -> Option<&'a DTyp
     }
 }
 
-fn converted(array: &Array, dtype: DType, to: ScalarType) -> Result<Array> {
+pub fn converted(array: &Array, dtype: DType, to: ScalarType) -> Result<Array> {
     let mut result = Array::zeros(dtype, array.shape.clone())?;
     let (from, values) = array.values()?;
     for (index, (place, value)) in result.bytes.chunks_mut(to.size()).zip(values).enumerate() {

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use wavesmith::internal::Accesses;
 use wavesmith::{Dispatch, ErrorKind, Interface, Kernel, Module, Options};
 
-use crate::arguments::{Bounds, Work};
+use crate::arguments::{Bounds, Choices, Work};
 use crate::buffers::Buffers;
 use crate::uniforms;
 
@@ -15,10 +15,11 @@ pub fn load_buffers<'a>(
     module: &Module,
     options: &Options,
     work: &'a Work,
+    choices: &'a Choices,
 ) -> Result<Buffers<'a>> {
     let declares_types = interface.bindings.iter().any(|binding| interface.layout(binding).is_some());
     let accesses = (!declares_types && !work.bind.is_empty()).then(|| Accesses::find(module, options)).transpose()?;
-    let mut buffers = Buffers::load(interface, accesses.as_ref(), &work.bind)?;
+    let mut buffers = Buffers::load(interface, accesses.as_ref(), &work.bind, choices)?;
     let made = uniforms::set(interface, &mut buffers, &work.set)?;
     uniforms::check(interface, &buffers, &made, module, options)?;
     Ok(buffers)
@@ -37,7 +38,11 @@ pub fn prepare<'a>(kernel: &'a Kernel, buffers: &'a mut Buffers, work: &Work) ->
     let began = Instant::now();
     let mut dispatch = kernel.dispatch(work.groups());
     for buffer in &mut buffers.all {
-        dispatch.bind_aliased(buffer.slots.iter().copied(), &mut buffer.array.bytes);
+        let views = buffer.slots.iter().map(|&slot| (slot, buffers.images.get(&slot).map(|&layout| layout.into())));
+        dispatch.bind_views(views, &mut buffer.array.bytes);
+    }
+    for &(slot, sampler) in &buffers.samplers {
+        dispatch.bind_sampler(slot, sampler);
     }
     dispatch.push_bytes(work.push_bytes.as_deref().unwrap_or_default());
     for (name, values) in &pushes {

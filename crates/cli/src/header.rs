@@ -5,11 +5,11 @@ use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use wavesmith::internal::Program;
-use wavesmith::{Interface, PushConstant, ScalarType};
+use wavesmith::internal::{Geometry, Program};
+use wavesmith::{Binding, Interface, PushConstant, ScalarType};
 
 use crate::arguments::Overlap;
-use crate::{c_names, c_structs};
+use crate::{c_images, c_names, c_structs};
 
 pub struct Header {
     pub text: String,
@@ -32,7 +32,7 @@ fn text(symbol: &str, link_name: &str, program: &Program, overlap: Overlap) -> S
     let (prefix, [x, y, z]) = (symbol.to_uppercase(), interface.workgroup_size);
     // Never 0, so that it can be an array's size, and a multiple of the alignment, as `aligned_alloc` wants.
     let scratch_bytes = program.statistics().scratch_bytes.max(1).next_multiple_of(64);
-    let (push_type, push_member) = match interface.push_size {
+    let (push_type, push_member) = match interface.pushed_bytes() {
         0 => Default::default(),
         _ => (
             format!("typedef struct {symbol}_push {{\n{}}} {symbol}_push;\n\n", push_members(symbol, interface)),
@@ -40,6 +40,7 @@ fn text(symbol: &str, link_name: &str, program: &Program, overlap: Overlap) -> S
         ),
     };
     let (structs, buffers) = (c_structs::typedefs(symbol, interface), buffer_members(symbol, interface));
+    let images = c_images::typedefs(symbol, interface);
     let overlap = match overlap {
         Overlap::Possible => "Buffers may overlap, unless the kernel declares them `restrict`.",
         Overlap::Never => "Built with --overlap never: no buffer that the kernel writes may overlap another buffer.",
@@ -58,7 +59,7 @@ fn text(symbol: &str, link_name: &str, program: &Program, overlap: Overlap) -> S
 #define {prefix}_SUBGROUP_SIZE {subgroup_size}
 #define {prefix}_SCRATCH_BYTES {scratch_bytes}
 
-{structs}{push_type}/* The kernel sees at most the first 2^31 - 1 bytes of a buffer.
+{structs}{images}{push_type}/* The kernel sees at most the first 2^31 - 1 bytes of a buffer.
    {overlap} */
 typedef struct {symbol}_arguments {{
     uint32_t groups[3];
@@ -94,7 +95,8 @@ impl Names {
         let prefix = symbol.to_uppercase();
         let macros = ["WORKGROUP_SIZE_X", "WORKGROUP_SIZE_Y", "WORKGROUP_SIZE_Z", "SUBGROUP_SIZE", "SCRATCH_BYTES"];
         let mut taken = HashSet::from_iter(macros.map(|name| format!("{prefix}_{name}")));
-        taken.extend([format!("WAVESMITH_{symbol}_H"), format!("{symbol}_push"), format!("{symbol}_arguments")]);
+        let types = ["push", "arguments", "geometry", "element", "image_element"];
+        taken.extend(types.map(|name| format!("{symbol}_{name}")).into_iter().chain([format!("WAVESMITH_{symbol}_H")]));
         taken.extend(members.iter().map(|&member| member.to_owned()));
         Names(taken)
     }
@@ -116,16 +118,19 @@ impl Names {
     }
 }
 
+fn binding_name(binding: &Binding) -> String {
+    let name = binding.names.first().cloned().unwrap_or_else(|| format!("buffer_{}_{}", binding.set, binding.binding));
+    if binding.element == 0 { name } else { format!("{name}_{}", binding.element) }
+}
+
 fn buffer_members(symbol: &str, interface: &Interface) -> String {
     let mut names = Names::new(symbol, &["groups", "padding", "push"]);
     let mut text = String::new();
     for binding in interface.used_bindings() {
-        let name =
-            binding.names.first().cloned().unwrap_or_else(|| format!("buffer_{}_{}", binding.set, binding.binding));
-        let name = names.claim(&if binding.element == 0 { name } else { format!("{name}_{}", binding.element) });
+        let name = names.claim(&binding_name(binding));
         let constness = if binding.written { "" } else { "const " };
-        let _ =
-            writeln!(text, "    struct {{ {constness}void *data; uint64_t bytes; }} {name}; /* {} */", binding.slot());
+        let (slot, remark) = (binding.slot(), c_images::remark(symbol, binding));
+        let _ = writeln!(text, "    struct {{ {constness}void *data; uint64_t bytes; }} {name}; /* {slot}{remark} */");
     }
     text
 }
@@ -153,7 +158,15 @@ fn push_members(symbol: &str, interface: &Interface) -> String {
         text += "\n";
         end = last + ty.size();
     }
-    names.pad(&mut text, end as u64..interface.push_size.into());
+    let mut images =
+        Vec::from_iter(interface.used_bindings().iter().filter_map(|image| Some((image.geometry_at?, image))));
+    images.sort_by_key(|&(at, _)| at);
+    for (at, image) in images {
+        names.pad(&mut text, end as u64..at.into());
+        let _ = writeln!(text, "    {symbol}_geometry {};", names.claim(&binding_name(image)));
+        end = (at + Geometry::BYTES) as usize;
+    }
+    names.pad(&mut text, end as u64..interface.pushed_bytes().into());
     text
 }
 

@@ -36,8 +36,11 @@ fn describe(interface: &Interface, to: &mut dyn Write) -> io::Result<()> {
             (true, false) => "read-only",
             (true, true) => "writable",
         };
-        let ty = interface.layout(binding).map(ToString::to_string).unwrap_or_default();
-        [binding.slot().to_string(), binding.names.join(", "), kind, access.to_owned(), ty]
+        let mut ty = binding.image.map(|image| image.to_string());
+        ty = ty.or(interface.layout(binding).map(ToString::to_string));
+        let array = binding.length.map_or("[]".to_owned(), |length| format!("[0..{length}]"));
+        let slot = format!("{}{}", binding.slot(), if binding.is_table { &array } else { "" });
+        [slot, binding.names.join(", "), kind, access.to_owned(), ty.unwrap_or_default()]
     });
     table("bindings", bindings, to)?;
     for binding in interface.bindings.iter().filter(|binding| binding.element == 0) {

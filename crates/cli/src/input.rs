@@ -10,7 +10,7 @@ use wavesmith::internal::MAX_BUFFER_BYTES;
 
 use crate::array::Array;
 use crate::memory::Memory;
-use crate::{npy, output};
+use crate::{npy, output, picture};
 
 /// Formats whose bytes are not the numbers that they hold: the extensions, and how a file starts if that is sure.
 const ENCODED: [(&[&str], Option<&[u8]>); 7] = [
@@ -60,6 +60,20 @@ pub fn read(path: &Path) -> Result<(Array, Format)> {
         ),
         _ => Ok(()),
     })
+}
+
+/// The same, but a PNG picture is decoded.
+pub fn read_image(path: &Path) -> Result<(Array, Format)> {
+    let (array, format) = read_if(path, |format| match format {
+        Format::Encoded(extension) if extension != "png" => {
+            bail!("an image is a .png or a .npy file, not a .{extension}")
+        }
+        _ => Ok(()),
+    })?;
+    if format != Format::Encoded("png") {
+        return Ok((array, format));
+    }
+    Ok((picture::read(&array.bytes).with_context(|| format!("can't read {}", path.display()))?, format))
 }
 
 /// An array from a `.npy` file, or the bytes of any other.

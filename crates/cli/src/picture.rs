@@ -1,13 +1,15 @@
-//! Writes an image-shaped buffer as PNG.
+//! Reads a PNG picture, and writes an image-shaped buffer as one.
 
 use std::cell::Cell;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
-use png::{BitDepth, ColorType, Compression, Encoder};
+use png::{BitDepth, ColorType, Compression, Decoder, Encoder, Limits, Transformations};
 use wavesmith::ScalarType;
+use wavesmith::internal::MAX_BUFFER_BYTES;
 
 use crate::array::{self, Array};
+use crate::npy;
 
 const CHUNK_BYTES: usize = 1 << 16;
 /// The encoder keeps a few rows, and aborts if it can't. libpng reads no wider picture either.
@@ -26,6 +28,32 @@ enum Sample {
     Short,
     /// From 0 to 1.
     Float,
+}
+
+/// An array of the shape HEIGHTxWIDTHx4, of u16 if the file has 16 bits and otherwise of u8.
+pub fn read(file: &[u8]) -> Result<Array> {
+    let mut decoder = Decoder::new_with_limits(io::Cursor::new(file), Limits { bytes: MAX_BUFFER_BYTES });
+    decoder.set_transformations(Transformations::EXPAND);
+    let (width, height) = decoder.read_header_info()?.size();
+    ensure!(u64::from(width) <= WIDEST, "a picture is at most {WIDEST} pixels wide");
+    let mut reader = decoder.read_info()?;
+    let (colour, depth) = reader.output_color_type();
+    let ty = if depth == BitDepth::Sixteen { ScalarType::U16 } else { ScalarType::U8 };
+    let mut array = Array::zeros(npy::dtype(ty), vec![height.into(), width.into(), 4])?;
+    reader.next_frame(&mut array.bytes)?;
+
+    // The pixels are spread out in place, so from the last.
+    let (size, channels) = (ty.size(), colour.samples());
+    let sources = [[0, 0, 0, 4], [0, 0, 0, 1], [0, 1, 2, 4], [0, 1, 2, 3]][channels - 1];
+    for pixel in (0..array.bytes.len() / (4 * size)).rev().filter(|_| (size, channels) != (1, 4)) {
+        let mut samples = [0xff; 10];
+        samples[..channels * size].copy_from_slice(&array.bytes[pixel * channels * size..][..channels * size]);
+        for (target, source) in array.bytes[pixel * 4 * size..].chunks_mut(size).zip(sources) {
+            target.copy_from_slice(&samples[source * size..][..size]);
+            target.reverse();
+        }
+    }
+    Ok(array)
 }
 
 pub fn image(array: &Array) -> Result<Image> {

@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use wavesmith::{Compiler, Finding, Kernel, Suppressions};
+use wavesmith::{Compiler, Finding, Kernel, Options, Suppressions};
 
 use crate::arguments::Run;
 use crate::buffers::Buffers;
@@ -21,19 +21,27 @@ pub fn run(arguments: &Run) -> Result<()> {
     }
     let options = compile::options(&arguments.compile, None).sanitize(arguments.sanitize);
     let suppressions = sanitize::suppressions(arguments)?;
-    let began = Instant::now();
     let mut compiler = Compiler::new();
-    let compiled = loaded.with_module(|module| {
-        let program = compiler.build(module, &options)?;
-        Ok((Summary::new(&program), program.load()?, began.elapsed(), module.clone()))
-    });
-    eprint!("{}", compiler.take_log());
-    let (summary, kernel, compile_time, module) = compiled?;
+    let mut compile = |options: &Options| {
+        let began = Instant::now();
+        let compiled = loaded.with_module(|module| {
+            let program = compiler.build(module, options)?;
+            Ok((Summary::new(&program), program.load()?, began.elapsed(), module.clone()))
+        });
+        eprint!("{}", compiler.take_log());
+        compiled
+    };
+    let (mut summary, mut kernel, mut compile_time, module) = compile(&options)?;
+    let (interface, choices) = (kernel.interface().clone(), &arguments.compile.choices);
     // The sanitizer is in the interpreter by choice.
-    let target = if arguments.sanitize { arguments.compile.choices.target } else { kernel.target() };
-    compile::warn(&arguments.compile, target, kernel.interface());
+    let target = if arguments.sanitize { choices.target } else { kernel.target() };
+    compile::warn(&arguments.compile, target, &interface);
 
-    let mut buffers = dispatch::load_buffers(kernel.interface(), &module, &options, &arguments.work)?;
+    let mut buffers = dispatch::load_buffers(&interface, &module, &options, &arguments.work, choices)?;
+    // The dispatch would compile this by itself, but then its time and the statistics would mislead.
+    if let Some(options) = buffers.restate(&options) {
+        (summary, kernel, compile_time, _) = compile(&options)?;
+    }
     check_outputs(&buffers, arguments)?;
     let originals = if arguments.repeat == 0 { Ok(Vec::new()) } else { buffers.copy_written() };
     let originals = originals.context("--repeat needs a copy of each buffer that the kernel writes")?;

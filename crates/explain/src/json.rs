@@ -1,7 +1,9 @@
 //! A kernel's interface and the sanitizer's findings as JSON, which the command prints and the Python module reads.
 
 use serde_json::{Value as Json, json};
-use wavesmith::{Binding, BindingKind, DataType, Event, Field, Finding, Interface, ScalarType, SpecConstant};
+use wavesmith::{
+    Binding, BindingKind, DataType, Event, Field, Finding, ImageType, Interface, ScalarType, SpecConstant,
+};
 
 pub fn interface(interface: &Interface) -> Json {
     let binding = |binding: &Binding| {
@@ -9,6 +11,7 @@ pub fn interface(interface: &Interface) -> Json {
         json!({
             "set": set, "binding": number, "element": element, "names": names, "kind": binding_kind(binding),
             "used": used, "written": written, "type": interface.layout(binding).map(data_type),
+            "is_table": binding.is_table, "length": binding.length, "image": binding.image.map(image),
         })
     };
     let push_constants = interface.push_constants.iter();
@@ -22,6 +25,14 @@ pub fn interface(interface: &Interface) -> Json {
         "push_constants": Json::from_iter(push_constants),
         "push_size": interface.push_size,
         "spec_constants": Json::from_iter(interface.spec_constants.iter().map(spec_constant)),
+    })
+}
+
+fn image(image: ImageType) -> Json {
+    json!({
+        "name": image.to_string(), "dimension": image.dimension.to_string(), "arrayed": image.is_arrayed,
+        "multisampled": image.is_multisampled, "depth": image.is_depth, "sample_type": image.sample_type.to_string(),
+        "format": image.format.map(|format| format.to_string()),
     })
 }
 

@@ -68,9 +68,15 @@ impl fmt::Display for SampleType {
     }
 }
 
+impl fmt::Display for Dimension {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(["1D", "2D", "3D", "cube"][*self as usize])
+    }
+}
+
 impl fmt::Display for ImageType {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(["1D", "2D", "3D", "cube"][self.dimension as usize])?;
+        write!(f, "{}", self.dimension)?;
         let traits = [(self.is_arrayed, "array"), (self.is_multisampled, "multisampled"), (self.is_depth, "depth")];
         traits.iter().filter(|(has, _)| *has).try_for_each(|(_, word)| write!(f, " {word}"))?;
         match self.format {

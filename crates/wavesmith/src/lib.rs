@@ -106,6 +106,7 @@ pub use wavesmith_runtime::Canceller;
 /// releases.
 #[doc(hidden)]
 pub mod internal {
+    pub use wavesmith_image::Geometry;
     pub use wavesmith_opt::pipeline::{Phase, Probes, Snapshot};
 
     pub use crate::dispatch::MAX_BUFFER_BYTES;

@@ -5,6 +5,7 @@ mod conversion;
 mod explain;
 mod files;
 mod glsl;
+mod images;
 mod languages;
 mod layouts;
 mod ordinary;

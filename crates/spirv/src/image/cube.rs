@@ -1,6 +1,6 @@
 //! The faces of a cube, and the way from one to the next.
 
-use wavesmith_ir::{Op, Ty, Value};
+use wavesmith_ir::{Op, Value};
 
 use crate::reader::Reader;
 
@@ -68,8 +68,8 @@ impl Reader<'_> {
         let texel = [across, down].map(|centre| {
             let inside = self.clamp_single(centre, first, last);
             let doubled = self.ir.fadd(inside, last);
-            let doubled = self.ir.convert(Op::FToS, Ty::I32, doubled);
-            self.ir.op_imm(Op::LShr, doubled, 1)
+            let index = self.with_single(Op::FMul, doubled, 0.5);
+            self.whole_to_integer(index)
         });
         (face, texel)
     }

@@ -9,8 +9,8 @@ use super::geometry::{Image, Level};
 use super::sample::Spot;
 use crate::reader::Reader;
 
-/// A coordinate this far out is beyond every image, and still has room for an offset in an i32.
-const FARTHEST: f64 = (1 << 24) as f64;
+/// A coordinate this far out is beyond every image.
+const FARTHEST: f64 = (MAX_EXTENT + 1) as f64;
 
 /// Which texels are wanted along each axis.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -192,8 +192,8 @@ impl Reader<'_> {
         if mode == AddressMode::Clamp && footprint != Footprint::Gather && offset.is_none() {
             let (zero, last) = (self.single(0.0), self.with_single(Op::FSub, float_size, 1.0));
             let inside = self.clamp_single(texels, zero, last);
-            let first = self.ir.convert(Op::FToS, Ty::I32, inside);
             let whole = self.ir.op(Op::Floor, &[inside]);
+            let first = self.whole_to_integer(whole);
             let second = if axis == 0 && !self.options.sanitize {
                 Tap { later: 1, ..Tap::at(first) }
             } else {
@@ -205,7 +205,7 @@ impl Reader<'_> {
 
         let bounded = self.clamp_between(texels, if is_reduced { -1.0 } else { -FARTHEST }, FARTHEST);
         let whole = self.ir.op(Op::Floor, &[bounded]);
-        let mut first = self.ir.convert(Op::FToS, Ty::I32, whole);
+        let mut first = self.whole_to_integer(whole);
         first = offset.map_or(first, |offset| self.ir.add(first, offset));
         if matches!(mode, AddressMode::Repeat | AddressMode::Mirror) && (offset.is_some() || !is_reduced) {
             let period = self.period(size, mode);

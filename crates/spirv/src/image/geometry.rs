@@ -12,6 +12,9 @@ use crate::limits;
 use crate::reader::Reader;
 use crate::storage::Contents;
 
+/// No memory reaches this offset.
+pub(super) const OUTSIDE: u32 = 1 << 31;
+
 /// An image whose descriptor is known.
 #[derive(Clone, Copy)]
 pub(super) struct Image {
@@ -133,20 +136,22 @@ impl Reader<'_> {
         self.ir.op_imm(Op::Mul, texel, image.view.format.bytes().into())
     }
 
-    /// The byte at which a texel starts, and whether it is in the image.
+    /// The byte at which a texel starts, and a condition. The texel is in the image if that holds and the byte is in the
+    /// image's window.
     pub(super) fn locate_texel(
         &mut self,
         image: &Image,
         position: &Position,
         intent: Intent,
     ) -> Result<(Value, Value)> {
+        const WIDTH: &str = "width";
         let level = self.level(image, position.level);
         let slices = if image.ty.dimension == Dimension::D3 { "depth" } else { "number of layers" };
         let mut limits = Vec::new();
         if self.ir.known(position.level) != Some(0) {
             limits.push((position.level, self.level_count(image), "number of levels"));
         }
-        let axes = position.at.into_iter().zip(level.extent).zip(["width", "height", slices]);
+        let axes = position.at.into_iter().zip(level.extent).zip([WIDTH, "height", slices]);
         limits.extend(axes.filter_map(|((coordinate, size), measure)| Some((coordinate?, size, measure))));
         let mut at = position.at;
         if let Some(sample) = position.sample {
@@ -155,7 +160,7 @@ impl Reader<'_> {
             at[2] = Some(self.ir.add(first, sample));
             limits.push((sample, samples, "number of samples"));
         }
-        let mut is_inside = self.ir.bool(true);
+        let [mut has_row, mut has_column] = [self.ir.bool(true); 2];
         for (number, (index, limit, measure)) in limits.into_iter().enumerate() {
             if self.options.sanitize {
                 let note =
@@ -163,10 +168,20 @@ impl Reader<'_> {
                 self.push_noted(Inst::new(Op::ULt, Ty::Bool, &[index, limit]), note);
             }
             let is_below = self.ir.op(Op::ULt, &[index, limit]);
-            is_inside = self.ir.and(is_inside, is_below);
+            let condition = if measure == WIDTH { &mut has_column } else { &mut has_row };
+            *condition = self.ir.and(*condition, is_below);
         }
         self.charge(16)?;
-        Ok((self.texel_offset(image, &level, at), is_inside))
+        if self.options.sanitize || intent == Intent::Write {
+            return Ok((self.texel_offset(image, &level, at), self.ir.and(has_row, has_column)));
+        }
+        // Lanes mostly share their row, so moving a missing one out of the window costs no vector instruction.
+        let (row, outside) = (self.texel_offset(image, &level, [None, at[1], at[2]]), self.ir.i32(OUTSIDE));
+        let (row, column) = (
+            self.ir.select(has_row, row, outside),
+            self.ir.op_imm(Op::Mul, position.at[0].expect("every image has an x"), image.view.format.bytes().into()),
+        );
+        Ok((self.ir.add(row, column), has_column))
     }
 
     fn announce_texel(&mut self, image: &Image) {

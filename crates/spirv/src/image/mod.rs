@@ -15,11 +15,11 @@ use std::collections::HashMap;
 
 use smallvec::{SmallVec, smallvec};
 use spirv::{Op as Spv, StorageClass};
-use wavesmith_image::{Dimension, ImageType, Record, Sampler, ViewState};
+use wavesmith_image::{Dimension, ImageType, ImageView, Record, Sampler, ViewState};
 use wavesmith_ir::{Flags, Inst, Op, Ty, Value, Values};
 
 pub(crate) use self::declare::Handle;
-use self::geometry::{Image, Position};
+use self::geometry::{Image, OUTSIDE, Position};
 use self::operands::Operands;
 use crate::access::Intent;
 use crate::binary::{Id, first, refusal, split};
@@ -28,9 +28,6 @@ use crate::error::{Result, invalid, require, unsupported};
 use crate::pointer::{Base, Pointer};
 use crate::reader::{Reader, Sort};
 use crate::types::{Kind, TypeId};
-
-/// No memory reaches so far.
-const OUTSIDE: u32 = 1 << 31;
 
 #[derive(Default)]
 pub(crate) struct Images {
@@ -248,7 +245,7 @@ impl Reader<'_> {
         self.with_flags(Flags::NONE, |reader| reader.with_image(image, Intent::Write, &[], &write).map(drop))
     }
 
-    /// A pointer for atomics. It takes the texels to be as large as what it points to.
+    /// A pointer for atomics.
     pub fn texel_pointer(&mut self, operands: &[u32]) -> Result<()> {
         let [ty, id, image, coordinates, sample] = first(operands)?;
         let (ty, variable) = (self.ty(ty)?, self.pointer(image)?);
@@ -260,7 +257,13 @@ impl Reader<'_> {
         let offset =
             self.with_image((variable.base, variable.pointee), Intent::Read, &[Ty::I32], &|reader, image| {
                 let (offset, is_inside) = reader.locate_texel(image, &position, Intent::Write)?;
-                let outside = reader.ir.i32(OUTSIDE);
+                let (outside, format) = (reader.ir.i32(OUTSIDE), image.view.format);
+                if !format.has_atomics() || format.bytes() != reader.types[pointee].scalar.bytes() {
+                    // A table has other elements, which the atomic may be meant for.
+                    let may_differ = image.window.length.is_some() || image.view == ImageView::NULL.state();
+                    require!(may_differ, "this atomic can't update a texel of {format}");
+                    return Ok(smallvec![outside]);
+                }
                 Ok(smallvec![reader.ir.select(is_inside, offset, outside)])
             })?[0];
         let pointer = self.new_pointer(pointee, class, variable.base);

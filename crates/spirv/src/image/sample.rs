@@ -143,7 +143,7 @@ impl Reader<'_> {
             let last = self.ir.op_imm(Op::Sub, layers, 1);
             let bounded = self.clamp_between(layer, 0.0, wavesmith_image::MAX_EXTENT.into());
             let nearest = self.ir.op(Op::RoundEven, &[bounded]);
-            let nearest = self.ir.convert(Op::FToS, Ty::I32, nearest);
+            let nearest = self.whole_to_integer(nearest);
             let inside = self.ir.op(Op::UMin, &[nearest, last]);
             self.ir.op_imm(Op::Mul, inside, faces)
         });
@@ -223,11 +223,11 @@ impl Reader<'_> {
         if mipmap == Filter::Nearest {
             let lowered = self.with_single(Op::FSub, detail, 0.5);
             let nearest = self.ir.op(Op::Ceil, &[lowered]);
-            let level = self.ir.convert(Op::FToS, Ty::I32, nearest);
+            let level = self.whole_to_integer(nearest);
             return at_level(self, level);
         }
         let whole = self.ir.op(Op::Floor, &[detail]);
-        let (level, weight) = (self.ir.convert(Op::FToS, Ty::I32, whole), self.ir.fsub(detail, whole));
+        let (level, weight) = (self.whole_to_integer(whole), self.ir.fsub(detail, whole));
         let (larger, is_between) = (at_level(self, level), self.ir.op(Op::FLt, &[zero, weight]));
         let mixed = |reader: &mut Self| {
             let next = reader.ir.op_imm(Op::Add, level, 1);

@@ -61,6 +61,13 @@ impl Reader<'_> {
         self.clamp_single(x, least, most)
     }
 
+    /// The i32 of a whole number from -2^22 to 2^22. A conversion would have to allow for all others.
+    pub(super) fn whole_to_integer(&mut self, whole: Value) -> Value {
+        let sum = self.with_single(Op::FAdd, whole, SIGNED_ROUNDER);
+        let bits = self.ir.bitcast(Ty::I32, sum);
+        self.ir.op_imm(Op::Sub, bits, (SIGNED_ROUNDER as f32).to_bits().into())
+    }
+
     /// The words of a texel that is known.
     pub(super) fn constant_texel(&mut self, format: Format, texel: [u32; 4]) -> Values {
         let mut bytes = [0; 16];

@@ -170,8 +170,6 @@ fn misfit(binding: &Binding, view: &ImageView) -> Option<String> {
     let is_cube = ty.dimension == Dimension::Cube;
     if format.is_integer() == (ty.sample_type == SampleType::Float) {
         Some(format!("is {format}, but the kernel takes its components as {}", ty.sample_type))
-    } else if let Some(own) = ty.format.filter(|own| own.has_atomics() && own.bytes() != format.bytes()) {
-        Some(format!("is {format}, but the kernel declares {own}"))
     } else if ty.dimension == Dimension::D1 && height > 1 {
         Some(format!("has {height} rows, but the kernel declares one dimension"))
     } else if is_cube && (width != height || slices % 6 != 0) {
