@@ -256,6 +256,7 @@ pub enum Emit {
     Asm,
     Ir,
     Header,
+    Spirv,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

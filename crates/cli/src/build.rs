@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use wavesmith::Compiler;
 use wavesmith::internal::{Phase, Program};
 use wavesmith_backend::Runnable;
@@ -16,6 +16,9 @@ use crate::{object, output};
 pub fn build(arguments: &Build) -> Result<()> {
     let symbol = symbol(arguments).unwrap_or_else(|usage| usage.exit());
     let loaded = Loaded::read(&arguments.compile.input)?;
+    if arguments.emit == Some(Emit::Spirv) {
+        return write_spirv(&loaded, arguments, &symbol);
+    }
     let (program, time) = compile(&loaded, arguments, &symbol)?;
     compile::warn(&arguments.compile, program.target, &program.interface);
 
@@ -23,6 +26,7 @@ pub fn build(arguments: &Build) -> Result<()> {
     let header = || Header::new(&symbol, &program, arguments.overlap);
     let bytes = match (emit, program.code().map(|code| &code.runnable)) {
         (Emit::Ir, _) => program.ir().expect("the compile stopped at the IR").into_bytes(),
+        (Emit::Spirv, _) => unreachable!("it needs no compile"),
         (_, None) => bail!("the interpreter has no machine code; use --emit ir, or another target"),
         (Emit::Asm, Some(_)) => program.listing().expect("it was asked for").into_bytes(),
         (Emit::Object, Some(Runnable::Cpu(code))) => object::elf([&symbol, &header().link_name], code)?,
@@ -39,7 +43,7 @@ pub fn build(arguments: &Build) -> Result<()> {
         _ if !arguments.json => None,
         Emit::Asm => Some("s"),
         Emit::Header => Some("h"),
-        Emit::Ir => Some("out.ir"),
+        Emit::Ir | Emit::Spirv => Some("out.ir"),
     };
     let path = arguments.output.clone().or(extension.map(|extension| format!("{symbol}.{extension}").into()));
     output::check_paths(&path, &arguments.compile.input.sources())?;
@@ -60,6 +64,22 @@ pub fn build(arguments: &Build) -> Result<()> {
         eprintln!("the best compile took {:.1} us", compile::microseconds(time));
     }
     Ok(())
+}
+
+/// Writes the module that a compile would read.
+fn write_spirv(loaded: &Loaded, arguments: &Build, symbol: &str) -> Result<()> {
+    ensure!(!arguments.json, "--json describes compiled code, and --emit spirv makes none");
+    let options = compile::options(&arguments.compile, None);
+    let words = loaded.with_module(|module| Ok(module.spirv(&options)?.into_owned()))?;
+    ensure!(!words.is_empty(), "IR text has no SPIR-V");
+    let takes_values = matches!(loaded, Loaded::Wgsl { .. }) || arguments.compile.choices.spec.is_empty();
+    ensure!(
+        takes_values,
+        "--emit spirv leaves specialisation constants to be set later, so it takes --spec only for WGSL"
+    );
+    let path = arguments.output.clone().unwrap_or_else(|| format!("{symbol}.spv").into());
+    output::check_paths([&path], &arguments.compile.input.sources())?;
+    output::write_file(&path, |to| Ok(words.iter().try_for_each(|word| to.write_all(&word.to_le_bytes()))?))
 }
 
 fn symbol(arguments: &Build) -> Result<String, clap::Error> {

@@ -7,7 +7,6 @@ mod findings;
 mod flow;
 mod history;
 pub mod json;
-mod lets;
 mod page;
 mod refs;
 mod source;
@@ -83,7 +82,7 @@ impl Explanation {
         options: &Options,
         file: &str,
     ) -> Result<Self, wavesmith::Error> {
-        let (program, record) = compiler.explain(module, options, lets::with_names)?;
+        let (program, record) = compiler.explain(module, options)?;
         let source = Source::new(&record, file);
         Ok(Explanation { program, record, source, is_strict: options.is_strict() })
     }

@@ -38,7 +38,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `wgsl` | `Module::from_wgsl`, through naga |
+//! | `wgsl` | `Module::from_wgsl` |
 //! | `glsl` | `Glsl`, which calls `glslc` or `glslangValidator` |
 //! | `amd` | The AMD targets, and the simulator that runs their code |
 
@@ -76,10 +76,6 @@ mod value;
 mod variants;
 #[cfg(feature = "wgsl")]
 mod wgsl;
-#[cfg(feature = "wgsl")]
-mod wgsl_depth;
-#[cfg(feature = "wgsl")]
-mod wgsl_mend;
 
 pub use compiler::Compiler;
 pub use dispatch::Dispatch;

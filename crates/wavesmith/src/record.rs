@@ -8,8 +8,6 @@ use wavesmith_spirv::{Error, HEADER_WORDS, Interface, Options, Source, instructi
 /// Tells the lines that are added from the module's own.
 const ADDED_COLUMN: u32 = u32::MAX;
 
-pub(crate) type Amend = fn(&[u32]) -> Vec<u32>;
-
 /// What [`Compiler::explain`](crate::Compiler::explain) gives.
 #[derive(Default)]
 pub struct Record {
@@ -21,7 +19,6 @@ pub struct Record {
     pub stages: Vec<Snapshot>,
     /// For each instruction of the first stage, the number of the SPIR-V instruction that it was made for.
     pub spirv_origins: Vec<Option<u32>>,
-    pub(crate) amend: Option<Amend>,
 }
 
 impl Record {
@@ -32,7 +29,7 @@ impl Record {
         options: &Options,
         builder: &mut Builder,
     ) -> Result<(Function, Interface), Error> {
-        self.spirv = self.amend.map_or_else(|| words.to_vec(), |amend| amend(words));
+        self.spirv = words.to_vec();
         let (function, interface) = wavesmith_spirv::read(&with_numbered_lines(&self.spirv), options, builder)?;
         let places = function.body.origins.iter().map(|origin| function.debug.locations[origin.location as usize]);
         self.spirv_origins = places.map(|place| (place.column == ADDED_COLUMN).then_some(place.line)).collect();

@@ -61,7 +61,9 @@ pub fn arrays(subject: &Subject) -> Vec<Finding> {
     }
     let finding = |(region, accesses): (usize, Vec<Value>)| {
         let indexed = accesses.iter().copied().filter(|&at| body.constant(body[at].offset()).is_none());
-        let indexed = indexed.rev().max_by_key(|&at| (stage.rows[at].is_some(), stage.depths[at]));
+        // The loop that zeroes an array is not what keeps it in memory.
+        let zeroes = |at: Value| body[at].op == Op::Store && body.constant(body[at].stored()) == Some(0);
+        let indexed = indexed.rev().max_by_key(|&at| (stage.rows[at].is_some(), !zeroes(at), stage.depths[at]));
         let (at, bytes) = (indexed.unwrap_or(accesses[0]), regions[region].size);
         let why = match indexed {
             Some(_) => format!(

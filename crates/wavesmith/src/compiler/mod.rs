@@ -10,7 +10,7 @@ use wavesmith_opt::pipeline::{Failure, Trace};
 
 use crate::error::Result;
 use crate::program::Program;
-use crate::record::{Amend, Record};
+use crate::record::Record;
 use crate::variants::Variant;
 use crate::{Error, Kernel, Module, Options, stages};
 use pipeline::{Caller, Compile};
@@ -56,10 +56,10 @@ impl Compiler {
         self.build_with(module, options, caller, None)?.load()
     }
 
-    /// Builds the same program, and records how. `amend` may add debug information to its SPIR-V first.
+    /// Builds the same program, and records how.
     #[doc(hidden)]
-    pub fn explain(&mut self, module: &Module, options: &Options, amend: Amend) -> Result<(Program, Record)> {
-        let mut record = Record { amend: Some(amend), ..Record::default() };
+    pub fn explain(&mut self, module: &Module, options: &Options) -> Result<(Program, Record)> {
+        let mut record = Record::default();
         match self.build_with(module, options, Caller::Dispatch, Some(&mut record)) {
             Ok(program) => Ok((program, record)),
             // Only an ordinary compile's errors have their places in the source.
@@ -74,10 +74,21 @@ impl Compiler {
         caller: Caller,
         record: Option<&mut Record>,
     ) -> Result<Program> {
+        self.catching_panics(module, options, caller, record, |compile| compile.run())
+    }
+
+    fn catching_panics(
+        &mut self,
+        module: &Module,
+        options: &Options,
+        caller: Caller,
+        record: Option<&mut Record>,
+        run: fn(&mut Compile) -> Result<Program>,
+    ) -> Result<Program> {
         stages::check_names(&options.probes)?;
         let trace = if record.is_some() { Trace::with_snapshots } else { Trace::new }(&options.probes);
         let mut compile = Compile { module, options, caller, builder: &mut self.builder, trace, record };
-        let built = catch_unwind(AssertUnwindSafe(|| compile.run()));
+        let built = catch_unwind(AssertUnwindSafe(|| run(&mut compile)));
         let Compile { trace, record, .. } = compile;
         let stage = trace.running();
         let (log, snapshots) = trace.finish();
@@ -102,5 +113,27 @@ impl Compiler {
 impl fmt::Debug for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Compiler").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ErrorKind, Target};
+
+    #[test]
+    fn a_panic_becomes_an_error_that_names_its_stage_and_the_compiler_goes_on() {
+        let module = Module::from_ir("test.ir", "region @out = buffer 0\nstore @out[0], 7\n");
+        let (mut compiler, options) = (Compiler::new(), Options::new().target(Target::Interpreter));
+        let failed = compiler.catching_panics(&module, &options, Caller::Dispatch, None, |compile| {
+            compile.trace.begin(stages::READ);
+            panic!("a fault")
+        });
+        let error = failed.map(drop).unwrap_err();
+        assert_eq!((error.kind(), error.message()), (ErrorKind::Internal, "internal error in `read`: a fault"));
+
+        let mut out = [0u32];
+        compiler.compile(&module, &options).unwrap().dispatch([1, 1, 1]).bind_mut(0, &mut out).run().unwrap();
+        assert_eq!(out, [7]);
     }
 }

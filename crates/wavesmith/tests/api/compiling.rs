@@ -69,7 +69,7 @@ fn an_entry_point_must_be_chosen_among_several() {
 
 #[test]
 fn errors_have_the_source_line() {
-    for (line, column, words) in [("  let a = missing;", 11, "missing"), ("  input[0] = 1;", 3, "store")] {
+    for (line, column, words) in [("  let a = missing;", 11, "missing"), ("  input[0] = 1;", 3, "read-only")] {
         let source = format!(
             "\u{feff}@group(0) @binding(0) var<storage> input: array<u32>;\r\n\
              @compute @workgroup_size(1) fn main() {{\r\n{line}\r\n}}"

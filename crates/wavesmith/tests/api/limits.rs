@@ -35,11 +35,9 @@ fn a_long_chain_of_branches_is_dropped_on_a_small_stack() {
 #[test]
 fn wgsl_has_limits_on_all_that_its_parser_recurses_through() {
     let refused = |text: &str, cause| assert_error(Module::from_wgsl("test.wgsl", text), TooLarge, cause);
-    let error = refused(&wgsl("", &format!("out = out{};", " + out // ;\n".repeat(40_000))), "32768 operators");
+    let error = refused(&wgsl("", &format!("out = {}1{};", "(".repeat(500), ")".repeat(500))), "255 brackets");
     assert!(error.location().is_some());
-    refused(&each(70_000, |n| format!("fn f{n}() {{}}\n")), "65536 functions");
-    refused(&wgsl("", &format!("out = {}1{};", "(".repeat(500), ")".repeat(500))), "more deeply");
-    refused(&"(".repeat(100_000), "2048 deep");
+    refused(&wgsl("", &"{".repeat(100_000)), "127 braces");
     refused(&"\n".repeat((1 << 24) + 1), "16777216 bytes");
 }
 

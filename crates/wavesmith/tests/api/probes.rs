@@ -1,6 +1,6 @@
 //! The switches for looking into the compiler, and IR text as input.
 
-use wavesmith::ErrorKind::{Internal, InvalidArgument, InvalidKernel, Unsupported};
+use wavesmith::ErrorKind::{InvalidArgument, InvalidKernel, Unsupported};
 use wavesmith::internal::{Phase, Probes, optional_stages};
 use wavesmith::{Compiler, Kernel, Module, Options, Target};
 use wavesmith_backend::Job;
@@ -105,14 +105,6 @@ fn disabling_a_stage_of_a_back_end_skips_that_one_alone() {
             assert_eq!(timed_stages(target, &[name]), others, "{name} of {target}");
         }
     }
-}
-
-#[test]
-fn a_panic_becomes_an_error_that_names_its_stage_and_the_compiler_goes_on() {
-    let (mut compiler, module) = (Compiler::new(), Module::from_wgsl("test.wgsl", SAXPY).unwrap());
-    let explained = compiler.explain(&module, &Options::new(), |_| panic!("a fault")).map(drop);
-    assert_error(explained, Internal, "internal error in `read`: a fault");
-    check_saxpy(&compiler.compile(&module, &Options::new()).unwrap());
 }
 
 #[test]

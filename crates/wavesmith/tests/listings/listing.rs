@@ -16,7 +16,7 @@ pub struct Listing {
 
 impl Listing {
     pub fn new(module: &Module, options: &Options) -> Listing {
-        let (program, record) = Compiler::new().explain(module, options, <[u32]>::to_vec).unwrap();
+        let (program, record) = Compiler::new().explain(module, options).unwrap();
         let decisions = program.code().and_then(|code| code.decisions.as_ref()).expect("explaining keeps them");
         let is_kept = |line: &&Line| {
             let is_own =

@@ -57,7 +57,7 @@ fn recording_changes_no_code() {
         for target in &TARGETS[..3] {
             let options = Options::new().target(target.parse().unwrap());
             let plain = Compiler::new().build(&module, &options).unwrap();
-            let (recorded, _) = Compiler::new().explain(&module, &options, <[u32]>::to_vec).unwrap();
+            let (recorded, _) = Compiler::new().explain(&module, &options).unwrap();
             assert!(plain.cpu_code() == recorded.cpu_code(), "{target}");
             let [plain, recorded] = [&plain, &recorded].map(|program| Some(&program.gpu_code()?.object));
             assert!(plain == recorded, "{target}");

@@ -10,8 +10,7 @@ use crate::Folder;
 /// [`WALK`] as SPIR-V with names, but without its text.
 pub fn bare_module() -> Vec<u8> {
     let module = Module::from_wgsl("walk.wgsl", WALK).unwrap();
-    let words =
-        Compiler::new().explain(&module, &Options::new().target(Target::Interpreter), <[u32]>::to_vec).unwrap().1.spirv;
+    let words = Compiler::new().explain(&module, &Options::new().target(Target::Interpreter)).unwrap().1.spirv;
     let kept = spirv_instructions(&words).filter(|(op, _)| !matches!(op, Some(Op::Source | Op::Line)));
     words[..5].iter().chain(kept.flat_map(|(_, words)| words)).flat_map(|word| word.to_le_bytes()).collect()
 }
@@ -137,11 +136,12 @@ fn spirv() {
     folder.write("bare.spv", bare_module());
     let (lines, became) = refs(&folder, "bare.spv --target x86-64-v4 --refs sum");
     for words in [
-        " damped argument %sum = OpFunctionParameter %f32",
+        " damped argument %sum.",
+        "= OpFunctionParameter %f32",
         " damped use %",
-        " main definition OpStore %sum.",
+        " main definition OpStore %sum ",
         "= OpVariable ",
-        "= OpLoad %f32 %sum.",
+        "= OpLoad %f32 %sum",
     ] {
         assert!(lines.iter().any(|line| line.starts_with("bare.spv:") && line.contains(words)), "{words}\n{lines:#?}");
     }
