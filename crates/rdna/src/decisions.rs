@@ -53,7 +53,7 @@ pub(crate) fn decisions(
 
 fn lines(output: &Output, kernel: &Kernel) -> Vec<Line> {
     let (mut lines, mut near) = (Vec::new(), 0);
-    for (text, insts) in code_lines(&output.blocks, kernel.wave) {
+    for (text, insts) in code_lines(&output.blocks, kernel.chip.isa(), kernel.wave) {
         let tagged = insts.iter().filter(|inst| inst.tag != 0);
         let steps: Vec<u32> = tagged.map(|inst| untag(inst.tag, near)).collect();
         near = steps.first().copied().unwrap_or(near);

@@ -3,7 +3,7 @@
 use wavesmith_wave::{Allocation, FileId, Graph, Location, Move, Program};
 
 use crate::exec::find_unseen;
-use crate::machine::{Block, Condition, Exit, Flags, Inst, Op as Code, Operand, Type, Wave, data_address};
+use crate::machine::{Block, Chip, Condition, Exit, Flags, Inst, Op as Code, Operand, Type, Wave, data_address};
 use crate::op::{Kind, Op, SCALAR, Slot, VECTOR, WHOLE};
 
 /// Whether each instruction notes the step that made it, for reports. A step is a selected instruction or a move.
@@ -22,6 +22,7 @@ enum Transfer {
 struct Emitter<'a> {
     program: &'a Program<Op>,
     allocation: &'a Allocation,
+    chip: Chip,
     wave: Wave,
     /// Where in scratch the spill slots start.
     slots_start: u32,
@@ -35,12 +36,14 @@ struct Emitter<'a> {
 pub fn emit(
     program: &Program<Op>,
     allocation: &Allocation,
+    chip: Chip,
     wave: Wave,
     slots_start: u32,
     tagging: Tagging,
 ) -> Vec<Block> {
     let (starts, mut steps) = ((tagging == Tagging::Steps).then(Vec::new), 0..);
-    let mut emitter = Emitter { program, allocation, wave, slots_start, insts: Vec::new(), last_test: None, starts };
+    let mut emitter =
+        Emitter { program, allocation, chip, wave, slots_start, insts: Vec::new(), last_test: None, starts };
     let unseen = find_unseen(program, allocation);
     let blocks = program.blocks.iter().zip(&allocation.moves).zip(unseen).map(|((block, moves), unseen)| {
         emitter.insts.reserve(block.insts.len() + moves.len());
@@ -137,6 +140,8 @@ impl Emitter<'_> {
             *input = match slot {
                 Slot::None => Operand::None,
                 Slot::Exec => Operand::EXEC,
+                Slot::GroupX => Operand::GROUP_X,
+                Slot::GroupYZ => Operand::GROUP_Y_Z,
                 Slot::Constant(bits) => self.constant(
                     types.get(index).copied().unwrap_or(if is_wide_choice { Type::B64 } else { Type::B32 }),
                     bits,
@@ -182,7 +187,7 @@ impl Emitter<'_> {
             }
             Kind::DataAddress => {
                 let Operand::Sgpr(first) = results[0] else { unreachable!("an address is scalar") };
-                self.insts.extend(data_address(first));
+                self.insts.extend(data_address(first, self.chip.generation()));
             }
             Kind::ReadsVcc => {
                 self.push(copy_mask, &[Operand::VCC], &[self.operand(next)]);
@@ -248,7 +253,7 @@ impl Emitter<'_> {
             };
         }
         let offset = self.slots_start + 4 * slot;
-        let immediate = offset & *Code::ScratchLoadB32.offsets().end() as u32;
+        let immediate = offset & *self.chip.isa().offsets(Code::ScratchLoadB32).end() as u32;
         let base = if immediate == offset { Operand::None } else { Operand::VCC };
         if immediate != offset {
             self.push(Code::SMovB32, &[base], &[Operand::Constant((offset - immediate).into())]);

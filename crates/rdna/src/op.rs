@@ -20,6 +20,9 @@ pub enum Slot {
     /// The next this many inputs, which are in consecutive registers.
     Operands(u8),
     Exec,
+    /// Where gfx12 has the workgroup's ids.
+    GroupX,
+    GroupYZ,
     /// The high word of an f64, and sign-extended for another wide type.
     Constant(u32),
 }
@@ -119,6 +122,8 @@ impl Op {
                 Slot::None => "off".to_owned(),
                 Slot::Operands(count) => vec!["_"; count.into()].join(":"),
                 Slot::Exec => "exec".to_owned(),
+                Slot::GroupX => "group_x".to_owned(),
+                Slot::GroupYZ => "group_y_z".to_owned(),
                 Slot::Constant(bits @ ..=64) => bits.to_string(),
                 Slot::Constant(bits) => format!("{bits:#x}"),
             };

@@ -108,7 +108,7 @@ impl Generator<'_> {
         let (_, allocation) = self.allocated.as_ref().expect("`allocate` has run");
         let (program, slots_start) = (&self.selected().program, self.slots_start());
         let tagging = if self.job.wants_decisions { Tagging::Steps } else { Tagging::None };
-        self.blocks = emit(program, allocation, self.options.wave, slots_start, tagging);
+        self.blocks = emit(program, allocation, self.options.chip, self.options.wave, slots_start, tagging);
         Ok(())
     }
 
@@ -154,7 +154,9 @@ impl Machine for Generator<'_> {
     fn dump(&self) -> String {
         let program = &self.selected().program;
         match &self.allocated {
-            _ if !self.blocks.is_empty() => machine::code_text(&self.blocks, self.options.wave),
+            _ if !self.blocks.is_empty() => {
+                machine::code_text(&self.blocks, self.options.chip.isa(), self.options.wave)
+            }
             Some((files, allocation)) => dump(program, files, Some(allocation)).to_string(),
             None => dump(program, &self.budget().files(self.budget().vector_registers()), None).to_string(),
         }

@@ -57,6 +57,18 @@ targets! {
     Gfx1102 "gfx1102" if "amd" => wavesmith_rdna::Chip::Gfx1102;
     /// `gfx1103`: like `gfx1102`.
     Gfx1103 "gfx1103" if "amd" => wavesmith_rdna::Chip::Gfx1103;
+    /// `gfx1150`: like `gfx1102`, but RDNA3.5.
+    Gfx1150 "gfx1150" if "amd" => wavesmith_rdna::Chip::Gfx1150;
+    /// `gfx1151`: like `gfx1150`, with as many vector registers as `gfx1100`.
+    Gfx1151 "gfx1151" if "amd" => wavesmith_rdna::Chip::Gfx1151;
+    /// `gfx1152`: like `gfx1150`.
+    Gfx1152 "gfx1152" if "amd" => wavesmith_rdna::Chip::Gfx1152;
+    /// `gfx1153`: like `gfx1150`.
+    Gfx1153 "gfx1153" if "amd" => wavesmith_rdna::Chip::Gfx1153;
+    /// `gfx1200`: like `gfx1100`, but RDNA4.
+    Gfx1200 "gfx1200" if "amd" => wavesmith_rdna::Chip::Gfx1200;
+    /// `gfx1201`: like `gfx1200`.
+    Gfx1201 "gfx1201" if "amd" => wavesmith_rdna::Chip::Gfx1201;
 }
 
 struct Row {

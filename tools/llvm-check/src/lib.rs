@@ -20,7 +20,8 @@ pub fn check(object: &[u8], listing: &str, chip: &str, lanes: u32) {
     let folder = folder.path();
     std::fs::write(folder.join("ours.s"), listing).unwrap();
     std::fs::write(folder.join("ours.hsaco"), object).unwrap();
-    let (cpu, wave) = (format!("--mcpu={chip}"), format!("--mattr=+wavefrontsize{lanes}"));
+    // LLVM 22 takes a register's halves by name on gfx12 only if it is asked to.
+    let (cpu, wave) = (format!("--mcpu={chip}"), format!("--mattr=+wavefrontsize{lanes},+real-true16"));
     run(
         "llvm-mc-22",
         &["--triple=amdgcn-amd-amdhsa", &cpu, &wave, "--filetype=obj", "ours.s", "-o", "theirs.o"],

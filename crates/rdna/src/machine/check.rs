@@ -1,6 +1,6 @@
 //! The rules that an instruction must keep to have an encoding. Breaking one silently would give another instruction.
 
-use super::{Field, Flags, Format, Inst, Modifiers, Op, Shuffle, Type, Unit, Wave};
+use super::{Chip, Field, Flags, Format, Inst, Modifiers, Op, Shuffle, Type, Unit, Wave};
 
 /// One more than the highest register that the code names in each file, not counting the special ones.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,9 +29,8 @@ fn kind(field: Field) -> u8 {
 fn allowed_input(op: Op, index: usize, ty: Type) -> u8 {
     match (op.format(), index) {
         (Format::Smem, 0) | (Format::Buffer, 1) => SCALAR,
-        (Format::Smem | Format::Global | Format::Scratch, 1) => SCALAR | ABSENT,
+        (Format::Smem | Format::Global | Format::Scratch, 1) | (Format::Buffer, 2) => SCALAR | ABSENT,
         (Format::Scratch | Format::Buffer, 0) => VECTOR | ABSENT,
-        (Format::Buffer, 2) => SCALAR | INLINE | ABSENT,
         (Format::Ds | Format::Global | Format::Scratch | Format::Buffer, _) => VECTOR,
         _ if op.unit() != Unit::Vector => UNIFORM,
         _ if ty == Type::Mask => SCALAR,
@@ -70,6 +69,7 @@ impl Registers {
                     106
                 }
                 106 | 107 => 108,
+                115 | 117 => first + 1,
                 125..128 => 128,
                 253 => 254,
                 _ => 0,
@@ -82,8 +82,9 @@ impl Registers {
 }
 
 /// Checks an instruction, and counts its registers.
-pub(super) fn check(inst: &Inst, wave: Wave, registers: &mut Registers) -> Result<(), &'static str> {
+pub(super) fn check(inst: &Inst, chip: Chip, wave: Wave, registers: &mut Registers) -> Result<(), &'static str> {
     let op = inst.op;
+    require(chip.generation().has(op), "the chip lacks the operation")?;
     for (index, &ty) in op.inputs().iter().enumerate() {
         let field = inst.inputs[index];
         require(field != Field::UNENCODABLE, "a constant is neither inline nor the one literal")?;
@@ -99,7 +100,7 @@ pub(super) fn check(inst: &Inst, wave: Wave, registers: &mut Registers) -> Resul
     }
     require(inst.modifiers == Modifiers::default() && inst.dpp.is_none(), "only vector arithmetic has modifiers")?;
     if inst.is_memory() {
-        require(op.offsets().contains(&inst.offset), "the offset is out of range")?;
+        require(chip.isa().offsets(op).contains(&inst.offset), "the offset is out of range")?;
         let is_special = |field: &Field| field.is_scalar() && field.0 > Field::NULL.0;
         require(!inst.inputs.iter().chain(&inst.results).any(is_special), "an access names a special register")?;
     }
@@ -162,7 +163,7 @@ fn check_vector(inst: &Inst, wave: Wave) -> Result<(), &'static str> {
 
 impl Inst {
     /// Which rule it breaks, if any.
-    pub fn check(&self, wave: Wave) -> Result<(), &'static str> {
-        check(self, wave, &mut Registers::default())
+    pub fn check(&self, chip: Chip, wave: Wave) -> Result<(), &'static str> {
+        check(self, chip, wave, &mut Registers::default())
     }
 }

@@ -1,12 +1,6 @@
 //! The processors, and how many waves fit on them.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Chip {
-    Gfx1100,
-    Gfx1101,
-    Gfx1102,
-    Gfx1103,
-}
+use super::generation::{Generation, Isa, RDNA3, RDNA3_5, RDNA4};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wave {
@@ -29,37 +23,6 @@ impl Wave {
     }
 }
 
-/// What the chips of a generation share. Workgroups run in WGP mode, on all the SIMDs of a workgroup processor.
-#[derive(Debug)]
-pub struct Generation {
-    /// Not counting `vcc`, which follows them.
-    pub sgprs: u32,
-    pub vgprs: u32,
-    /// For one workgroup.
-    pub lds_bytes: u32,
-    pub invocations: u32,
-    pub wave_scratch_bytes: u32,
-    pub waves_per_simd: u32,
-    simds: u32,
-    workgroups: u32,
-    processor_lds_bytes: u32,
-    lds_granule: u32,
-}
-
-const RDNA3: Generation = Generation {
-    sgprs: 106,
-    vgprs: 256,
-    lds_bytes: 64 << 10,
-    invocations: 1024,
-    // ROCr's limit, which is a little below the hardware's.
-    wave_scratch_bytes: 8_387_584,
-    waves_per_simd: 16,
-    simds: 4,
-    workgroups: 32,
-    processor_lds_bytes: 128 << 10,
-    lds_granule: 1024,
-};
-
 pub(super) struct Facts {
     name: &'static str,
     generation: &'static Generation,
@@ -71,20 +34,38 @@ pub(super) struct Facts {
     pub least_initial_sgprs: u32,
 }
 
-const fn rdna3(name: &'static str, elf_flags: u32, vgpr_file: u32, least_initial_sgprs: u32) -> Facts {
-    Facts { name, generation: &RDNA3, elf_flags, vgpr_file, vgpr_granule: vgpr_file / 64, least_initial_sgprs }
+const fn chip(name: &'static str, generation: &'static Generation, elf_flags: u32, vgpr_file: u32) -> Facts {
+    Facts { name, generation, elf_flags, vgpr_file, vgpr_granule: vgpr_file / 64, least_initial_sgprs: 0 }
 }
 
-const CHIPS: [Facts; 4] = [
-    rdna3("gfx1100", 0x41, 1536, 16),
-    rdna3("gfx1101", 0x46, 1536, 0),
-    rdna3("gfx1102", 0x47, 1024, 16),
-    rdna3("gfx1103", 0x44, 1024, 0),
-];
+/// Declares [`Chip`], from a row for each.
+macro_rules! chips {
+    ($($chip:ident => $facts:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Chip { $($chip,)* }
+
+        impl Chip {
+            pub const ALL: &[Chip] = &[$(Chip::$chip,)*];
+        }
+
+        const CHIPS: &[Facts] = &[$($facts,)*];
+    };
+}
+
+chips! {
+    Gfx1100 => Facts { least_initial_sgprs: 16, ..chip("gfx1100", &RDNA3, 0x41, 1536) };
+    Gfx1101 => chip("gfx1101", &RDNA3, 0x46, 1536);
+    Gfx1102 => Facts { least_initial_sgprs: 16, ..chip("gfx1102", &RDNA3, 0x47, 1024) };
+    Gfx1103 => chip("gfx1103", &RDNA3, 0x44, 1024);
+    Gfx1150 => chip("gfx1150", &RDNA3_5, 0x43, 1024);
+    Gfx1151 => chip("gfx1151", &RDNA3_5, 0x4a, 1536);
+    Gfx1152 => chip("gfx1152", &RDNA3_5, 0x55, 1024);
+    Gfx1153 => chip("gfx1153", &RDNA3_5, 0x58, 1024);
+    Gfx1200 => chip("gfx1200", &RDNA4, 0x48, 1536);
+    Gfx1201 => chip("gfx1201", &RDNA4, 0x4e, 1536);
+}
 
 impl Chip {
-    pub const ALL: [Chip; 4] = [Chip::Gfx1100, Chip::Gfx1101, Chip::Gfx1102, Chip::Gfx1103];
-
     pub(super) const fn facts(self) -> &'static Facts {
         &CHIPS[self as usize]
     }
@@ -95,6 +76,10 @@ impl Chip {
 
     pub const fn generation(self) -> &'static Generation {
         self.facts().generation
+    }
+
+    pub const fn isa(self) -> Isa {
+        self.generation().isa
     }
 
     fn vgpr_file(self, wave: Wave) -> (u32, u32) {

@@ -1,7 +1,7 @@
 //! The 64 bytes from which the hardware starts a kernel.
 
 use super::check::Registers;
-use super::{Kernel, Wave};
+use super::{Isa, Kernel, Wave};
 
 const RESOURCES_3: usize = 11;
 const RESOURCES_1: usize = 12;
@@ -12,7 +12,7 @@ const PROPERTIES: usize = 14;
 type Setting = (&'static str, u32, usize, u32);
 
 pub(super) struct Descriptor {
-    pub settings: [Setting; 20],
+    pub settings: Vec<Setting>,
     pub registers: Registers,
     wave: Wave,
 }
@@ -22,15 +22,19 @@ impl Descriptor {
 
     pub fn new(kernel: &Kernel, registers: Registers, code_bytes: u32) -> Descriptor {
         let ids = kernel.ids;
-        let settings = [
+        let mut settings = vec![
             ("group_segment_fixed_size", kernel.lds_bytes, 0, 0),
             ("private_segment_fixed_size", kernel.scratch_bytes, 1, 0),
             ("kernarg_size", kernel.argument_bytes, 2, 0),
-            ("inst_pref_size", code_bytes.div_ceil(128).min(63), RESOURCES_3, 4),
+            ("inst_pref_size", code_bytes.div_ceil(128).min(kernel.chip.generation().prefetched_lines), RESOURCES_3, 4),
             ("float_denorm_mode_32", 3, RESOURCES_1, 16),
             ("float_denorm_mode_16_64", 3, RESOURCES_1, 18),
-            ("dx10_clamp", 1, RESOURCES_1, 21),
-            ("ieee_mode", 1, RESOURCES_1, 23),
+        ];
+        // Gfx12 always clamps a NaN to 0, and has other uses for these bits.
+        if kernel.chip.isa() == Isa::Gfx11 {
+            settings.extend([("dx10_clamp", 1, RESOURCES_1, 21), ("ieee_mode", 1, RESOURCES_1, 23)]);
+        }
+        settings.extend([
             ("workgroup_processor_mode", 1, RESOURCES_1, 29),
             ("memory_ordered", 1, RESOURCES_1, 30),
             ("forward_progress", 1, RESOURCES_1, 31),
@@ -43,14 +47,14 @@ impl Descriptor {
             ("system_vgpr_workitem_id", ids.last_local_axis.into(), RESOURCES_2, 11),
             ("user_sgpr_kernarg_segment_ptr", 1, PROPERTIES, 3),
             ("wavefront_size32", (kernel.wave == Wave::W32).into(), PROPERTIES, 10),
-        ];
+        ]);
         Descriptor { settings, registers, wave: kernel.wave }
     }
 
     /// The code starts `entry` bytes after the descriptor.
     pub fn words(&self, entry: u32) -> [u32; Descriptor::BYTES / 4] {
         let mut words = [0; _];
-        for (_, value, word, bit) in self.settings {
+        for &(_, value, word, bit) in &self.settings {
             words[word] |= value << bit;
         }
         words[4] = entry;

@@ -1,4 +1,4 @@
-//! Waits for the dependences that the hardware fails to notice.
+//! Waits for the dependences that gfx11 fails to notice. `scalar_reads.rs` has gfx12's.
 //!
 //! - Transcendental use: a vector operation reads a transcendental's result with at most 5 vector operations between
 //!   them, of which at most 1 is transcendental.
@@ -18,9 +18,9 @@ use super::{Block, Field, Fixes, Flags, Inst, Op, Type, Unit, Wave};
 
 /// The counters of `s_waitcnt_depctr`, which waits for those whose bits are clear.
 const VECTOR_RESULTS: u16 = 0xf000;
-const VECTOR_UNIT_SGPRS: u16 = 0x0e00;
-const VECTOR_UNIT_VCC: u16 = 0x0002;
-const SCALAR_UNIT_SGPRS: u16 = 0x0001;
+pub(super) const VECTOR_UNIT_SGPRS: u16 = 0x0e00;
+pub(super) const VECTOR_UNIT_VCC: u16 = 0x0002;
+pub(super) const SCALAR_UNIT_SGPRS: u16 = 0x0001;
 
 /// A vector register that was written lately. Where paths join, each field is the worst on any.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,21 +50,21 @@ struct Hazards {
     mask_write: bool,
 }
 
-pub(super) fn fix_hazards(blocks: &mut [Block], wave: Wave, omit: Fixes) {
+pub(super) fn fix_hazards(blocks: &mut [Block], wave: Wave, fixes: Fixes) {
     let is_transcendental = |inst: &Inst| inst.op.has(Flags::TRANSCENDENTAL);
-    if wave == Wave::W32 && !blocks.iter().any(|block| block.insts.iter().any(is_transcendental)) {
-        return;
-    }
     let mut hazards = Hazards {
         wave,
-        transcendental_use: !omit.contains(Fixes::TRANSCENDENTAL_USE),
-        partial_forwarding: wave == Wave::W64 && !omit.contains(Fixes::PARTIAL_FORWARDING),
-        mask_write: wave == Wave::W64 && !omit.contains(Fixes::MASK_WRITE),
+        transcendental_use: fixes.contains(Fixes::TRANSCENDENTAL_USE)
+            && blocks.iter().any(|block| block.insts.iter().any(is_transcendental)),
+        partial_forwarding: wave == Wave::W64 && fixes.contains(Fixes::PARTIAL_FORWARDING),
+        mask_write: wave == Wave::W64 && fixes.contains(Fixes::MASK_WRITE),
     };
-    track(blocks, &mut hazards);
+    if hazards.transcendental_use || hazards.partial_forwarding || hazards.mask_write {
+        track(blocks, &mut hazards);
+    }
 }
 
-fn wait(counters: u16, at: usize, insertions: &mut Insertions) {
+pub(super) fn wait(counters: u16, at: usize, insertions: &mut Insertions) {
     match insertions.last_mut() {
         Some((earlier, inst)) if *earlier == at => inst.offset &= i32::from(!counters),
         _ => insertions.push((at, Inst::immediate(Op::SWaitcntDepctr, i32::from(!counters)))),
@@ -72,7 +72,7 @@ fn wait(counters: u16, at: usize, insertions: &mut Insertions) {
 }
 
 /// The general scalar registers and `vcc` among these.
-fn scalar_bits(registers: Span) -> u128 {
+pub(super) fn scalar_bits(registers: Span) -> u128 {
     if registers.start < Field::NULL.0.into() { ((1 << registers.len()) - 1) << registers.start } else { 0 }
 }
 

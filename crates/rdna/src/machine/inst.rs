@@ -8,8 +8,8 @@ bitflags::bitflags! {
     /// How memory is accessed.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Access: u8 {
-        /// A load that is coherent across the device. On atomics it follows from whether there is a result.
-        const GLC = 1;
+        /// A load or store that is coherent across the device, as every atomic is.
+        const COHERENT = 1;
         /// A load from memory that the kernel never writes, which may move across stores and barriers.
         const INVARIANT = 2;
         /// Stays in order with all other accesses.
@@ -84,7 +84,7 @@ pub struct Inst {
     pub modifiers: Modifiers,
     pub dpp: Option<Dpp>,
     pub access: Access,
-    /// A memory access's offset in bytes, within [`Op::offsets`], or a scalar instruction's immediate.
+    /// A memory access's offset in bytes, within [`Isa::offsets`](super::Isa::offsets), or a scalar instruction's immediate.
     pub offset: i32,
     pub(super) results: [Field; 2],
     pub(super) inputs: [Field; 4],

@@ -40,14 +40,14 @@ impl Ids {
         least.saturating_sub(self.system_sgprs()).max(2)
     }
 
-    /// The register that has a wanted workgroup id.
+    /// The register that has a wanted workgroup id, where those follow the user registers.
     pub fn workgroup_sgpr(&self, chip: Chip, wave: Wave, axis: usize) -> u8 {
         self.user_sgprs(chip, wave) as u8 + self.workgroup[..axis].iter().filter(|&&wanted| wanted).count() as u8
     }
 }
 
 /// Register counts are not here, since they are read from the code. Floats round to nearest and keep denormals, and
-/// the mode is IEEE.
+/// where there is a choice, the mode is IEEE.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub symbol: String,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::encode::{encode, issues};
 use wavesmith_opt::pipeline::Failure;
 
-use super::{Block, Exit, Inst, Op, Unit};
+use super::{Block, Exit, Inst, Isa, Op, Unit};
 
 /// A section's instructions, of at most 3 words each. A branch can reach across two sections and their islands.
 const SECTION: usize = 4096;
@@ -31,16 +31,16 @@ pub(super) fn branches(exit: Exit, index: usize) -> impl Iterator<Item = (Op, Op
     both.into_iter().flatten()
 }
 
-pub(super) fn lay_out(blocks: &mut Vec<Block>) -> Result<Code, Failure> {
-    if let Some(code) = assemble(blocks) {
+pub(super) fn lay_out(blocks: &mut Vec<Block>, isa: Isa) -> Result<Code, Failure> {
+    if let Some(code) = assemble(blocks, isa) {
         return Ok(code);
     }
     *blocks = add_islands(split(std::mem::take(blocks)));
-    assemble(blocks).ok_or_else(|| Failure::Unsupported("too many branches reach further than 128 KiB".into()))
+    assemble(blocks, isa).ok_or_else(|| Failure::Unsupported("too many branches reach further than 128 KiB".into()))
 }
 
 /// Fails if a branch cannot reach its target.
-fn assemble(blocks: &[Block]) -> Option<Code> {
+fn assemble(blocks: &[Block], isa: Isa) -> Option<Code> {
     let mut words = Vec::with_capacity(blocks.iter().map(|block| 2 * block.insts.len() + 2).sum());
     let mut starts = Vec::with_capacity(blocks.len());
     let mut unresolved = Vec::new();
@@ -48,12 +48,12 @@ fn assemble(blocks: &[Block]) -> Option<Code> {
     for (index, block) in blocks.iter().enumerate() {
         starts.push(words.len());
         for issue in issues(&block.insts) {
-            encode(issue, &mut words);
+            encode(issue, isa, &mut words);
             instructions += 1;
         }
         for (op, target) in branches(block.exit, index) {
             unresolved.extend(target.map(|target| (words.len(), target)));
-            encode(&[Inst::immediate(op, 0)], &mut words);
+            encode(&[Inst::immediate(op, 0)], isa, &mut words);
             instructions += 1;
         }
     }

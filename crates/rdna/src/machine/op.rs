@@ -82,7 +82,7 @@ impl Type {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Flags: u16 {
+    pub struct Flags: u32 {
         const READS_SCC = 1;
         const WRITES_SCC = 1 << 1;
         /// Reads `vcc` without naming it, which counts as a scalar input.
@@ -104,6 +104,10 @@ bitflags::bitflags! {
         const ORDERS = 1 << 13;
         /// Takes `clamp` though its result is no float.
         const SATURATES = 1 << 14;
+        /// These three say which generations have it.
+        const SCALAR_FLOAT = 1 << 15;
+        const GFX11_ONLY = 1 << 16;
+        const GFX12_ONLY = 1 << 17;
     }
 }
 
@@ -210,16 +214,5 @@ impl Op {
     #[inline]
     pub fn scalar_limit(self) -> usize {
         if self.has(Flags::READS_VCC) { 1 } else { 2 }
-    }
-
-    /// The values that [`Inst::offset`](super::Inst) may have in a memory access.
-    pub fn offsets(self) -> std::ops::RangeInclusive<i32> {
-        match self.format() {
-            Format::Smem => 0..=0xf_ffff,
-            Format::Ds => 0..=0xffff,
-            Format::Global => -4096..=4095,
-            Format::Scratch | Format::Buffer => 0..=4095,
-            _ => 0..=0,
-        }
     }
 }

@@ -18,6 +18,9 @@ impl Operand {
     /// Follows `s105`. Comparisons, carries and selections are shorter when their mask is here.
     pub const VCC: Operand = Operand::Sgpr(106);
     pub const VCC_HI: Operand = Operand::Sgpr(107);
+    /// `ttmp9`, where gfx12 has the workgroup's x, and `ttmp7`, whose halves are its y and z.
+    pub const GROUP_X: Operand = Operand::Sgpr(117);
+    pub const GROUP_Y_Z: Operand = Operand::Sgpr(115);
     pub const EXEC: Operand = Operand::Sgpr(126);
 }
 

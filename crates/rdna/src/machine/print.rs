@@ -2,17 +2,18 @@
 
 use std::fmt::{Display, Formatter, Result, from_fn};
 
+use super::counters::named_counts;
+use super::encode_access::Scope;
 use super::inst::Form;
 use super::operand::INLINE_FLOATS;
-use super::waits::Counts;
-use super::{Dpp, Field, Flags, Format, Inst, Op, Shuffle, Type, Unit, Wave};
+use super::{Dpp, Field, Flags, Format, Inst, Isa, Op, Shuffle, Type, Unit, Wave};
 
 /// An instruction, or the two halves of a dual one.
-pub(super) fn issue(insts: &[Inst], wave: Wave) -> impl Display {
+pub(super) fn issue(insts: &[Inst], isa: Isa, wave: Wave) -> impl Display {
     from_fn(move |f| {
         for (index, inst) in insts.iter().enumerate() {
             f.write_str(if index == 0 { "" } else { " :: " })?;
-            Printer { f, inst, wave, operands: 0 }.inst()?;
+            Printer { f, inst, isa, wave, operands: 0 }.inst()?;
         }
         Ok(())
     })
@@ -21,6 +22,7 @@ pub(super) fn issue(insts: &[Inst], wave: Wave) -> impl Display {
 struct Printer<'a, 'f> {
     f: &'a mut Formatter<'f>,
     inst: &'a Inst,
+    isa: Isa,
     wave: Wave,
     operands: u32,
 }
@@ -28,16 +30,19 @@ struct Printer<'a, 'f> {
 impl Printer<'_, '_> {
     fn inst(&mut self) -> Result {
         let Inst { op, offset, form, .. } = *self.inst;
+        let name = self.isa.spelling(op).name;
         match form {
-            Form::DualX | Form::DualY => write!(self.f, "v_dual_{}", &op.name()[2..])?,
-            Form::Vop3 if self.inst.dpp.is_some() => write!(self.f, "{}_e64_dpp", op.name())?,
-            Form::Vop3 => write!(self.f, "{}_e64", op.name())?,
-            Form::Shortest => self.f.write_str(op.name())?,
+            Form::DualX | Form::DualY => write!(self.f, "v_dual_{}", &name[2..])?,
+            Form::Vop3 if self.inst.dpp.is_some() => write!(self.f, "{name}_e64_dpp")?,
+            Form::Vop3 => write!(self.f, "{name}_e64")?,
+            Form::Shortest => self.f.write_str(name)?,
         }
         match op {
-            Op::SWaitcnt => write!(self.f, "{}", Counts::from_immediate(offset)),
+            Op::SWaitcnt => write!(self.f, "{}", named_counts(offset)),
             Op::SSendmsg => self.f.write_str(" sendmsg(MSG_DEALLOC_VGPRS)"),
-            Op::SNop | Op::SClause | Op::SDelayAlu | Op::SWaitcntDepctr => write!(self.f, " {offset:#x}"),
+            Op::SBarrierSignal | Op::SBarrierWait => self.f.write_str(" -1"),
+            Op::GlobalInvWorkgroup | Op::GlobalInvDevice => self.cache_policy(),
+            _ if op.format() == Format::Sopp && op != Op::SBarrier => write!(self.f, " {offset:#x}"),
             _ if op.inputs().is_empty() && op.results().is_empty() => Ok(()),
             _ if self.inst.is_memory() => self.memory(),
             _ => self.arithmetic(),
@@ -59,6 +64,7 @@ impl Printer<'_, '_> {
             0..106 | 256.. => write!(self.f, "{file}[{number}:{}]", number + count - 1),
             106 => self.f.write_str(if count == 1 { "vcc_lo" } else { "vcc" }),
             107 => self.f.write_str("vcc_hi"),
+            108..124 => write!(self.f, "ttmp{}", number - 108),
             124 => self.f.write_str("null"),
             125 => self.f.write_str("m0"),
             126 => self.f.write_str(if count == 1 { "exec_lo" } else { "exec" }),
@@ -174,7 +180,7 @@ impl Printer<'_, '_> {
             Format::Buffer => {
                 self.input_or(0, "off")?;
                 self.input(1)?;
-                self.input_or(2, "0")?;
+                self.input_or(2, if self.isa == Isa::Gfx11 { "0" } else { "null" })?;
                 self.word_if(self.inst.inputs[0].is_vector(), "offen")?;
             }
             _ => {
@@ -188,6 +194,18 @@ impl Printer<'_, '_> {
         } else if offset != 0 {
             write!(self.f, " offset:{offset}")?;
         }
-        self.word_if(self.inst.has_glc() && op.format() != Format::Ds, "glc")
+        if op.format() == Format::Ds { Ok(()) } else { self.cache_policy() }
+    }
+
+    fn cache_policy(&mut self) -> Result {
+        if self.isa == Isa::Gfx11 {
+            return self.word_if(self.inst.has_glc(), "glc");
+        }
+        self.word_if(self.inst.returns_old_value(), "th:TH_ATOMIC_RETURN")?;
+        self.f.write_str(match self.inst.scope() {
+            Scope::ComputeUnit => "",
+            Scope::ShaderEngine => " scope:SCOPE_SE",
+            Scope::Device => " scope:SCOPE_DEV",
+        })
     }
 }

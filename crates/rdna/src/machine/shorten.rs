@@ -1,16 +1,16 @@
 //! Chooses each instruction's shortest encoding.
 
 use super::inst::Form;
-use super::{Field, Format, Inst, Modifiers, Op, Type};
+use super::{Field, Format, Generation, Inst, Modifiers, Op, Type};
 
-pub(super) fn shorten(inst: &mut Inst) {
+pub(super) fn shorten(inst: &mut Inst, generation: &Generation) {
     if inst.modifiers.neg | inst.modifiers.abs != 0 {
         fold_sign(inst);
     }
-    match inst.op.format() {
+    match generation.isa.spelling(inst.op).format {
         Format::Vop1 | Format::Vop2 | Format::Vopc => choose_vector_form(inst),
         Format::Vop3 if matches!(inst.op, Op::VFmaF32 | Op::VFmaF16) => shorten_fma(inst),
-        Format::Sop1 | Format::Sop2 | Format::Sopc if inst.has_literal() => use_immediate(inst),
+        Format::Sop1 | Format::Sop2 | Format::Sopc if inst.has_literal() => use_immediate(inst, generation),
         _ => {}
     }
 }
@@ -90,7 +90,7 @@ fn shorten_fma(inst: &mut Inst) {
 }
 
 /// Moves a literal that fits in 16 bits into the instruction's own word.
-fn use_immediate(inst: &mut Inst) {
+fn use_immediate(inst: &mut Inst, generation: &Generation) {
     let ordered = if inst.inputs[0] == Field::LITERAL { inst.swapped().unwrap_or(*inst) } else { *inst };
     let (register, value) = (ordered.inputs[0], inst.literal as i32);
     let (signed, unsigned) = (i16::try_from(value).is_ok(), u16::try_from(value).is_ok());
@@ -113,6 +113,9 @@ fn use_immediate(inst: &mut Inst) {
         Op::SCmpLeU32 if unsigned => Op::SCmpkLeU32,
         _ => return,
     };
+    if !generation.has(op) {
+        return;
+    }
     *inst = Inst { results: inst.results, tag: inst.tag, ..Inst::immediate(op, value & 0xffff) };
     if !op.inputs().is_empty() {
         inst.inputs[0] = register;

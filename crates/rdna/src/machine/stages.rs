@@ -6,8 +6,8 @@ use super::check::{Registers, check};
 use super::descriptor::Descriptor;
 use super::waits::Release;
 use super::{
-    Block, Kernel, Options, Output, Stats, Wave, code_text, data, dual, elf, graph, hazards, hints, hoist_loads,
-    layout, listing, metadata, print, shorten, waits,
+    Block, Fixes, Kernel, Options, Output, Stats, Wave, code_text, data, dual, elf, graph, hazards, hints, hoist_loads,
+    layout, listing, metadata, print, scalar_reads, shorten, waits,
 };
 
 type Outcome = Result<(), Failure>;
@@ -55,15 +55,19 @@ pub fn finish(blocks: Vec<Block>, kernel: &Kernel, options: &Options, trace: &mu
 }
 
 impl Finisher<'_> {
+    fn fixes(&self) -> Fixes {
+        self.kernel.chip.generation().fixes - self.options.omit
+    }
+
     fn shorten(&mut self) -> Outcome {
-        let wave = self.kernel.wave;
+        let Kernel { chip, wave, .. } = *self.kernel;
         self.blocks = graph::tidy(std::mem::take(&mut self.blocks));
         for inst in self.blocks.iter_mut().flat_map(|block| &mut block.insts) {
-            check(inst, wave, &mut self.registers).map_err(|fault| {
-                let text = print::issue(std::slice::from_ref(inst), wave);
+            check(inst, chip, wave, &mut self.registers).map_err(|fault| {
+                let text = print::issue(std::slice::from_ref(inst), chip.isa(), wave);
                 Failure::Internal(format!("`{text}` cannot be encoded: {fault}"))
             })?;
-            shorten::shorten(inst);
+            shorten::shorten(inst, chip.generation());
         }
         self.waves_per_simd = self.kernel.check(self.registers.vgprs)?;
         Ok(())
@@ -86,12 +90,15 @@ impl Finisher<'_> {
         // Freeing registers early helps only where they limit the waves, and would free scratch that is still in use.
         let registers_limit = self.registers.vgprs > chip.vgprs_for(wave, chip.generation().waves_per_simd);
         let release = if registers_limit && scratch_bytes == 0 { Release::AtOnce } else { Release::AfterStores };
-        waits::add_waits(&mut self.blocks, wave, self.options.omit, release);
+        let fixes = self.fixes();
+        waits::add_waits(&mut self.blocks, chip.isa(), wave, fixes, release);
         Ok(())
     }
 
     fn hazards(&mut self) -> Outcome {
-        hazards::fix_hazards(&mut self.blocks, self.kernel.wave, self.options.omit);
+        let (wave, fixes) = (self.kernel.wave, self.fixes());
+        hazards::fix_hazards(&mut self.blocks, wave, fixes);
+        scalar_reads::fix_scalar_reads(&mut self.blocks, wave, fixes);
         Ok(())
     }
 
@@ -102,9 +109,9 @@ impl Finisher<'_> {
 
     fn encode(&mut self) -> Outcome {
         let Finisher { kernel, registers, waves_per_simd, .. } = *self;
-        let mut code = layout::lay_out(&mut self.blocks)?;
+        let mut code = layout::lay_out(&mut self.blocks, kernel.chip.isa())?;
         if !kernel.data.is_empty() {
-            data::link(&mut self.blocks, &mut code.words);
+            data::link(&mut self.blocks, kernel.chip.isa(), &mut code.words);
         }
         let code_bytes = code.words.len() as u32 * 4;
         let descriptor = Descriptor::new(kernel, registers, code_bytes);
@@ -123,6 +130,6 @@ impl Finisher<'_> {
 
 impl Machine for Finisher<'_> {
     fn dump(&self) -> String {
-        code_text(&self.blocks, self.kernel.wave)
+        code_text(&self.blocks, self.kernel.chip.isa(), self.kernel.wave)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A row has the name, the shortest format, the opcode in that format, the types of the results and
 //! of the inputs in the assembler's order, flags, and after `<>` the operation that takes the first two inputs swapped.
+//! Where gfx12 has an operation under another name or opcode, `generation.rs` gives those.
 
 use super::op::{Flags, Format, Row, Type, operations};
 
@@ -44,6 +45,7 @@ operations! {
     SCtzI32B32 "s_ctz_i32_b32" Sop1 8 [B32] [B32];
     SClzI32U32 "s_clz_i32_u32" Sop1 10 [B32] [B32];
     SGetpcB64 "s_getpc_b64" Sop1 71 [B64] [];
+    SSextI32I16 "s_sext_i32_i16" Sop1 15 [B32] [B32];
     SMovB64 "s_mov_b64" Sop1 1 [B64] [B64];
     SNotB32 "s_not_b32" Sop1 30 [B32] [B32] WRITES_SCC;
     SBcnt1I32B32 "s_bcnt1_i32_b32" Sop1 24 [B32] [B32] WRITES_SCC;
@@ -64,6 +66,26 @@ operations! {
     SCmpLtU32 "s_cmp_lt_u32" Sopc 10 [] [B32 B32] WRITES_SCC <> SCmpGtU32;
     SCmpLeU32 "s_cmp_le_u32" Sopc 11 [] [B32 B32] WRITES_SCC <> SCmpGeU32;
     SBitcmp1B32 "s_bitcmp1_b32" Sopc 13 [] [B32 B32] WRITES_SCC;
+
+    // Scalar arithmetic on floats. It takes no modifiers, so its operands are typed as bits.
+    SAddF32 "s_add_f32" Sop2 64 [B32] [B32 B32] SCALAR_FLOAT;
+    SSubF32 "s_sub_f32" Sop2 65 [B32] [B32 B32] SCALAR_FLOAT;
+    SMinF32 "s_min_f32" Sop2 66 [B32] [B32 B32] SCALAR_FLOAT;
+    SMaxF32 "s_max_f32" Sop2 67 [B32] [B32 B32] SCALAR_FLOAT;
+    SMulF32 "s_mul_f32" Sop2 68 [B32] [B32 B32] SCALAR_FLOAT;
+    SFmacF32 "s_fmac_f32" Sop2 71 [B32] [B32 B32] SCALAR_FLOAT MERGES;
+    SCeilF32 "s_ceil_f32" Sop1 96 [B32] [B32] SCALAR_FLOAT;
+    SFloorF32 "s_floor_f32" Sop1 97 [B32] [B32] SCALAR_FLOAT;
+    STruncF32 "s_trunc_f32" Sop1 98 [B32] [B32] SCALAR_FLOAT;
+    SRndneF32 "s_rndne_f32" Sop1 99 [B32] [B32] SCALAR_FLOAT;
+    SCvtF32I32 "s_cvt_f32_i32" Sop1 100 [B32] [B32] SCALAR_FLOAT;
+    SCvtF32U32 "s_cvt_f32_u32" Sop1 101 [B32] [B32] SCALAR_FLOAT;
+    SCvtI32F32 "s_cvt_i32_f32" Sop1 102 [B32] [B32] SCALAR_FLOAT;
+    SCvtU32F32 "s_cvt_u32_f32" Sop1 103 [B32] [B32] SCALAR_FLOAT;
+    SCmpLtF32 "s_cmp_lt_f32" Sopc 65 [] [B32 B32] SCALAR_FLOAT WRITES_SCC;
+    SCmpEqF32 "s_cmp_eq_f32" Sopc 66 [] [B32 B32] SCALAR_FLOAT WRITES_SCC;
+    SCmpLeF32 "s_cmp_le_f32" Sopc 67 [] [B32 B32] SCALAR_FLOAT WRITES_SCC;
+    SCmpNeqF32 "s_cmp_neq_f32" Sopc 77 [] [B32 B32] SCALAR_FLOAT WRITES_SCC;
 
     // Vector arithmetic on 32 bits.
     VMovB32 "v_mov_b32" Vop1 1 [B32] [B32];
@@ -425,12 +447,18 @@ operations! {
     BufferAtomicOrB64 "buffer_atomic_or_b64" Buffer 74 [B64] [B32 B128 B32 B64] LOADS STORES;
     BufferAtomicXorB64 "buffer_atomic_xor_b64" Buffer 75 [B64] [B32 B128 B32 B64] LOADS STORES;
     BufferAtomicCmpswapB64 "buffer_atomic_cmpswap_b64" Buffer 66 [B64] [B32 B128 B32 B128] LOADS STORES;
-    BufferGl0Inv "buffer_gl0_inv" Buffer 43 [] [] ORDERS;
-    BufferGl1Inv "buffer_gl1_inv" Buffer 44 [] [] ORDERS;
+    BufferGl0Inv "buffer_gl0_inv" Buffer 43 [] [] ORDERS GFX11_ONLY;
+    BufferGl1Inv "buffer_gl1_inv" Buffer 44 [] [] ORDERS GFX11_ONLY;
+    /// These two count as loads.
+    GlobalInvWorkgroup "global_inv" Global 43 [] [] ORDERS GFX12_ONLY;
+    GlobalInvDevice "global_inv" Global 43 [] [] ORDERS GFX12_ONLY;
 
     // Ordering.
     /// Waits for no memory: put `WaitLds` and `WaitMemory` before it as needed.
-    SBarrier "s_barrier" Sopp 61 [] [] ORDERS;
+    SBarrier "s_barrier" Sopp 61 [] [] ORDERS GFX11_ONLY;
+    /// The two halves of the same, on the workgroup's barrier.
+    SBarrierSignal "s_barrier_signal" Sop1 78 [] [] ORDERS GFX12_ONLY;
+    SBarrierWait "s_barrier_wait" Sopp 20 [] [] ORDERS GFX12_ONLY;
     /// Waits until all earlier LDS accesses are done. Costs nothing if they are known to be.
     WaitLds "wait_lds" Pseudo 0 [] [] ORDERS;
     /// Likewise for vector loads, stores and atomics on global memory and buffers.
@@ -446,24 +474,30 @@ operations! {
     SMovkI32 "s_movk_i32" Sopk 0 [B32] [];
     SAddkI32 "s_addk_i32" Sopk 15 [B32] [] WRITES_SCC MERGES;
     SMulkI32 "s_mulk_i32" Sopk 16 [B32] [] MERGES;
-    SCmpkEqI32 "s_cmpk_eq_i32" Sopk 3 [] [B32] WRITES_SCC;
-    SCmpkLgI32 "s_cmpk_lg_i32" Sopk 4 [] [B32] WRITES_SCC;
-    SCmpkGtI32 "s_cmpk_gt_i32" Sopk 5 [] [B32] WRITES_SCC;
-    SCmpkGeI32 "s_cmpk_ge_i32" Sopk 6 [] [B32] WRITES_SCC;
-    SCmpkLtI32 "s_cmpk_lt_i32" Sopk 7 [] [B32] WRITES_SCC;
-    SCmpkLeI32 "s_cmpk_le_i32" Sopk 8 [] [B32] WRITES_SCC;
-    SCmpkEqU32 "s_cmpk_eq_u32" Sopk 9 [] [B32] WRITES_SCC;
-    SCmpkLgU32 "s_cmpk_lg_u32" Sopk 10 [] [B32] WRITES_SCC;
-    SCmpkGtU32 "s_cmpk_gt_u32" Sopk 11 [] [B32] WRITES_SCC;
-    SCmpkGeU32 "s_cmpk_ge_u32" Sopk 12 [] [B32] WRITES_SCC;
-    SCmpkLtU32 "s_cmpk_lt_u32" Sopk 13 [] [B32] WRITES_SCC;
-    SCmpkLeU32 "s_cmpk_le_u32" Sopk 14 [] [B32] WRITES_SCC;
+    SCmpkEqI32 "s_cmpk_eq_i32" Sopk 3 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkLgI32 "s_cmpk_lg_i32" Sopk 4 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkGtI32 "s_cmpk_gt_i32" Sopk 5 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkGeI32 "s_cmpk_ge_i32" Sopk 6 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkLtI32 "s_cmpk_lt_i32" Sopk 7 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkLeI32 "s_cmpk_le_i32" Sopk 8 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkEqU32 "s_cmpk_eq_u32" Sopk 9 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkLgU32 "s_cmpk_lg_u32" Sopk 10 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkGtU32 "s_cmpk_gt_u32" Sopk 11 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkGeU32 "s_cmpk_ge_u32" Sopk 12 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkLtU32 "s_cmpk_lt_u32" Sopk 13 [] [B32] WRITES_SCC GFX11_ONLY;
+    SCmpkLeU32 "s_cmpk_le_u32" Sopk 14 [] [B32] WRITES_SCC GFX11_ONLY;
     SWaitcntVscnt "s_waitcnt_vscnt" Sopk 24 [] [B32];
     SNop "s_nop" Sopp 0 [] [];
     SClause "s_clause" Sopp 5 [] [];
     SDelayAlu "s_delay_alu" Sopp 7 [] [];
     SWaitcntDepctr "s_waitcnt_depctr" Sopp 8 [] [];
     SWaitcnt "s_waitcnt" Sopp 9 [] [];
+    SWaitLoadcnt "s_wait_loadcnt" Sopp 64 [] [];
+    SWaitStorecnt "s_wait_storecnt" Sopp 65 [] [];
+    SWaitDscnt "s_wait_dscnt" Sopp 70 [] [];
+    SWaitKmcnt "s_wait_kmcnt" Sopp 71 [] [];
+    SWaitLoadcntDscnt "s_wait_loadcnt_dscnt" Sopp 72 [] [];
+    SWaitStorecntDscnt "s_wait_storecnt_dscnt" Sopp 73 [] [];
     SSendmsg "s_sendmsg" Sopp 54 [] [];
     SEndpgm "s_endpgm" Sopp 48 [] [];
     SBranch "s_branch" Sopp 32 [] [];

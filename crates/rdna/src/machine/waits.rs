@@ -1,53 +1,25 @@
 //! Waits for memory, each as late and as weak as is correct.
 //!
 //! Vector loads return in order, and so do LDS accesses, so a wait lets the younger ones stay in flight. Scalar loads
-//! return in any order and share LDS's counter, so while one is in flight only a wait for zero is used.
+//! return in any order and need a wait for zero. On gfx11 they share LDS's counter, so while one is in flight LDS needs
+//! that too.
 
-use std::fmt;
-
+use super::counters::{ANY, Counts};
 use super::encode::issues;
 use super::graph::{Insertions, Outflow, Tracker, track};
 use super::inst::Span;
-use super::{Access, Block, Exit, Field, Fixes, Flags, Format, Inst, Op, Unit, Wave};
+use super::{Access, Block, Exit, Field, Fixes, Flags, Format, Inst, Isa, Op, Unit, Wave};
 
 /// The queues of accesses in flight.
 const VECTOR: usize = 0;
 const LDS: usize = 1;
 const SCALAR: usize = 2;
 
-/// A count that waits for nothing.
-const ANY: u32 = 63;
 /// Stands as the result of each access that a fence must wait for.
 const FENCED: usize = Field::NULL.0 as usize;
 /// Stands as the result of every access.
 const EVERY: usize = Field::ZERO.0 as usize;
 const DEALLOCATE_VGPRS: i32 = 3;
-
-/// How many accesses an `s_waitcnt` leaves in flight.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Counts {
-    vm: u32,
-    lgkm: u32,
-}
-
-impl Counts {
-    const NONE: Counts = Counts { vm: ANY, lgkm: ANY };
-
-    fn inst(self) -> Inst {
-        Inst::immediate(Op::SWaitcnt, (self.vm << 10 | self.lgkm << 4 | 7) as i32)
-    }
-
-    pub fn from_immediate(immediate: i32) -> Counts {
-        Counts { vm: immediate as u32 >> 10 & ANY, lgkm: immediate as u32 >> 4 & ANY }
-    }
-}
-
-impl fmt::Display for Counts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counts = [("vmcnt", self.vm), ("lgkmcnt", self.lgkm)];
-        counts.iter().filter(|count| count.1 != ANY).try_for_each(|(name, count)| write!(f, " {name}({count})"))
-    }
-}
 
 /// A register that an access has yet to write.
 #[derive(Clone, Copy)]
@@ -72,8 +44,9 @@ struct State {
 }
 
 struct Waits {
+    isa: Isa,
     wave: Wave,
-    omit: Fixes,
+    fixes: Fixes,
     release: Release,
     /// Accesses are numbered in each queue: the last that was issued, and the last that is known to be done.
     issued: [u32; 3],
@@ -82,6 +55,8 @@ struct Waits {
     writers: [[u32; 3]; Field::COUNT],
     /// The registers that may have a writer in flight.
     written: Vec<u16>,
+    /// The current block's, each with the index of the instruction that it goes before.
+    waits: Vec<(usize, Counts)>,
 }
 
 /// When a wave that ends with only stores in flight gives up its registers.
@@ -91,9 +66,9 @@ pub(super) enum Release {
     AfterStores,
 }
 
-pub(super) fn add_waits(blocks: &mut [Block], wave: Wave, omit: Fixes, release: Release) {
-    let writers = [[0; 3]; Field::COUNT];
-    track(blocks, &mut Waits { wave, omit, release, issued: [0; 3], done: [0; 3], writers, written: Vec::new() });
+pub(super) fn add_waits(blocks: &mut [Block], isa: Isa, wave: Wave, fixes: Fixes, release: Release) {
+    let (writers, written, waits) = ([[0; 3]; Field::COUNT], Vec::new(), Vec::new());
+    track(blocks, &mut Waits { isa, wave, fixes, release, issued: [0; 3], done: [0; 3], writers, written, waits });
     for block in blocks {
         block.insts.retain(|inst| inst.op.format() != Format::Pseudo);
     }
@@ -110,15 +85,16 @@ impl Waits {
     fn need(&self, registers: Span, queue: usize, counts: &mut Counts) {
         for younger in registers.filter_map(|register| self.younger(register, queue)) {
             match queue {
-                VECTOR => counts.vm = counts.vm.min(younger),
-                LDS if self.issued[SCALAR] == self.done[SCALAR] => counts.lgkm = counts.lgkm.min(younger),
-                _ => counts.lgkm = 0,
+                VECTOR => counts.loads = counts.loads.min(younger),
+                LDS if self.is_lds_in_order() => counts.lds = counts.lds.min(younger),
+                LDS => counts.lds = 0,
+                _ => counts.scalar = 0,
             }
         }
     }
 
     fn need_operands(&self, inst: &Inst, counts: &mut Counts) {
-        let wanted = |queue: usize, fix: Fixes| self.issued[queue] != self.done[queue] && !self.omit.contains(fix);
+        let wanted = |queue: usize, fix: Fixes| self.issued[queue] != self.done[queue] && self.fixes.contains(fix);
         let (vector, lds) = (wanted(VECTOR, Fixes::VECTOR_LOAD), wanted(LDS, Fixes::LDS_LOAD));
         let scalar = wanted(SCALAR, Fixes::SCALAR_LOAD);
         let mut touch = |registers: Span, vector: bool| {
@@ -137,35 +113,41 @@ impl Waits {
         };
         if vector || lds || scalar {
             inst.reads(self.wave, |registers| touch(registers, vector));
-            // One vector load may overwrite another's result, since they return in order.
-            inst.writes(self.wave, |registers| touch(registers, vector && inst.op.unit() != Unit::VectorMemory));
+            // On gfx11 one vector load may overwrite another's result, since they also write in order.
+            let is_ordered = inst.op.unit() == Unit::VectorMemory && !self.fixes.contains(Fixes::LOAD_OVERWRITE);
+            inst.writes(self.wave, |registers| touch(registers, vector && !is_ordered));
         }
     }
 
-    fn wait(&mut self, counts: Counts, at: usize, insertions: &mut Insertions) {
+    /// Whether a count above zero says which LDS accesses are done.
+    fn is_lds_in_order(&self) -> bool {
+        self.isa != Isa::Gfx11 || self.issued[SCALAR] == self.done[SCALAR]
+    }
+
+    fn wait(&mut self, mut counts: Counts, at: usize) {
         if counts == Counts::NONE {
             return;
         }
-        match insertions.last_mut() {
-            Some((earlier, inst)) if *earlier == at && inst.op == Op::SWaitcnt => {
-                let old = Counts::from_immediate(inst.offset);
-                *inst = Counts { vm: counts.vm.min(old.vm), lgkm: counts.lgkm.min(old.lgkm) }.inst();
-            }
-            _ => insertions.push((at, counts.inst())),
+        if self.isa == Isa::Gfx11 && counts.lds.min(counts.scalar) == 0 {
+            (counts.lds, counts.scalar) = (0, 0);
         }
-        for (queue, count) in [(VECTOR, counts.vm), (LDS, counts.lgkm), (SCALAR, counts.lgkm)] {
-            let in_order = queue != SCALAR && (queue == VECTOR || self.issued[SCALAR] == self.done[SCALAR]);
-            if count == 0 || count != ANY && in_order {
+        match self.waits.last_mut() {
+            Some((earlier, old)) if *earlier == at => *old = old.and(counts),
+            _ => self.waits.push((at, counts)),
+        }
+        for (queue, count) in [(VECTOR, counts.loads), (LDS, counts.lds), (SCALAR, counts.scalar)] {
+            if count != ANY {
                 self.done[queue] = self.done[queue].max(self.issued[queue] - count);
             }
         }
     }
 
     fn issue(&mut self, inst: &Inst, stores: &mut bool) {
+        let is_invalidation = matches!(inst.op, Op::GlobalInvWorkgroup | Op::GlobalInvDevice);
         let queue = match inst.op.unit() {
             Unit::ScalarMemory => SCALAR,
             Unit::Lds => LDS,
-            Unit::VectorMemory if inst.results[0] != Field::NULL => VECTOR,
+            Unit::VectorMemory if inst.results[0] != Field::NULL || is_invalidation => VECTOR,
             Unit::VectorMemory => return *stores |= inst.op.has(Flags::STORES),
             _ => return,
         };
@@ -215,25 +197,23 @@ impl Tracker for Waits {
 
     fn follow(&mut self, block: &Block, state: &mut State, outflow: Outflow, insertions: &mut Insertions) {
         self.enter(state);
-        let wait_for_stores = Inst::immediate(Op::SWaitcntVscnt, 0);
         // Waits go before any fences that they follow, so that neighbours merge.
         let (mut at, mut next) = (0, 0);
         for issue in issues(&block.insts) {
             let mut counts = Counts::NONE;
             let op = issue[0].op;
             match op {
-                Op::WaitLds if !self.omit.contains(Fixes::LDS_FENCE) => self.need(FENCED..FENCED + 1, LDS, &mut counts),
-                Op::WaitMemory if !self.omit.contains(Fixes::MEMORY_FENCE) => {
+                Op::WaitLds if self.fixes.contains(Fixes::LDS_FENCE) => self.need(FENCED..FENCED + 1, LDS, &mut counts),
+                Op::WaitMemory if self.fixes.contains(Fixes::MEMORY_FENCE) => {
                     self.need(FENCED..FENCED + 1, VECTOR, &mut counts);
                     self.need(FENCED..FENCED + 1, SCALAR, &mut counts);
                     if std::mem::take(&mut state.stores) {
-                        let first = insertions.partition_point(|insertion| insertion.0 < at);
-                        insertions.insert(first, (at, wait_for_stores));
+                        counts.stores = 0;
                     }
                 }
                 _ => issue.iter().for_each(|inst| self.need_operands(inst, &mut counts)),
             }
-            self.wait(counts, at, insertions);
+            self.wait(counts, at);
             self.issue(&issue[0], &mut state.stores);
             next += issue.len();
             if op.format() != Format::Pseudo {
@@ -243,20 +223,21 @@ impl Tracker for Waits {
 
         let mut counts = Counts::NONE;
         if let Exit::Branch(condition, ..) = block.exit
-            && !self.omit.contains(Fixes::SCALAR_LOAD)
+            && self.fixes.contains(Fixes::SCALAR_LOAD)
         {
             self.need(condition.registers(self.wave), SCALAR, &mut counts);
         }
         if outflow == Outflow::Drained {
-            counts = Counts { vm: 0, lgkm: 0 };
+            let stores = if std::mem::take(&mut state.stores) { 0 } else { ANY };
+            counts = Counts { loads: 0, stores, lds: 0, scalar: 0 };
         }
-        self.wait(counts, next, insertions);
-        if outflow == Outflow::Drained && std::mem::take(&mut state.stores) {
-            insertions.push((next, wait_for_stores));
+        self.wait(counts, next);
+        for (at, counts) in self.waits.drain(..) {
+            counts.emit(self.isa, |inst| insertions.push((at, inst)));
         }
         self.leave(state);
         if block.exit == Exit::End && self.release == Release::AtOnce && state.stores && state.pending.is_empty() {
-            if !self.omit.contains(Fixes::DEALLOCATION_NOP) {
+            if self.fixes.contains(Fixes::DEALLOCATION_NOP) {
                 insertions.push((next, Inst::immediate(Op::SNop, 0)));
             }
             insertions.push((next, Inst::immediate(Op::SSendmsg, DEALLOCATE_VGPRS)));

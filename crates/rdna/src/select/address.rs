@@ -124,7 +124,7 @@ impl Address {
             draft.regs(self.base.as_slice());
         }
         if self.family == Family::Buffer {
-            draft.word(Word::ZERO);
+            draft.regs(&[]);
         }
         draft
     }
@@ -275,7 +275,7 @@ impl Selector<'_> {
     pub(super) fn scalar_address(&mut self, access: Value, words: u32) -> Draft {
         let code = super::opcodes::scalar_load(self.family(access), words);
         let ((base, start), mut draft) = (self.base(access), Draft::new(Kind::Plain, code));
-        let (offset, immediate) = self.split(access, start, code.offsets());
+        let (offset, immediate) = self.split(access, start, self.generation.isa.offsets(code));
         draft.op.offset = immediate;
         draft.regs(base.as_slice());
         draft.regs((offset != Word::ZERO).then(|| self.scalar_reg(offset)).as_slice());
@@ -320,7 +320,7 @@ impl Selector<'_> {
                 let is_inside = self.lanes_inside(access);
                 (valu!(self, Code::VCndmaskB32, OUTSIDE, self.displaced(offset, displacement), is_inside), 0)
             }
-            _ => self.split(access, start, super::opcodes::store(family, 4).offsets()),
+            _ => self.split(access, start, self.generation.isa.offsets(super::opcodes::store(family, 4))),
         };
         let vector = match (family, base) {
             (Family::Global, None) => {

@@ -9,10 +9,11 @@ use crate::machine::Op as Code;
 use crate::op::{Kind, SCALAR, Slot};
 
 impl Selector<'_> {
-    /// The operands of an integer comparison, if the scalar unit has them.
+    /// The operands of a comparison, if the scalar unit has them.
     fn scalar_comparison(&self, value: Value) -> Option<(Code, [Word; 2])> {
         let inst = &self.body[value];
-        let code = opcodes::scalar_comparison(inst.op)?;
+        let ty = inst.op.is_comparison().then(|| self.body.ty(inst.left()))?;
+        let code = opcodes::scalar_comparison(inst.op, ty).filter(|&code| self.generation.has(code))?;
         Some((code, [self.as_scalar(self.word(inst.left()))?, self.as_scalar(self.word(inst.right()))?]))
     }
 

@@ -9,7 +9,7 @@ use crate::machine::Op as Code;
 use crate::op::{Kind, Op, SCALAR, VECTOR};
 
 impl Selector<'_> {
-    /// Only the vector unit computes with floats, so even uniform ones are passed there.
+    /// Only the vector unit has every operation on floats, so even uniform ones are passed there.
     fn class_of(&self, param: Value) -> Class {
         match self.body.ty(param) {
             Ty::Bool => self.mask_class,

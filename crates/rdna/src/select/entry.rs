@@ -7,7 +7,7 @@ use wavesmith_wave::{BlockId, Constraint, Effect, Reg};
 use super::address::Family;
 use super::build::{Draft, Extension, Word, tuple, valu};
 use super::{Selector, opcodes};
-use crate::machine::{Access, Ids, Op as Code, Wave};
+use crate::machine::{Access, GroupIds, Ids, Op as Code, Wave};
 use crate::op::{Kind, PAIR, QUAD, SCALAR, Slot, VECTOR};
 
 /// A descriptor's last word: raw bytes, checked against the length.
@@ -78,12 +78,17 @@ impl Selector<'_> {
         entry.ids.last_local_axis = self.function.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u8;
         (entry.kernarg, entry.local_ids) = (self.program.add_reg(PAIR), self.program.add_reg(VECTOR));
         let mut results = vec![entry.kernarg.with(Constraint::Fixed(0)), entry.local_ids.with(Constraint::Fixed(0))];
-        for axis in (0..3).filter(|&axis| entry.ids.workgroup[axis]) {
+        let (is_wanted, place) = (entry.ids.workgroup, self.generation.group_ids);
+        let axes = (0..3).filter(|&axis| is_wanted[axis]);
+        for axis in axes.clone().filter(|_| place == GroupIds::AfterUserRegisters) {
             let place = entry.ids.workgroup_sgpr(self.options.chip, self.wave, axis);
             entry.group_ids[axis] = self.program.add_reg(SCALAR);
             results.push(entry.group_ids[axis].with(Constraint::Fixed(place)));
         }
         self.at_entry(|selector| selector.push(&Draft::new(Kind::Nothing, Code::SNop), Effect::Keep, &results));
+        for axis in axes.filter(|_| place == GroupIds::InTrapRegisters) {
+            self.entry.group_ids[axis] = self.at_entry(|selector| selector.copy_group_id(axis));
+        }
         if !self.function.invocations().is_multiple_of(self.wave.lanes()) {
             let mut draft = Draft::new(Kind::Plain, self.wave.for_masks(Code::SMovB32, Code::SMovB64));
             draft.slot(Slot::Exec);
@@ -91,6 +96,17 @@ impl Selector<'_> {
                 Word::Reg(self.at_entry(|selector| selector.compute(draft, selector.mask_class, Constraint::Any)));
             self.entry.launched = self.active;
         }
+    }
+
+    fn copy_group_id(&mut self, axis: usize) -> Reg {
+        let (code, slots) = match axis {
+            0 => (Code::SMovB32, &[Slot::GroupX][..]),
+            1 => (Code::SAndB32, &[Slot::GroupYZ, Slot::Constant(0xffff)][..]),
+            _ => (Code::SLshrB32, &[Slot::GroupYZ, Slot::Constant(16)][..]),
+        };
+        let mut draft = Draft::new(Kind::Plain, code);
+        slots.iter().for_each(|&slot| draft.slot(slot));
+        self.compute(draft, SCALAR, Constraint::Any)
     }
 
     /// The register for the argument at an offset: a pair for an address, else a word.

@@ -1,10 +1,12 @@
 //! Float arithmetic and conversions, with the modifiers that come free.
 
 use wavesmith_ir::{Flags, Op as Ir, Ty, Value};
+use wavesmith_wave::Constraint;
 
-use super::build::{Arg, Word, valu};
+use super::build::{Arg, Draft, Word, valu};
 use super::{Selector, opcodes, word_count};
 use crate::machine::{Op as Code, Type};
+use crate::op::{Kind, SCALAR};
 
 const ONE: u32 = 1f32.to_bits();
 const SIGN: u32 = 1 << 31;
@@ -33,6 +35,7 @@ impl Selector<'_> {
         args.iter_mut().zip(inst.operands()).for_each(|(arg, &operand)| *arg = self.float_arg(operand));
         let ([x, y, _], source) = (args, inst.operands().first().copied().unwrap_or(at));
         let is_estimate = inst.flags.has(Flags::APPROXIMATE) && !is_double;
+        let stays_scalar = self.generation.has(Code::SCvtF32U32) && !self.is_vector(x.words[0]);
         let code = match inst.op {
             Ir::FNeg | Ir::FAbs => return self.with_sign(ty, self.float_arg(at)),
             Ir::FMin | Ir::FMax => return self.extreme(at),
@@ -53,7 +56,7 @@ impl Selector<'_> {
             Ir::HalfToFloat => return self.wide(Code::VCvtF32F16, &[self.half_bits(source)]),
             Ir::FConvert if is_double => Code::VCvtF64F32,
             Ir::FConvert => Code::VCvtF32F64,
-            Ir::SToF | Ir::UToF if !is_double && self.facts.operand(at, 0).fits_unsigned(8) => {
+            Ir::SToF | Ir::UToF if !is_double && !stays_scalar && self.facts.operand(at, 0).fits_unsigned(8) => {
                 let (word, position) = self.field(source, 8);
                 let codes = [Code::VCvtF32Ubyte0, Code::VCvtF32Ubyte1, Code::VCvtF32Ubyte2, Code::VCvtF32Ubyte3];
                 return self.wide(codes[position as usize / 8], &[word.into()]);
@@ -75,7 +78,26 @@ impl Selector<'_> {
         if let (Code::VMulF32 | Code::VFmaF32, true, Word::Const(bits)) = (code, x.neg && !y.abs, y.words[0]) {
             (args[0], args[1].words[0]) = (-x, Word::Const(bits ^ SIGN));
         }
-        self.wide(code, &args[..inst.op.arity()])
+        self.on_either_unit(code, &args[..inst.op.arity()])
+    }
+
+    /// Does what a vector operation does, on the scalar unit if that has the operation and its inputs.
+    pub(super) fn on_either_unit(&mut self, code: Code, args: &[Arg]) -> [Word; 2] {
+        let is_scalar = |arg: &Arg| !self.is_vector(arg.words[0]);
+        let scalar = opcodes::scalar_float(code).filter(|&scalar| self.generation.has(scalar));
+        let Some(scalar) = scalar.filter(|_| args.iter().all(is_scalar) && !self.clamps) else {
+            return self.wide(code, args);
+        };
+        let mut words = [Word::ZERO; 3];
+        words.iter_mut().zip(args).for_each(|(word, &arg)| *word = self.with_sign(Ty::F32, arg)[0]);
+        if scalar != Code::SFmacF32 {
+            return [self.scalar(scalar, &words[..args.len()]); 2];
+        }
+        let mut draft = Draft::new(Kind::Plain, scalar);
+        self.scalar_inputs(&mut draft, &words[..2]);
+        let addend = Constraint::Tied(draft.inputs.len() as u8);
+        draft.inputs.push(self.scalar_reg(words[2]).any());
+        [Word::Reg(self.compute(draft, SCALAR, addend)); 2]
     }
 
     /// Applies an input's modifiers to its bits.
@@ -129,7 +151,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn quieten(&mut self, ty: Ty, arg: Arg) -> [Word; 2] {
-        self.wide(if ty == Ty::F64 { Code::VMaxF64 } else { Code::VMaxF32 }, &[arg, arg])
+        self.on_either_unit(if ty == Ty::F64 { Code::VMaxF64 } else { Code::VMaxF32 }, &[arg, arg])
     }
 
     fn extreme(&mut self, at: Value) -> [Word; 2] {
@@ -162,6 +184,6 @@ impl Selector<'_> {
             return self.wide(code, &args);
         }
         let args = [self.quiet_arg(at, x), self.quiet_arg(at, y)];
-        self.wide(opcodes::float(inst.op, inst.ty).expect("every width has it"), &args)
+        self.on_either_unit(opcodes::float(inst.op, inst.ty).expect("every width has it"), &args)
     }
 }

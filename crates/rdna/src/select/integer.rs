@@ -17,10 +17,12 @@ impl Selector<'_> {
         let is_double = self.body.ty(last) == Ty::F64;
         match (inst.op, words.map(|word| self.as_scalar(word))) {
             (Ir::FToS, _) => {
-                valu!(self, if is_double { Code::VCvtI32F64 } else { Code::VCvtI32F32 }, self.float_arg(last))
+                let code = if is_double { Code::VCvtI32F64 } else { Code::VCvtI32F32 };
+                self.on_either_unit(code, &[self.float_arg(last)])[0]
             }
             (Ir::FToU, _) => {
-                valu!(self, if is_double { Code::VCvtU32F64 } else { Code::VCvtU32F32 }, self.float_arg(last))
+                let code = if is_double { Code::VCvtU32F64 } else { Code::VCvtU32F32 };
+                self.on_either_unit(code, &[self.float_arg(last)])[0]
             }
             (Ir::Dot4, _) => self.dot(at, Word::ZERO),
             (_, [Some(x), Some(y)]) => self.scalar_integer(at, x, y),

@@ -23,11 +23,10 @@ enum Arrival {
 
 impl Selector<'_> {
     fn access_flags(&self, at: Value) -> Access {
-        let inst = &self.body[at];
         match self.family(at) {
             _ if self.is_constant_memory(at) => Access::INVARIANT,
-            _ if !inst.flags.has(Flags::VOLATILE) => Access::empty(),
-            Family::Global | Family::Buffer if inst.op == Ir::Load => Access::VOLATILE | Access::GLC,
+            _ if !self.body[at].flags.has(Flags::VOLATILE) => Access::empty(),
+            Family::Global | Family::Buffer => Access::VOLATILE | Access::COHERENT,
             _ => Access::VOLATILE,
         }
     }
@@ -192,14 +191,15 @@ impl Selector<'_> {
         if !is_device && (scope == Scope::Subgroup || self.function.subgroups() == 1) {
             return;
         }
+        let generation = self.generation;
         let steps = [
-            (Code::WaitLds, self.places.lds_bytes > 0),
-            (Code::WaitMemory, is_device || self.places.writes_global),
-            (Code::SBarrier, inst.op == Ir::Barrier),
-            (Code::BufferGl1Inv, is_device),
-            (Code::BufferGl0Inv, is_device || self.places.rereads_global),
+            (&[Code::WaitLds][..], self.places.lds_bytes > 0),
+            (&[Code::WaitMemory], is_device || self.places.writes_global),
+            (generation.barrier, inst.op == Ir::Barrier),
+            (generation.device_acquire, is_device),
+            (generation.workgroup_acquire, !is_device && self.places.rereads_global),
         ];
-        for (code, _) in steps.into_iter().filter(|&(_, is_needed)| is_needed) {
+        for &code in steps.into_iter().filter(|&(_, is_needed)| is_needed).flat_map(|(codes, _)| codes) {
             self.push(&Draft::new(Kind::Plain, code), Effect::Keep, &[]);
         }
     }

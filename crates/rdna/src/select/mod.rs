@@ -1,9 +1,9 @@
 //! Instruction selection.
 //!
 //! Every number is one or two 32-bit words, each a constant or a register. An integer operation whose operands are
-//! all in scalar registers stays there; everything else is computed in vector registers, uniform or not. A boolean is
-//! a lane mask, which is right in the lanes that were active where it was made. Each instruction gets its plain form at
-//! once; a user that finds a better one leaves the plain form to be pruned.
+//! all in scalar registers stays there, and so does an f32 one if the chip has it. Everything else is computed in vector
+//! registers, uniform or not. A boolean is a lane mask, which is right in the lanes that were active where it was made.
+//! Each instruction gets its plain form at once; a user that finds a better one leaves the plain form to be pruned.
 
 mod address;
 mod boolean;
@@ -25,7 +25,7 @@ use wavesmith_ir::{Body, Op as Ir, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Facts, Lanes};
 use wavesmith_wave::{Class, Graph, Program, Reg, prune};
 
-use crate::machine::{Chip, Ids, Wave};
+use crate::machine::{Chip, Generation, Ids, Wave};
 use crate::op::{Op, PAIR, SCALAR, VECTOR};
 use build::{Scopes, Word};
 
@@ -55,6 +55,7 @@ struct Selector<'a> {
     facts: &'a Facts,
     uses: &'a ValueMap<u32>,
     options: &'a Options,
+    generation: &'static Generation,
     wave: Wave,
     mask_class: Class,
     /// Where vector results go.
@@ -98,6 +99,7 @@ pub fn select(function: &Analysed, options: &Options) -> Result<Selected, Value>
         facts: function.facts(),
         uses: function.use_counts(),
         options,
+        generation: options.chip.generation(),
         wave,
         mask_class: if wave == Wave::W64 { PAIR } else { SCALAR },
         vector_class: VECTOR,

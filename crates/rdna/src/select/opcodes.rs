@@ -74,8 +74,34 @@ pub fn float(op: Ir, ty: Ty) -> Option<Code> {
     Some(by_width(ty, codes))
 }
 
-pub fn scalar_comparison(op: Ir) -> Option<Code> {
+/// What the scalar unit has in place of a vector operation on floats, on some chips.
+pub fn scalar_float(vector: Code) -> Option<Code> {
+    Some(match vector {
+        VAddF32 => SAddF32,
+        VSubF32 => SSubF32,
+        VMulF32 => SMulF32,
+        VFmaF32 => SFmacF32,
+        VMinF32 => SMinF32,
+        VMaxF32 => SMaxF32,
+        VFloorF32 => SFloorF32,
+        VCeilF32 => SCeilF32,
+        VTruncF32 => STruncF32,
+        VRndneF32 => SRndneF32,
+        VCvtF32I32 => SCvtF32I32,
+        VCvtF32U32 => SCvtF32U32,
+        VCvtI32F32 => SCvtI32F32,
+        VCvtU32F32 => SCvtU32F32,
+        _ => return None,
+    })
+}
+
+pub fn scalar_comparison(op: Ir, ty: Ty) -> Option<Code> {
     Some(match op {
+        _ if ty == Ty::F64 => return None,
+        Ir::FEq => SCmpEqF32,
+        Ir::FNe => SCmpNeqF32,
+        Ir::FLt => SCmpLtF32,
+        Ir::FLe => SCmpLeF32,
         Ir::Eq => SCmpEqU32,
         Ir::Ne => SCmpLgU32,
         Ir::ULt => SCmpLtU32,

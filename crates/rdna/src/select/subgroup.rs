@@ -113,7 +113,7 @@ impl Selector<'_> {
         let permute = |selector: &mut Self, words: Words| {
             Word::Reg(selector.simple(Code::DsBpermuteB32, selector.vector_class, &words))
         };
-        if self.function.invocations().min(lanes) <= 32 {
+        if self.function.invocations().min(lanes) <= self.generation.permuted_lanes {
             return permute(self, [address, x]);
         }
         // A permutation stays within a half of the wave, so the other half is brought over too.

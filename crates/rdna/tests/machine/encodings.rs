@@ -3,7 +3,7 @@
 use wavesmith_generate::Random;
 use wavesmith_rdna::machine::*;
 
-use crate::{block, build, kernel};
+use crate::{CHIPS, block, build, kernel, kernel_for};
 
 fn check(blocks: Vec<Block>, kernel: &Kernel) -> String {
     let output = build(blocks, kernel).unwrap();
@@ -43,7 +43,7 @@ fn operand(random: &mut Random, op: Op, ty: Type, wave: Wave, is_input: bool) ->
 }
 
 /// An instruction that may well break a rule.
-fn attempt(random: &mut Random, op: Op, wave: Wave) -> Inst {
+fn attempt(random: &mut Random, op: Op, chip: Chip, wave: Wave) -> Inst {
     let mut operands = |types: &[Type], is_input| -> Vec<_> {
         types.iter().map(|&ty| operand(random, op, ty, wave, is_input)).collect()
     };
@@ -53,7 +53,7 @@ fn attempt(random: &mut Random, op: Op, wave: Wave) -> Inst {
     }
     let mut inst = Inst::new(op, &results, &inputs);
     if op.unit() != Unit::Vector {
-        let offsets = op.offsets();
+        let offsets = chip.isa().offsets(op);
         inst.offset = if inputs.is_empty() { 0 } else { random.pick(&[0, *offsets.start(), *offsets.end()]) };
         inst.access = Access::from_bits_truncate(random.bits() as u8);
         return inst;
@@ -79,8 +79,13 @@ fn attempt(random: &mut Random, op: Op, wave: Wave) -> Inst {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn whatever_is_accepted_assembles_to_the_same_bytes() {
+    CHIPS.into_iter().for_each(check_every_operation);
+}
+
+fn check_every_operation(chip: Chip) {
     let mut random = Random(1);
-    let given = Op::ALL.iter().take_while(|&&op| op != Op::VFmacF32);
+    let present = Op::ALL.iter().filter(|&&op| chip.generation().has(op));
+    let given = present.clone().take_while(|&&op| op != Op::VFmacF32);
     let mut listings = String::new();
     for wave in [Wave::W32, Wave::W64] {
         let mut insts = Vec::new();
@@ -90,18 +95,19 @@ fn whatever_is_accepted_assembles_to_the_same_bytes() {
                 _ if op.format() == Format::Sopc => 100,
                 _ => 24,
             };
-            let attempts = (0..100 * wanted).map(|_| attempt(&mut random, op, wave));
+            let attempts = (0..100 * wanted).map(|_| attempt(&mut random, op, chip, wave));
             let before = insts.len();
-            insts.extend(attempts.filter(|inst| inst.check(wave).is_ok()).take(wanted));
+            insts.extend(attempts.filter(|inst| inst.check(chip, wave).is_ok()).take(wanted));
             assert!(insts.len() > before, "{op:?} is never accepted");
         }
-        listings += &check(vec![block(&insts, Exit::End)], &kernel(wave));
+        listings += &check(vec![block(&insts, Exit::End)], &kernel_for(chip, wave));
     }
     let used: std::collections::HashSet<_> = listings.split_whitespace().collect();
-    for op in Op::ALL.iter().filter(|op| op.unit() != Unit::Control) {
-        assert!(used.contains(op.name()), "{op:?} was not tested");
-        if matches!(op.format(), Format::Vop2 | Format::Vopc) && given.clone().any(|given| given == op) {
-            assert!(used.contains(format!("{}_e64", op.name()).as_str()), "{op:?} was not tested as VOP3");
+    for op in present.filter(|op| op.unit() != Unit::Control) {
+        let Spelling { name, format, .. } = chip.isa().spelling(*op);
+        assert!(used.contains(name), "{op:?} was not tested");
+        if matches!(format, Format::Vop2 | Format::Vopc) && given.clone().any(|given| given == op) {
+            assert!(used.contains(format!("{name}_e64").as_str()), "{op:?} was not tested as VOP3");
         }
     }
 }
@@ -137,14 +143,16 @@ fn dual_instructions_keep_the_limits_on_banks_and_scalars() {
             _ => Operand::Vgpr(random.below(16) as u8),
         };
         let inst = Inst::new(op, &[result], &op.inputs().iter().map(&mut input).collect::<Vec<_>>());
-        insts.extend(inst.check(Wave::W32).is_ok().then_some(inst));
+        insts.extend(inst.check(Chip::Gfx1100, Wave::W32).is_ok().then_some(inst));
     }
     let blocks = vec![block(&insts, Exit::Branch(Condition::SccSet, 0, 1)), block(&[], Exit::End)];
-    let listing = check(blocks, &kernel(Wave::W32));
-    for name in "fmac fmaak fmamk mul add sub subrev mov cndmask max min add_nc lshlrev and".split(' ') {
-        assert!(listing.contains(&format!(":: v_dual_{name}_")), "{name} was not paired");
+    for chip in CHIPS {
+        let listing = check(blocks.clone(), &kernel_for(chip, Wave::W32));
+        for name in "fmac fmaak fmamk mul add sub subrev mov cndmask max min add_nc lshlrev and".split(' ') {
+            assert!(listing.contains(&format!(":: v_dual_{name}_")), "{name} was not paired");
+        }
+        assert!(listing.contains("s_delay_alu"));
     }
-    assert!(listing.contains("s_delay_alu"));
 }
 
 #[test]
@@ -152,16 +160,16 @@ fn dual_instructions_keep_the_limits_on_banks_and_scalars() {
 fn descriptors_and_metadata_match_for_every_chip() {
     let argument = |name: Option<&str>, kind, offset, size| Argument { name: name.map(Into::into), kind, offset, size };
     let store = Inst::new(Op::GlobalStoreB32, &[], &[Operand::Vgpr(0), Operand::Sgpr(0), Operand::Vgpr(130)]);
-    for (index, chip) in Chip::ALL.into_iter().enumerate() {
+    for (index, &chip) in Chip::ALL.iter().enumerate() {
         for wave in [Wave::W32, Wave::W64] {
             let kernel = Kernel {
                 data: Vec::new(),
-                symbol: ["main", "v0", "größe", "a b"][index].into(),
+                symbol: ["main", "v0", "größe", "a b"][index % 4].into(),
                 chip,
                 wave,
                 workgroup_size: [8, 4, 2],
                 lds_bytes: 1000 * index as u32,
-                scratch_bytes: 40 * index as u32,
+                scratch_bytes: 40 * (index % 4) as u32,
                 ids: Ids { workgroup: [true, index > 0, index > 1], last_local_axis: 2 },
                 arguments: vec![
                     argument(Some("n"), ArgumentKind::Buffer, 0, 8),

@@ -1,6 +1,7 @@
 //! From instructions on physical registers to a code object.
 
 mod encodings;
+mod generations;
 mod hazards;
 mod layout;
 mod rules;
@@ -12,10 +13,17 @@ use wavesmith_opt::pipeline::{Failure as Error, Probes, Trace};
 use wavesmith_rdna::machine::Operand::{Sgpr, Vgpr};
 use wavesmith_rdna::machine::*;
 
+/// One of each generation.
+const CHIPS: [Chip; 3] = [Chip::Gfx1100, Chip::Gfx1151, Chip::Gfx1201];
+
 fn kernel(wave: Wave) -> Kernel {
+    kernel_for(Chip::Gfx1100, wave)
+}
+
+fn kernel_for(chip: Chip, wave: Wave) -> Kernel {
     Kernel {
         symbol: "main".into(),
-        chip: Chip::Gfx1100,
+        chip,
         wave,
         workgroup_size: [64, 1, 1],
         lds_bytes: 0,
@@ -41,7 +49,11 @@ fn build(blocks: Vec<Block>, kernel: &Kernel) -> Result<Output, Error> {
 
 /// The listing's instructions.
 fn lines(blocks: Vec<Block>, wave: Wave, omit: Fixes) -> Vec<String> {
-    let listing = finish(blocks, &kernel(wave), &Options { listing: true, omit }).unwrap().listing.unwrap();
+    lines_of(blocks, &kernel(wave), omit)
+}
+
+fn lines_of(blocks: Vec<Block>, kernel: &Kernel, omit: Fixes) -> Vec<String> {
+    let listing = finish(blocks, kernel, &Options { listing: true, omit }).unwrap().listing.unwrap();
     listing
         .lines()
         .filter(|line| line.starts_with("\t"))
@@ -60,7 +72,7 @@ fn straight(insts: &[Inst], wave: Wave) -> Vec<String> {
 
 /// Each wait, and the name of the instruction after it.
 fn waits_in(lines: &[String]) -> Vec<String> {
-    let waits = lines.windows(2).filter(|pair| pair[0].starts_with("s_waitcnt"));
+    let waits = lines.windows(2).filter(|pair| pair[0].starts_with("s_wait"));
     waits.map(|pair| format!("{}; {}", pair[0], pair[1].split(' ').next().unwrap())).collect()
 }
 
