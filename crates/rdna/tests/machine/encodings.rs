@@ -93,7 +93,7 @@ fn check_every_operation(chip: Chip) {
             let wanted = match op {
                 Op::VFmaF32 | Op::VFmaF16 | Op::SAddI32 | Op::SMulI32 => 600,
                 _ if op.format() == Format::Sopc => 100,
-                _ => 24,
+                _ => 40,
             };
             let attempts = (0..100 * wanted).map(|_| attempt(&mut random, op, chip, wave));
             let before = insts.len();

@@ -5,21 +5,21 @@ use wavesmith_rdna::machine::Operand::{Constant, Sgpr, Vgpr};
 use wavesmith_rdna::machine::*;
 use wavesmith_rdna_sim::{self as sim, Buffers, CodeObject, Dispatch, ErrorKind};
 
-use crate::{bare, block, kernel, load, read, store, vector};
+use crate::{CHIPS, bare, block, kernel_for, load, read, store, vector};
 
 /// A row has a word for each invocation. The first row of the buffer is never written.
 const ROW: i32 = 256;
 const ROWS: i32 = 16;
 
 /// Runs one workgroup, which starts with the buffer's address in `s[0:1]` and its offset in a row in `v0`.
-fn simulate(mut blocks: Vec<Block>, wave: Wave, omit: Fixes) -> Result<Vec<u32>, sim::Error> {
+fn simulate(mut blocks: Vec<Block>, chip: Chip, wave: Wave, omit: Fixes) -> Result<Vec<u32>, sim::Error> {
     let prologue = [
         Inst::new(Op::SLoadB64, &[Sgpr(0)], &[Sgpr(0)]),
         Inst::new(Op::VLshlrevB32, &[Vgpr(0)], &[Constant(2), Vgpr(0)]),
     ];
     blocks[0].insts.splice(..0, prologue);
     let arguments = vec![Argument { name: None, kind: ArgumentKind::Buffer, offset: 0, size: 8 }];
-    let kernel = Kernel { arguments, argument_bytes: 8, lds_bytes: (ROWS * ROW) as u32, ..kernel(wave) };
+    let kernel = Kernel { arguments, argument_bytes: 8, lds_bytes: (ROWS * ROW) as u32, ..kernel_for(chip, wave) };
     let object = CodeObject::load(&crate::finish(blocks, &kernel, &Options { listing: false, omit }).unwrap().object)?;
     let mut memory = Buffers::default();
     let buffer = memory.add((0..ROWS * ROW / 4).flat_map(|index| (0.5 + index as f32 / 99.0).to_le_bytes()).collect());
@@ -27,23 +27,26 @@ fn simulate(mut blocks: Vec<Block>, wave: Wave, omit: Fixes) -> Result<Vec<u32>,
     Ok(memory.bytes(buffer).as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
 }
 
-fn needing(fix: Fixes) -> (Vec<Inst>, ErrorKind) {
+fn needing(fix: Fixes, generation: &Generation) -> (Vec<Inst>, ErrorKind) {
+    let [barrier, acquire] =
+        [generation.barrier, generation.workgroup_acquire].map(|ops| Vec::from_iter(ops.iter().copied().map(bare)));
     let lds_store = Inst::new(Op::DsStoreB32, &[], &[Vgpr(0), Vgpr(0)]);
     let lds_load = vector(Op::DsLoadB32, 1, &[0]);
     // The last invocation's word, which in wave32 is another wave's.
     let last = Inst::new(Op::VMovB32, &[Vgpr(2)], &[Constant(252)]);
     let copy = |to, from| Inst::new(Op::SMovB64, &[to], &[from]);
+    let set = |mask| copy(mask, Constant(1));
+    let select = |mask| Inst::new(Op::VCndmaskB32, &[Vgpr(1)], &[Vgpr(0), Vgpr(0), mask]);
     match fix {
         Fixes::VECTOR_LOAD => (vec![load(1, 0), read(1)], ErrorKind::Wait),
         Fixes::SCALAR_LOAD => (vec![store(0)], ErrorKind::Wait),
         Fixes::LDS_LOAD => (vec![lds_store, lds_load, read(1)], ErrorKind::Wait),
         Fixes::LDS_FENCE => (
-            vec![last, lds_store, bare(Op::WaitLds), bare(Op::SBarrier), vector(Op::DsLoadB32, 1, &[2])],
+            [vec![last, lds_store, bare(Op::WaitLds)], barrier, vec![vector(Op::DsLoadB32, 1, &[2])]].concat(),
             ErrorKind::Wait,
         ),
         Fixes::MEMORY_FENCE => {
-            let acquire = bare(Op::BufferGl0Inv);
-            (vec![last, store(0), bare(Op::WaitMemory), bare(Op::SBarrier), acquire, load(1, 2)], ErrorKind::Wait)
+            ([vec![last, store(0), bare(Op::WaitMemory)], barrier, acquire, vec![load(1, 2)]].concat(), ErrorKind::Wait)
         }
         Fixes::TRANSCENDENTAL_USE => (vec![vector(Op::VRcpF32, 1, &[0]), read(1)], ErrorKind::Hazard),
         Fixes::PARTIAL_FORWARDING => {
@@ -51,23 +54,28 @@ fn needing(fix: Fixes) -> (Vec<Inst>, ErrorKind) {
             (vec![last, exec, vector(Op::VNotB32, 1, &[0]), vector(Op::VOrB32, 3, &[1, 2])], ErrorKind::Hazard)
         }
         Fixes::MASK_WRITE => {
-            let select = Inst::new(Op::VCndmaskB32, &[Vgpr(1)], &[Vgpr(0), Vgpr(0), Sgpr(4)]);
-            let set = copy(Sgpr(4), Constant(1));
-            (vec![set, select, set, copy(Sgpr(6), Sgpr(4))], ErrorKind::Hazard)
+            (vec![set(Sgpr(4)), select(Sgpr(4)), set(Sgpr(4)), copy(Sgpr(6), Sgpr(4))], ErrorKind::Hazard)
         }
         Fixes::DEALLOCATION_NOP => (vec![vector(Op::VNotB32, 100, &[0]), store(100)], ErrorKind::Hazard),
+        Fixes::LOAD_OVERWRITE => (vec![load(1, 0), load(1, 0).with_offset(ROW), read(1)], ErrorKind::Wait),
+        Fixes::SCALAR_WRITE => (vec![set(Sgpr(4)), select(Sgpr(4)), set(Sgpr(4)), select(Sgpr(4))], ErrorKind::Hazard),
+        Fixes::VECTOR_SGPR_WRITE | Fixes::VECTOR_VCC_WRITE => {
+            let mask = if fix == Fixes::VECTOR_VCC_WRITE { Operand::VCC } else { Sgpr(4) };
+            let compare = Inst::new(Op::VCmpEqU32, &[mask], &[Vgpr(0), Vgpr(0)]);
+            (vec![compare, select(mask), compare, select(mask)], ErrorKind::Hazard)
+        }
         _ => panic!("no code needs {fix:?}"),
     }
 }
 
 #[test]
 fn the_absence_of_each_fix_is_caught() {
-    for fix in Fixes::all() {
+    for (chip, fix) in CHIPS.into_iter().flat_map(|chip| chip.generation().fixes.iter().map(move |fix| (chip, fix))) {
         let wave = if (Fixes::PARTIAL_FORWARDING | Fixes::MASK_WRITE).contains(fix) { Wave::W64 } else { Wave::W32 };
-        let (insts, kind) = needing(fix);
-        let run = |omit| simulate(vec![block(&insts, Exit::End)], wave, omit).map(drop);
-        run(Fixes::empty()).unwrap_or_else(|error| panic!("with {fix:?}: {error}"));
-        assert_eq!(run(fix).map_err(|error| error.kind), Err(kind), "without {fix:?}");
+        let (insts, kind) = needing(fix, chip.generation());
+        let run = |omit| simulate(vec![block(&insts, Exit::End)], chip, wave, omit).map(drop);
+        run(Fixes::empty()).unwrap_or_else(|error| panic!("{chip:?} with {fix:?}: {error}"));
+        assert_eq!(run(fix).map_err(|error| error.kind), Err(kind), "{chip:?} without {fix:?}");
     }
 }
 
@@ -79,7 +87,7 @@ fn an_access_with_no_lane_on_ends_no_hazard() {
             let (second, both) = (vector(Op::VNotB32, 2, &[0]), vector(Op::VOrB32, 3, &[1, 2]));
             let last = if fix == Fixes::PARTIAL_FORWARDING { both } else { read(1) };
             let insts = [vector(first, 1, &[0]), lanes(0), access, lanes(15), second, last];
-            let run = |omit| simulate(vec![block(&insts, Exit::End)], Wave::W64, omit).map(drop);
+            let run = |omit| simulate(vec![block(&insts, Exit::End)], Chip::Gfx1100, Wave::W64, omit).map(drop);
             run(Fixes::empty()).unwrap_or_else(|error| panic!("with {fix:?}: {error}"));
             assert_eq!(run(fix).map_err(|error| error.kind), Err(ErrorKind::Hazard), "without {fix:?}");
         }
@@ -155,7 +163,8 @@ fn random_blocks(random: &mut Random, wave: Wave) -> Vec<Block> {
 
 #[test]
 fn random_code_is_accepted_and_scheduling_keeps_its_results() {
-    for seed in 0..120 {
+    for seed in 0..240 {
+        let chip = CHIPS[seed as usize % CHIPS.len()];
         let wave = if seed % 2 == 0 { Wave::W32 } else { Wave::W64 };
         let blocks = random_blocks(&mut Random(seed), wave);
         // Nothing is moved or paired across a fence.
@@ -164,7 +173,8 @@ fn random_code_is_accepted_and_scheduling_keeps_its_results() {
             block.insts = block.insts.iter().flat_map(|&inst| [inst, bare(Op::WaitLds)]).collect();
         }
         let [scheduled, in_order] = [blocks, pinned].map(|blocks| {
-            let words = simulate(blocks, wave, Fixes::empty()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+            let words =
+                simulate(blocks, chip, wave, Fixes::empty()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
             words.into_iter().map(|word| if f32::from_bits(word).is_nan() { !0 } else { word }).collect::<Vec<_>>()
         });
         assert!(scheduled == in_order, "seed {seed}");

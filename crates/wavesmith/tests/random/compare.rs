@@ -8,8 +8,16 @@ use wavesmith::internal::Probes;
 use wavesmith::{Compiler, FloatMode, Module, Options, Target};
 use wavesmith_generate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kernel, Kind, Random};
 
-pub const TARGETS: [(Target, u32); 4] =
-    [(Target::X86_64V3, 8), (Target::X86_64V4, 16), (Target::Gfx1100, 32), (Target::Gfx1100, 64)];
+pub const TARGETS: [(Target, u32); 8] = [
+    (Target::X86_64V3, 8),
+    (Target::X86_64V4, 16),
+    (Target::Gfx1100, 32),
+    (Target::Gfx1151, 32),
+    (Target::Gfx1201, 32),
+    (Target::Gfx1100, 64),
+    (Target::Gfx1151, 64),
+    (Target::Gfx1201, 64),
+];
 
 /// What lies between the buffers, so that an access just outside one shows.
 const FILLER: u8 = 0xcd;

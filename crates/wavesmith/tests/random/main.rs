@@ -82,7 +82,7 @@ fn main() -> ExitCode {
                 Options::new().target(target).subgroup_size(lanes).float_mode(FloatMode::Strict).probes(probes);
             // Guard pages fence in only x86 code.
             for (source, test) in
-                SOURCES.into_iter().filter(|&(source, _)| source != "wild" || target != Target::Gfx1100)
+                SOURCES.into_iter().filter(|&(source, _)| source != "wild" || target.capabilities().is_cpu)
             {
                 let (first, options) = (trials.len() as u64 * KERNELS_PER_TRIAL, options.clone());
                 // Not the ignored flag, since `--ignored` would then run code that the processor can't.

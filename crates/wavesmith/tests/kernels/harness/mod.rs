@@ -90,8 +90,12 @@ const CONFIGURATIONS: &[Configuration] = &[
     on("gfx1100-64", Target::Gfx1100, 64, |_| {}),
     on("spilling-gfx-32", Target::Gfx1100, 32, |probes| probes.registers = Some(HANDFUL)),
     on("spilling-gfx-64", Target::Gfx1103, 64, |probes| probes.registers = Some(HANDFUL)),
+    on("gfx1151-32", Target::Gfx1151, 32, |_| {}),
+    on("gfx1201-32", Target::Gfx1201, 32, |_| {}),
+    on("spilling-gfx1201-64", Target::Gfx1201, 64, |probes| probes.registers = Some(HANDFUL)),
     Configuration { assembles: true, ..on("llvm-32", Target::Gfx1100, 32, |_| {}) },
     Configuration { assembles: true, ..on("llvm-64", Target::Gfx1103, 64, |probes| probes.registers = Some(HANDFUL)) },
+    Configuration { assembles: true, ..on("llvm-gfx1201", Target::Gfx1201, 32, |_| {}) },
 ];
 
 impl Configuration {
