@@ -42,7 +42,11 @@ const fn changes(encoding: Encoding) -> &'static Changes {
         Encoding::Sopc => &Changes { added_in_rdna35: &[65..=94], ..NONE },
         Encoding::Sopk => &Changes { dropped_in_rdna4: &[3..=14, 24..=27], ..NONE },
         // RDNA4's `s_waitcnt` still assembles, but no longer has counts.
-        Encoding::Sopp => &Changes { added_in_rdna4: &[20..=20, 64..=73], dropped_in_rdna4: &[4..=4, 9..=9, 61..=61], ..NONE },
+        Encoding::Sopp => &Changes {
+            added_in_rdna4: &[20..=20, 64..=73],
+            dropped_in_rdna4: &[4..=4, 9..=9, 61..=61],
+            ..NONE
+        },
         Encoding::Vector => &Changes {
             added_in_rdna4: &[557..=560, 620..=623, 640..=649, 783..=784, 833..=834, 869..=872],
             // The comparisons that are always false or always true.
@@ -66,7 +70,11 @@ const fn changes(encoding: Encoding) -> &'static Changes {
             dropped_in_rdna4: &[17..=17, 49..=49, 81..=81, 113..=113],
             ..NONE
         },
-        Encoding::Memory => &Changes { added_in_rdna4: &[89..=89], moved_in_rdna4: &[(80, CONDITIONAL_SUBTRACT)], ..NONE },
+        Encoding::Memory => &Changes {
+            added_in_rdna4: &[89..=89],
+            moved_in_rdna4: &[(80, CONDITIONAL_SUBTRACT)],
+            ..NONE
+        },
     }
 }
 

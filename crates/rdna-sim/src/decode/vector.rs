@@ -57,6 +57,10 @@ impl Decoder<'_> {
 
     pub(super) fn long_vector(&mut self, word: u32) -> Result<Action> {
         let (number, second) = (self.opcode(Encoding::Vector, field(word, 16, 10))?, self.next_word()?);
+        // `v_dot2acc_f32_f16`, `v_readfirstlane_b32` and `v_permlane64_b32` have no long form.
+        if matches!(number, 258 | 386 | 487) {
+            return self.unknown();
+        }
         let mut fields = Fields { output_modifier: field(second, 27, 2), ..Fields::long(word, second) };
         if vector::opcode(number).is_some_and(|opcode| opcode.carries) {
             fields.flags = field(word, 8, 7) as Register;

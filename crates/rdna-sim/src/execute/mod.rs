@@ -77,6 +77,9 @@ impl<'a> Machine<'a> {
         if base < V0 && first + count > VCC {
             stop!(Register, "m0 leads past the last SGPR");
         }
+        if base < V0 && !first.is_multiple_of(count) {
+            stop!(Instruction, "m0 must be even in a relative move of two SGPRs");
+        }
         for register in first..first + count {
             check_declared(register, self.kernel)?;
             wave.waits.check(register, verb)?;

@@ -71,6 +71,57 @@ fn scalar_floats() {
 
 #[test]
 #[ignore = "needs llvm-mc-22 and ld.lld-22"]
+fn scalar_floats_agree_with_their_vector_namesakes() {
+    let typed = |names: &'static str| names.split(' ').flat_map(|name| ["f16", "f32"].map(|ty| format!("{name}_{ty}")));
+    let conversions = "f32_i32 f32_u32 i32_f32 u32_f32 f16_f32 f32_f16".split(' ').map(|types| format!("cvt_{types}"));
+    let unary =
+        typed("ceil floor trunc rndne").chain(conversions).map(|name| format!("s_{name} s8, s10; v_{name} v1, s10"));
+    let transcendental = typed("exp log rcp rsq sqrt").map(|name| format!("v_s_{name} s8, s10; v_{name} v1, s10"));
+    let binary = typed("add sub mul fmac min_num max_num minimum maximum")
+        .map(|name| format!("s_{name} s8, s10, s11; v_{name} v1, s10, s11"));
+    let comparisons = typed("lt eq le gt lg ge o u nge nlg ngt nle neq nlt").map(|name| {
+        format!("s_cmp_{name} s10, s11; s_cselect_b32 s8, 1, 0; v_cmp_{name} s9, s10, s11; s_waitcnt_depctr 0; v_mov_b32 v1, s9")
+    });
+    let pairs: Vec<_> = unary.chain(transcendental).chain(binary).chain(comparisons).collect();
+    let store = |(index, pair)| {
+        format!(
+            "s_mov_b32 s8, 0; v_mov_b32 v1, 0; s_waitcnt_depctr 0; {pair}; s_waitcnt_depctr 0; v_mov_b32 v0, s8;
+             global_store_b64 v15, v[0:1], s[2:3] offset:8*{index};"
+        )
+    };
+    let code: String = pairs.iter().enumerate().map(store).collect();
+    // As a single and as a half: 2.75, -2.75, 1.25 and NaN.
+    let [large, negative, small, nan] = [0x4030_4180u32, 0xc030_c180, 0x3fa0_3d00, 0x7fc0_7e00];
+    for (a, b) in [(large, small), (negative, small), (small, small), (nan, small)] {
+        let setup = Setup { workgroup_size: [1; 3], ..RDNA4 };
+        let words = setup.run(&format!("s_mov_b32 s10, {a}; s_mov_b32 s11, {b}; {code}")).unwrap();
+        for (pair, [scalar, vector]) in pairs.iter().zip(words.as_chunks().0) {
+            assert_eq!(scalar, vector, "{pair} on {a:#x} and {b:#x}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22 and ld.lld-22"]
+#[rustfmt::skip]
+fn halves_and_carries_are_alike_in_all_generations() {
+    for setup in [WAVE32, RDNA35, RDNA4] {
+        let stored = "v_mov_b32 v1, 0x12348281; global_store_b32 v15, v1, s[2:3]; ds_store_b32 v15, v1";
+        instructions::check(setup, &[
+            (0x4700_4300, "v_mov_b32 v2, 0x42003c00; v_pk_fma_f16 v1, v2, 2.0, 0x3c003e00 op_sel_hi:[1,0,1]"),
+            (0x4880_4000, "v_mov_b32 v1, 0x3c003c00; v_mov_b32 v2, 0x40003c00; v_pk_fmac_f16 v1, 0x44003c00, v2"),
+            (0x4000_3c00, "v_mov_b32 v2, 0x42003c00; v_pk_min_f16 v1, v2, 2.0 op_sel_hi:[1,0]"),
+            (0x4200_4000, "v_mov_b32 v2, 0x42003c00; v_pk_max_f16 v1, v2, 2.0 op_sel_hi:[1,0]"),
+            (4, "v_sub_co_u32 v2, s8, 1, 2; v_subrev_co_ci_u32 v1, null, 2, 7, s8"),
+            (0xff82_8281, &format!("{stored}; global_load_d16_hi_i8 v1, v15, s[2:3] offset:1")),
+            (0x1234_1234, &format!("{stored}; buffer_load_d16_b16 v1, off, s[4:7], null offset:2")),
+            (0x0081_8281, &format!("{stored}; ds_load_u8_d16_hi v1, v15")),
+        ]);
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22 and ld.lld-22"]
 #[rustfmt::skip]
 fn rdna4_values() {
     instructions::check(RDNA4, &[

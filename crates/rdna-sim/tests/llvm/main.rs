@@ -6,6 +6,7 @@ mod compiled;
 mod cooperation;
 mod generations;
 mod instructions;
+mod opcodes;
 mod removals;
 mod rules;
 

@@ -78,6 +78,7 @@ fn limits() {
         ("bank", ".long 0xca100101, {0x02020105|0x02020106}"), // v_dual_mov_b32 v2, v1 :: v_dual_mov_b32 v3, {v5|v6}
         ("can't begin", ".long {0xbe890102|0xbe880102}"), // s_mov_b64 {s[9:10]|s[8:9]}, s[2:3]
         ("four SGPRs", ".long 0xe0500000, {0x801f0100|0x80010100}"), // buffer_load_b32 v1, off, {null|s[4:7]}, 0
+        ("even", "s_mov_b32 m0, {1|2}; s_movrels_b64 s[8:9], s[10:11]"),
         ("unknown", "{.long 0xffffffff|}"),
         ("s_code_end", "{s_code_end|}"),
         ("left the code", "s_branch {1000|0}"),
