@@ -58,7 +58,7 @@ impl Command {
     pub fn cost_bound(&self) -> Option<u64> {
         const VECTOR_BYTES: u64 = 32;
         match self {
-            Command::Dispatch { pipeline, groups: Groups::Direct(counts), .. } => pipeline.kernel().cost_bound(*counts),
+            Command::Dispatch { pipeline, groups: Groups::Direct(counts), .. } => pipeline.cost_bound(*counts),
             Command::Dispatch { groups: Groups::Indirect(_), .. } | Command::WaitEvent(_) => None,
             Command::Copy { to, .. } | Command::Fill { to, .. } | Command::Update { to, .. } => {
                 Some(to.bytes() / VECTOR_BYTES)

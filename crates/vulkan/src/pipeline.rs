@@ -153,6 +153,13 @@ impl Pipeline {
         &self.kernel
     }
 
+    /// As [`Kernel::cost_bound`]. Images and tables have none, since binding them may take a compile, a decompression
+    /// or a long walk.
+    pub fn cost_bound(&self, groups: [u32; 3]) -> Option<u64> {
+        let is_plain = self.bindings().iter().all(|binding| binding.kind.is_buffer() && !binding.is_table);
+        self.kernel.cost_bound(groups).filter(|_| is_plain)
+    }
+
     /// Those that a dispatch must supply, in order.
     pub fn bindings(&self) -> &[Binding] {
         self.kernel.interface().used_bindings()

@@ -12,7 +12,7 @@ use crate::error::{Result, failure};
 use crate::heap;
 use crate::limits::{BOUND_SETS, PUSH_BYTES};
 use crate::pipeline::Pipeline;
-use crate::resource::{Resource, is_buffer};
+use crate::resource::Resource;
 use crate::transfer::Transfer;
 
 #[derive(Default)]
@@ -134,9 +134,9 @@ fn serves(kind: vk::DescriptorType, binding: &Binding) -> bool {
         Is::INLINE_UNIFORM_BLOCK if binding.written || binding.is_table => false,
         Is::SAMPLER => binding.kind == BindingKind::Sampler,
         Is::SAMPLED_IMAGE | Is::STORAGE_IMAGE | Is::UNIFORM_TEXEL_BUFFER | Is::STORAGE_TEXEL_BUFFER => {
-            !is_buffer(binding) && binding.kind != BindingKind::Sampler
+            !binding.kind.is_buffer() && binding.kind != BindingKind::Sampler
         }
-        Is::COMBINED_IMAGE_SAMPLER => !is_buffer(binding),
-        _ => is_buffer(binding),
+        Is::COMBINED_IMAGE_SAMPLER => !binding.kind.is_buffer(),
+        _ => binding.kind.is_buffer(),
     }
 }

@@ -41,10 +41,6 @@ impl Resource {
     }
 }
 
-pub fn is_buffer(binding: &Binding) -> bool {
-    matches!(binding.kind, BindingKind::Storage | BindingKind::Uniform)
-}
-
 /// What becomes of a descriptor whose memory has been freed.
 #[derive(Clone, Copy)]
 enum Stale {
@@ -106,7 +102,9 @@ impl Binder<'_> {
         // that is never written, and `self` keeps both.
         unsafe {
             match view {
-                _ if is_buffer(binding) => self.dispatch.bind_element_raw(index, at, start, len.min(MAX_BUFFER_BYTES)),
+                _ if binding.kind.is_buffer() => {
+                    self.dispatch.bind_element_raw(index, at, start, len.min(MAX_BUFFER_BYTES))
+                }
                 Some(view) if view.texels.state().format.is_compressed() && !binding.written => {
                     let plain = self.decompressed.push_mut(view.decompressed(&mapped)?);
                     let bytes = &plain.bytes;

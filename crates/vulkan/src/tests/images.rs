@@ -4,7 +4,7 @@ use ash::vk::{self, DescriptorType as Is, Format, Handle, SamplerAddressMode as 
 
 use super::features::glsl;
 use super::gpu::{Gpu, Kernel, STORAGE, binding, spirv};
-use super::picture::{COLOUR, everything, flat, volume};
+use super::picture::{COLOUR, GENERAL, everything, flat, volume};
 
 const NO_SAMPLER: vk::Sampler = vk::Sampler::null();
 const NO_VIEW: vk::ImageView = vk::ImageView::null();
@@ -163,4 +163,102 @@ fn texel_buffers_and_combined_samplers_come_through_a_template() {
     }
     gpu.run_once(kernel, set, &[]);
     assert_eq!((sizes.read(), halves.read()), (vec![4; 4], vec![0x0122_0111, 0x0020_0113]));
+}
+
+/// What four invocations of a GLSL kernel leave in `data`, when binding 1 is this descriptor.
+fn data_after(gpu: &Gpu, code: &[u32], kind: Is, descriptor: (vk::ImageView, vk::Sampler)) -> Vec<u32> {
+    let (kernel, data) = (gpu.kernel_with(code, &[STORAGE, kind], Default::default()).unwrap(), gpu.buffer(&[9; 4]));
+    let set = gpu.set(kernel, &[data.whole()]);
+    gpu.write_image(set, (1, 0), kind, descriptor);
+    gpu.run_once(kernel, set, &[]);
+    data.read()
+}
+
+#[test]
+#[ignore = "needs glslc"]
+fn wide_and_float_atomics_work_in_images() {
+    let gpu = Gpu::new();
+    for (format, declared, ty, expected) in [
+        (Format::R32_SFLOAT, "r32f) uniform image2D", "float", [10f32, 4.0].map(f32::to_bits).to_vec()),
+        (Format::R64_SINT, "r64i) uniform i64image2D", "int64_t", vec![10, 0, 4, 0]),
+    ] {
+        let code = glsl(
+            "EXT_shader_atomic_float EXT_shader_atomic_float2 EXT_shader_atomic_int64 EXT_shader_image_int64",
+            &format!("layout(binding = 1, {declared} cells;"),
+            &format!(
+                "imageAtomicAdd(cells, ivec2(0), {ty}(at + 1)); imageAtomicMax(cells, ivec2(1, 0), {ty}(at + 1));"
+            ),
+        );
+        let picture = gpu.picture(flat(format, 2, 1).usage(vk::ImageUsageFlags::STORAGE));
+        data_after(&gpu, &code, Is::STORAGE_IMAGE, (gpu.flat_view(picture), NO_SAMPLER));
+        assert_eq!(gpu.words(picture, expected.len()), expected, "{ty}");
+    }
+}
+
+#[test]
+#[ignore = "needs glslc"]
+fn samples_that_a_kernel_writes_are_fetched_and_resolved() {
+    let gpu = Gpu::new();
+    let info = flat(Format::R32_SFLOAT, 1, 1).array_layers(2).usage(vk::ImageUsageFlags::STORAGE);
+    let (samples, means) = (gpu.picture(info.samples(vk::SampleCountFlags::TYPE_4)), gpu.picture(info));
+    let view = (gpu.view(samples.view_info(vk::ImageViewType::TYPE_2D_ARRAY)), NO_SAMPLER);
+    let store = "imageStore(picture, ivec3(0, 0, 1), int(at), vec4(2 * at));";
+    data_after(
+        &gpu,
+        &glsl("", "layout(binding = 1, r32f) uniform image2DMSArray picture;", store),
+        Is::STORAGE_IMAGE,
+        view,
+    );
+    let fetch = "data[at] = uint(texelFetch(picture, ivec3(0, 0, 1), int(3 - at)).r) + 10 * textureSamples(picture);";
+    let code =
+        glsl("EXT_samplerless_texture_functions", "layout(binding = 1) uniform texture2DMSArray picture;", fetch);
+    assert_eq!(data_after(&gpu, &code, Is::SAMPLED_IMAGE, view), [46, 44, 42, 40]);
+    let vk::BufferImageCopy { image_subresource: part, image_extent, .. } = means.level(0, COLOUR);
+    let regions = [vk::ImageResolve::default().src_subresource(part).dst_subresource(part).extent(image_extent)];
+    gpu.run(|device, commands| unsafe {
+        device.cmd_resolve_image(commands, samples.handle, GENERAL, means.handle, GENERAL, &regions);
+    });
+    assert_eq!(gpu.words(means, 2), [0f32, 3.0].map(f32::to_bits));
+}
+
+#[test]
+#[ignore = "needs glslc"]
+fn depth_is_compared_and_stencil_is_fetched_from_one_image() {
+    use vk::ImageAspectFlags as Aspects;
+    let gpu = Gpu::new();
+    let picture = gpu.picture(flat(Format::D32_SFLOAT_S8_UINT, 4, 1));
+    let view = |aspect, words: &[u32]| {
+        gpu.upload(picture, &gpu.buffer(words), picture.level(0, aspect)).unwrap();
+        gpu.view(picture.view_info(vk::ImageViewType::TYPE_2D).subresource_range(everything(aspect)))
+    };
+    let depth = view(Aspects::DEPTH, &[0.25, 0.5, 0.75, 0.0].map(f32::to_bits));
+    let stencil = view(Aspects::STENCIL, &[0x0807_0605]);
+    let info = vk::SamplerCreateInfo::default().compare_enable(true).compare_op(vk::CompareOp::GREATER);
+    let greater = unsafe { gpu.device.create_sampler(&info, None).unwrap() };
+    let compare = "data[at] = uint(textureLod(picture, vec3((at + 0.5) / 4, 0.5, 0.5), 0));";
+    let code = glsl("", "layout(binding = 1) uniform sampler2DShadow picture;", compare);
+    assert_eq!(data_after(&gpu, &code, Is::COMBINED_IMAGE_SAMPLER, (depth, greater)), [1, 0, 0, 1]);
+    let fetch = "data[at] = texelFetch(picture, ivec2(at, 0), 0).r;";
+    let code = glsl("EXT_samplerless_texture_functions", "layout(binding = 1) uniform utexture2D picture;", fetch);
+    assert_eq!(data_after(&gpu, &code, Is::SAMPLED_IMAGE, (stencil, NO_SAMPLER)), [5, 6, 7, 8]);
+}
+
+#[test]
+#[ignore = "needs glslc"]
+fn cube_arrays_and_gathers_with_any_offset_work() {
+    let (gpu, kind) = (Gpu::new(), Is::COMBINED_IMAGE_SAMPLER);
+    let (sampler, numbers) = (gpu.sampler(vk::Filter::NEAREST, Mode::REPEAT), Vec::from_iter(0..12));
+    let faces = flat(Format::R32_UINT, 1, 1).array_layers(12).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+    let cubes = gpu.view(gpu.filled(faces, &numbers).view_info(vk::ImageViewType::CUBE_ARRAY));
+    let sample = "data[at] = textureLod(picture, vec4(0, 1.0 - 2 * (at & 1), 0, at / 2), 0).r;";
+    let code = glsl("", "layout(binding = 1) uniform usamplerCubeArray picture;", sample);
+    assert_eq!(data_after(&gpu, &code, kind, (cubes, sampler)), [2, 3, 8, 9]);
+
+    let row = gpu.flat_view(gpu.filled(flat(Format::R32_UINT, 12, 1), &numbers));
+    let gather = "const vec2 corner = vec2(1.0 / 12, 0.5);
+        const ivec2 offsets[4] = {ivec2(1, 0), ivec2(3, 0), ivec2(31, 0), ivec2(-32, 0)};
+        data[at] = textureGatherOffset(picture, corner, ivec2(at, 0)).x
+            + 100 * textureGatherOffsets(picture, corner, offsets)[at];";
+    let code = glsl("", "layout(binding = 1) uniform usampler2D picture;", gather);
+    assert_eq!(data_after(&gpu, &code, kind, (row, sampler)), [100, 301, 702, 403]);
 }
