@@ -43,6 +43,9 @@ pub struct CpuCode {
     pub stop_flag_address: usize,
     /// How many workgroups it takes to fill a wave.
     pub groups_per_wave: u32,
+    /// The axis of the dispatch that changes places with x in a call's range and row, though not in the group counts.
+    /// It is 0 unless the job [allows another](crate::Job::may_turn_rows).
+    pub row_axis: usize,
     /// Code to place [`CpuCode::ALIGNMENT`] bytes before `bytes`. It returns if the range of workgroups is empty, and
     /// otherwise goes on to the kernel.
     pub range_guard: &'static [u8],

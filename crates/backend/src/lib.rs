@@ -62,6 +62,8 @@ pub struct Job<'a> {
     pub checked_bounds: bool,
     /// Loops must watch a dispatch's stop flag.
     pub is_stoppable: bool,
+    /// The caller heeds [`CpuCode::row_axis`].
+    pub may_turn_rows: bool,
     /// The source writes all its workgroup and private memory before reading any, so nothing need be cleared.
     pub zeroes_its_variables: bool,
     /// Whether [`Code::listing`] and [`Code::decisions`] are wanted.
@@ -79,6 +81,7 @@ impl<'a> Job<'a> {
             push_bytes: 0,
             checked_bounds: true,
             is_stoppable: false,
+            may_turn_rows: false,
             zeroes_its_variables: false,
             wants_listing: false,
             wants_decisions: false,

@@ -2,24 +2,45 @@
 //!
 //! Internal to Wavesmith: this interface changes between releases. Use the `wavesmith` crate.
 
+mod atomics;
+mod devices;
+mod direction;
 mod guess;
 mod halves;
+mod pack;
+mod quotients;
+mod switches;
 mod workgroups;
 
 use wavesmith_opt::pipeline::Precedence;
 
+pub use atomics::share_atomics;
+pub use devices::test_device_accesses;
+pub use direction::{RowAxes, choose_direction};
 pub use guess::{LikelyShapes, guess_strides};
 pub use halves::widen_halves;
+pub use pack::pack_records;
+pub use quotients::narrow_quotients;
+pub use switches::search_switches;
 pub use workgroups::{WorkgroupPolicy, lower_workgroups};
+
+/// The fewest neighbouring lanes that are worth moving as one vector.
+const LEAST_ROW: u32 = 4;
 
 /// The order that these passes need.
 #[rustfmt::skip]
 pub const ORDER: &[Precedence] = &[
     Precedence::new("fuse", "halves", "it looks for multiply-adds"),
     Precedence::new("halves", "legalise", "no f16 is left afterwards"),
+    Precedence::new("quotients", "legalise", "no 64-bit division is left afterwards"),
+    Precedence::new("direction", "workgroups", "waves are laid along x there"),
     Precedence::new("scans", "workgroups", "a scan spans a subgroup, which a wave may outgrow"),
     Precedence::new("legalise", "workgroups", "only legal types can be kept across a barrier"),
     Precedence::new("workgroups", "atomics", "only then is it known which lanes share a wave"),
+    Precedence::new("workgroups", "switches", "only then is it known which selectors a wave shares"),
     Precedence::new("workgroups", "divide", "it divides to find an invocation's place"),
     Precedence::new("rebalance", "guess", "neighbouring accesses get one offset there"),
+    Precedence::new("rebalance", "pack", "a record's stores get one offset there"),
+    Precedence::new("pack", "guess", "words are worth guessing for where bytes are not"),
+    Precedence::new("guess", "devices", "a guess gives accesses their rows"),
 ];

@@ -39,7 +39,13 @@ const WIDE_WORKGROUPS: Pass =
     ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2 }));
 const REBALANCE: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::ScalarAndPattern));
 const REBALANCE_VECTORS: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::Vector));
-const ADDRESSES: Pass = ("addresses", split_addresses);
+const ADDRESSES: Pass = ("addresses", |f, b| split_addresses(f, b, OffsetForm::Vector));
+const TESTED_ADDRESSES: Pass = ("addresses", |f, b| split_addresses(f, b, OffsetForm::ScalarAndPattern));
+const DEVICES: Pass = ("devices", test_device_accesses);
+const DIRECTION: Pass = ("direction", |f, b| choose_direction(f, b, RowAxes::Any));
+const QUOTIENTS: Pass = ("quotients", narrow_quotients);
+const ATOMICS: Pass = ("atomics", |f, b| share_atomics(f, b, Bounds::Checked, &LegalOps { scans: false, ..EVERY_OP }));
+const PACK: Pass = ("pack", |f, b| pack_records(f, b, Bounds::Checked, 8));
 const LICM: Pass = ("licm", |f, b| licm(f, b, &LicmPolicy { vector_registers: 16, bounds: Bounds::Checked }));
 
 /// Runs `passes` in order, with one builder for all kernels so that stale state would show.
@@ -135,6 +141,14 @@ fn halves_kept_as_floats() {
 fn guessed_strides() {
     check(430..450, 8, &[PROMOTE, LEGALISE, DIVIDE, REBALANCE, GUESS]);
     check(450..460, 64, &[PROMOTE, LEGALISE, REBALANCE, GUESS]);
+}
+
+#[test]
+fn forms_for_awkward_spellings() {
+    let before = [PROMOTE, BRANCHES, DEAD, SCANS, DIRECTION, TESTED_ADDRESSES, QUOTIENTS, LEGALISE];
+    let passes = [&before[..], &[WIDE_WORKGROUPS, ATOMICS, DIVIDE, REBALANCE, PACK, DEVICES]].concat();
+    check(480..510, 8, &passes);
+    check(510..520, 32, &passes);
 }
 
 #[test]

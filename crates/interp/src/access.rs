@@ -57,7 +57,7 @@ impl Wave {
                 }
             };
             let result = inst.width().extend(old) & inst.ty.mask();
-            if is_one_load {
+            if is_one_load || inst.is_once() {
                 return self.registers.fill(to, result);
             }
             if inst.op != Op::Store {

@@ -121,6 +121,9 @@ impl Registers {
         if inst.op == Op::Active {
             return (0..lanes).for_each(|lane| self.set(to, lane, is_active(lane).into()));
         }
+        if inst.op == Op::Whole {
+            return self.fill(to, (0..lanes).all(is_active).into());
+        }
         let from = program.register(inst.input());
         let combine = |so_far: Option<u64>, next: u64| {
             Some(so_far.map_or(next, |so_far| eval(inst.combiner(), 0, inst.ty, inst.ty, [so_far, next, 0])))
@@ -130,6 +133,7 @@ impl Registers {
             Op::Ballot => {
                 self.fill(to, (self.mask(from) & active).unbounded_shr(32 * inst.ballot_word()) & inst.ty.mask())
             }
+            Op::All => self.fill(to, (active & !self.mask(from) == 0).into()),
             Op::ReadFirst => self.fill(to, self.get(from, active.trailing_zeros() as usize)),
             Op::Shuffle => {
                 let source = program.register(inst.source_lane());

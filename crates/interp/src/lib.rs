@@ -130,7 +130,9 @@ impl<'a> Interpreter<'a> {
 
     /// Runs the whole dispatch in order, in ranges of at most `chunk` workgroups.
     pub fn run_all(&mut self, memory: &mut impl Memory, chunk: u32) -> Result<(), Stopped> {
-        let [width, height, depth] = self.group.dispatch.groups;
+        let mut groups = self.group.dispatch.groups;
+        groups.swap(0, self.program.function.row_axis);
+        let [width, height, depth] = groups;
         for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
             for x in (0..width).step_by(chunk as usize) {
                 self.run_row(memory, x..x.saturating_add(chunk).min(width), y, z)?;

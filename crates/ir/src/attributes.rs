@@ -2,6 +2,9 @@
 
 use crate::{AtomicOp, Builtin, Inst, LoopHint, Op, Scope, Ty, Value, Width};
 
+/// The bit of an atomic's `aux` that says it is made [once](Inst::once).
+const ONCE: u8 = 0x80;
+
 impl Inst {
     pub fn atomic(op: AtomicOp, ty: Ty, [base, offset]: [Value; 2], operand: Value) -> Inst {
         Inst::new(Op::Atomic, ty, &[base, offset, operand]).with_aux(op as u8)
@@ -16,19 +19,38 @@ impl Inst {
         Inst::new(Op::Ballot, Ty::I32, &[holds]).with_imm(word)
     }
 
+    /// The same atomic or compare-exchange, made once for the whole wave. Its lanes must agree on the operands, and all
+    /// get the result. Only lowering for a CPU makes it.
+    #[must_use]
+    pub fn once(self) -> Inst {
+        debug_assert!(matches!(self.op, Op::Atomic | Op::CompareExchange), "{:?}", self.op);
+        self.with_aux(self.aux | ONCE)
+    }
+
+    #[inline]
+    pub fn is_once(&self) -> bool {
+        matches!(self.op, Op::Atomic | Op::CompareExchange) && self.aux & ONCE != 0
+    }
+
+    /// The part of `aux` that picks one of the operation's kinds.
+    #[inline]
+    pub(crate) fn kind(&self) -> u8 {
+        if self.is_once() { self.aux & !ONCE } else { self.aux }
+    }
+
     pub fn builtin(&self) -> Builtin {
         Builtin::ALL[self.aux as usize]
     }
 
     pub fn atomic_op(&self) -> AtomicOp {
-        AtomicOp::ALL[self.aux as usize]
+        AtomicOp::ALL[self.kind() as usize]
     }
 
     /// An access's width; an atomic's is always `Full`.
     #[inline]
     pub fn width(&self) -> Width {
         if matches!(self.op, Op::Load | Op::Store | Op::CompareExchange) {
-            Width::ALL[self.aux as usize]
+            Width::ALL[self.kind() as usize]
         } else {
             Width::Full
         }

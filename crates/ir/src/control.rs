@@ -166,6 +166,23 @@ impl Builder {
         self.unreachable = true;
     }
 
+    /// Builds `then` where `condition` holds and `otherwise` elsewhere, and merges the values that they give.
+    pub fn either(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Builder) -> Values,
+        otherwise: impl FnOnce(&mut Builder) -> Values,
+    ) -> Values {
+        let after = self.begin_block();
+        self.begin_if(condition);
+        let results = then(self);
+        self.break_to(after, &results);
+        self.end_if();
+        let results = otherwise(self);
+        self.break_to(after, &results);
+        self.end_block()
+    }
+
     /// Builds `then` where `condition` holds, and goes on in either case.
     pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Builder)) {
         let after = self.begin_block();

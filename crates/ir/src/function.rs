@@ -10,6 +10,9 @@ pub struct Function {
     pub subgroup_size: u32,
     /// How many workgroups it takes to fill a wave. Only lowering for a CPU makes it more than one.
     pub groups_per_wave: u32,
+    /// The axis of the dispatch that has changed places with x in the groups' ids, though not in their counts. Only
+    /// lowering for a CPU makes it other than 0.
+    pub row_axis: usize,
     pub debug: DebugInfo,
 }
 
@@ -21,6 +24,7 @@ impl Default for Function {
             workgroup_size: [0; 3],
             subgroup_size: 0,
             groups_per_wave: 1,
+            row_axis: 0,
             debug: DebugInfo::default(),
         }
     }

@@ -196,6 +196,11 @@ operations! {
     /// Combines the active lanes up to this one with the operation in `aux`.
     InclusiveScan "inclusive_scan" 1 Pinned;
     ExclusiveScan "exclusive_scan" 1 Pinned;
+    /// True only if the boolean holds in every active lane. It chooses between two forms of the same work, so a target
+    /// may say false when in doubt, and may ask a wave of any width. Only lowering for a CPU makes it.
+    All "all" 1 Pinned;
+    /// Whether every lane of the wave is active. Only lowering for a CPU makes it.
+    Whole "whole" 0 Pinned;
     /// True in the active lanes and false in the others. Only lowering for a target that computes every lane makes it.
     Active "active" 0 Pinned;
 

@@ -68,6 +68,14 @@ impl Builder {
         self.convert(if ty.bits() < self.ty(value).bits() { Op::Trunc } else { widen }, ty, value)
     }
 
+    pub fn all(&mut self, holds: Value) -> Value {
+        if self.known(holds).is_some() { holds } else { self.push(Inst::new(Op::All, Ty::Bool, &[holds])) }
+    }
+
+    pub fn whole(&mut self) -> Value {
+        self.push(Inst::new(Op::Whole, Ty::Bool, &[]))
+    }
+
     pub fn builtin(&mut self, builtin: Builtin) -> Value {
         self.push(Inst::new(Op::Builtin, Ty::I32, &[]).with_aux(builtin as u8))
     }

@@ -17,17 +17,23 @@ impl Bounds {
     }
 }
 
-/// For a pass that computes an access's result some other way:
-/// `value` if `access`, whose result has the type that it reads, lies inside `region`, and otherwise zero.
-pub(crate) fn zero_outside(b: &mut Builder, region: &Region, access: &Inst, value: Value) -> Value {
+/// Whether the `bytes` that start where `access` does lie inside `region`.
+pub fn is_inside(b: &mut Builder, region: &Region, access: &Inst, bytes: u32) -> Value {
     let length = match region.space {
         Space::Buffer { .. } => b.op(Op::Length, &[access.base()]),
         _ => b.i32(region.size),
     };
-    let slack = u64::from(access.ty.bytes() - 1);
+    let slack = u64::from(bytes - 1);
     let length = b.op_imm(Op::UMax, length, slack);
     let limit = b.op_imm(Op::Sub, length, slack);
     let offset = b.op_imm(Op::Add, access.offset(), access.displacement().into());
-    let (inside, zero) = (b.op(Op::ULt, &[offset, limit]), b.constant(access.ty, 0));
+    b.op(Op::ULt, &[offset, limit])
+}
+
+/// For a pass that computes an access's result some other way:
+/// `value` if `access`, whose result has the type that it reads, lies inside `region`, and otherwise zero.
+pub fn zero_outside(b: &mut Builder, region: &Region, access: &Inst, value: Value) -> Value {
+    let bytes = b.body().accessed_bytes(access);
+    let (inside, zero) = (is_inside(b, region, access, bytes), b.constant(access.ty, 0));
     b.select(inside, value, zero)
 }

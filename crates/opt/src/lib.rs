@@ -6,6 +6,7 @@
 
 mod analysis;
 mod bounds;
+mod forms;
 mod lower;
 pub mod pipeline;
 mod simplify;
@@ -18,15 +19,16 @@ pub use analysis::owner::Analysed;
 pub use analysis::trips::trip_count;
 pub use analysis::uniformity::Uniformity;
 pub use analysis::writes::Writes;
-pub use bounds::Bounds;
-pub use lower::atomics::combine_atomics;
+pub use bounds::{Bounds, is_inside, zero_outside};
+pub use forms::{Form, Spans};
+pub use lower::atomics::{combine_atomics, once_for_all};
 pub use lower::clear::clear_variables;
 pub use lower::divide::{divide, divide_by_estimates};
 pub use lower::legalise::{LegalOps, legalise};
 pub use lower::pack::pack_stores;
 pub use lower::scans::expand_scans;
 pub use simplify::branches::{BranchPolicy, branches};
-pub use simplify::dead::dead;
+pub use simplify::dead::{dead, is_finite};
 pub use simplify::fuse::{Refusal, Unfused, fuse, unfused};
 pub use simplify::licm::{LicmPolicy, licm};
 pub use simplify::memory::memory;

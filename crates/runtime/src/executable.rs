@@ -35,6 +35,7 @@ pub struct Executable {
     stop_flag_address: usize,
     scratch_bytes: usize,
     group_cost: Option<u64>,
+    row_axis: usize,
     /// The fewest workgroups that are worth handing to a thread. They fill whole waves.
     smallest_chunk: u64,
 }
@@ -53,6 +54,7 @@ impl Executable {
             stop_flag_address: code.stop_flag_address,
             scratch_bytes: code.scratch_bytes,
             group_cost,
+            row_axis: code.row_axis,
             smallest_chunk: group_cost
                 .map_or(1, |cost| WORTH_SHARING.div_ceil(cost.max(1)))
                 .next_multiple_of(code.groups_per_wave.into()),
@@ -80,11 +82,12 @@ impl Executable {
     pub unsafe fn run(
         &self,
         arguments: &[u64],
-        groups: [u32; 3],
+        mut groups: [u32; 3],
         total: u64,
         threads: usize,
         stop: &StopFlag,
     ) -> Result<()> {
+        groups.swap(0, self.row_axis);
         let run_groups = |indices, scratch: &mut [u8]| {
             for (xs, y, z) in rows(groups, indices).take_while(|_| !stop.is_raised()) {
                 // SAFETY: the caller vouches for the arguments. The scratch memory is this thread's, aligned to a
@@ -167,6 +170,7 @@ fn a_dispatch_fails_if_no_thread_gets_scratch_memory() {
         prepared_entry: 0,
         stop_flag_address: 0,
         groups_per_wave: 1,
+        row_axis: 0,
         range_guard: &[],
     };
     let executable = Executable::load(&code, None).unwrap();

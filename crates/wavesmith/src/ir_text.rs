@@ -194,7 +194,7 @@ fn infer_interface(function: &Function) -> Result<Interface> {
     }
     for (_, inst) in function.body.iter() {
         let is_lowered = match inst.op {
-            Op::Yield | Op::Active => true,
+            Op::Yield | Op::All | Op::Whole | Op::Active => true,
             Op::Builtin => inst.builtin() == Builtin::GroupEndX,
             // On AMD it would exchange the whole word, with bytes past a buffer's end.
             Op::CompareExchange => inst.width() != Width::Full,

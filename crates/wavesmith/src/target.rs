@@ -43,9 +43,9 @@ macro_rules! targets {
 
 // `native` takes the last CPU here that the processor runs.
 targets! {
-    /// `x86-64-v3`: AVX2, with subgroups of 8.
+    /// `x86-64-v3`: AVX2, with subgroups of 8, or 16 or 32.
     X86_64V3 "x86-64-v3" => wavesmith_x86::Level::V3;
-    /// `x86-64-v4`: AVX-512, with subgroups of 16.
+    /// `x86-64-v4`: AVX-512, with subgroups of 16, or 32.
     X86_64V4 "x86-64-v4" => wavesmith_x86::Level::V4;
     /// `gfx1100`: an AMD RDNA3 GPU, with subgroups of 32, or 64. No AMD GPU has run our code: the command writes a
     /// code object, and a dispatch runs that in a simulator, which is slow and uses one thread. It needs the `amd`

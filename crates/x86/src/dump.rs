@@ -86,7 +86,8 @@ impl Assembly<'_> {
             Kind::Gather(Guess::Contiguous) => "gather.guess_contiguous".into(),
             Kind::Gather(Guess::Near { .. }) => "gather.guess_near".into(),
             Kind::Scatter => "scatter".into(),
-            Kind::EachLane { action, bits, locked, .. } => {
+            Kind::EachRecord { bytes, .. } => format!("each_record.{bytes}"),
+            Kind::EachLane { action, bits, locked, .. } | Kind::Once { action, bits, locked } => {
                 let name = match action {
                     Action::Load { signed: true } => "load_signed".into(),
                     Action::Load { signed: false } => "load".into(),
@@ -95,7 +96,8 @@ impl Assembly<'_> {
                     Action::CompareExchange => "cmpxchg".into(),
                 };
                 let is_atomic = matches!(action, Action::Update { .. } | Action::CompareExchange);
-                sized(&format!("each_lane.{}{name}", if locked && is_atomic { "lock." } else { "" }), bits)
+                let scope = if matches!(kind, Kind::Once { .. }) { "once" } else { "each_lane" };
+                sized(&format!("{scope}.{}{name}", if locked && is_atomic { "lock." } else { "" }), bits)
             }
             Kind::Fence => "fence".into(),
             Kind::Yield => "yield".into(),
@@ -108,7 +110,10 @@ impl Assembly<'_> {
     fn parameters(&self, kind: Kind) -> Option<String> {
         match kind {
             Kind::Vector { immediate: Some(byte), .. } | Kind::Shift(.., byte) => Some(number(byte.into())),
-            Kind::Window(check) | Kind::Redirect { check, .. } | Kind::StoreStrip { check: Some(check), .. } => {
+            Kind::Window(check)
+            | Kind::Redirect { check, .. }
+            | Kind::StoreStrip { check: Some(check), .. }
+            | Kind::EachRecord { check: Some(check), .. } => {
                 let Check { descriptor, displacement, bytes, .. } = self.selected.checks[check as usize];
                 Some(format!("check({bytes} bytes at {displacement:+} in {})", self.frame_entry(descriptor)))
             }
@@ -124,7 +129,7 @@ impl Assembly<'_> {
             _ if offset != start => None,
             Entry::Descriptor(region) => Some(format!("region{region}")),
             Entry::Builtin(builtin) => Some(builtin.name().to_owned()),
-            Entry::PushWord(place) => Some(format!("push[{place}]")),
+            Entry::PushWord(place) | Entry::PushAddress(place) => Some(format!("push[{place}]")),
             Entry::Splat(word) => Some(format!("splat({})", self.frame_entry(word))),
             Entry::LowestWord(descriptor) => Some(format!("lowest_word({})", self.frame_entry(descriptor))),
             Entry::Limit { descriptor, bytes } => Some(format!("limit({}, {bytes})", self.frame_entry(descriptor))),

@@ -38,6 +38,7 @@ pub const WAVE_HEADER_BYTES: u32 = 64;
 pub enum Entry {
     Builtin(Builtin),
     PushWord(u32),
+    PushAddress(u32),
     /// A vector of the word at this offset.
     Splat(u32),
     /// The descriptor of the region with this index.
@@ -60,12 +61,20 @@ pub struct Frame {
     pub storage: Vec<Option<u32>>,
     /// How far a load whose active lanes are known to be inside may stray, with its inactive ones, from a region.
     pub overhang: u32,
+    records: Option<u32>,
 }
 
 impl Frame {
     pub fn new(regions: usize) -> Frame {
         let storage = vec![None; regions];
-        Frame { end: HEADER_BYTES, entries: Vec::new(), offsets: FxHashMap::default(), storage, overhang: 0 }
+        Frame {
+            end: HEADER_BYTES,
+            entries: Vec::new(),
+            offsets: FxHashMap::default(),
+            storage,
+            overhang: 0,
+            records: None,
+        }
     }
 
     pub fn reserve(&mut self, bytes: u32, alignment: u32) -> u32 {
@@ -81,12 +90,19 @@ impl Frame {
         let offset = match entry {
             Entry::Splat(_) => self.reserve(64, 64),
             Entry::Descriptor(_) => self.reserve(16, 8),
+            Entry::PushAddress(_) => self.reserve(8, 8),
             Entry::LowestWord(descriptor) => descriptor + LOWEST_WORD,
             _ => self.reserve(4, 4),
         };
         self.offsets.insert(entry, offset);
         self.entries.push((entry, offset));
         offset
+    }
+
+    /// The one place, of this size, through which all scattered records are stored.
+    pub fn records(&mut self, bytes: u32) -> u32 {
+        let start = self.records.unwrap_or_else(|| self.reserve(bytes, 64));
+        *self.records.insert(start)
     }
 
     /// Where a workgroup region is kept.

@@ -20,6 +20,7 @@ mod stages;
 
 pub use level::Level;
 use wavesmith_backend::{Backend, Capabilities, Code, Job};
+use wavesmith_cpu::RowAxes;
 use wavesmith_ir::{Builder, Repertoire};
 use wavesmith_opt::pipeline::{Failure, Label, Precedence, Trace, labels, run_passes};
 use wavesmith_opt::{Analysed, UnrollPolicy};
@@ -30,8 +31,8 @@ impl Backend for Level {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             subgroup_sizes: match self {
-                Level::V3 => &[8],
-                Level::V4 => &[16],
+                Level::V3 => &[8, 16, 32],
+                Level::V4 => &[16, 32],
             },
             is_cpu: true,
             repertoire: Repertoire { rotates: self.legal_ops().rotate, estimates: false },
@@ -58,7 +59,9 @@ impl Backend for Level {
         job: &Job,
         trace: &mut Trace,
     ) -> Result<(), Failure> {
-        run_passes(PASSES, function, builder, &Settings { level: *self, checked_bounds: job.checked_bounds }, trace)
+        let row_axes = if job.may_turn_rows { RowAxes::Any } else { RowAxes::OnlyX };
+        let settings = Settings { level: *self, checked_bounds: job.checked_bounds, row_axes };
+        run_passes(PASSES, function, builder, &settings, trace)
     }
 
     fn generate(&self, function: &Analysed, job: &Job, trace: &mut Trace) -> Result<Code, Failure> {

@@ -111,6 +111,14 @@ pub enum Action {
     CompareExchange,
 }
 
+/// Straight code that a store of [`Kind::EachLane`] has too, for when all bits are set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unrolled {
+    Anywhere,
+    /// Each lane is this many bytes past the one before.
+    Every(i16),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// One row of the table. Its sources are in the order of the row's form.
@@ -182,6 +190,21 @@ pub enum Kind {
         bits: Bits,
         descriptor: Option<u32>,
         locked: bool,
+        unrolled: Option<Unrolled>,
+    },
+    /// `(address)`. Acts as [`Kind::EachLane`] would for the first lane. Has temporaries.
+    Once {
+        action: Action,
+        bits: Bits,
+        locked: bool,
+    },
+    /// `(lanes, base)`. For each bit of `lanes`, stores a record of `bytes` from the frame at the base plus the lane's
+    /// offset, with a [`Check`] if there is one. The records lie transposed at `records`, a granule in every four
+    /// vectors, and the lane array for bases says where each lane's start. Has temporaries.
+    EachRecord {
+        check: Option<u32>,
+        records: u32,
+        bytes: u8,
     },
     Fence,
     Yield,

@@ -1,6 +1,6 @@
 //! The passes that fit the IR to x86.
 
-use wavesmith_cpu::{self as cpu, WorkgroupPolicy};
+use wavesmith_cpu::{self as cpu, RowAxes, WorkgroupPolicy};
 use wavesmith_ir::Function;
 use wavesmith_opt::pipeline::{Pass, optional, required};
 use wavesmith_opt::{self as opt, Bounds, LegalOps, LicmPolicy, OffsetForm};
@@ -15,22 +15,27 @@ pub const PASSES: &[Pass<Settings>] = &[
     optional("fuse",       |f, b, _| opt::fuse(f, b)),
     optional("halves",     |f, b, _| cpu::widen_halves(f, b)),
     required("scans",      |f, b, _| opt::expand_scans(f, b)),
-    optional("addresses",  |f, b, _| opt::split_addresses(f, b)),
+    optional("direction",  |f, b, s| cpu::choose_direction(f, b, s.row_axes)),
+    optional("addresses",  |f, b, _| opt::split_addresses(f, b, OffsetForm::ScalarAndPattern)),
+    optional("quotients",  |f, b, _| cpu::narrow_quotients(f, b)),
     required("legalise",   |f, b, s| opt::legalise(f, b, &s.level.legal_ops())),
-    optional("pack",       |f, b, s| opt::pack_stores(f, b, s.bounds())),
     required("workgroups", |f, b, s| cpu::lower_workgroups(f, b, &s.workgroups(f))),
-    optional("atomics",    |f, b, s| opt::combine_atomics(f, b, s.bounds()) && opt::expand_scans(f, b)),
+    optional("atomics",    |f, b, s| cpu::share_atomics(f, b, s.bounds(), &s.level.legal_ops())),
+    optional("switches",   |f, b, _| cpu::search_switches(f, b)),
     required("divide",     |f, b, _| opt::divide(f, b)),
     optional("simplify",   |f, b, _| opt::simplify(f, b)),
     optional("rebalance",  |f, b, _| opt::rebalance(f, b, OffsetForm::ScalarAndPattern)),
+    optional("pack",       |f, b, s| cpu::pack_records(f, b, s.bounds(), s.level.lanes())),
     optional("licm",       |f, b, s| opt::licm(f, b, &s.licm(f))),
     optional("dead",       |f, b, _| opt::dead(f, b)),
     optional("guess",      |f, b, s| cpu::guess_strides(f, b, s.level.lanes())),
+    optional("devices",    |f, b, _| cpu::test_device_accesses(f, b)),
 ];
 
 pub struct Settings {
     pub level: Level,
     pub checked_bounds: bool,
+    pub row_axes: RowAxes,
 }
 
 impl Level {

@@ -1,12 +1,13 @@
 //! Atomics whose outcome does not depend on their order.
 
-use wavesmith_ir::{AtomicOp, Inst, Op, Scope, Ty};
+use wavesmith_ir::{AtomicOp, Flags, Inst, LoopHint, Op, Scope, Ty, Value};
 
+use crate::Kind;
 use crate::generator::Generator;
-use crate::memory::TOTALS;
+use crate::memory::{FLOAT_BINS_START, Place, TOTALS};
 
 /// Each of the commuting operations has this many words to itself.
-const BINS: u32 = 4;
+pub const BINS: u32 = 4;
 const COMMUTING: &[AtomicOp] = &[
     AtomicOp::Add,
     AtomicOp::And,
@@ -55,17 +56,52 @@ impl Generator<'_> {
     }
 
     fn contended_atomic(&mut self) {
-        let which = self.random.below(COMMUTING.len() as u32);
-        let bin = match self.random.below(3) {
+        let bin = match self.random.below(4) {
             0 => self.b.i32(0),
             1 => self.uniform_value(1),
+            2 => {
+                let index = self.global_index(false);
+                self.b.op_imm(Op::UDiv, index, self.random.pick(&[2, 5, 13, 50]))
+            }
             _ => self.value(Ty::I32, 1),
         };
         let bin = self.b.op_imm(Op::URem, bin, BINS.into());
-        let value = if self.random.one_in(3) { self.constant(Ty::I32) } else { self.value(Ty::I32, 2) };
-        let (base, offset, displacement) = self.element(TOTALS, 4 * BINS * which, bin, 4);
-        let atomic =
-            Inst::atomic(COMMUTING[which as usize], Ty::I32, [base, offset], value).with_displacement(displacement);
-        self.b.push(atomic);
+        let mut value = if self.random.one_in(3) { self.constant(Ty::I32) } else { self.value(Ty::I32, 2) };
+        let which = self.random.below(COMMUTING.len() as u32);
+        let (mut op, mut start) = (COMMUTING[which as usize], 4 * BINS * which);
+        if self.features.kind != Kind::Portable && self.random.one_in(4) {
+            // Sums of such small whole numbers are exact in any order.
+            let small = self.b.op_imm(Op::And, value, 3);
+            (op, start, value) = (AtomicOp::FAdd, FLOAT_BINS_START, self.b.convert(Op::SToF, Ty::F32, small));
+        }
+        let place @ (base, offset, displacement) = self.element(TOTALS, start, bin, 4);
+        if self.random.one_in(3) {
+            return self.retry_loop(op, place, value);
+        }
+        self.b.push(Inst::atomic(op, self.b.ty(value), [base, offset], value).with_displacement(displacement));
+    }
+
+    /// The same update by compare-exchange.
+    fn retry_loop(&mut self, op: AtomicOp, (base, offset, displacement): Place, value: Value) {
+        let offset = self.b.op_imm(Op::Add, offset, displacement.into());
+        let load = Inst::new(Op::Load, Ty::I32, &[base, offset]).with_flags(Flags::VOLATILE);
+        let (loads_each_round, gives_up) = (self.random.one_in(3), self.random.one_in(3));
+        // Only what was really there may be a reason to give up.
+        let guess = if gives_up || self.random.one_in(2) { self.b.push(load) } else { self.b.i32(0) };
+        let done = self.b.begin_block();
+        let carried = self.b.begin_loop(LoopHint::None, &[guess])[0];
+        let seen = if loads_each_round { self.b.push(load) } else { carried };
+        let old = self.b.bitcast(self.b.ty(value), seen);
+        let new = self.b.op(op.combiner().expect("the operation commutes"), &[old, value]);
+        let new = self.b.bitcast(Ty::I32, new);
+        if gives_up {
+            let is_unchanged = self.b.op(Op::Eq, &[new, seen]);
+            self.b.break_if(is_unchanged, done, &[]);
+        }
+        let found = self.b.push(Inst::new(Op::CompareExchange, Ty::I32, &[base, offset, new, seen]));
+        let succeeded = self.b.op(Op::Eq, &[found, seen]);
+        self.b.break_if(succeeded, done, &[]);
+        self.b.end_loop(&[found]);
+        self.b.end_block();
     }
 }

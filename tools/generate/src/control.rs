@@ -54,6 +54,9 @@ impl Generator<'_> {
         self.block(false, |this, _| {
             this.targets[0].divergent = this.features.early_return;
             this.statements(statements);
+            if this.features.returns_for_good {
+                this.store_results();
+            }
         });
     }
 
@@ -135,8 +138,13 @@ impl Generator<'_> {
 
     fn switch(&mut self, target: &Target) {
         let selector = if target.divergent { self.value(Ty::I32, 1) } else { self.uniform_value(1) };
-        let (selector, first) = (self.b.op_imm(Op::URem, selector, 5), self.random.below(3));
-        let keys = first..first + self.random.pick(&[2, 2, 3]);
+        let count = if !target.divergent && self.depth == 1 && self.random.one_in(3) {
+            9
+        } else {
+            self.random.pick(&[2, 2, 3])
+        };
+        let (selector, first) = (self.b.op_imm(Op::URem, selector, (count + 3).into()), self.random.below(3));
+        let keys = (first..first + count).rev();
         let cases: Vec<Value> = keys.map(|key| self.b.op_imm(Op::Eq, selector, key.into())).collect();
         cases.into_iter().for_each(|case| self.arm(case, target.divergent, target, true));
         self.few_statements();

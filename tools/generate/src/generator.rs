@@ -27,11 +27,13 @@ const WORKGROUPS: &[[u32; 3]] = &[
     [5, 3, 2],
     [2, 4, 4],
     [1, 9, 1],
+    [1, 1, 16],
+    [4, 16, 1],
     [128, 1, 1],
     [32, 3, 1],
     [256, 1, 1],
 ];
-const DISPATCHES: &[[u32; 3]] = &[[1, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2, 1, 2]];
+const DISPATCHES: &[[u32; 3]] = &[[1, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2, 1, 2], [1, 4, 1], [1, 1, 3]];
 
 /// How large a kernel is.
 #[derive(Clone, Copy)]
@@ -101,6 +103,10 @@ pub struct Features {
     pub arrays: bool,
     /// Some invocations may finish while others still have barriers to pass.
     pub early_return: bool,
+    /// Those that do skip the stores of the results too, so that nothing follows their return.
+    pub returns_for_good: bool,
+    /// Memory runs along the last axis, rather than along x.
+    by_columns: bool,
     /// One in this many results inside expressions goes into the checksum. That shows more faults, but leaves fewer
     /// values with a single use for patterns to match.
     pub watch_odds: u32,
@@ -165,6 +171,8 @@ impl Features {
             atomics: theme == Theme::Atomics || random.one_in(size.odds + 1),
             arrays: random.one_in(2 * size.odds - 2),
             early_return: random.one_in(4) && theme != Theme::Tiles && !(barriers && kind == Kind::Portable),
+            returns_for_good: random.one_in(2),
+            by_columns: random.one_in(5),
             watch_odds: random.pick(&[1, 2, 4, u32::MAX]),
         }
     }
@@ -249,6 +257,12 @@ impl Generator<'_> {
         let [fewest, most] = self.features.size.statements;
         let count = fewest + self.random.below(most - fewest + 1);
         self.outermost_block(count);
+        if !self.features.returns_for_good {
+            self.store_results();
+        }
+    }
+
+    pub fn store_results(&mut self) {
         for slot in 0..self.slots.len() {
             self.optional(|this| {
                 if !this.random.one_in(5) {
@@ -284,10 +298,32 @@ impl Generator<'_> {
                 let ty = self.type_where(Ty::is_int);
                 (0..4).for_each(|_| self.optional(|this| _ = this.question_about_bits(ty, 0)));
             }
+            Theme::Arithmetic if self.features.types.contains(&Ty::I64) && self.random.one_in(2) => self.wide_index(),
             Theme::Arrays => self.array_loops(),
             Theme::Atomics => self.atomic(),
             _ => self.assign_expression(4),
         }
+    }
+
+    /// A 64-bit division whose operands are mostly small, though nothing proves it.
+    fn wide_index(&mut self) {
+        let [x, y] = [self.value(Ty::I32, 1), self.index(64, 1)].map(|narrow| {
+            let wide = self.b.resize(Ty::I64, narrow, self.random.one_in(8));
+            let zero = self.hidden(Ty::I64, 0, u64::MAX);
+            self.b.add(wide, zero)
+        });
+        // SPIR-V leaves a division by zero undefined.
+        let y = if self.features.kind == Kind::Portable { self.b.op_imm(Op::Or, y, 1) } else { y };
+        let result = self.b.op(self.random.pick(&[Op::UDiv, Op::URem, Op::SDiv]), &[x, y]);
+        self.assign(result);
+    }
+
+    /// The constant `bits`, behind a test that only the dispatch decides. To the compiler it may as well be `other`.
+    pub fn hidden(&mut self, ty: Ty, bits: u64, other: u64) -> Value {
+        let (count, [bits, other]) =
+            (self.b.builtin(Builtin::GroupCountX), [bits, other].map(|bits| self.b.constant(ty, bits)));
+        let always = self.b.op_imm(Op::Eq, count, self.groups[0].into());
+        self.b.select(always, bits, other)
     }
 
     fn assign_expression(&mut self, depth: u32) {
@@ -358,14 +394,15 @@ impl Generator<'_> {
     }
 
     /// A number of its own for each invocation of the dispatch: workgroup by workgroup, or as rows of the whole grid.
+    /// Some kernels have only columns of the grid.
     pub fn global_index(&mut self, by_rows: bool) -> Value {
-        if !by_rows {
+        if !by_rows && !self.features.by_columns {
             let (group, local) = (self.group_index(), self.b.builtin(Builtin::LocalIndex));
             let start = self.b.op_imm(Op::Mul, group, self.function.invocations().into());
             return self.b.add(start, local);
         }
         let mut index = self.b.i32(0);
-        for axis in (0..3).rev() {
+        for axis in if self.features.by_columns { [0, 1, 2] } else { [2, 1, 0] } {
             let size = self.function.workgroup_size[axis];
             let group = self.b.builtin([Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ][axis]);
             let local = self.b.builtin([Builtin::LocalX, Builtin::LocalY, Builtin::LocalZ][axis]);

@@ -5,6 +5,7 @@
 
 use wavesmith_ir::{Aliasing, AtomicOp, Builtin, Flags, Inst, Op, Region, Space, Ty, Value};
 
+use crate::atomics::BINS;
 use crate::generator::Generator;
 use crate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kind};
 
@@ -25,6 +26,8 @@ const INPUT_BYTES: u32 = 2004;
 const PUSH_BYTES: u32 = 32;
 /// The atomics' bins come before this in `TOTALS`, and a word for each workgroup after it.
 const GROUP_WORDS_START: u32 = 128;
+/// After those come the bins for sums of floats, which start as zero.
+pub const FLOAT_BINS_START: u32 = GROUP_WORDS_START + 16;
 
 /// An element for each invocation.
 #[derive(Clone, Copy)]
@@ -89,12 +92,12 @@ impl Generator<'_> {
 
     /// Lays out the fields of a record for each invocation, from `end` on. Returns the new end.
     fn add_planes(&mut self, region: usize, ty: Ty, end: u32) -> u32 {
-        let (total, spread) = (self.total_invocations(), self.random.pick(&[1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 7, 9]));
+        let (total, spread) = (self.total_invocations(), self.random.pick(&[1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 7, 9, 12]));
         let (start, stride) = (end.next_multiple_of(8 * spread), ty.bytes() * spread);
         let (by_rows, reversed) = (self.random.one_in(2), self.random.one_in(6));
         let width = self.random.pick(&[1, 1, 1, 1, 1, 1, 1, 2, 3, 4, 8]);
         let width = if total.is_multiple_of(width) { width } else { 1 };
-        let starts = (0..spread.min(4)).map(|field| start + field * ty.bytes());
+        let starts = (0..spread.min(self.random.pick(&[4, 4, 12]))).map(|field| start + field * ty.bytes());
         self.arrangement.planes.extend(starts.map(|start| Plane {
             region,
             ty,
@@ -153,8 +156,10 @@ impl Generator<'_> {
         let result_bytes = (self.slots.len() as u32 + 1) * 8 * total;
         // Vulkan has no empty buffers.
         let short_bytes = self.random.below(4 * total).max(if self.features.kind == Kind::Portable { 4 } else { 0 });
-        let lengths = [INPUT_BYTES, output_bytes, short_bytes, result_bytes, GROUP_WORDS_START + 16];
-        (lengths.map(|length| self.random_bytes(length)).into(), self.random_bytes(PUSH_BYTES))
+        let lengths = [INPUT_BYTES, output_bytes, short_bytes, result_bytes, FLOAT_BINS_START];
+        let mut buffers = lengths.map(|length| self.random_bytes(length));
+        buffers[TOTALS].extend([0; 4 * BINS as usize]);
+        (buffers.into(), self.random_bytes(PUSH_BYTES))
     }
 
     fn declare_private(&mut self) {
@@ -214,7 +219,23 @@ impl Generator<'_> {
         if self.random.one_in(2) {
             return (address, offset, start);
         }
-        let wide = self.b.resize(Ty::I64, offset, false);
+        let wide = match self.random.below(4) {
+            0 => self.b.resize(Ty::I64, offset, false),
+            // No sum shows how the lanes' addresses differ.
+            1 => {
+                let (wide, zero) = (self.b.resize(Ty::I64, offset, false), self.hidden(Ty::I64, 0, u64::MAX));
+                self.b.xor(wide, zero)
+            }
+            // The index may be too large for any offset, and the address makes up for that.
+            _ => {
+                let bias = self.random.pick(&[0, 0, 0, 0x3fbf_fff0, 0xf000_0000]);
+                let (ahead, back) = (self.hidden(Ty::I32, bias, u32::MAX.into()), self.hidden(Ty::I64, bias, 1));
+                let index = self.b.add(index, ahead);
+                let index = self.b.resize(Ty::I64, index, false);
+                let index = self.b.sub(index, back);
+                self.b.op_imm(Op::Mul, index, stride.into())
+            }
+        };
         (self.b.add(address, wide), self.b.i32(0), start)
     }
 
@@ -227,11 +248,8 @@ impl Generator<'_> {
         if !self.random.one_in(12) {
             return (base, offset, start);
         }
-        // The bias hides behind a test that only the dispatch decides, so that it can't be folded back in.
         let bias = self.random.pick(&[0x8000_0000u32, 0xffff_ffc0, 0x7fff_ffe0]);
-        let (count, known, other) = (self.b.builtin(Builtin::GroupCountX), self.b.i32(bias), self.b.i32(0));
-        let always = self.b.op_imm(Op::Eq, count, self.groups[0].into());
-        let hidden = self.b.select(always, known, other);
+        let hidden = self.hidden(Ty::I32, bias.into(), 0);
         (base, self.b.add(offset, hidden), start.wrapping_sub(bias))
     }
 

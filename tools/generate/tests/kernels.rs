@@ -17,7 +17,7 @@ fn every_operation_that_a_reader_makes_turns_up() {
         let insts = Kernel::new(seed, 16).function.body.insts;
         missing.retain(|&op| insts.iter().all(|inst| inst.op != op));
     }
-    let made_by_lowering = [Op::HalfToFloat, Op::FloatToHalf, Op::Yield, Op::Active, Op::Copy];
+    let made_by_lowering = [Op::HalfToFloat, Op::FloatToHalf, Op::Yield, Op::All, Op::Whole, Op::Active, Op::Copy];
     missing.retain(|op| !made_by_lowering.contains(op) && !op.is_estimate());
     assert_eq!(missing, []);
 }

@@ -3,7 +3,7 @@
 use wavesmith_ir::{Body, Class, Flags, Inst, Op, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Lanes, Shape};
 
-use super::LEAST_ROW;
+use crate::LEAST_ROW;
 
 /// How many additions a loop's counter is followed through.
 const MAX_STEPS: usize = 8;
@@ -51,7 +51,7 @@ fn likely_shapes(body: &Body, lanes: &Lanes) -> ValueMap<Likely> {
         likely[at] = match inst.op {
             _ if known.opaque_bits() == 0 => certain(known),
             Op::Param => of_param(body, lanes, &likely, at).unwrap_or(certain(known)),
-            Op::Load if !inst.flags.has(Flags::VOLATILE) && body.region_of(inst).is_some() => {
+            Op::Load if !inst.flags.has(Flags::VOLATILE) && lanes.is_uniform(inst.base()) => {
                 Likely { shape: Shape::opaque(likely[inst.offset()].shape.depends() as u8), ..likely[inst.offset()] }
             }
             op if op.class() == Class::Pure && op.arity() > 0 => of_operation(body, lanes, &likely, inst),
@@ -69,6 +69,9 @@ fn of_param(body: &Body, lanes: &Lanes, likely: &ValueMap<Likely>, param: Value)
     let mut incoming = body.incoming(param);
     let first = likely[incoming.next()?];
     if body[body.owner(param)].op != Op::Loop {
+        if has_fast_form(body, body[body.owner(param)].partner()) {
+            return incoming.last().map(|fast| likely[fast]);
+        }
         return Some(Likely { shape: incoming.map(|value| likely[value].shape).fold(first.shape, either), ..first });
     }
     let before_step = |&value: &Value| match (body[value].op, body[value].operands()) {
@@ -77,6 +80,14 @@ fn of_param(body: &Body, lanes: &Lanes, likely: &ValueMap<Likely>, param: Value)
         _ => None,
     };
     std::iter::successors(incoming.next(), before_step).take(MAX_STEPS).any(|value| value == param).then_some(first)
+}
+
+/// Whether a block's first break ends an `if` whose test is expected to hold.
+fn has_fast_form(body: &Body, block: Value) -> bool {
+    body.breaks(block).last().is_some_and(|first| {
+        let end = &body[first.next()];
+        end.op == Op::End && body[end.partner()].op == Op::If && body[body[end.partner()].condition()].op == Op::All
+    })
 }
 
 /// The shape of a choice. If only one side is uniform, it is taken for a limit or a default that is seldom chosen.

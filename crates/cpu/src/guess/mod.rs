@@ -11,13 +11,12 @@
 mod likely;
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Builder, Builtin, Flags, Function, Inst, Op, Rewriter, Space, Value, ValueMap, Values};
+use wavesmith_ir::{Builder, Builtin, Flags, Function, Inst, Op, Region, Rewriter, Space, Value, ValueMap, Values};
 use wavesmith_opt::{Analysed, GroupLimits, Shape};
 
 pub use self::likely::LikelyShapes;
+use crate::LEAST_ROW;
 
-/// The lanes that must keep their distances for a guess to be worth making.
-const LEAST_ROW: u32 = 4;
 /// Lanes further apart than this many bytes gain nothing from it.
 const MAX_STRIDE: u32 = 512;
 /// A region of up to this many bytes is permuted in registers anyway.
@@ -43,12 +42,12 @@ impl Group {
 pub fn guess_strides(function: &mut Analysed, builder: &mut Builder, register_lanes: u32) -> bool {
     let lanes = function.lanes();
     let is_scattered = |inst: &Inst| {
-        let region = matches!(inst.op, Op::Load | Op::Store).then(|| function.body.region_of(inst)).flatten();
-        region.map(|region| &function.regions[region]).is_some_and(|region| {
-            (matches!(region.space, Space::Buffer { .. }) || region.size > TABLE_BYTES)
-                && !inst.flags.has(Flags::VOLATILE)
-                && lanes.shape(inst.offset()).opaque_bits() & (LEAST_ROW - 1) != 0
-        })
+        let is_large = |region: &Region| matches!(region.space, Space::Buffer { .. }) || region.size > TABLE_BYTES;
+        matches!(inst.op, Op::Load | Op::Store)
+            && inst.flags & (Flags::VOLATILE | Flags::RARE) == Flags::NONE
+            && lanes.shape(inst.offset()).opaque_bits() & (LEAST_ROW - 1) != 0
+            && lanes.is_uniform(inst.base())
+            && function.body.region_of(inst).is_none_or(|region| is_large(&function.regions[region]))
     };
     if !function.body.insts.iter().any(is_scattered) {
         return false;
@@ -91,8 +90,8 @@ fn is_worthwhile(function: &Function, group: &Group, register_lanes: u32) -> boo
     let is_contiguous =
         likely.opaque_bits() & (width - 1) == 0 && (0..width.ilog2()).all(|bit| stride(bit) == element << bit);
     match first.op {
-        // A gather of one word makes this guess by itself, in less code.
-        Op::Load => !(is_contiguous && element == 4 && group.members.len() == 1),
+        // A gather of one word from a region makes this guess by itself, in less code.
+        Op::Load => !(body.region_of(first).is_some() && is_contiguous && element == 4 && group.members.len() == 1),
         _ => is_contiguous || element == 4 && (0..LEAST_ROW.ilog2()).all(|bit| stride(bit) != 0),
     }
 }

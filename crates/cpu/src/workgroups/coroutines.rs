@@ -49,6 +49,7 @@ pub(super) fn emit(lowering: &mut Lowering) -> AddedRegion {
                 lowering.copy(at);
             });
         });
+        lowering.rewriter.new.origin = Default::default();
         turns.finish(lowering.rewriter.new, counted);
     });
     Some(("turns", 4 * WORDS.len() as u32))

@@ -13,6 +13,12 @@ use super::plan::{Home, Plan, RETURN, Stretch};
 
 const ROW_ALIGNMENT: u32 = 64;
 
+#[derive(Clone, Copy)]
+enum Survival {
+    HasReturned,
+    GoesOn,
+}
+
 struct Fission<'a> {
     body: &'a Body,
     plan: &'a Plan,
@@ -34,6 +40,12 @@ pub(super) fn emit(lowering: &mut Lowering, plan: &Plan) -> AddedRegion {
     let mut fission = Fission { body, plan, region, starts, context: 0, available_in: ValueMap::new(body, 0) };
     lowering.for_each_group(|lowering, group| {
         lowering.place.group = group;
+        if plan.survivors.is_some_and(|survivors| survivors.since.is_none()) {
+            lowering.repeat(tiling.waves(), |lowering, wave| {
+                lowering.place.wave = wave;
+                fission.note_survival(lowering, Survival::GoesOn);
+            });
+        }
         let done = lowering.rewriter.new.begin_block();
         // The end of a construct that control can't reach, which is skipped whole.
         let mut resume = Value(0);
@@ -146,10 +158,15 @@ impl Fission<'_> {
         let waves = self.busy_waves(lowering, stretch).filter(|_| copies.is_empty());
         let waves = waves.unwrap_or_else(|| lowering.rewriter.new.i32(tiling.waves()));
         let first = lowering.rewriter.new.i32(0);
+        if stretch.thins_out {
+            // It stands unless some invocation goes on.
+            self.store_exit(lowering, stretch, exit_number(stretch, RETURN));
+        }
         lowering.count(first, waves, |lowering, wave| {
             let place = tiling.place_of_wave(lowering.rewriter.new, lowering.place.group, wave);
             lowering.as_wave(place, |lowering, next_wave| {
                 self.context += 1;
+                self.admit_survivors(lowering, stretch, next_wave);
                 self.wave(lowering, stretch, next_wave);
                 if lowering.rewriter.new.is_reachable() {
                     self.copy_to_slots(lowering, &copies);
@@ -158,6 +175,24 @@ impl Fission<'_> {
             });
         });
         self.follow_exit(lowering, stretch, done);
+    }
+
+    fn note_survival(&self, lowering: &mut Lowering, survival: Survival) {
+        let slot = self.plan.survivors.expect("some invocations return early").slot;
+        let flag = lowering.rewriter.new.i32(survival as u32);
+        self.cell(lowering, Uniformity::Lane, slot).store(lowering.rewriter.new, flag);
+    }
+
+    /// Sends the invocations that have returned past a stretch.
+    fn admit_survivors(&self, lowering: &mut Lowering, stretch: &Stretch, next_wave: Label) {
+        let Some(survivors) = self.plan.survivors else { return };
+        if survivors.since == Some(stretch.range.start) {
+            self.note_survival(lowering, Survival::GoesOn);
+        } else if survivors.since < Some(stretch.range.start) {
+            let flag = self.cell(lowering, Uniformity::Lane, survivors.slot).load(lowering.rewriter.new, Ty::I32);
+            let has_returned = lowering.rewriter.new.op_imm(Op::SLe, flag, Survival::HasReturned as u64);
+            lowering.rewriter.new.break_if(has_returned, next_wave, &[]);
+        }
     }
 
     /// One wave's part in a stretch. Values come in just ahead of the outermost instruction or construct that needs
@@ -207,7 +242,11 @@ impl Fission<'_> {
             self.store(lowering, param, argument);
         }
         let target = self.plan.target(self.body, branch);
-        self.store_exit(lowering, stretch, stretch.exits.iter().take_while(|&&exit| exit != target).count());
+        if target == RETURN && stretch.thins_out {
+            self.note_survival(lowering, Survival::HasReturned);
+        } else {
+            self.store_exit(lowering, stretch, exit_number(stretch, target));
+        }
     }
 
     fn store_exit(&self, lowering: &mut Lowering, stretch: &Stretch, number: usize) {
@@ -289,6 +328,10 @@ impl Fission<'_> {
         let last_wave = builder.op_imm(Op::UMin, last_wave, (tiling.waves() - 1).into());
         Some(builder.op_imm(Op::Add, last_wave, 1))
     }
+}
+
+fn exit_number(stretch: &Stretch, target: Value) -> usize {
+    stretch.exits.iter().take_while(|&&exit| exit != target).count()
 }
 
 fn values(stretch: &Stretch) -> impl Iterator<Item = Value> + use<> {

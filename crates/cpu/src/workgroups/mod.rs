@@ -4,17 +4,19 @@
 //! group counts, and there is no barrier and no private region. The waves of a workgroup run
 //!
 //! - one after another, if none waits for another ([`loops`]);
-//! - in a loop for each stretch between barriers, if the whole workgroup takes one path to them ([`fission`]);
+//! - in a loop for each stretch between barriers, if all that have not returned take one path to them ([`fission`]);
 //! - otherwise as [`coroutines`]. Then the workgroup size stays a multiple of the wave's, and `Subgroup` remains.
 
 mod cells;
 mod coroutines;
+mod counters;
 mod fission;
 mod invocation;
 mod loops;
 mod observations;
 mod plan;
 mod polling;
+mod returns;
 mod tiling;
 mod width;
 
@@ -23,7 +25,7 @@ use wavesmith_opt::{Analysed, Uniformity, split_inductions};
 
 use self::cells::Frames;
 use self::invocation::Lowering;
-use self::observations::Observations;
+pub(crate) use self::observations::Observations;
 use self::plan::Plan;
 use self::tiling::{Pattern, Tiling};
 
@@ -50,6 +52,12 @@ pub fn lower_workgroups(function: &mut Analysed, builder: &mut Builder, policy: 
             function.edit().body = split;
         }
         plan = Plan::new(function, &tiling);
+        if plan.is_none()
+            && let Some(turned) = returns::exit_first(&function.body, builder, &tiling.uniformity_of_values(function))
+        {
+            function.edit().body = turned;
+            plan = Plan::new(function, &tiling);
+        }
     }
 
     // Waves that wait for each other are under way together, so each needs private memory of its own.

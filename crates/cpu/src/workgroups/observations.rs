@@ -1,6 +1,7 @@
 //! What a kernel can observe of the way that it is run.
 
-use wavesmith_ir::{Body, Builtin, Function, Op, Scope, Space, Value, ValueMap};
+use wavesmith_ir::{Body, Builtin, Op, Scope, Space, Value, ValueMap};
+use wavesmith_opt::Analysed;
 
 use super::polling::polling_reads;
 
@@ -8,9 +9,11 @@ use super::polling::polling_reads;
 const LINE_BYTES: u32 = 128;
 
 #[derive(Default)]
-pub(super) struct Observations {
+pub(crate) struct Observations {
     pub has_barrier: bool,
     pub has_workgroup_memory: bool,
+    /// Whether there is an atomic on memory that other threads can reach.
+    pub has_locked_atomics: bool,
     /// Whether the kernel can tell which invocations share a subgroup.
     pub sees_subgroups: bool,
     /// The reads with which a loop may wait for another invocation, in order.
@@ -23,7 +26,7 @@ pub(super) struct Observations {
 }
 
 impl Observations {
-    pub fn new(function: &Function) -> Observations {
+    pub fn new(function: &Analysed) -> Observations {
         let body = &function.body;
         let width = function.workgroup_size[0];
         let mut observed = Observations { polls: polling_reads(function), ..Observations::default() };
@@ -45,6 +48,10 @@ impl Observations {
                         observed.private_bytes = observed.private_bytes.saturating_add(region.size);
                     }
                 }
+                Op::Atomic | Op::CompareExchange => {
+                    observed.has_locked_atomics |= function.space_of(inst) != Some(&Space::Workgroup);
+                }
+                Op::All => {}
                 op => observed.sees_subgroups |= op.is_subgroup(),
             }
             if !observed.splits_global_x && width > 1 {

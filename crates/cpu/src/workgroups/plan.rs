@@ -2,7 +2,8 @@
 //! each wave.
 //!
 //! The skeleton is the constructs that hold barriers. The plan fails unless the whole workgroup takes one path through
-//! it: conditions in the skeleton must be uniform, and all invocations must leave a stretch for the same place.
+//! it: conditions in the skeleton must be uniform, and all invocations must leave a stretch for the same place. Any
+//! may return instead, and a slot then keeps it out of later stretches.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -46,6 +47,8 @@ pub(super) struct Stretch {
     pub has_work: bool,
     /// The skeleton's marker at the end of the range, if any.
     pub marker: Option<Value>,
+    /// Whether some invocations may return in it while others go on.
+    pub thins_out: bool,
     has_divergent_exit: bool,
 }
 
@@ -57,6 +60,7 @@ impl Stretch {
             falls_through: true,
             has_work: false,
             marker: None,
+            thins_out: false,
             has_divergent_exit: false,
         }
     }
@@ -65,6 +69,20 @@ impl Stretch {
     pub fn ways_out(&self) -> usize {
         self.exits.len() + usize::from(self.falls_through)
     }
+
+    /// Whether an invocation may have left it for somewhere else in the kernel.
+    fn has_onward_exit(&self) -> bool {
+        self.exits.iter().any(|&exit| exit != RETURN)
+    }
+}
+
+/// The lane slot that says which invocations have not returned.
+#[derive(Clone, Copy)]
+pub(super) struct Survivors {
+    pub slot: u32,
+    /// The start of the first stretch that thins out, if every invocation runs it exactly once. The slot is then set
+    /// there, and no earlier stretch needs it.
+    pub since: Option<Value>,
 }
 
 pub(super) struct Plan {
@@ -76,6 +94,7 @@ pub(super) struct Plan {
     /// The bytes of slots for the group, for each wave and for each lane. The group's first cell holds the number of
     /// the exit that a stretch took.
     pub slot_bytes: [u32; 3],
+    pub survivors: Option<Survivors>,
     is_final: ValueMap<bool>,
 }
 
@@ -88,9 +107,11 @@ impl Plan {
             homes: ValueMap::new(body, Home::Stretch),
             slots: ValueMap::new(body, NO_SLOT),
             slot_bytes: [CELL_BYTES, 0, 0],
+            survivors: None,
             is_final: ValueMap::new(body, false),
         };
         plan.cut(body)?;
+        plan.survivors = plan.find_survivors(body);
         plan.assign_slots(body);
         let bytes = u64::from(plan.slot_bytes.iter().sum::<u32>()) * u64::from(tiling.footprint());
         (bytes <= MAX_SLOT_BYTES).then_some(plan)
@@ -131,7 +152,11 @@ impl Plan {
             let in_skeleton = match inst.op {
                 Op::If if next_barrier < inst.partner() && !is_uniform_if => return None,
                 Op::Block | Op::If | Op::Loop if next_barrier < inst.partner() => true,
-                Op::If => is_uniform_if && stretch.exits.is_empty() && (loop_depth > 0 || next_barrier < end),
+                Op::If => {
+                    is_uniform_if
+                        && (stretch.exits.is_empty() || stretch.thins_out && !stretch.has_onward_exit())
+                        && (loop_depth > 0 || next_barrier < end)
+                }
                 Op::Break => stretch.exits.is_empty(),
                 op => matches!(op, Op::Barrier | Op::End | Op::Continue),
             };
@@ -161,9 +186,22 @@ impl Plan {
 
     fn close(&mut self, mut stretch: Stretch, end: Value) -> Option<()> {
         stretch.range.end = end;
-        let parts_ways = stretch.has_divergent_exit && stretch.ways_out() > 1;
+        let ways_on = stretch.ways_out() - usize::from(stretch.exits.contains(&RETURN));
+        stretch.thins_out &= ways_on > 0;
+        let parts_ways = stretch.has_divergent_exit && ways_on > 1;
         self.stretches.push(stretch);
         (!parts_ways).then_some(())
+    }
+
+    fn find_survivors(&mut self, body: &Body) -> Option<Survivors> {
+        let first = self.stretches.iter().position(|stretch| stretch.thins_out)?;
+        let leads_straight_on = |stretch: &Stretch| {
+            !stretch.has_onward_exit() && stretch.marker.is_none_or(|marker| body[marker].op == Op::Block)
+        };
+        let since = self.stretches[..first].iter().all(leads_straight_on).then_some(self.stretches[first].range.start);
+        let slot = self.slot_bytes[Uniformity::Lane as usize];
+        self.slot_bytes[Uniformity::Lane as usize] += CELL_BYTES;
+        Some(Survivors { slot, since })
     }
 
     fn nothing_follows(&self, body: &Body, block: Value) -> bool {
@@ -181,7 +219,9 @@ impl Plan {
             if !stretch.exits.contains(&target) {
                 stretch.exits.push(target);
             }
-            stretch.has_divergent_exit |= self.uniformity[branch] != Uniformity::Group;
+            let is_divergent = self.uniformity[branch] != Uniformity::Group;
+            stretch.thins_out |= is_divergent && target == RETURN;
+            stretch.has_divergent_exit |= is_divergent && target != RETURN;
         }
         stretch.falls_through &= !matches!(inst.op, Op::Loop | Op::Break);
         self.homes[at] = self.home(body, stretch, at);

@@ -2,10 +2,14 @@
 //!
 //! Taking a loop for one that waits only costs speed, so doubt counts as waiting.
 
-use wavesmith_ir::{Body, Function, Op, Space, Value, ValueMap};
+use wavesmith_ir::{Body, Function, Inst, Op, Space, Value, ValueMap};
+use wavesmith_opt::{Analysed, is_finite};
+
+use super::counters::Counters;
+use crate::atomics::Retry;
 
 /// The volatile and atomic reads inside loops that may decide when a loop ends, in order.
-pub(super) fn polling_reads(function: &Function) -> Vec<Value> {
+pub(super) fn polling_reads(function: &Analysed) -> Vec<Value> {
     let body = &function.body;
     let mut reads = Vec::new();
     let mut loops = Vec::new();
@@ -24,12 +28,30 @@ pub(super) fn polling_reads(function: &Function) -> Vec<Value> {
     let mut polls = Vec::new();
     for in_one_loop in reads.chunk_by(|a, b| a.1 == b.1) {
         let exchange = in_one_loop[in_one_loop.len() - 1];
-        let retries = in_one_loop.len() <= 2 && only_retries(body, in_one_loop[0].0, exchange);
+        // Giving up by another way than that of success may send an outer loop round again, as at a semaphore.
+        let is_one_update = || Retry::of(function, exchange.1).is_some_and(|retry| retry.only_way_out(body).is_some());
+        let retries = in_one_loop.len() <= 2 && (only_retries(body, in_one_loop[0].0, exchange) || is_one_update());
         if !retries || result_steers(body, &steers, exchange.1) {
             polls.extend(in_one_loop.iter().map(|&(read, _)| read).filter(|&read| steers[read]));
         }
     }
+    if let Some(counters) = Counters::among(function, &polls) {
+        let is_counted = counted_places(body);
+        polls.retain(|&read| !counters.takes_number(read, is_counted[read]));
+    }
     polls
+}
+
+/// For each instruction, whether every loop around it is sure to end.
+fn counted_places(body: &Body) -> ValueMap<bool> {
+    let mut endless_until = Value(0);
+    let is_counted = |(at, inst): (Value, &Inst)| {
+        if inst.op == Op::Loop && at >= endless_until && !is_finite(body, at) {
+            endless_until = inst.partner();
+        }
+        at >= endless_until
+    };
+    ValueMap(body.iter().map(is_counted).collect())
 }
 
 /// Marks what the conditions inside loops depend on, except for conditions that only choose between effects.

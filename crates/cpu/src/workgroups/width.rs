@@ -101,6 +101,9 @@ impl Demand {
             |value: Value| uniformity[value] == Uniformity::Lane && !matches!(body[value].op, Op::Loop | Op::Break);
         let instructions = body.values().filter(|&value| varies(value)).count() as u32;
         let mut hot = innermost_loops(body);
+        // Such a loop is mostly an atomic update, which lanes make together.
+        hot.retain(|range| body.insts[range.clone()].iter().all(|inst| inst.op != Op::CompareExchange));
+        let shares_atomics = hot.is_empty() && observed.has_locked_atomics;
         let for_loop = |range: &Range<usize>| {
             // Lanes that have left a loop wait for the rest, and the more so the wider the wave.
             let most = if uniformity.0[range.start] == Uniformity::Lane { 2 } else { 4 };
@@ -113,7 +116,7 @@ impl Demand {
             hot.push(0..body.len());
             has_long_chain = chain_and_work(body, uniformity, &hot[0]).0 > OVERLAPPED_CYCLES;
         }
-        if has_long_chain || observed.has_barrier || tiling.pattern == Pattern::AcrossGroups {
+        if has_long_chain || shares_atomics || observed.has_barrier || tiling.pattern == Pattern::AcrossGroups {
             useful_parts = useful_parts.max(AMPLE_LANES / tiling.lanes);
         }
         let mut registers = [0; 3];

@@ -139,6 +139,11 @@ impl Generator {
         self.sequence(3, 12);
         self.output();
         self.builder.end_block();
+        // With work still to do after it, an early exit is no return, and the waves must run as coroutines.
+        if self.below(2) == 0 {
+            let (output, last_word) = (self.builder.region(1), self.builder.i32(4 * (crate::OUTPUT_WORDS as u32 - 1)));
+            self.builder.store(output, last_word, 0, last_word);
+        }
     }
 
     fn output(&mut self) {

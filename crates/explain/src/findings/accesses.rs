@@ -1,7 +1,5 @@
 //! The accesses that a CPU's back end could not make with whole vectors.
 
-use std::collections::HashSet;
-
 use wavesmith_backend::{Access, Obstacle};
 use wavesmith_ir::{Body, Flags, Op, Space, Value};
 use wavesmith_opt::Lanes;
@@ -21,15 +19,14 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
     let stage = subject.history.last();
     let (function, lanes) = (stage.function, Lanes::of(stage.function));
     let early_lanes = Lanes::of(subject.history.stages[subject.history.last_portable()].function);
-    let combined = combined_atomics(subject);
     let finding = |&(at, access): &(Value, Access)| {
         let inst = &function.body[at];
         let space = function.body.region_of(inst).map(|region| &function.regions[region].space);
         let (kind, verb, obstacle, per_lane) = match access {
             Access::Gather { why, tries_load } => ("gather", "gathers", why, if tries_load { 0.5 } else { 1.0 }),
+            Access::Records if inst.op == Op::Store => ("scatter", "scatters whole records", Obstacle::Scattered, 0.5),
             Access::Records => ("gather", "gathers whole records", Obstacle::Scattered, 0.25),
             Access::Scatter(why) => ("scatter", "scatters", why, 1.5),
-            Access::EachLane(_) if combined.contains(&at) => return None,
             Access::EachLane(why) => {
                 let is_locked = why == Obstacle::Atomic && space != Some(&Space::Workgroup);
                 ("lane by lane", "goes lane by lane", why, if is_locked { 20.0 } else { 4.0 })
@@ -39,13 +36,13 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
         let mut why = match obstacle {
             Obstacle::Scattered | Obstacle::Sparse => spread(subject, [&early_lanes, &lanes], at),
             Obstacle::DeviceAddress => {
-                "Through a device address, only an access that all lanes share is made at once.".into()
+                "Through a device address, whole vectors move only if the lanes share a base and all are active.".into()
             }
             Obstacle::Indivisible => "A 64-bit atomic or volatile load must not be split in two.".into(),
             Obstacle::Atomic if inst.base_and_offset().iter().all(|&part| lanes.is_uniform(part)) => {
-                "Only 32-bit integer sums, bitwise operations, minima and maxima are combined across a wave.".into()
+                "Exchanges are not combined across a wave, and float sums only if enough lanes are active.".into()
             }
-            Obstacle::Atomic => "A CPU has no vector atomics, and the lanes' addresses may differ.".into(),
+            Obstacle::Atomic => "A CPU has no vector atomics, so only lanes that share an address go together.".into(),
         };
         let is_guessed = inst.flags.has(Flags::RARE);
         why += match (access, obstacle) {
@@ -72,18 +69,6 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
         Some(Finding { kind, row: stage.rows[at], at: Some(at), title, why, cost, count: 1 })
     };
     decisions.accesses.iter().filter_map(finding).collect()
-}
-
-/// The atomics that one lane makes for the whole wave: the pass that sees to that makes an `if` of them too.
-fn combined_atomics(subject: &Subject) -> HashSet<Value> {
-    let history = &subject.history;
-    let Some(before) = history.before("atomics") else { return HashSet::new() };
-    let body = &history.last().function.body;
-    let made = |op| body.values().filter(move |&at| body[at].op == op);
-    let guarded = HashSet::<Value>::from_iter(made(Op::If).filter_map(|at| history.ancestor(at, before)));
-    made(Op::Atomic)
-        .filter(|&at| history.ancestor(at, before).is_some_and(|atomic| guarded.contains(&atomic)))
-        .collect()
 }
 
 /// Why an access's lanes are not side by side, given the shapes before lowering and after it.

@@ -56,7 +56,7 @@ fn attribute_name(op: Op, aux: u8) -> Option<&'static str> {
 fn implied_type(inst: &Inst, type_of: impl Fn(Value) -> Ty) -> Option<Ty> {
     Some(match inst.op {
         op if op.is_comparison() => Ty::Bool,
-        Op::Active => Ty::Bool,
+        Op::All | Op::Whole | Op::Active => Ty::Bool,
         Op::Builtin | Op::Length | Op::Low | Op::High | Op::Ballot => Ty::I32,
         Op::FloatToHalf => Ty::I32,
         Op::HalfToFloat => Ty::F32,

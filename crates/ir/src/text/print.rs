@@ -126,8 +126,11 @@ impl<'a> Printer<'a> {
             write!(f, "{} = ", self.definition(at))?;
         }
         f.write_str(inst.op.name())?;
-        if let Some(attribute) = attribute_name(inst.op, inst.aux) {
+        if let Some(attribute) = attribute_name(inst.op, inst.kind()) {
             write!(f, " {attribute}")?;
+        }
+        if inst.is_once() {
+            f.write_str(" once")?;
         }
         let list = || body.lists.get(inst.list_range()).unwrap_or_default().iter().map(|&value| self.value(value));
         match inst.op {

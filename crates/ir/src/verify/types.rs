@@ -76,7 +76,8 @@ fn signature(inst: &Inst, from: Ty, third: Ty) -> (bool, [Ty; 4]) {
         Reduce | InclusiveScan | ExclusiveScan => {
             alike(combines(inst.combiner(), ty) && reduction_identity(inst.combiner(), ty).is_some())
         }
-        Active => fixed(Ty::Bool, Ty::Void),
+        All => fixed(Ty::Bool, Ty::Bool),
+        Whole | Active => fixed(Ty::Bool, Ty::Void),
     }
 }
 
@@ -91,7 +92,7 @@ fn attributes(function: &Function, inst: &Inst) -> Check {
         Op::Dot4 => 4,
         _ => 1,
     };
-    ensure!(usize::from(inst.aux) < kinds, "its attribute, {}, means nothing", inst.aux);
+    ensure!(usize::from(inst.kind()) < kinds, "its attribute, {}, means nothing", inst.aux);
     ensure!(!inst.flags.has(Flags::VOLATILE) || inst.op.is_access(), "only an access can be volatile");
     let (imm, lanes) = (inst.imm(), function.subgroup_size);
     match inst.op {

@@ -14,7 +14,8 @@ use wavesmith_ir::{Aliasing, Body, Function, Inst, Space};
 pub struct Memory(u32);
 
 impl Memory {
-    const COMMON: Memory = Memory(0);
+    /// What device addresses reach, and the buffers that may overlap others.
+    pub const COMMON: Memory = Memory(0);
 
     /// A number below [`Aliases::memory_count`].
     #[inline]

@@ -2,12 +2,16 @@
 //!
 //! A group's loads may all move up to the first, and its stores down to the last, in their order. One walk keeps the
 //! groups that may still grow. A control marker, a barrier, a fence, a yield or a volatile access closes them all. Any
-//! other access closes those that it may overlap, unless it joins the group or both only read.
+//! other access closes those that it may overlap, unless it joins the group or both only read. A load at the same base
+//! and offset as a group of stores overlaps it only if their displacements say so.
 
 use smallvec::{SmallVec, smallvec};
 use wavesmith_ir::{Class, Flags, Inst, Op, Value};
 
 use crate::Analysed;
+
+/// A load is compared with at most this many of a group's stores, which keeps the walk linear.
+const MAX_COMPARED: usize = 16;
 
 /// Accesses with one operation, base and offset.
 #[derive(Clone, Debug)]
@@ -128,6 +132,13 @@ impl Analysed {
         match closed_by {
             ClosedBy::AllButPure => true,
             ClosedBy::AnyWrite if writes => true,
+            _ if !writes && member.op == Op::Store && member.base_and_offset() == access.base_and_offset() => {
+                let starts_in =
+                    |a: &Inst, b: &Inst| a.displacement().wrapping_sub(b.displacement()) < self.body.accessed_bytes(b);
+                let overlaps =
+                    |&store: &Value| starts_in(access, &self.body[store]) || starts_in(&self.body[store], access);
+                group.members.len() > MAX_COMPARED || group.members.iter().any(overlaps)
+            }
             _ => (writes || member.op != Op::Load) && self.aliases().may_overlap(&self.body, member, access),
         }
     }

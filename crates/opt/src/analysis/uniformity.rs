@@ -39,6 +39,7 @@ pub(super) fn own_uniformity(function: &Function, inst: &Inst) -> Uniformity {
         Op::Load if function.space_of(inst) == Some(&Space::Private) => Uniformity::Lane,
         // A wave's lanes read at one moment, but memory may change before the next wave does.
         Op::Load if inst.flags.has(Flags::VOLATILE) => Uniformity::Wave,
+        Op::Atomic | Op::CompareExchange if inst.is_once() => Uniformity::Wave,
         Op::Atomic | Op::CompareExchange | Op::InclusiveScan | Op::ExclusiveScan | Op::Active => Uniformity::Lane,
         _ => Uniformity::Group,
     }
@@ -134,7 +135,11 @@ fn sweep(
                 again |= pass_arguments(body, uniformity, at, marker, Uniformity::Group);
                 continue;
             }
-            Op::Ballot | Op::ReadFirst => {
+            Op::All => {
+                uniformity[at] = uniformity[inst.input()].min(Uniformity::Wave);
+                continue;
+            }
+            Op::Ballot | Op::ReadFirst | Op::Whole => {
                 uniformity[at] = Uniformity::Wave;
                 continue;
             }
@@ -142,8 +147,12 @@ fn sweep(
                 uniformity[at] = Uniformity::Wave;
                 continue;
             }
+            Op::Shuffle => {
+                uniformity[at] = uniformity[inst.source_lane()].max(Uniformity::Wave);
+                continue;
+            }
             Op::Builtin => of_builtin(inst.builtin()),
-            Op::Shuffle | Op::Reduce => Uniformity::Lane,
+            Op::Reduce => Uniformity::Lane,
             // Cost estimates count these as work for every lane.
             Op::Store | Op::Barrier | Op::Fence | Op::Yield => Uniformity::Lane,
             _ => own_uniformity(function, inst),

@@ -3,6 +3,7 @@
 //! The lanes' operands are combined first, and each lane's result is what it would have seen had the lanes gone in
 //! order. That is exact only for integers. The reductions are left for [`expand_scans`](crate::expand_scans).
 
+use smallvec::smallvec;
 use wavesmith_ir::{Builder, Builtin, Inst, Op, Ty, Value};
 
 use crate::bounds::zero_outside;
@@ -24,7 +25,7 @@ pub fn combine_atomics(function: &mut Analysed, builder: &mut Builder, bounds: B
             return rewriter.copy(at);
         }
         let atomic = rewriter.mapped(at);
-        let mut result = once_for_all(rewriter.new, atomic, function.subgroup_size);
+        let mut result = once_for_all(rewriter.new, atomic, function.subgroup_size, in_first_lane);
         if let Some(region) = rewriter.new.body().region_of(&atomic).filter(|_| bounds == Bounds::Checked) {
             result = zero_outside(rewriter.new, &function.regions[region], &atomic, result);
         }
@@ -33,24 +34,35 @@ pub fn combine_atomics(function: &mut Analysed, builder: &mut Builder, bounds: B
     true
 }
 
-fn once_for_all(b: &mut Builder, atomic: Inst, size: u32) -> Value {
+/// Makes `atomic` once for the active lanes of a wave of `size`, which have one address. Its operation must give the
+/// same in any grouping. `make` builds the one atomic, and gives its result to all.
+pub fn once_for_all(b: &mut Builder, atomic: Inst, size: u32, make: impl FnOnce(&mut Builder, Inst) -> Value) -> Value {
     let (combiner, operand) = (atomic.atomic_op().combiner().expect("the atomic combines"), atomic.stored());
-    let across = |op| Inst::new(op, Ty::I32, &[operand]).with_combiner(combiner);
+    let across = |op| Inst::new(op, atomic.ty, &[operand]).with_combiner(combiner);
     let earlier = b.push(across(Op::ExclusiveScan));
     let atomic = atomic.with_stored(b.push(across(Op::Reduce).with_cluster(size)));
-    let (lane, zero) = (b.builtin(Builtin::Lane), b.i32(0));
-    let first = b.op(Op::ReadFirst, &[lane]);
-    let is_first = b.op(Op::Eq, &[lane, first]);
+    let old = make(b, atomic);
+    let seen = b.op(combiner, &[old, earlier]);
+    if atomic.ty.is_int() {
+        return seen;
+    }
+    // The scan's identity would replace a NaN.
+    let is_first = is_first_lane(b);
+    b.select(is_first, old, seen)
+}
 
-    let done = b.begin_block();
-    b.begin_if(is_first);
-    let old = b.push(atomic);
-    b.break_to(done, &[old]);
-    b.end_if();
-    b.break_to(done, &[zero]);
-    let old = b.end_block()[0];
-    let old = b.op(Op::ReadFirst, &[old]);
-    b.op(combiner, &[old, earlier])
+/// Whether this is the lowest active lane.
+fn is_first_lane(b: &mut Builder) -> Value {
+    let lane = b.builtin(Builtin::Lane);
+    let first = b.op(Op::ReadFirst, &[lane]);
+    b.op(Op::Eq, &[lane, first])
+}
+
+/// Makes an atomic in the lowest active lane alone, and gives its result to all.
+fn in_first_lane(b: &mut Builder, atomic: Inst) -> Value {
+    let (zero, is_first) = (b.constant(atomic.ty, 0), is_first_lane(b));
+    let old = b.either(is_first, |b| smallvec![b.push(atomic)], |_| smallvec![zero])[0];
+    b.op(Op::ReadFirst, &[old])
 }
 
 #[cfg(test)]

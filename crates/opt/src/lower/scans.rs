@@ -42,7 +42,7 @@ fn filled(b: &mut Builder, inst: &Inst) -> Value {
     b.select(active, inst.input(), filler)
 }
 
-fn distances(lanes: u32) -> impl Iterator<Item = u64> {
+fn distances(lanes: u32) -> impl DoubleEndedIterator<Item = u64> {
     (0..lanes.ilog2()).map(|step| 1 << step)
 }
 
@@ -53,17 +53,23 @@ fn from_lane(b: &mut Builder, x: Value, op: Op, distance: u64) -> Value {
     b.op(Op::Shuffle, &[x, source])
 }
 
-/// A butterfly, after which every lane of a cluster holds the same bits.
+/// A butterfly, after which every lane of a cluster holds the same bits. It starts with the furthest lanes, so that
+/// a wave of several registers is soon down to one.
 fn reduce(b: &mut Builder, inst: &Inst, lanes: u32) -> Value {
     let cluster = inst.cluster().min(lanes);
     if cluster == 1 {
         return inst.input();
     }
-    let total = distances(cluster).fold(filled(b, inst), |sum, distance| {
+    let total = distances(cluster).rev().fold(filled(b, inst), |sum, distance| {
         let other = from_lane(b, sum, Op::Xor, distance);
         b.op(inst.combiner(), &[sum, other])
     });
-    if cluster == lanes { b.op(Op::ReadFirst, &[total]) } else { total }
+    if cluster == lanes {
+        let first = b.i32(0);
+        b.op(Op::Shuffle, &[total, first])
+    } else {
+        total
+    }
 }
 
 /// `first` in the lanes below `count`, and `rest` in the others.

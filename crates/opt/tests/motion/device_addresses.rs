@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use wavesmith_interp::{Dispatch, Memory, Place, run};
 use wavesmith_ir::{Builder, Function, Inst, Op, verify};
-use wavesmith_opt::{Analysed, Uniformity, split_addresses};
+use wavesmith_opt::{Analysed, OffsetForm, Uniformity, split_addresses};
 
 use crate::parse;
 
@@ -54,7 +54,7 @@ fn addresses(function: &Function) -> Vec<u64> {
 fn split(text: &str) -> (Analysed, Vec<Inst>) {
     let before = parse(&format!("{PRELUDE}{text}"));
     let mut after = Analysed::new(before.clone());
-    split_addresses(&mut after, &mut Builder::default());
+    split_addresses(&mut after, &mut Builder::default(), OffsetForm::Vector);
     verify(&after).unwrap_or_else(|error| panic!("{error}\n{}", *after));
     assert!(addresses(&before) == addresses(&after), "{before}\nbecame\n{}", *after);
     let is_device_access = |inst: &&Inst| inst.op.is_access() && after.body.region_of(inst).is_none();

@@ -86,6 +86,7 @@ impl Compile<'_> {
             push_bytes: interface.pushed_bytes(),
             checked_bounds,
             is_stoppable: self.caller != Caller::Unknown,
+            may_turn_rows: self.caller != Caller::Unknown,
             zeroes_its_variables: self.module.zeroes_its_variables(),
             wants_listing: options.keeps_listing,
             wants_decisions: self.record.is_some(),

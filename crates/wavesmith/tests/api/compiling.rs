@@ -129,8 +129,8 @@ fn each_target_has_its_subgroup_sizes() {
         assert_eq!(kernel.interface().workgroup_size, [3, 5, 1]);
     }
     assert_eq!(words(&compile(source, &Options::new().subgroup_size(8))), [8]);
-    let options = Options::new().target(Target::X86_64V3).subgroup_size(16);
-    assert_error(try_compile(source, &options), InvalidArgument, "only of 8");
+    let options = Options::new().target(Target::X86_64V3).subgroup_size(64);
+    assert_error(try_compile(source, &options), InvalidArgument, "only of 8, 16");
 }
 
 #[test]

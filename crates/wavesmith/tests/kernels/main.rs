@@ -6,6 +6,8 @@ mod cases {
     pub mod accesses;
     pub mod cooperation;
     pub mod declarations;
+    pub mod devices;
+    pub mod directions;
     pub mod division;
     pub mod float_controls;
     pub mod floats;
@@ -19,6 +21,8 @@ mod cases {
     pub mod overlap;
     pub mod patterns;
     pub mod pitfalls;
+    pub mod returns;
+    pub mod shared_atomics;
     pub mod storage;
     pub mod subgroups;
 }
@@ -40,9 +44,13 @@ fn main() -> std::process::ExitCode {
         ("patterns", patterns::tests()),
         ("interface", interface::tests()),
         ("cooperation", cooperation::tests()),
+        ("returns", returns::tests()),
+        ("shared_atomics", shared_atomics::tests()),
+        ("directions", directions::tests()),
         ("subgroups", subgroups::tests()),
         ("pitfalls", pitfalls::tests()),
         ("operations", operations::tests()),
         ("accesses", accesses::tests()),
+        ("devices", devices::tests()),
     ])
 }

@@ -8,9 +8,11 @@ use wavesmith::internal::Probes;
 use wavesmith::{Compiler, FloatMode, Module, Options, Target};
 use wavesmith_generate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kernel, Kind, Random};
 
-pub const TARGETS: [(Target, u32); 8] = [
+pub const TARGETS: [(Target, u32); 10] = [
     (Target::X86_64V3, 8),
     (Target::X86_64V4, 16),
+    (Target::X86_64V3, 32),
+    (Target::X86_64V4, 32),
     (Target::Gfx1100, 32),
     (Target::Gfx1151, 32),
     (Target::Gfx1201, 32),

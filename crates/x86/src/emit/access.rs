@@ -2,6 +2,7 @@
 
 use super::gather::Gather;
 use super::moves::Word;
+use super::records::Record;
 use super::routines::Routine;
 use super::{Emitter, Place};
 use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Size, table};
@@ -39,6 +40,12 @@ pub(super) enum Work {
         check: u32,
         offset: Word,
         strip: Strip,
+    },
+    /// Stores a lane's record word by word. Its offset is in `offset`.
+    Words {
+        check: u32,
+        record: Record,
+        offset: u8,
     },
     /// Stores under an AVX2 mask that is not full. The flags say whether it is empty.
     Masked {
@@ -172,6 +179,7 @@ impl Emitter<'_> {
                 self.displace(RAX, offset, check.displacement);
                 self.routines.call(&mut self.asm, Routine::Store, check.element);
             }
+            Work::Words { check, record, offset } => self.store_words(check, record, offset),
             Work::Masked { to, strip } => {
                 self.asm.jump_if(Condition::EQUAL, path.back);
                 self.asm.vex(

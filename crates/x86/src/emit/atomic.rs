@@ -6,7 +6,7 @@ use super::Emitter;
 use super::access::frame;
 use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, RAX, Shift, Size, table};
 use crate::frame::{LANE_BASES, LANE_EXPECTED, LANE_OFFSETS, LANE_VALUES};
-use crate::op::Action;
+use crate::op::{Action, Unrolled};
 
 /// One lane's access.
 #[derive(Clone, Copy)]
@@ -16,16 +16,20 @@ struct Lane {
     target: Mem,
     /// Holds the operand, and gets the result.
     value: Mem,
+    expected: Mem,
     temporary: u8,
+}
+
+/// An element's room in the lane arrays. A narrow one has a whole word.
+fn slot(bits: Bits) -> Bits {
+    if bits == Bits::B64 { bits } else { Bits::B32 }
 }
 
 impl Emitter<'_> {
     pub(super) fn each_lane(&mut self, action: Action, bits: Bits, descriptor: Option<u32>, locked: bool, regs: &[u8]) {
         let [left, number, address, temporary] = [0, 1, 2, 3].map(|index| regs[index]);
-        // A narrow element has a whole word in the lane arrays.
-        let slot = if bits == Bits::B64 { bits } else { Bits::B32 };
         let in_array = |array: u32, bits: Bits| frame(array).indexed(number, bits.bytes());
-        let lane = Lane { bits, locked, target: Mem::at(address, 0), value: in_array(LANE_VALUES, slot), temporary };
+        let [value, expected] = [LANE_VALUES, LANE_EXPECTED].map(|array| in_array(array, slot(bits)));
         let done = self.asm.label();
         self.asm.test(Bits::B32, left, left);
         self.asm.jump_if(Condition::EQUAL, done);
@@ -33,26 +37,62 @@ impl Emitter<'_> {
         self.asm.tzcnt(Bits::B32, number, left);
         self.asm.mov(Bits::B32, address, in_array(LANE_OFFSETS, Bits::B32));
         self.asm.alu(Alu::Add, Bits::B64, address, descriptor.map_or(in_array(LANE_BASES, Bits::B64), frame));
+        self.act(action, Lane { bits, locked, target: Mem::at(address, 0), value, expected, temporary }, &regs[4..]);
+        self.asm.vex(table::BLSR, Fields::new(Size::Xmm, 1, left, left));
+        self.asm.jump_if(Condition::NOT_EQUAL, next);
+        self.asm.bind(done);
+    }
+
+    /// Goes to `done` if every lane is on, having stored them all.
+    pub(super) fn store_all_lanes(
+        &mut self,
+        bits: Bits,
+        descriptor: u32,
+        unrolled: Unrolled,
+        regs: &[u8],
+        done: Label,
+    ) {
+        let (left, base, offset, lanes) = (regs[0], regs[1], regs[2], self.selected.size.bytes() / 4);
+        let some_are_off = self.asm.label();
+        self.asm.alu_immediate(Alu::Cmp, Bits::B32, left, (1 << lanes) - 1);
+        self.asm.jump_if(Condition::NOT_EQUAL, some_are_off);
+        self.asm.mov(Bits::B64, base, frame(descriptor));
+        for lane in 0..lanes {
+            if lane == 0 || unrolled == Unrolled::Anywhere {
+                self.asm.mov(Bits::B32, offset, frame(LANE_OFFSETS + 4 * lane));
+            }
+            let beyond = if let Unrolled::Every(stride) = unrolled { i32::from(stride) * lane as i32 } else { 0 };
+            self.asm.mov(slot(bits), RAX, frame(LANE_VALUES + slot(bits).bytes() * lane));
+            self.asm.store(bits, Mem::at(base, beyond).indexed(offset, 1), RAX);
+        }
+        self.asm.jump(done);
+        self.asm.bind(some_are_off);
+    }
+
+    pub(super) fn once(&mut self, action: Action, bits: Bits, locked: bool, target: Mem, regs: &[u8]) {
+        let [value, expected] = [LANE_VALUES, LANE_EXPECTED].map(frame);
+        self.act(action, Lane { bits, locked, target, value, expected, temporary: regs[0] }, &regs[1..]);
+    }
+
+    fn act(&mut self, action: Action, lane: Lane, vectors: &[u8]) {
+        let bits = lane.bits;
         match action {
             Action::Load { signed: true } => self.asm.movsx(bits, RAX, lane.target),
             Action::Load { .. } => self.asm.mov(bits, RAX, lane.target),
             Action::Store => {
-                self.asm.mov(slot, RAX, lane.value);
+                self.asm.mov(slot(bits), RAX, lane.value);
                 self.asm.store(bits, lane.target, RAX);
             }
             Action::CompareExchange => {
-                self.asm.mov(bits, RAX, in_array(LANE_EXPECTED, slot));
-                self.asm.mov(bits, temporary, lane.value);
+                self.asm.mov(bits, RAX, lane.expected);
+                self.asm.mov(bits, lane.temporary, lane.value);
                 self.exchange_if_unchanged(lane);
             }
-            Action::Update { op, gives_old } => self.update(lane, op, gives_old, &regs[4..]),
+            Action::Update { op, gives_old } => self.update(lane, op, gives_old, vectors),
         }
         if !matches!(action, Action::Store | Action::Update { gives_old: false, .. }) {
-            self.asm.store(slot, lane.value, RAX);
+            self.asm.store(slot(bits), lane.value, RAX);
         }
-        self.asm.vex(table::BLSR, Fields::new(Size::Xmm, 1, left, left));
-        self.asm.jump_if(Condition::NOT_EQUAL, next);
-        self.asm.bind(done);
     }
 
     fn lock(&mut self, lane: Lane) {

@@ -126,6 +126,10 @@ impl Emitter<'_> {
             Entry::Builtin(Builtin::GroupZ) => R9,
             Entry::Builtin(count) => copy(self, argument((count as u32 - Builtin::GroupCountX as u32) * 4)),
             Entry::PushWord(place) => copy(self, argument(self.push_constants() + place)),
+            Entry::PushAddress(place) => {
+                self.asm.mov(Bits::B64, RAX, argument(self.push_constants() + place));
+                return self.asm.store(Bits::B64, frame(offset), RAX);
+            }
             Entry::Splat(word) => {
                 self.row(table::BROADCASTSS, Fields::new(self.selected.size, 0, 0, frame(word)));
                 return self.row(table::MOVUPS_STORE, Fields::new(self.selected.size, 0, 0, frame(offset)));

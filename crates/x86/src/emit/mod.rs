@@ -7,6 +7,7 @@ mod gather;
 mod moves;
 mod order;
 mod pool;
+mod records;
 mod routines;
 mod scalar;
 mod vector;
@@ -117,6 +118,7 @@ pub fn emit(
         prepared_entry,
         stop_flag_address: crate::frame::STOP_FLAG_ADDRESS as usize,
         groups_per_wave: function.groups_per_wave,
+        row_axis: function.row_axis,
         range_guard: &RANGE_GUARD,
     };
     let statistics = Statistics {
@@ -268,8 +270,17 @@ impl Emitter<'_> {
             Kind::StoreStrip { check, element, lanes } => self.store_strip(check, element, lanes.into(), &sources),
             Kind::Gather(guess) => self.gather(guess, &results, &sources),
             Kind::Scatter => self.scatter(&sources),
-            Kind::EachLane { action, bits, descriptor, locked } => {
-                self.each_lane(action, bits, descriptor, locked, &results)
+            Kind::EachLane { action, bits, descriptor, locked, unrolled } => {
+                let done = self.asm.label();
+                if let Some((descriptor, unrolled)) = descriptor.zip(unrolled) {
+                    self.store_all_lanes(bits, descriptor, unrolled, &results, done);
+                }
+                self.each_lane(action, bits, descriptor, locked, &results);
+                self.asm.bind(done);
+            }
+            Kind::Once { action, bits, locked } => self.once(action, bits, locked, sources[0].mem(), &results),
+            Kind::EachRecord { check, records, bytes } => {
+                self.each_record(check, records, bytes.into(), sources[1].reg(), &results);
             }
             Kind::Fence => self.fence(),
             Kind::Yield => self.yield_turn(),

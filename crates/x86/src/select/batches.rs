@@ -142,10 +142,10 @@ impl<'a> Selector<'a> {
 
     pub(super) fn find_batches(&self) -> Batches {
         let body = self.body;
-        let is_region_load = |at: Value| body[at].op == Ir::Load && self.space(&body[at]).is_some();
+        let has_one_base = |at: Value| body[at].op == Ir::Load && self.lanes.is_uniform(body[at].base());
         let groups = self
             .function
-            .group_accesses(GroupLimits::open(MAX_OPEN), is_region_load, |group, at| self.fits_batch(group, at));
+            .group_accesses(GroupLimits::open(MAX_OPEN), has_one_base, |group, at| self.fits_batch(group, at));
         let mut found = Batches::default();
         for (number, group) in (0..).zip(groups) {
             let (first, lowest, highest) = (group.first(), group.lowest, group.highest);
@@ -212,10 +212,7 @@ impl<'a> Selector<'a> {
                 let descriptor = self.descriptor(region);
                 self.constant(Constant::FrameAddress(descriptor)).or_memory()
             }
-            None => {
-                let [low, high] = [0, 1].map(|half| self.word(inst.base(), half));
-                self.join_bits(low, high, 32).any()
-            }
+            None => self.address(inst.base()).or_memory(),
         };
         let displacement = self.immediate(displacement as u32);
         let offset = self.alu(Alu::Add, offset, displacement);

@@ -44,6 +44,7 @@ impl Select for Selector<'_> {
     }
 
     fn select(&mut self, at: Value, active: &Mask) {
+        let active = if at < self.whole_until { &None } else { active };
         (self.at, self.is_all_on) = (at, active.is_none());
         self.instruction(at, active);
     }
@@ -58,7 +59,7 @@ impl Select for Selector<'_> {
                 is_scalar && !is_guarded || self.is_proved_inside(at)
             }
             Ir::Yield => true,
-            _ => false,
+            _ => inst.is_once(),
         }
     }
 
@@ -77,6 +78,7 @@ impl Select for Selector<'_> {
         self.at = marker;
         let (body, before) = (self.body, self.out.program.last_block());
         self.forms.open(body, marker, before);
+        self.whole_until = self.whole_after(marker);
         if self.job.is_stoppable
             && body[marker].op == Ir::Loop
             && trip_count(body, marker, SHORT_LOOP_TRIPS, |outside| body.constant(outside)).is_some()
@@ -151,9 +153,7 @@ impl Select for Selector<'_> {
     }
 
     fn branch_on_any(&mut self, mask: &Regs) {
-        let (&last, rest) = mask.split_last().expect("a wave has a part");
-        let rest = rest.iter().copied().reduce(|a, b| self.combine_masks(MaskOp::Or, a, b)).unwrap_or(last);
-        let [a, b] = if self.has_avx512 { [rest, last] } else { [self.combine_masks(MaskOp::Or, rest, last); 2] };
-        self.push(Kind::Branch(Test::AnyLane), Effect::Keep, &[], &[a.any(), b.any()]);
+        let tested = self.tested_masks(mask);
+        self.push(Kind::Branch(Test::AnyLane), Effect::Keep, &[], &tested);
     }
 }

@@ -1,17 +1,20 @@
-//! Accesses that go lane by lane: atomics, device addresses, and stores that no vector instruction makes.
+//! Accesses that go lane by lane: atomics, those whose bases differ, and stores that no vector instruction makes.
+
+use std::iter::repeat_n;
 
 use smallvec::SmallVec;
 use wavesmith_backend::Access;
-use wavesmith_ir::{AtomicOp, Op as Ir, Space, Ty, Value};
+use wavesmith_ir::{AtomicOp, Flags, Inst, Op as Ir, Space, Ty, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Operand, Reg};
 
 use super::Selector;
+use super::batches::Extent;
 use super::build::Pointer;
 use super::forms::half_count;
 use super::mask::{LESS, Signedness};
 use crate::encode::{Bits, table};
 use crate::frame::{LANE_BASES, LANE_EXPECTED, LANE_OFFSETS, LANE_VALUES};
-use crate::op::{Action, Base, GENERAL, Kind, VECTOR};
+use crate::op::{Action, Address, Base, GENERAL, Kind, Op, Unrolled, VECTOR};
 
 impl Selector<'_> {
     /// A part's offsets with the displacement added, and the lanes that make the access: the `active` ones that are
@@ -43,15 +46,52 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn each_lane(&mut self, at: Value, active: &Mask) {
-        let inst = self.body[at];
-        let is_read = inst.op != Ir::Store && self.function.use_counts()[at] > 0;
-        let action = match inst.op {
+    fn action(&self, at: Value) -> Action {
+        let inst = &self.body[at];
+        match inst.op {
             Ir::Load => Action::Load { signed: inst.width().is_signed() },
             Ir::Store => Action::Store,
-            Ir::Atomic => Action::Update { op: inst.atomic_op(), gives_old: is_read },
+            Ir::Atomic => Action::Update { op: inst.atomic_op(), gives_old: self.function.use_counts()[at] > 0 },
             _ => Action::CompareExchange,
-        };
+        }
+    }
+
+    /// The temporaries of an operation that carries out `action`.
+    fn temporaries(&mut self, action: Action, general: usize) -> SmallVec<[Operand; 6]> {
+        let vectors = if matches!(action, Action::Update { op: AtomicOp::FAdd, .. }) { 2 } else { 0 };
+        repeat_n(GENERAL, general).chain(repeat_n(VECTOR, vectors)).map(|class| self.temporary(class)).collect()
+    }
+
+    /// A workgroup's own memory is touched by one thread only.
+    fn needs_lock(&self, access: &Inst) -> bool {
+        self.space(access) != Some(&Space::Workgroup)
+    }
+
+    /// An atomic that is made once for the wave. Outside its region, it acts on a stand-in that holds zero.
+    pub(super) fn atomic_once(&mut self, at: Value) {
+        let (inst, action) = (self.body[at], self.action(at));
+        let bits = Bits::of_bytes(self.body.accessed_bytes(&inst));
+        let expected = (inst.op == Ir::CompareExchange).then(|| (LANE_EXPECTED, inst.expected()));
+        for (array, value) in expected.into_iter().chain([(LANE_VALUES, inst.stored())]) {
+            if inst.ty == Ty::I32 {
+                let word = self.scalar(value);
+                self.access(Kind::Store(Bits::B32), None, Pointer::frame(array), 0, &[word]);
+            } else {
+                self.put_in_frame(array, value, 0);
+            }
+        }
+        let Pointer { reg, base, displacement } =
+            self.window(at, 0, inst.displacement() as i32, bits.bytes(), Extent::Exact);
+        let address = Some(Address { position: 0, base, broadcast: false, displacement });
+        let op = Op { address, ..Kind::Once { action, bits, locked: self.needs_lock(&inst) }.into() };
+        let temporaries = self.temporaries(action, 1);
+        self.push(op, Effect::Keep, &temporaries, reg.map(Reg::any).as_slice());
+        self.define_loaded(at, Pointer::frame(LANE_VALUES));
+    }
+
+    pub(super) fn each_lane(&mut self, at: Value, active: &Mask) {
+        let (inst, action) = (self.body[at], self.action(at));
+        let is_read = inst.op != Ir::Store && self.function.use_counts()[at] > 0;
         if inst.op != Ir::Store && inst.ty.bits() < 32 {
             return self.define_vector(at, |selector, _, _| selector.unsupported());
         }
@@ -114,14 +154,19 @@ impl Selector<'_> {
         let mask = inside.unwrap_or_else(|| self.mask_constant(u32::MAX));
         let (lanes, used) = (self.mask_bits(mask), self.new_reg(GENERAL));
         let mut results: SmallVec<[Operand; 6]> = smallvec::smallvec![used.with(Constraint::Tied(0))];
-        results.extend([GENERAL; 3].map(|class| self.temporary(class)));
-        if matches!(action, Action::Update { op: AtomicOp::FAdd, .. }) {
-            results.extend([VECTOR; 2].map(|class| self.temporary(class)));
-        }
-        // A workgroup's own memory is touched by one thread only.
-        let locked = self.space(&inst) != Some(&Space::Workgroup);
+        results.extend(self.temporaries(action, 3));
+        let locked = self.needs_lock(&inst);
+        let unrolled = (action == Action::Store && descriptor.is_some() && !inst.flags.has(Flags::RARE)).then(|| {
+            let stride = self.rows(at).filter(|rows| rows.length == self.width).and_then(|rows| rows.stride);
+            stride.map_or(Unrolled::Anywhere, |stride| Unrolled::Every(stride as i16))
+        });
         let bits = Bits::of_bytes(self.body.accessed_bytes(&inst));
-        self.push(Kind::EachLane { action, bits, descriptor, locked }, Effect::Keep, &results, &[lanes.any()]);
+        self.push(
+            Kind::EachLane { action, bits, descriptor, locked, unrolled },
+            Effect::Keep,
+            &results,
+            &[lanes.any()],
+        );
     }
 
     fn take_results(&mut self, ty: Ty, inside: Option<Reg>, results: &mut SmallVec<[Reg; 16]>) {

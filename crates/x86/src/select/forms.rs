@@ -10,6 +10,7 @@ use wavesmith_wave::{BlockId, Reg, Regs};
 use super::Selector;
 use super::build::Modifiers;
 use crate::encode::{Alu, Size, table};
+use crate::frame::Entry;
 use crate::op::{Constant, GENERAL};
 
 /// How many operations a lane's scalar is traced back through before it is taken from a vector instead.
@@ -35,6 +36,7 @@ pub(super) struct Forms {
     /// For lane 0, and for the others.
     scalars: ValueMap<Form>,
     later_scalars: FxHashMap<(Value, u32), Form>,
+    addresses: FxHashMap<Value, Form>,
     /// Where each open construct ends.
     ends: Vec<Value>,
     preheaders: Vec<Preheader>,
@@ -47,6 +49,7 @@ impl Forms {
             vectors: ValueMap::new(body, Form::default()),
             scalars: ValueMap::new(body, Form::default()),
             later_scalars: FxHashMap::default(),
+            addresses: FxHashMap::default(),
             ends: vec![Value::NONE],
             preheaders: Vec::new(),
         }
@@ -216,6 +219,23 @@ impl Selector<'_> {
         self.trace(value, half, 0, TRACE_DEPTH)
     }
 
+    /// A uniform device address, in one general register.
+    pub(super) fn address(&mut self, value: Value) -> Reg {
+        if let Some(place) = self.push_place(value) {
+            let offset = self.out.frame.entry(Entry::PushAddress(place));
+            return self.constant(Constant::FrameAddress(offset));
+        }
+        let earlier = self.forms.addresses.get(&value).and_then(|&form| self.forms.get(form, 0, self.at));
+        earlier.unwrap_or_else(|| {
+            let form = self.derive(value, |selector| {
+                let [low, high] = [0, 1].map(|half| selector.word(value, half));
+                Regs::from_elem(selector.join_bits(low, high, 32), 1)
+            });
+            self.forms.addresses.insert(value, form);
+            self.forms.regs[form.start as usize]
+        })
+    }
+
     /// What an i32 is in one lane of the wave, active or not.
     pub(super) fn scalar_in(&mut self, value: Value, lane: u32) -> Reg {
         self.trace(value, 0, lane, TRACE_DEPTH)
@@ -240,6 +260,10 @@ impl Selector<'_> {
                 let (start, distance) =
                     (selector.trace(value, 0, anchor, depth), selector.immediate(shape.distance(lane)));
                 selector.alu(Alu::Add, start, distance)
+            } else if inst.op == Ir::Shuffle
+                && let Some(source) = selector.lanes.shape(inst.source_lane()).constant_in(lane)
+            {
+                selector.trace(inst.input(), 0, source % selector.function.subgroup_size, 0)
             } else if depth > 0 && selector.has_scalar_form(inst) {
                 selector.scalar_operation(value, half, lane, depth - 1)
             } else {

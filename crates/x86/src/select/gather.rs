@@ -20,6 +20,9 @@ impl Selector<'_> {
     /// A part's elements, extended to 32 bits; or of 64-bit elements, their low or high `word`.
     pub(super) fn gather(&mut self, at: Value, active: &Mask, part: usize, word: u32) -> Reg {
         let inst = self.body[at];
+        if self.space(&inst).is_none() {
+            return self.gather_from_device(at, active, part, word);
+        }
         let is_table = self.is_table(at);
         if !is_table && let Some(elements) = self.through_granules(at, active, part, word) {
             self.note_access(at, |_| Access::Records);
@@ -42,9 +45,6 @@ impl Selector<'_> {
 
     fn gather_words(&mut self, at: Value, starts: Reg, mask: Option<Reg>) -> Reg {
         let inst = self.body[at];
-        let mask = mask.unwrap_or_else(|| self.mask_constant(u32::MAX));
-        // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
-        let starts = if starts == mask { self.vector(table::MOVUPS, &[starts]) } else { starts };
         let (descriptor, limit) = (self.descriptor(self.region(&inst)), 2 * self.out.size.bytes());
         let likely = self.likely.get_or_init(|| LikelyShapes::of(self.function));
         let guess = match likely.stride(inst.offset(), self.width) {
@@ -55,6 +55,14 @@ impl Selector<'_> {
         };
         self.note_access(at, |why| Access::Gather { why, tries_load: guess != Guess::None });
         let base = self.constant(Constant::FrameAddress(descriptor));
+        self.gather_from(base, starts, mask, guess)
+    }
+
+    /// The words at the signed offsets `starts` from `base`.
+    pub(super) fn gather_from(&mut self, base: Reg, starts: Reg, mask: Option<Reg>, guess: Guess) -> Reg {
+        let mask = mask.unwrap_or_else(|| self.mask_constant(u32::MAX));
+        // AVX2's gather can't have its mask and its offsets in one register, as two equal constants would be.
+        let starts = if starts == mask { self.vector(table::MOVUPS, &[starts]) } else { starts };
         let (words, used) = (self.temporary(VECTOR), self.new_reg(self.mask_class()).with(Constraint::Tied(2)));
         let mut results: SmallVec<[Operand; 3]> = smallvec![words, used];
         results.extend(matches!(guess, Guess::Near { .. }).then(|| self.temporary(VECTOR)));

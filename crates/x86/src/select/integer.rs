@@ -1,6 +1,6 @@
 //! Integer arithmetic on vectors.
 
-use wavesmith_ir::{Op as Ir, Value};
+use wavesmith_ir::{Inst, Op as Ir, Ty, Value, eval};
 use wavesmith_wave::Reg;
 
 use super::Selector;
@@ -20,6 +20,11 @@ impl Selector<'_> {
             _ => {}
         }
         let [a, b] = inst.sides().map(|side| self.part(side, part));
+        if let (Some(a), Some(b)) = (self.known_lanes(a), self.known_lanes(b)) {
+            let operands = |lane: usize| [a[lane].into(), b[lane].into(), 0];
+            return self
+                .lanes_constant(|lane| eval(inst.op, inst.aux, Ty::I32, Ty::I32, operands(lane as usize)) as u32);
+        }
         let encoding = match inst.op {
             Ir::Add => table::PADDD,
             Ir::Sub => table::PSUBD,
@@ -32,7 +37,7 @@ impl Selector<'_> {
             Ir::SMin => table::PMINSD,
             Ir::SMax => table::PMAXSD,
             Ir::Shl | Ir::LShr | Ir::AShr | Ir::Rotl => return self.shift_lanes(inst.op, a, b, inst.right()),
-            Ir::UMulHi | Ir::SMulHi => return self.multiply_high(inst.op == Ir::SMulHi, a, b),
+            Ir::UMulHi | Ir::SMulHi => return self.multiply_high(&inst, [a, b]),
             Ir::Dot4 => return self.dot4(inst.aux, a, b),
             _ => return self.unsupported(),
         };
@@ -62,6 +67,10 @@ impl Selector<'_> {
                 self.vector(table::POR, &[up, down])
             }
             Some(&Constant::Splat(bits)) => self.vector(by_constant.with(bits as u8 % 32), &[a]),
+            Some(&Constant::Lanes(bits)) => {
+                let amounts = self.lanes_constant(|lane| bits[lane as usize] % 32);
+                self.vector(by_lane, &[a, amounts])
+            }
             _ => {
                 let wraps = op != Ir::Rotl && self.facts().max(amount) > 31;
                 let amounts = if wraps { self.with_splat(table::PAND, amounts, 31) } else { amounts };
@@ -71,10 +80,11 @@ impl Selector<'_> {
     }
 
     /// The instruction multiplies only the even lanes, into 64 bits each.
-    fn multiply_high(&mut self, signed: bool, a: Reg, b: Reg) -> Reg {
-        let multiply = if signed { table::PMULDQ } else { table::PMULUDQ };
-        let odd_lanes = |selector: &mut Self, reg| selector.permute(&[reg], |lane| Some(lane | 1));
-        let (odd_a, odd_b) = (odd_lanes(self, a), odd_lanes(self, b));
+    fn multiply_high(&mut self, inst: &Inst, [a, b]: [Reg; 2]) -> Reg {
+        let multiply = if inst.op == Ir::SMulHi { table::PMULDQ } else { table::PMULUDQ };
+        let [odd_a, odd_b] = [(inst.left(), a), (inst.right(), b)].map(|(side, reg)| {
+            if self.lanes.is_uniform(side) { reg } else { self.permute(&[reg], |lane| Some(lane | 1)) }
+        });
         let (even, odd) = (self.vector(multiply, &[a, b]), self.vector(multiply, &[odd_a, odd_b]));
         let width = self.width;
         self.permute(&[even, odd], |lane| Some(lane % 2 * width + (lane | 1)))

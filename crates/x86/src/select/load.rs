@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavesmith_backend::Access;
-use wavesmith_ir::{Inst, Space, Ty, Value, Width};
+use wavesmith_ir::{Inst, Op as Ir, Region, Space, Ty, Value, Width};
 use wavesmith_wave::{Constraint, Mask, Reg, Regs};
 
 use super::Selector;
@@ -48,6 +48,8 @@ struct Plan {
     method: Method,
     start: i32,
     bytes: u32,
+    /// How many of them reach up to the last element.
+    needed: u32,
     /// The load's displacement beyond the batch's least.
     beyond: u32,
     extent: Extent,
@@ -66,11 +68,7 @@ impl Selector<'_> {
             _ if inst.ty.bits() < 32 => self.define_vector(at, |selector, _, _| selector.unsupported()),
             (Some(Space::Private), _) => self.define_vector(at, |selector, _, _| selector.unsupported()),
             (Some(Space::Push), true) if self.load_push_constant(at) => {}
-            (None, true) => {
-                let pointer = self.window(at, 0, inst.displacement() as i32, 0, Extent::Exact);
-                self.define_loaded(at, pointer);
-            }
-            (None, false) => self.each_lane(at, active),
+            (None, false) if !self.has_vector_form(at, active) => self.each_lane(at, active),
             // Two gathers could each see half of another thread's write.
             (_, false) if inst.ty.bits() == 64 && inst.has_effect() => self.each_lane(at, active),
             (_, true) if let Some(plan) = self.plan(at, active) => {
@@ -102,15 +100,19 @@ impl Selector<'_> {
         }
     }
 
-    /// Says whether the load is of whole words at a known place.
+    /// Where a value is among the push constants, if it is a load of whole words from a known place there.
+    pub(super) fn push_place(&self, value: Value) -> Option<u32> {
+        let inst = &self.body[value];
+        let region = (inst.op == Ir::Load).then(|| self.body.region_of(inst))??;
+        let Region { space: Space::Push, size, .. } = self.function.regions[region] else { return None };
+        let place = inst.displacement().wrapping_add(self.body.constant(inst.offset())? as u32);
+        let fits = inst.width() == Width::Full && inst.ty != Ty::F64 && place < size && inst.ty.bytes() <= size - place;
+        fits.then_some(place)
+    }
+
+    /// Says whether the load has such a place.
     fn load_push_constant(&mut self, at: Value) -> bool {
-        let inst = self.body[at];
-        let size = self.function.regions[self.region(&inst)].size;
-        let place = self.body.constant(inst.offset()).map(|offset| inst.displacement().wrapping_add(offset as u32));
-        let fits = |&place: &u32| {
-            inst.width() == Width::Full && inst.ty != Ty::F64 && place < size && inst.ty.bytes() <= size - place
-        };
-        let Some(place) = place.filter(fits) else { return false };
+        let (inst, Some(place)) = (self.body[at], self.push_place(at)) else { return false };
         let word = |word| {
             let offset = self.out.frame.entry(Entry::PushWord(place + word * 4));
             self.constant(Constant::FrameWord(offset))
@@ -157,6 +159,9 @@ impl Selector<'_> {
 
     fn plan(&self, at: Value, active: &Mask) -> Option<Plan> {
         let (inst, rows, (_, batch)) = (&self.body[at], self.rows(at)?, self.batches.of(at));
+        if self.space(inst).is_none() && active.is_some() && !self.lanes.is_uniform(at) {
+            return None;
+        }
         let (element, vector) = (self.body.accessed_bytes(inst), self.out.size.bytes());
         let method = match rows.stride.map(|stride| stride as u32) {
             Some(0) if element >= 4 || self.lanes.is_uniform(at) => Method::Broadcast,
@@ -173,7 +178,21 @@ impl Selector<'_> {
         };
         let (start, beyond) = (batch.lowest.wrapping_add(rows.lowest), self.beyond(at));
         let extent = if active.is_none() && bytes == across + along { Extent::Exact } else { Extent::Padded };
-        Some(Plan { at, rows, method, start, bytes, beyond, extent })
+        Some(Plan { at, rows, method, start, bytes, needed: across + along, beyond, extent })
+    }
+
+    /// Whether a load through a device address can do without going lane by lane. A gather of narrow elements would
+    /// read their neighbours, which may not exist.
+    fn has_vector_form(&self, at: Value, active: &Mask) -> bool {
+        let inst = &self.body[at];
+        let needs_no_gather = |plan: Plan| {
+            let is_near =
+                |first: u32| self.find_chunks(&plan, first, 4, |lane| Some((lane, plan.place(first + lane)))).is_some();
+            let mut parts = (0..self.function.subgroup_size).step_by(self.width as usize);
+            plan.needed >= 4 && (plan.method != Method::Pick || parts.all(is_near))
+        };
+        self.lanes.is_uniform(inst.base())
+            && (self.body.accessed_bytes(inst) >= 4 || self.plan(at, active).is_some_and(needs_no_gather))
     }
 
     fn plan_window(&mut self, plan: &Plan, anchor: u32) -> Pointer {
@@ -187,8 +206,14 @@ impl Selector<'_> {
     fn chunk(&mut self, plan: &Plan, anchor: u32, place: i32) -> Reg {
         let key = (self.batches.of(plan.at).0, anchor, place);
         self.batches.chunks.get(&key).copied().unwrap_or_else(|| {
-            let pointer = self.plan_window(plan, anchor).plus(place);
-            let chunk = self.load_vector(table::MOVUPS, pointer);
+            let window = self.plan_window(plan, anchor);
+            let is_cut =
+                self.space(&self.body[plan.at]).is_none() && place as u32 + self.out.size.bytes() > plan.needed;
+            let chunk = if is_cut {
+                self.load_tail(window, place as u32..plan.needed)
+            } else {
+                self.load_vector(table::MOVUPS, window.plus(place))
+            };
             self.batches.chunks.insert(key, chunk);
             chunk
         })

@@ -8,6 +8,7 @@ mod batches;
 mod build;
 mod control;
 mod convert;
+mod device;
 mod each_lane;
 mod float;
 mod forms;
@@ -19,10 +20,12 @@ mod load;
 mod mask;
 mod notes;
 mod permute;
+mod records;
 mod rows;
 mod scalar;
 mod store;
 mod subgroup;
+mod votes;
 
 use std::cell::OnceCell;
 
@@ -87,6 +90,8 @@ struct Selector<'a> {
     at: Value,
     detour: Option<BlockId>,
     is_all_on: bool,
+    /// Up to this instruction, a test has shown that every lane is active.
+    whole_until: Value,
     forms: forms::Forms,
     batches: batches::Batches,
     granules: granules::Granules,
@@ -96,6 +101,7 @@ struct Selector<'a> {
     /// The stores that wait for a neighbour, and those of them that selection has passed.
     waiting_stores: FxHashSet<Value>,
     pending_stores: Vec<Value>,
+    votes: FxHashMap<Value, votes::Vote>,
     unsupported: Option<Value>,
     notes: Option<&'a mut Notes>,
 }
@@ -122,6 +128,7 @@ pub fn select(function: &Analysed, level: Level, job: &Job, notes: Option<&mut N
         at: Value(0),
         detour: None,
         is_all_on: true,
+        whole_until: Value(0),
         forms: forms::Forms::new(body),
         batches: batches::Batches::default(),
         granules: granules::Granules::default(),
@@ -129,6 +136,7 @@ pub fn select(function: &Analysed, level: Level, job: &Job, notes: Option<&mut N
         twins: FxHashMap::default(),
         waiting_stores: FxHashSet::default(),
         pending_stores: Vec::new(),
+        votes: FxHashMap::default(),
         unsupported: None,
         notes,
     };
@@ -173,6 +181,7 @@ impl Selector<'_> {
             }
             Ir::Load => self.load(at, active),
             Ir::Store => self.store(at, active),
+            Ir::Atomic | Ir::CompareExchange if inst.is_once() => self.atomic_once(at),
             Ir::Atomic | Ir::CompareExchange => self.each_lane(at, active),
             // A workgroup runs on one thread, so only other workgroups can see the processor reorder.
             Ir::Fence if inst.scope() == Scope::Device => self.push(Kind::Fence, Effect::Keep, &[], &[]),

@@ -35,7 +35,9 @@ impl Selector<'_> {
         let inst = &self.body[at];
         match inst.op {
             Ir::Atomic | Ir::CompareExchange => Obstacle::Atomic,
-            _ if self.space(inst).is_none() => Obstacle::DeviceAddress,
+            _ if self.space(inst).is_none() && (!self.lanes.is_uniform(inst.base()) || self.rows(at).is_some()) => {
+                Obstacle::DeviceAddress
+            }
             Ir::Load if inst.ty.bits() == 64 && inst.has_effect() => Obstacle::Indivisible,
             _ if self.rows(at).is_none() => Obstacle::Scattered,
             _ => Obstacle::Sparse,

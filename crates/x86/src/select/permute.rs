@@ -78,6 +78,9 @@ impl Selector<'_> {
         if wanted().all(|(lane, index)| index == lane / 4 * 4 + (pattern >> (lane % 4 * 2) & 3)) {
             return self.vector(table::PSHUFD.with(pattern as u8), &[source]);
         }
+        if wanted().all(|(_, index)| index == 0) {
+            return self.vector(table::BROADCASTSS, &[source]);
+        }
         let half = self.width / 2;
         if wanted().all(|(lane, index)| index == lane + half) {
             return self.vector(if self.has_avx512 { table::EXTRACT256 } else { table::EXTRACT128 }.with(1), &[source]);

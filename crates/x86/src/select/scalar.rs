@@ -90,6 +90,14 @@ impl Selector<'_> {
         let is_not = inst.op == Ir::Xor && self.body.constant(inst.right()) == Some(1);
         let (condition, inst) = if is_not { (inst.left(), self.body[inst.left()]) } else { (condition, inst) };
         let negated = |holds: Condition| if is_not { holds.negated() } else { holds };
+        if let Some(&(test, operands)) = self.votes.get(&condition) {
+            let test = match test {
+                Test::Compare(holds) => Test::Compare(negated(holds)),
+                _ if is_not == (test == Test::AnyLane) => Test::NoLane,
+                _ => Test::AnyLane,
+            };
+            return (test, operands);
+        }
         if let Some(holds) = condition_of(inst.op).filter(|_| self.has_scalar_form(&inst)) {
             let operands = inst.sides().map(|side| self.trace(side, 0, lane, depth).or_memory());
             return (Test::Compare(negated(holds)), operands);

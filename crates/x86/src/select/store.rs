@@ -9,13 +9,14 @@ use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
 use super::batches::Extent;
+use super::records::MAX_RECORD_BYTES;
 use super::rows::Rows;
 use crate::encode::{Alu, Bits, Size, table};
 use crate::op::{Constant, GENERAL, Kind, Masking};
 
 /// How many instructions ahead a store looks for its neighbour.
 const LOOKAHEAD: usize = 256;
-/// The widest struct whose fields are stored together.
+/// The widest struct whose fields are permuted into whole vectors.
 const MAX_STRUCT_BYTES: i32 = 32;
 
 /// For each word of a row's memory, the store and the lane that write it.
@@ -36,13 +37,18 @@ impl Selector<'_> {
         {
             return self.store_once(at, active);
         }
-        match self.store_rows(at).filter(|_| self.space(&inst).is_some()) {
-            Some(rows) if element == 4 => {
+        // Through a device address, nothing says where an inactive lane's offset leads.
+        let has_window = self.space(&inst).is_some() || self.lanes.is_uniform(base) && active.is_none();
+        match self.store_rows(at).filter(|_| has_window) {
+            rows if element == 4 => {
                 self.pending_stores.push(at);
                 if !self.waiting_stores.contains(&at) {
                     let mut stores = std::mem::take(&mut self.pending_stores);
                     stores.sort_by_key(|&store| self.body[store].displacement() as i32);
-                    self.store_fields(&stores, &rows, active);
+                    match rows {
+                        Some(rows) => self.store_fields(&stores, &rows, active),
+                        None => self.scatter_fields(&stores, active),
+                    }
                 }
             }
             Some(rows) if rows.stride == Some(element as i32) && rows.length == self.width => {
@@ -95,7 +101,7 @@ impl Selector<'_> {
     pub(super) fn find_waiting_stores(&self) -> FxHashSet<Value> {
         let body = self.body;
         let is_field = |at: Value| {
-            body[at].op == Ir::Store && body.accessed_bytes(&body[at]) == 4 && self.space(&body[at]).is_some()
+            body[at].op == Ir::Store && body.accessed_bytes(&body[at]) == 4 && self.lanes.is_uniform(body[at].base())
         };
         let limits = GroupLimits { closed_by: ClosedBy::AnyWrite, ..GroupLimits::open(1) };
         let groups = self.function.group_accesses(limits, is_field, |group, at| self.is_another_field(group, at));
@@ -103,8 +109,16 @@ impl Selector<'_> {
     }
 
     fn is_another_field(&self, fields: &AccessGroup, store: Value) -> bool {
-        let stride = self.store_rows(fields.last()).and_then(|rows| rows.stride);
-        let Some(struct_bytes @ 8..=MAX_STRUCT_BYTES) = stride else { return false };
+        let offset = self.body[store].offset();
+        let struct_bytes = match self.store_rows(store).and_then(|rows| rows.stride) {
+            _ if self.lanes.is_uniform(offset) => return false,
+            Some(stride @ -4..=4) => stride,
+            Some(stride) => stride.abs().min(MAX_RECORD_BYTES),
+            None if self.lanes.shape(offset).opaque_bits() & 1 == 0 => {
+                (self.lanes.shape(offset).distance(1) as i32).saturating_abs().min(MAX_RECORD_BYTES)
+            }
+            None => MAX_RECORD_BYTES,
+        };
         let displacement = |store: Value| i64::from(self.body[store].displacement() as i32);
         let is_beside = |&field: &Value| {
             let apart = displacement(field) - displacement(store);
@@ -136,8 +150,9 @@ impl Selector<'_> {
     /// 32-bit stores with one offset, in the order of their displacements.
     fn store_fields(&mut self, stores: &[Value], rows: &Rows, active: &Mask) {
         let nearest = (0..rows.length).map(|lane| rows.distance(lane)).min().unwrap_or(0);
-        let Some(words) = self.row_words(stores, rows, nearest) else {
-            return stores.iter().for_each(|&store| self.scatter(store, active));
+        let is_narrow = stores.len() == 1 || matches!(rows.stride, Some(8..=MAX_STRUCT_BYTES));
+        let Some(words) = is_narrow.then(|| self.row_words(stores, rows, nearest)).flatten() else {
+            return self.scatter_fields(stores, active);
         };
         let access = if rows.stride == Some(4) { Access::Contiguous } else { Access::Permuted };
         stores.iter().for_each(|&store| self.note_access(store, |_| access));
@@ -230,7 +245,7 @@ impl Selector<'_> {
         self.push(Kind::StoreStrip { check, element, lanes: lanes as u8 }, Effect::Keep, &[], &inputs);
     }
 
-    fn scatter(&mut self, at: Value, active: &Mask) {
+    pub(super) fn scatter(&mut self, at: Value, active: &Mask) {
         let inst = self.body[at];
         let Some(region) =
             self.body.region_of(&inst).filter(|_| self.has_avx512 && self.body.accessed_bytes(&inst) == 4)

@@ -1,6 +1,6 @@
 //! Subgroup operations. Reductions and scans arrive as shuffles.
 
-use wavesmith_ir::{Op as Ir, Ty, Value};
+use wavesmith_ir::{Builtin, Op as Ir, Ty, Value};
 use wavesmith_wave::{Mask, Reg, Regs};
 
 use super::Selector;
@@ -16,6 +16,7 @@ impl Selector<'_> {
         match (inst.op, active) {
             (Ir::Active, Some(mask)) => self.define_vector(at, |_, part, _| mask[part]),
             (Ir::Active, None) => self.define_vector(at, |selector, _, _| selector.mask_constant(u32::MAX)),
+            (Ir::All | Ir::Whole, _) => self.vote(at, active),
             (Ir::Ballot, _) => {
                 let per_word = (32 / self.width) as usize;
                 let parts = (0..self.parts).skip(inst.ballot_word() as usize * per_word).take(per_word);
@@ -38,6 +39,12 @@ impl Selector<'_> {
             (Ir::ReadFirst, Some(mask)) => {
                 let bits = self.wave_bits(mask);
                 let lane = self.compute(Kind::TrailingZeros(Bits::B64), GENERAL, &[bits.any()]);
+                let input = &self.body[inst.input()];
+                if input.op == Ir::Builtin && input.builtin() == Builtin::Lane {
+                    let last = self.immediate(self.function.subgroup_size - 1);
+                    let lane = self.alu(Alu::And, lane, last);
+                    return self.define_scalar(at, &[lane]);
+                }
                 let pointer = self.lane_in_memory(inst.input(), lane);
                 self.define_loaded(at, pointer);
             }

@@ -32,10 +32,15 @@ pub fn count(launches: &[Launch], worker: &[OsString]) -> Result<Vec<Counted>> {
     for (index, launch) in launches.iter().enumerate() {
         let code = launch.program.cpu_code().context("the code is not a CPU's")?;
         let [x, y, z] = launch.case.groups;
-        let [scratch_bytes, entry, stop_flag, groups_per_wave] =
-            [code.scratch_bytes, code.prepared_entry, code.stop_flag_address, code.groups_per_wave as usize]
-                .map(|figure| figure as u32);
-        let head = vec![x, y, z, scratch_bytes, entry, stop_flag, groups_per_wave];
+        let [scratch_bytes, entry, stop_flag, groups_per_wave, row_axis] = [
+            code.scratch_bytes,
+            code.prepared_entry,
+            code.stop_flag_address,
+            code.groups_per_wave as usize,
+            code.row_axis,
+        ]
+        .map(|figure| figure as u32);
+        let head = vec![x, y, z, scratch_bytes, entry, stop_flag, groups_per_wave, row_axis];
         let mut parts = vec![head, to_words(&code.bytes), launch.push()];
         parts.extend(launch.inputs().cloned());
         write_parts(&folder.join(format!("request-{index}")), &parts)?;
@@ -98,7 +103,7 @@ fn answer_all(folder: &Path) -> Result<()> {
 #[allow(unsafe_code)]
 fn execute(request: &[Words]) -> Result<(Executable, Vec<Words>)> {
     let ([head, bytes, push], inputs) = request.split_first_chunk().context("a request is cut short")?;
-    let [x, y, z, scratch_bytes, entry, stop_flag, groups_per_wave] = head[..].try_into()?;
+    let [x, y, z, scratch_bytes, entry, stop_flag, groups_per_wave, row_axis] = head[..].try_into()?;
     let code = CpuCode {
         architecture: env::consts::ARCH,
         bytes: cast_slice(bytes).to_vec(),
@@ -107,6 +112,7 @@ fn execute(request: &[Words]) -> Result<(Executable, Vec<Words>)> {
         prepared_entry: entry as usize,
         stop_flag_address: stop_flag as usize,
         groups_per_wave,
+        row_axis: row_axis as usize,
         range_guard: &[],
     };
     let failed = |why| anyhow::anyhow!("can't run the code: {why:?}");

@@ -67,7 +67,7 @@ fn an_atomic_goes_lane_by_lane_unless_it_is_combined() {
         &findings("x86-64-v4", "", "atomicAdd(&counts[i], 1u);"),
         &["k.wgsl:8: the atomic on `counts` goes lane by lane"],
     );
-    assert_has(&findings("x86-64-v4", "", "atomicExchange(&counts[0], i);"), &["are combined across a wave"]);
+    assert_has(&findings("x86-64-v4", "", "atomicExchange(&counts[0], i);"), &["are not combined across a wave"]);
     assert_none(&findings("x86-64-v4", "", "atomicAdd(&counts[0], i);"));
 }
 
@@ -162,7 +162,9 @@ fn a_barrier_may_need_coroutines() {
         &found,
         &["k.wgsl:9: the barrier switches between waves", "A loop on line 11 may wait", ":11: the read switches"],
     );
-    let found = findings("x86-64-v4", shared, &format!("if ints[i] == 0u {{ {exchange} }}"));
+    let guarded = format!("if ints[i] == 0u {{ {exchange} }}");
+    assert!(!findings("x86-64-v4", shared, &guarded).contains("switches"));
+    let found = findings("x86-64-v4", shared, &format!("{guarded} output[i + 1u] = 0.0;"));
     assert_has(&found, &["k.wgsl:9: the barrier switches between waves", "is not known to take one path"]);
     assert!(!findings("x86-64-v4", shared, exchange).contains("switches"));
 }

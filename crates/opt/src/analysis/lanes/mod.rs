@@ -5,7 +5,7 @@
 
 mod shape;
 
-use wavesmith_ir::{Builtin, Flow, Function, Inst, Op, Ty, Value, ValueMap};
+use wavesmith_ir::{Body, Builtin, Flow, Function, Inst, Op, Ty, Value, ValueMap};
 
 pub use self::shape::Shape;
 use super::uniformity::{Uniformity, own_uniformity};
@@ -75,6 +75,20 @@ impl Lanes {
         self.shapes[value].is_uniform()
     }
 
+    /// For each instruction, whether some of the wave's lanes may be inactive there.
+    pub fn masked_places(&self, body: &Body) -> ValueMap<bool> {
+        let mut divergent = Vec::new();
+        let is_masked = |(at, inst): (Value, &Inst)| {
+            match inst.op {
+                Op::Block | Op::If | Op::Loop if self.flow.is_divergent(at) => divergent.push(at),
+                Op::End | Op::Continue => drop(divergent.pop_if(|marker| *marker == inst.partner())),
+                _ => {}
+            }
+            divergent.iter().any(|&marker| self.flow.has_waiting_lanes(marker, at))
+        };
+        ValueMap(body.iter().map(is_masked).collect())
+    }
+
     fn merge_breaks(&mut self, function: &Function, end: Value) {
         let body = &function.body;
         for param in body.params(end) {
@@ -118,8 +132,9 @@ impl Lanes {
             _ if own_uniformity(function, inst) == Uniformity::Lane => self.varying,
             // Inactive lanes can't read through a device address, so they don't get what their neighbours do.
             Op::Load if function.body.region_of(inst).is_none() && depends() != 0 => self.varying,
-            Op::Ballot | Op::ReadFirst => Shape::UNIFORM,
+            Op::Ballot | Op::ReadFirst | Op::All | Op::Whole => Shape::UNIFORM,
             Op::Reduce => Shape::opaque((self.varying.depends() & !(inst.cluster() - 1)) as u8),
+            _ if inst.is_once() => Shape::UNIFORM,
             Op::Shuffle if self.is_uniform(inst.input()) => Shape::UNIFORM,
             Op::Shuffle => Shape::opaque(shape(inst.source_lane()).depends() as u8),
             _ => Shape::opaque(depends()),

@@ -62,15 +62,21 @@ fn magnitudes_by_uniform(legal: &mut Legal, x: Value, y: Value, division: Divisi
     let b = &mut *legal.b;
     let high = b.op(Op::UMulHi, &[x, multiplier]);
     if division.limit <= 1 << 31 && (division.signed || division.divisor_is_short) {
-        let sum = b.add(high, x);
+        let (sum, shift) = (b.add(high, x), within_word(b, shift));
         return b.op(Op::LShr, &[sum, shift]);
     }
     // The sum may overflow and the shift may be 32, so one bit of the shift comes first.
     let first = b.op_imm(Op::UMin, shift, 1);
     let (gap, rest) = (b.sub(x, high), b.sub(shift, first));
+    let rest = within_word(b, rest);
     let part = b.op(Op::LShr, &[gap, first]);
     let average = b.add(high, part);
     b.op(Op::LShr, &[average, rest])
+}
+
+/// The same amount for a shift. A target that has to mask it can then do so once, with the rest of the divisor's work.
+fn within_word(b: &mut Builder, amount: Value) -> Value {
+    b.op_imm(Op::And, amount, 31)
 }
 
 /// `ceil(2^(32 + shift) / y) - 2^32`, and `shift = ceil(log2(y))`.

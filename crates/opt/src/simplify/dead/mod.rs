@@ -8,6 +8,7 @@ mod trivial;
 
 use wavesmith_ir::{Body, Builder, Class, Flags, Function, Op, Rewriter, Space, Value, ValueMap, Values};
 
+pub use self::finite::is_finite;
 use crate::Analysed;
 
 /// Removes dead code, and gives the private, workgroup and constant regions that are left unused a size of zero.

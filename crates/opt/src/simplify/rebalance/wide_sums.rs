@@ -61,7 +61,7 @@ pub(super) struct WideTerm {
     pub extension: Extension,
     pub coefficient: i64,
     /// Of the extended leaf.
-    range: Interval,
+    pub range: Interval,
 }
 
 #[derive(Clone, Default)]

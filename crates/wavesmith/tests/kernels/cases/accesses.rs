@@ -24,14 +24,15 @@ const SHARED_ELEMENTS: u32 = 150;
 /// roomy; in the others, waves straddle one end or both.
 const EXTENTS: [(i32, u32, u32); 5] = [(300, 2500, 0), (0, 101, 1), (-5, 70, 0), (3, 2, 3), (0, 0, 1)];
 
-/// Each test has one regular plan and a few random ones; `WAVESMITH_PLANS` sets how many.
+/// Each test has a regular plan, some of records, and a few random ones; `WAVESMITH_PLANS` sets how many.
 pub fn tests() -> Vec<Test> {
     let count = std::env::var("WAVESMITH_PLANS").map_or(6, |count| count.parse().expect("a number"));
     let test = |(index, shape): (u64, [u32; 3])| {
         Test::generated(shape.map(|side| side.to_string()).join("x"), move || {
             let regular = Plan::regular(shape, MASKS[index as usize % 3]);
             let random = (0..count).map(|number| Plan::random(shape, number * SHAPES.len() as u64 + index));
-            std::iter::once(regular).chain(random).map(Plan::case).collect()
+            let records = [Ty::I8, Ty::I16, Ty::I32].map(|ty| Plan::records(shape, ty, MASKS[index as usize % 4]));
+            std::iter::once(regular).chain(records).chain(random).map(Plan::case).collect()
         })
     };
     (0..).zip(SHAPES).map(test).collect()
@@ -138,6 +139,21 @@ impl Plan {
         };
         let patterns = [(0, 1), (1, 1), (-1, 1), (2, 1), (2, 2), (3, 3), (4, 4), (17, 1)].map(pattern).into();
         Plan { shape, groups: [3, 2, 1], ty: Ty::I32, mask, shared: false, patterns }
+    }
+
+    /// Records of many sizes, end to end and scattered, with all their fields or only some.
+    fn records(shape: [u32; 3], ty: Ty, mask: Mask) -> Plan {
+        let pattern = |(along, stride, fields): (Along, i32, i32)| Pattern {
+            start: None,
+            along,
+            stride,
+            pitch: Some(stride * 3),
+            fields: (0..fields).rev().collect(),
+        };
+        let end_to_end = [2, 3, 4, 7, 12, 16].map(|fields| (Along::X, fields, fields));
+        let others = [(Along::X, 8, 5), (Along::Random, 6, 6), (Along::Wrapped, 4, 4)];
+        let patterns = end_to_end.into_iter().chain(others).map(pattern).collect();
+        Plan { shape, groups: [2, 1, 1], ty, mask, shared: false, patterns }
     }
 
     fn random(shape: [u32; 3], seed: u64) -> Plan {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use crate::harness::{Case, Each, cases};
 
 cases! {
+    large_uniform_switches,
     bool_leaves_loop, uniform_leaves_loop, tangled_flow, calls_and_early_returns, continuing_block, short_circuits,
     parameters_rotate, uniform_inside_divergent, divergent_merge_of_uniforms, sparse_switch, long_loop, guarded_faults,
     pressure, switch_falls_through, out_parameters, dominating_values, wide_switch,
@@ -458,4 +459,32 @@ fn wide_switch() -> Case {
          %result  = OpPhi %u32 %y %entry %1 %zero %me %two",
     )
     .gives(|it| it.put([1, it.y, it.me, it.y][it.x as usize & 3]))
+}
+
+/// Out of order, with gaps, with a case whose literals lie among the others', and with a switch inside a case.
+fn large_uniform_switches() -> Case {
+    let cases = |step: u32| String::from_iter((0..11).map(|n| format!("case {}u: {{ put(y + {n}); }}", n * step % 23)));
+    let (outer, inner) = (cases(7), cases(5));
+    Each::wgsl(&format!(
+        "for (var round = 0u; round < arrayLength(&inputs) / 24; round++) {{
+             switch round {{
+                 case 2u, 16u, 0xffffffffu: {{ put(x); continue; }}
+                 {outer}
+                 case 22u, 23u: {{ switch round - 13 + me / 64 {{ {inner} default: {{ put(2); }} }} }}
+                 default: {{ put(1); }}
+             }}
+             if (x & 31) == round {{ break; }}
+         }}"
+    ))
+    .gives(|it| {
+        let case = |step: u32, selector: u32| (0..11).find(|n| n * step % 23 == selector).map(|n| it.y.wrapping_add(n));
+        let word = |round: u32| match round {
+            2 | 16 => it.x,
+            22 | 23 => case(5, round - 13 + it.me / 64).unwrap_or(2),
+            _ => case(7, round).unwrap_or(1),
+        };
+        let last = if matches!(it.x & 31, 2 | 16) { 24 } else { (it.x & 31).min(24) };
+        let words = Vec::from_iter((0..=last).map(word));
+        it.put_all(words);
+    })
 }

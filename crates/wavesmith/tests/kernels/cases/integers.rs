@@ -5,7 +5,7 @@ use crate::harness::{Case, Each, cases};
 cases! {
     narrow_multiply, narrow_phis, wide_integers, nothing_traps, constant_and_uniform_divisors, bit_functions,
     integer_vectors, packed_bytes, extended_arithmetic, narrow_types, remainders_and_moduli, dot_products,
-    widening_keeps_the_value,
+    widening_keeps_the_value, wide_quotients_that_are_mostly_small,
 }
 
 /// Products whose operands fit 24 bits, and their neighbours that miss by one bit.
@@ -272,5 +272,26 @@ fn remainders_and_moduli() -> Case {
     .gives(|it| {
         let (x, divisor) = (i64::from(it.x as i32), i64::from(it.y as i32 >> 8 | 2));
         it.put((3 * ((x % divisor + divisor) % divisor) + x % divisor) as u32);
+    })
+}
+
+/// The first workgroup's operands fit 32 bits. In the second one lane's don't, and the third divides by zero.
+fn wide_quotients_that_are_mostly_small() -> Case {
+    Each::ir(
+        "%is_large = eq %me, 77 \n %high = select %is_large, %y, 0 \n %a = pair %x, %high
+         %low = lshr %y, 9 \n %is_zero = eq %group, 2 \n %low = select %is_zero, 0, %low \n %b = pair %low, 0
+         %quotient = udiv %a, %b \n %rest = urem %quotient, 1000 \n %signed = srem %a, %b
+         %sum = add %quotient, %rest \n %sum = sub %sum, %signed
+         %low = low %sum \n %high = high %sum
+         put %low
+         put %high",
+    )
+    .groups(3)
+    .gives(|it| {
+        let a = u64::from(if it.me == 77 { it.y } else { 0 }) << 32 | u64::from(it.x);
+        let b = if it.me / 64 == 2 { 0 } else { u64::from(it.y >> 9) };
+        let quotient = a.checked_div(b).unwrap_or(u64::MAX);
+        let signed = (a as i64).checked_rem(b as i64).unwrap_or(a as i64);
+        it.put64(quotient.wrapping_add(quotient % 1000).wrapping_sub(signed as u64));
     })
 }

@@ -84,6 +84,8 @@ const CONFIGURATIONS: &[Configuration] = &[
     on("lowered", Target::X86_64V3, 8, |probes| probes.stop_after = Some(Phase::Lower)),
     on("x86-64-v3", Target::X86_64V3, 8, |_| {}),
     on("x86-64-v4", Target::X86_64V4, 16, |_| {}),
+    on("x86-64-v3-32", Target::X86_64V3, 32, |_| {}),
+    on("x86-64-v4-32", Target::X86_64V4, 32, |_| {}),
     on("spilling-v3", Target::X86_64V3, 8, |probes| probes.registers = Some(HANDFUL)),
     on("spilling-v4", Target::X86_64V4, 16, |probes| probes.registers = Some(HANDFUL)),
     on("gfx1100-32", Target::Gfx1100, 32, |_| {}),
