@@ -4,6 +4,7 @@ mod arguments;
 mod case;
 mod cases;
 mod chart;
+pub mod cliffs;
 mod engines;
 pub mod gains;
 pub mod growth;

@@ -20,3 +20,9 @@ fn wgsl() {
 fn glsl() {
     check(Language::Glsl);
 }
+
+#[test]
+#[ignore = "needs glslc"]
+fn both_spellings_agree() {
+    wavesmith_bench::cliffs::check(Target::Native).unwrap();
+}
