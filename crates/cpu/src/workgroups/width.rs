@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use wavesmith_ir::{Body, Class, Op, Ty, Value, ValueMap};
+use wavesmith_ir::{Body, Class, Inst, Op, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Uniformity};
 
 use super::observations::Observations;
@@ -25,6 +25,8 @@ const SPARE_REGISTERS: u32 = 2;
 const AMPLE_LANES: u32 = 32;
 /// The processor overlaps a shorter chain than this with the next wave's by itself.
 const OVERLAPPED_CYCLES: u32 = 100;
+/// A loop with this many uniform branches, as an interpreter has, spends its time choosing among them.
+const MANY_BRANCHES: usize = 8;
 const VECTOR_UNITS: u32 = 2;
 
 /// Also returns the uniformity of the values under that tiling, if choosing it found that out.
@@ -107,6 +109,11 @@ impl Demand {
         let for_loop = |range: &Range<usize>| {
             // Lanes that have left a loop wait for the rest, and the more so the wider the wave.
             let most = if uniformity.0[range.start] == Uniformity::Lane { 2 } else { 4 };
+            let is_uniform_branch =
+                |inst: &&Inst| inst.op == Op::If && uniformity[inst.condition()] != Uniformity::Lane;
+            if body.insts[range.clone()].iter().filter(is_uniform_branch).count() >= MANY_BRANCHES {
+                return (AMPLE_LANES / tiling.lanes).clamp(1, most);
+            }
             let (longest, work) = chain_and_work(body, uniformity, range);
             (VECTOR_UNITS * longest).div_ceil(work.max(1)).next_power_of_two().min(most)
         };
