@@ -22,6 +22,8 @@ pub struct Line {
     pub steps: Vec<u32>,
     /// It runs only when a bounds check or a guess fails.
     pub is_aside: bool,
+    /// Where an instruction starts in a CPU's code.
+    pub offset: Option<usize>,
 }
 
 impl Line {

@@ -66,6 +66,7 @@ Examples:
 const EXPLAIN_HELP: &str = "\
 Examples:
   wavesmith explain blur.wgsl
+  wavesmith explain blur.wgsl --groups 128,96 --set size=1024,768 --bind input=in.npy --bind output=out.npy
   wavesmith explain blur.wgsl --target gfx1100 -o report.html
   wavesmith explain blur.wgsl --refs sum";
 
@@ -123,6 +124,11 @@ pub struct Work {
 }
 
 impl Work {
+    pub fn is_given(&self) -> bool {
+        let Work { groups, bind, set, push, push_bytes, timeout: _ } = self;
+        groups.is_some() || push_bytes.is_some() || bind.len() + set.len() + push.len() > 0
+    }
+
     pub fn groups(&self) -> [u32; 3] {
         self.groups.unwrap_or([1; 3])
     }
@@ -189,7 +195,12 @@ pub struct Explain {
     /// Print the lines that define or use a variable, and what it became
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub refs: Option<String>,
-    #[command(flatten)]
+    /// Print this many lines, and this many findings
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+    #[command(flatten, next_help_heading = "Measuring, as for `run`")]
+    pub work: Work,
+    #[command(flatten, next_help_heading = None)]
     pub compile: Compile,
 }
 

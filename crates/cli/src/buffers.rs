@@ -170,6 +170,13 @@ impl<'a> Buffers<'a> {
         })
     }
 
+    /// Puts back what [`copy_written`](Self::copy_written) gave.
+    pub fn restore(&mut self, originals: &[(usize, Memory)]) {
+        for (index, bytes) in originals {
+            self.all[*index].array.bytes.copy_from_slice(bytes);
+        }
+    }
+
     /// The index and the contents of each buffer that a dispatch may change.
     pub fn copy_written(&self) -> Result<Vec<(usize, Memory)>> {
         let written = |buffer: &Buffer| {

@@ -1,12 +1,12 @@
 //! `wavesmith explain`.
 
 use anyhow::Result;
-use wavesmith::Compiler;
+use wavesmith::{Compiler, Module, Options};
 use wavesmith_explain::Explanation;
 
 use crate::arguments::Explain;
 use crate::source::Loaded;
-use crate::{compile, output};
+use crate::{compile, dispatch, output};
 
 pub fn explain(arguments: &Explain) -> Result<()> {
     let (input, options) = (&arguments.compile.input, compile::options(&arguments.compile, None));
@@ -16,10 +16,14 @@ pub fn explain(arguments: &Explain) -> Result<()> {
         output::check_apart_from_stdout(&arguments.output)?;
     }
     let (mut compiler, file) = (Compiler::new(), input.name());
-    let explained = loaded.with_module(|module| Explanation::new(&mut compiler, module, &options, &file));
+    let explained =
+        loaded.with_module(|module| Ok((Explanation::new(&mut compiler, module, &options, &file)?, module.clone())));
     eprint!("{}", compiler.take_log());
-    let explanation = explained?;
+    let (mut explanation, module) = explained?;
     compile::warn(&arguments.compile, explanation.program.target, &explanation.program.interface);
+    if arguments.work.is_given() {
+        measure(&mut explanation, &module, &options, arguments)?;
+    }
 
     let references = arguments.refs.as_ref().map(|name| explanation.references(name)).transpose()?;
     if let Some(path) = &arguments.output {
@@ -27,7 +31,18 @@ pub fn explain(arguments: &Explain) -> Result<()> {
     }
     match references {
         Some(text) => output::print(|to| Ok(to.write_all(text.as_bytes())?)),
-        None if arguments.output.is_none() => output::print(|to| explanation.write_findings(to)),
+        None if arguments.output.is_none() => output::print(|to| explanation.write_findings(arguments.top, to)),
         None => Ok(()),
     }
+}
+
+fn measure(explanation: &mut Explanation, module: &Module, options: &Options, arguments: &Explain) -> Result<()> {
+    let (interface, work) = (explanation.program.interface.clone(), &arguments.work);
+    let mut buffers = dispatch::load_buffers(&interface, module, options, work)?;
+    let originals = buffers.copy_written()?;
+    explanation.measure(&mut |kernel| {
+        buffers.restore(&originals);
+        let (mut dispatch, _) = dispatch::prepare(kernel, &mut buffers, work)?;
+        dispatch::run(dispatch.threads(1), kernel, arguments.compile.choices.bounds, work)
+    })
 }

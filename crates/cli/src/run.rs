@@ -64,9 +64,7 @@ pub fn run(arguments: &Run) -> Result<()> {
     }
     print_buffers(&buffers, arguments)?;
     for _ in 0..arguments.repeat {
-        for (index, bytes) in &originals {
-            buffers.all[*index].array.bytes.copy_from_slice(bytes);
-        }
+        buffers.restore(&originals);
         note_time(run_once(&kernel, &mut buffers, arguments, &suppressions)?.0);
     }
 

@@ -8,31 +8,32 @@ mod flow;
 mod history;
 pub mod json;
 mod page;
+mod profile;
 mod refs;
 mod source;
 mod stages;
+mod terminal;
 mod values;
 
 use std::io::Write;
 
 use anyhow::Result;
 use wavesmith::internal::{Program, Record};
-use wavesmith::{Compiler, Module, Options};
+use wavesmith::{Compiler, Kernel, Module, Options};
 use wavesmith_backend::Decisions;
 use wavesmith_wave::survey::Survey;
 
-use self::findings::Finding;
 use self::history::History;
+use self::profile::{Measurements, Profile};
 use self::source::Source;
-
-/// The terminal gets this much of a source line.
-const LONGEST_EXCERPT: usize = 160;
+use self::terminal::printable;
 
 /// A kernel, and all that is known of its compile.
 struct Subject<'a> {
     program: &'a Program,
     source: &'a Source,
     history: History<'a>,
+    profile: Option<Profile<'a>>,
     is_strict: bool,
 }
 
@@ -54,10 +55,12 @@ impl<'a> Subject<'a> {
         let mut figures = vec![(format!("{x}x{y}x{z}"), "workgroup")];
         figures.push((self.history.last().function.subgroup_size.to_string(), "lanes"));
         figures.push((statistics.instructions.to_string(), "instructions"));
-        if self.survey().is_some() {
+        if let Some(survey) = self.survey() {
             figures.push((statistics.vector_registers.to_string(), "vector registers"));
             figures.push((statistics.scalar_registers.to_string(), "scalar registers"));
-            figures.push(((statistics.vector_spills + statistics.scalar_spills).to_string(), "spills"));
+            // The findings and the plots count the same traffic.
+            let spills = survey.traffic.iter().filter(|traffic| traffic.is_store).count();
+            figures.push((spills.to_string(), if spills == 1 { "spill" } else { "spills" }));
         }
         if let Some(occupancy) = self.decisions().and_then(|decisions| decisions.occupancy) {
             figures.push((format!("{} of {}", occupancy.waves, occupancy.most_waves), "waves per SIMD"));
@@ -71,6 +74,7 @@ pub struct Explanation {
     pub program: Program,
     record: Record,
     source: Source,
+    measurements: Option<Measurements>,
     is_strict: bool,
 }
 
@@ -84,12 +88,20 @@ impl Explanation {
     ) -> Result<Self, wavesmith::Error> {
         let (program, record) = compiler.explain(module, options)?;
         let source = Source::new(&record, file);
-        Ok(Explanation { program, record, source, is_strict: options.is_strict() })
+        Ok(Explanation { program, record, source, measurements: None, is_strict: options.is_strict() })
     }
 
-    /// What costs the kernel time, costliest first, for a terminal.
-    pub fn write_findings(&self, to: &mut dyn Write) -> Result<()> {
-        print_findings(&self.subject(), to)
+    /// Measures a dispatch, by which the reports then rank. `dispatch` is called many times. It must run the kernel that
+    /// it is given on the calling thread alone, each time from the same inputs.
+    pub fn measure(&mut self, dispatch: &mut dyn FnMut(&Kernel) -> Result<()>) -> Result<()> {
+        let last = &self.record.stages.last().expect("reading is a stage").function;
+        self.measurements = Some(Measurements::take(&self.program, last, dispatch)?);
+        Ok(())
+    }
+
+    /// The `top` things that cost the kernel time, costliest first, for a terminal.
+    pub fn write_findings(&self, top: usize, to: &mut dyn Write) -> Result<()> {
+        terminal::print(&self.subject(), top, to)
     }
 
     /// The HTML page.
@@ -103,41 +115,12 @@ impl Explanation {
     }
 
     fn subject(&self) -> Subject<'_> {
-        let Explanation { program, record, source, is_strict } = self;
-        Subject { program, source, history: History::new(record, source), is_strict: *is_strict }
+        let Explanation { program, record, source, measurements, is_strict } = self;
+        let (history, decisions) =
+            (History::new(record, source), program.code().and_then(|code| code.decisions.as_ref()));
+        let profile = |measured| Profile::new(measured, history.last(), decisions, source.rows.len());
+        Subject { program, source, profile: measurements.as_ref().map(profile), history, is_strict: *is_strict }
     }
-}
-
-fn print_findings(subject: &Subject, to: &mut dyn Write) -> Result<()> {
-    let figures = Vec::from_iter(subject.figures().iter().map(|(figure, what)| format!("{figure} {what}")));
-    let Program { interface, target, .. } = subject.program;
-    print_line(to, &format!("{} for {target}: {}", interface.entry, figures.join(", ")))?;
-    let findings = findings::find(subject);
-    if findings.is_empty() {
-        writeln!(to, "\nNo findings.")?;
-    }
-    for Finding { row, title, why, count, .. } in findings {
-        let times = if count > 1 { format!(" ({count} times)") } else { String::new() };
-        writeln!(to)?;
-        print_line(to, &format!("{}: {title}{times}", subject.source.place(row)))?;
-        row.iter().try_for_each(|&row| print_line(to, &format!("  | {}", excerpt(&subject.source.rows[row].text))))?;
-        print_line(to, &format!("  {why}"))?;
-    }
-    Ok(())
-}
-
-fn excerpt(line: &str) -> String {
-    let line = line.trim();
-    line.char_indices().nth(LONGEST_EXCERPT).map_or(line.to_owned(), |(end, _)| format!("{}...", &line[..end]))
-}
-
-fn print_line(to: &mut dyn Write, line: &str) -> Result<()> {
-    Ok(writeln!(to, "{}", printable(line))?)
-}
-
-/// A kernel's text must not steer the terminal.
-fn printable(line: &str) -> String {
-    line.replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
 }
 
 /// As in "1 value" and "2 values".

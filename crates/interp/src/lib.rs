@@ -19,6 +19,7 @@
 //! polling switches no waves there. Everything but an access is computed in all lanes, active or not.
 
 mod access;
+mod count;
 mod headroom;
 mod lanes;
 mod memory;
@@ -30,6 +31,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use count::{Count, Counts, count};
 pub use memory::{Memory, Place, device_address};
 
 use program::Program;
@@ -98,13 +100,25 @@ struct Group<'a> {
     shared: Vec<u8>,
     steps: u64,
     sanitizer: Option<Box<Sanitizer<'a>>>,
+    /// Only for [`count`], as is the sum of their waves.
+    counts: Option<wavesmith_ir::ValueMap<Count>>,
+    counted: u64,
 }
 
 impl<'a> Interpreter<'a> {
     /// `function` must pass [`verify`](wavesmith_ir::verify()).
     pub fn new(function: &'a Function, dispatch: Dispatch<'a>) -> Self {
         let program = Program::new(function);
-        let group = Group { dispatch, id: [0; 3], end_x: 0, shared: Vec::new(), steps: 0, sanitizer: None };
+        let group = Group {
+            dispatch,
+            id: [0; 3],
+            end_x: 0,
+            shared: Vec::new(),
+            steps: 0,
+            sanitizer: None,
+            counts: None,
+            counted: 0,
+        };
         Interpreter { program, group, waves: Vec::new() }
     }
 

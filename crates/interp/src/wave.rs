@@ -78,6 +78,11 @@ impl Wave {
             if let Some(sanitizer) = &mut group.sanitizer {
                 sanitizer.step(program, self, at)?;
             }
+            if let Some(counts) = &mut group.counts {
+                counts[at].waves += 1;
+                counts[at].lanes += u64::from(self.active.count_ones());
+                group.counted += 1;
+            }
             match inst.op {
                 Op::Barrier => return Ok(State::AtBarrier),
                 Op::Yield => return Ok(State::Ready),

@@ -57,7 +57,7 @@ fn lines(output: &Output, kernel: &Kernel) -> Vec<Line> {
         let tagged = insts.iter().filter(|inst| inst.tag != 0);
         let steps: Vec<u32> = tagged.map(|inst| untag(inst.tag, near)).collect();
         near = steps.first().copied().unwrap_or(near);
-        lines.push(Line { text: text.replace('\t', "  "), steps, is_aside: false });
+        lines.push(Line { text: text.replace('\t', "  "), steps, is_aside: false, offset: None });
     }
     // A wait or a hint goes with the instruction after it, and a branch with the one before.
     for block in lines.split_mut(Line::is_label) {

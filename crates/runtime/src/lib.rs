@@ -6,10 +6,12 @@ mod executable;
 mod grid;
 mod pool;
 mod process;
+mod sampler;
 mod stop;
 mod watchdog;
 
 pub use executable::Executable;
+pub use sampler::Samples;
 pub use stop::{Canceller, StopConditions, StopFlag};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -29,6 +29,7 @@ pub struct Kernel {
 pub(crate) enum Engine {
     Interpreter(Function),
     Sanitizer(Function),
+    Counter(Box<crate::dispatch::Counter>),
     /// Code that this processor runs.
     Machine(Executable),
     #[cfg(feature = "amd")]

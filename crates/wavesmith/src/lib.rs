@@ -103,6 +103,7 @@ pub use wavesmith_runtime::Canceller;
 #[doc(hidden)]
 pub mod internal {
     pub use wavesmith_image::Geometry;
+    pub use wavesmith_interp::{Count, Counts};
     pub use wavesmith_opt::pipeline::{Phase, Probes, Snapshot};
 
     pub use crate::dispatch::MAX_BUFFER_BYTES;

@@ -34,12 +34,13 @@ pub fn report_lines(parts: &[(u32, Part)], code: &[u8]) -> Vec<Line> {
             Part::Routines => ("routines for the slow paths", None, true),
         };
         if std::mem::replace(&mut heading, title) != title {
-            lines.push(Line { text: format!("; {title}"), steps: Vec::new(), is_aside });
+            lines.push(Line { text: format!("; {title}"), steps: Vec::new(), is_aside, offset: None });
         }
-        let mut line = Line { text, steps: Vec::new(), is_aside };
+        let mut line = Line { text, steps: Vec::new(), is_aside, offset: None };
         if !line.is_label() {
             line.text = line.text.replacen("    ", "  ", 1);
             line.steps.extend(step);
+            line.offset = Some(offset);
         }
         lines.push(line);
     }

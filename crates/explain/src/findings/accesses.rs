@@ -65,8 +65,8 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
         };
         let title = format!("the {what} {} {verb}", stage.memory_of(at));
         let share = if is_guessed { WRONG_GUESSES } else { 1.0 };
-        let cost = share * per_lane * f64::from(function.subgroup_size) * weight(stage.depths[at]);
-        Some(Finding { kind, row: stage.rows[at], at: Some(at), title, why, cost, count: 1 })
+        let cost = subject.cost([at], share * per_lane * f64::from(function.subgroup_size) * weight(stage.depths[at]));
+        Some(Finding { kind, row: stage.rows[at], at: Some(at), title, why, cost, count: 1, steps: Vec::new() })
     };
     decisions.accesses.iter().filter_map(finding).collect()
 }

@@ -23,7 +23,7 @@ pub fn unfused(subject: &Subject) -> Vec<Finding> {
     };
     let finding = |Unfused { sum, product, why }: Unfused| {
         let at = descendants[sum].filter(|_| !is_built_in(sum) && !is_built_in(product))?;
-        let cost = if why == Refusal::OutsideLoop { 0.0 } else { weight(stage.depths[sum]) };
+        let cost = if why == Refusal::OutsideLoop { 0.0 } else { subject.cost([at], weight(stage.depths[sum])) };
         let why = match why {
             Refusal::ExactHalf => "`DenormPreserve` asks for exact f16 arithmetic, which is cheaper unfused.".into(),
             Refusal::Forbidden if subject.is_strict => "`--float strict` rounds each operation by itself.".into(),
@@ -44,7 +44,16 @@ pub fn unfused(subject: &Subject) -> Vec<Finding> {
             }
         };
         let title = "the multiply-add is not fused".into();
-        Some(Finding { kind: "unfused", row: stage.rows[sum], at: Some(at), title, why, cost, count: 1 })
+        Some(Finding {
+            kind: "unfused",
+            row: stage.rows[sum],
+            at: Some(at),
+            title,
+            why,
+            cost,
+            count: 1,
+            steps: Vec::new(),
+        })
     };
     wavesmith_opt::unfused(&Analysed::new(stage.function.clone())).into_iter().filter_map(finding).collect()
 }
@@ -59,6 +68,15 @@ pub fn arrays(subject: &Subject) -> Vec<Finding> {
         let region = body.region_of(inst).filter(|&region| regions[region].space == Space::Private);
         region.into_iter().for_each(|region| accesses.entry(region).or_default().push(at));
     }
+    // Lowering may make many instructions of one access.
+    let mut made = BTreeMap::<usize, Vec<Value>>::new();
+    for at in subject.history.last().function.body.values().filter(|_| subject.profile.is_some()) {
+        let access = subject.history.ancestor(at, portable).map(|at| &body[at]).filter(|inst| inst.op.is_access());
+        access
+            .and_then(|inst| body.region_of(inst))
+            .into_iter()
+            .for_each(|region| made.entry(region).or_default().push(at));
+    }
     let finding = |(region, accesses): (usize, Vec<Value>)| {
         let indexed = accesses.iter().copied().filter(|&at| body.constant(body[at].offset()).is_none());
         // The loop that zeroes an array is not what keeps it in memory.
@@ -71,9 +89,19 @@ pub fn arrays(subject: &Subject) -> Vec<Finding> {
             ),
             None => format!("It has {bytes} bytes, and its elements could not be made values of their own."),
         };
-        let cost = accesses.iter().map(|&at| ARRAY_ACCESS_COST * weight(stage.depths[at])).sum();
+        let estimate = accesses.iter().map(|&at| ARRAY_ACCESS_COST * weight(stage.depths[at])).sum();
+        let cost = subject.cost(made.remove(&region).unwrap_or_default(), estimate);
         let title = format!("{} stays in memory", stage.memory_of(at));
-        Finding { kind: "array", row: stage.rows[at], at: descendants[at], title, why, cost, count: 1 }
+        Finding {
+            kind: "array",
+            row: stage.rows[at],
+            at: descendants[at],
+            title,
+            why,
+            cost,
+            count: 1,
+            steps: Vec::new(),
+        }
     };
     accesses.into_iter().map(finding).collect()
 }
@@ -102,8 +130,9 @@ pub fn switches(subject: &Subject) -> Vec<Finding> {
                 "It may decide when its loop ends, so the workgroup's other waves must get their turns.".into(),
             ),
         };
-        let (title, cost) = (format!("the {what} switches between waves"), SWITCH_COST * weight(stage.depths[at]));
-        Finding { kind: "switch", row: stage.rows[at], at: Some(at), title, why, cost, count: 1 }
+        let (title, cost) =
+            (format!("the {what} switches between waves"), subject.cost([at], SWITCH_COST * weight(stage.depths[at])));
+        Finding { kind: "switch", row: stage.rows[at], at: Some(at), title, why, cost, count: 1, steps: Vec::new() }
     };
     causes.iter().map(finding).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use wavesmith_backend::{Decisions, Limit, Occupancy};
 use wavesmith_ir::{Op, Space, Ty, Value};
-use wavesmith_wave::survey::{FileUse, Survey, Traffic};
+use wavesmith_wave::survey::{FileUse, HomeKind, Survey, Traffic};
 
 use super::{Finding, weight};
 use crate::history::Stage;
@@ -52,6 +52,8 @@ pub fn spills(subject: &Subject) -> Vec<Finding> {
         };
         groups.entry((traffic.file, row, in_loop)).or_default().push(traffic);
     }
+    let in_slots = survey.homes.iter().filter(|home| home.kind == HomeKind::Slot).map(|home| home.value);
+    let in_slots = BTreeSet::from_iter(in_slots.filter(|&value| value != Value::NONE));
     let yields = stage.function.body.insts.iter().any(|inst| inst.op == Op::Yield);
     let finding = |((number, row, in_loop), traffic): ((u8, Option<usize>, bool), Vec<&Traffic>)| {
         let (file, (crowded, needed)) = (&survey.files[usize::from(number)], peaks[usize::from(number)]);
@@ -67,14 +69,22 @@ pub fn spills(subject: &Subject) -> Vec<Finding> {
         };
         let stores = traffic.iter().filter(|traffic| traffic.is_store).count();
         let counts =
-            [(stores, "store"), (traffic.len() - stores, "reload")].into_iter().filter(|(count, _)| *count > 0);
+            [(stores, "spill"), (traffic.len() - stores, "reload")].into_iter().filter(|(count, _)| *count > 0);
         let counts = Vec::from_iter(counts.map(|(count, what)| counted(count, what))).join(" and ");
         let each = if subject.program.gpu_code().is_some() && file.name == "vector" { SCRATCH_COST } else { 1.0 };
-        let cost = traffic.iter().map(|traffic| each * weight(depth(stage, survey, traffic.step))).sum();
-        let at =
-            if in_loop { values.iter().copied().find(|&value| self::row(stage, value) == row) } else { Some(crowded) };
+        let steps = Vec::from_iter(BTreeSet::from_iter(traffic.iter().map(|traffic| traffic.step)));
+        let cost = match &subject.profile {
+            Some(profile) => {
+                let at = |step: u32| survey.steps[step as usize].source;
+                steps.iter().map(|&step| profile.at_least_a_trace(profile.steps[step as usize], at(step))).sum()
+            }
+            None => traffic.iter().map(|traffic| each * weight(depth(stage, survey, traffic.step))).sum(),
+        };
+        // An instruction is also blamed for its temporaries, but only a value that has a slot can be shown to spill.
+        let spilled = values.iter().copied().filter(|value| in_slots.contains(value));
+        let at = spilled.min_by_key(|&value| (self::row(stage, value) != row, own_name(stage, value).is_none()));
         let (title, why) = (format!("{who} {verb} {place}"), format!("{cause}. That takes {counts}."));
-        Finding { kind: "spill", row, at: at.filter(|&at| at != Value::NONE), title, why, cost, count: 1 }
+        Finding { kind: "spill", row, at, title, why, cost, count: 1, steps }
     };
     groups.into_iter().map(finding).collect()
 }
@@ -99,11 +109,21 @@ pub fn waves(subject: &Subject) -> Vec<Finding> {
     let stage = subject.history.last();
     let Occupancy { waves, most_waves, registers, lds_bytes } = *occupancy;
     let work: f64 = (0..survey.steps.len() as u32).map(|step| weight(depth(stage, survey, step))).sum();
+    let work = if subject.profile.is_some() { 1.0 } else { work };
     let cost = work * HIDDEN_SHARE * f64::from(most_waves - waves) / f64::from(most_waves);
     let finding = |what: &str, at: Option<Value>, why: String| {
         let (title, at) =
             (format!("{what} the waves to {waves} of {most_waves} per SIMD"), at.filter(|&at| at != Value::NONE));
-        Finding { kind: "waves", row: at.and_then(|at| row(stage, at)), at, title, why, cost, count: 1 }
+        Finding {
+            kind: "waves",
+            row: at.and_then(|at| row(stage, at)),
+            at,
+            title,
+            why,
+            cost,
+            count: 1,
+            steps: Vec::new(),
+        }
     };
     let mut findings = Vec::new();
     if let Some(Limit { used, enough }) = registers {

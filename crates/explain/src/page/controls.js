@@ -3,6 +3,8 @@
 const report = new Report(readData("report"));
 /** The pane that had the focus last, which searches and the keys for lines act on. */
 let activePane = report.panes[report.source.lines.length ? "source" : "ir"];
+/** The selection that `stepCostliest` made last. */
+let wasCostliest = null;
 
 function showHeader() {
   const file = report.path.split(/[\\/]/).at(-1);
@@ -25,23 +27,27 @@ function showHeader() {
 }
 
 function showFindings() {
-  const { findings } = report;
-  byId("findings-note").textContent = findings.length ? `${findings.length}, the costliest first` : "none";
-  const item = ({ source, place, ir, value, title, why, cost, count }) => {
+  const { findings, profile } = report;
+  const order = profile ? "the costliest first, as measured" : "the costliest first, by an estimate";
+  byId("findings-note").textContent = [findings.length ? `${findings.length}, ${order}` : "none", profile?.method]
+    .filter(Boolean)
+    .join(". ");
+  const item = (finding) => {
+    const { place, title, why, cost, count } = finding;
     const onclick = ({ currentTarget }) => {
       byId("findings").querySelector("[aria-current]")?.removeAttribute("aria-current");
       currentTarget.setAttribute("aria-current", true);
-      if (ir != null) report.showFinal(ir, value);
-      else if (source != null) report.select("source", source);
+      report.trail.jump(() => report.showFinding(finding));
     };
     const bar = html("i");
     bar.style.width = `${(100 * cost) / (findings[0].cost || 1)}%`;
     const what = [
       html("b", {}, prose(title.replace(/^[a-z]/, (first) => first.toUpperCase()))),
       count > 1 ? span("chip", `${count} times`) : null,
+      profile ? span("chip hot", `${percent(cost, 1)} of the ${profile.unit}`) : null,
       span("why", prose(why)),
     ];
-    const weight = html("span", { class: "cost", title: "Its estimated cost, beside that of the first" }, bar);
+    const weight = html("span", { class: "cost", title: "Its cost, beside that of the first" }, bar);
     return html(
       "li",
       {},
@@ -52,6 +58,8 @@ function showFindings() {
   const first = byId("findings").querySelector("button");
   first?.removeAttribute("tabindex");
   first?.click();
+  if (!first && profile) stepCostliest();
+  scrollTo(0, 0);
   byId("findings").addEventListener("keydown", (event) => {
     const way = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
     if (!way) return;
@@ -77,20 +85,28 @@ function repaint() {
   Object.values(report.panes).forEach((pane) => pane.redraw());
 }
 
-/** Finds the next line with the text, from `skip` lines past the cursor. */
 function search(skip, direction) {
-  const [{ lines, cursor }, text] = [activePane, byId("search").value.toLowerCase()];
-  const rowAt = (distance) => (cursor + direction * (distance + skip) + 2 * lines.length) % lines.length;
-  const distance = text ? lines.findIndex((_, distance) => lines[rowAt(distance)].toLowerCase().includes(text)) : -1;
-  byId("search").setAttribute("aria-invalid", text !== "" && distance < 0);
-  if (distance >= 0) activePane.pick(rowAt(distance));
+  const text = byId("search").value.toLowerCase();
+  const found = text && findText(new Set([activePane, ...Object.values(report.panes)]), text, skip, direction);
+  byId("search").setAttribute("aria-invalid", text !== "" && !found);
+  if (found) activePane = found;
+  else CSS.highlights.clear();
+}
+
+/** Goes to the costliest line of source, or from a line to the next costliest. */
+function stepCostliest() {
+  const { profile, selection } = report;
+  if (!profile?.costliest.length) return;
+  const rank = selection?.pane === "source" && wasCostliest === selection ? profile.costliest.indexOf(selection.row) : -1;
+  report.follow("source", profile.costliest[(rank + 1) % profile.costliest.length]);
+  wasCostliest = report.selection;
 }
 
 /** Goes to the nearest pass in a direction that changed something. */
 function stepPass(direction) {
   const isShown = ({ changes }, index) => (changes != null || index === 0) && (index - report.pass) * direction > 0;
   const index = direction > 0 ? report.passes.findIndex(isShown) : report.passes.findLastIndex(isShown);
-  if (index >= 0) report.showPass(index, true);
+  if (index >= 0) report.choosePass(index, true);
 }
 
 const chosenName = () => (report.selection?.pane === "ir" && activePane.isCurrent ? report.selection.name : null);
@@ -125,7 +141,13 @@ function enter() {
 }
 
 function stepLinked(direction) {
-  activePane.step(activePane.id === "ir" && report.changed.length ? report.changed : activePane.linked, direction);
+  if (report.changed.length && activePane.id !== "code") return report.stepChange(direction);
+  // From the findings, the lines to go through are those of the machine code, such as a finding's spills.
+  const pane = byId("findings").contains(document.activeElement) && report.code ? report.panes.code : activePane;
+  const row = pane.nextRun(pane.linked, direction);
+  if (row === undefined) return;
+  pane.mark(pane.linked, null, row);
+  pane.showCursor();
 }
 
 const move = (rows) => activePane.pick(clamp(activePane.cursor + rows, 0, activePane.lines.length - 1));
@@ -153,13 +175,14 @@ const PAGE_KEYS = {
   v: () => focusOn("#value button", "#value"),
   r: () => focusOn("#pressure .area"),
   g: () => focusOn("#flow"),
+  h: stepCostliest,
   u: nextUse,
   n: () => stepLinked(1),
   p: () => stepLinked(-1),
-  Backspace: () => report.back(),
+  Backspace: () => report.trail.back(),
   "[": () => stepPass(-1),
   "]": () => stepPass(1),
-  c: () => byId("changes").click(),
+  c: () => byId("changes").disabled || report.choosePass(report.pass, !report.withChanges),
   t: switchTheme,
   "/": () => byId("search").select(),
   "?": () => byId("keys").showModal(),
@@ -167,7 +190,7 @@ const PAGE_KEYS = {
 
 function press(event) {
   const isShortcut = (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
-  if (isShortcut || byId("keys").open || event.target.matches("#search, select")) return;
+  if (isShortcut || byId("keys").open || event.target.matches("#search")) return;
   const own = event.target !== activePane.scroller ? {} : activePane.id === "ir" ? IR_KEYS : PANE_KEYS;
   const action = own[event.key] ?? PAGE_KEYS[event.key];
   if (!action) return;
@@ -175,15 +198,24 @@ function press(event) {
   action();
 }
 
+for (const pane of Object.values(report.panes)) pane.scroller.addEventListener("focus", () => (activePane = pane));
 showHeader();
 showFindings();
-for (const pane of Object.values(report.panes)) pane.scroller.addEventListener("focus", () => (activePane = pane));
 document.addEventListener("keydown", press);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
 byId("theme").addEventListener("click", switchTheme);
 byId("show-keys").addEventListener("click", () => byId("keys").showModal());
-byId("pass").addEventListener("change", () => report.showPass(Number(byId("pass").value), true));
-byId("changes").addEventListener("change", () => report.showPass(report.pass, byId("changes").checked));
+for (const [id, event, act] of [
+  ["pass", "change", () => report.choosePass(Number(byId("pass").value), true)],
+  ["changes", "change", () => report.choosePass(report.pass, byId("changes").checked)],
+  ["next-change", "click", () => report.stepChange(1)],
+]) {
+  byId(id).addEventListener(event, () => {
+    act();
+    // The control would keep the keys for itself.
+    report.panes.ir.focus();
+  });
+}
 byId("search").addEventListener("input", () => search(0, 1));
 byId("search").addEventListener("keydown", (event) => {
   if (event.key === "Enter") search(1, event.shiftKey ? -1 : 1);

@@ -26,6 +26,19 @@ const clamp = (number, least, most) => Math.max(least, Math.min(most, number));
 const largest = (numbers) => numbers.reduce((most, number) => Math.max(most, number), 0);
 const sorted = (numbers) => [...new Set(numbers)].sort((a, b) => a - b);
 
+/** Those of some ascending numbers that don't follow on from the one before. */
+const runStarts = (rows) => rows.filter((row, index) => rows[index - 1] !== row - 1);
+
+/** The part of an element between two offsets in its text. */
+function rangeIn(element, start, end) {
+  const [range, nodes] = [new Range(), document.createTreeWalker(element, NodeFilter.SHOW_TEXT)];
+  for (let offset = 0, node; offset < end && (node = nodes.nextNode()); offset += node.length) {
+    if (offset <= start) range.setStart(node, Math.min(start - offset, node.length));
+    range.setEnd(node, Math.min(end - offset, node.length));
+  }
+  return range;
+}
+
 /** From each key to the indices of the items for which `keysOf` gives it. */
 function invert(items, keysOf) {
   const indices = new Map();

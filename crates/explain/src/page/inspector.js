@@ -82,7 +82,7 @@ class Inspector {
   }
 
   /** What a line of source or of machine code goes with. */
-  summary(stage, title, irRows, codeRows) {
+  summary(stage, title, irRows, codeRows, measured) {
     const named = irRows
       .flatMap((row) => stage.valuesOnRow.get(row) ?? [])
       .filter((number) => stage.value(number).name);
@@ -104,6 +104,7 @@ class Inspector {
     this.show(
       html("h3", { class: "plain" }, title),
       this.table([
+        ["Measured", measured],
         ["Goes with", counts.filter(Boolean).join(", ")],
         ["Variables", named.length && this.list("variables", named, variable)],
         ["Accesses", accesses.length && this.list("accesses", accesses, access)],
@@ -121,6 +122,6 @@ function bitPattern(bits) {
   const runs = bits.replace(/.{8}(?=.)/g, "$& ").match(/[? ]+|[01][01 ]*/g);
   return span(
     "bits",
-    runs.map((run) => (run.includes("?") ? span("comment", run) : run)),
+    runs.map((run) => (run.includes("?") ? span("unknown", run) : run)),
   );
 }

@@ -1,13 +1,13 @@
 //! The report: one HTML file that holds its style, its program, and its data as JSON.
 
-use std::collections::HashSet;
 use std::io::Write;
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 use wavesmith_backend::Line;
-use wavesmith_wave::survey::{FileUse, Survey};
+use wavesmith_wave::survey::{FileUse, Survey, Traffic};
 
+use super::profile::{Profile, RowProfile};
 use super::source::Language;
 use super::stages::{self, Changes, Text};
 use super::{Subject, findings};
@@ -15,7 +15,7 @@ use super::{Subject, findings};
 const PAGE: &str = include_str!("report.html");
 const STYLE: &str = include_str!("report.css");
 /// Each uses only those before it, until the last starts the page.
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 12] = [
     include_str!("dom.js"),
     include_str!("syntax.js"),
     include_str!("pane.js"),
@@ -23,7 +23,10 @@ const SCRIPTS: [&str; 9] = [
     include_str!("inspector.js"),
     include_str!("pressure.js"),
     include_str!("flow.js"),
+    include_str!("profile.js"),
+    include_str!("trail.js"),
     include_str!("report.js"),
+    include_str!("search.js"),
     include_str!("controls.js"),
 ];
 
@@ -69,11 +72,11 @@ fn write_stages(subject: &Subject, to: &mut dyn Write) -> Result<(Vec<Json>, Tex
 fn overview(subject: &Subject, passes: &[Json], last: &Text) -> Json {
     let (source, program) = (subject.source, subject.program);
     let finding = |finding: &findings::Finding| {
-        let findings::Finding { kind, row, at, title, why, cost, count } = finding;
+        let findings::Finding { kind, row, at, title, why, cost, count, steps } = finding;
         let (place, number) = (row.map(|row| source.line(row)), at.and_then(|at| last.numbers[at]));
         json!({
             "kind": kind, "source": row, "place": place, "ir": at.and_then(|at| last.row(at)), "value": number,
-            "title": title, "why": why, "cost": cost, "count": count,
+            "title": title, "why": why, "cost": cost, "count": count, "steps": steps,
         })
     };
     json!({
@@ -93,7 +96,19 @@ fn overview(subject: &Subject, passes: &[Json], last: &Text) -> Json {
             "numbers": Vec::from_iter(source.rows.iter().map(|row| row.line)),
         },
         "passes": passes,
+        "profile": subject.profile.as_ref().map(profile),
         "code": subject.decisions().map(|decisions| machine_code(&decisions.survey, &decisions.lines, last)),
+    })
+}
+
+fn profile(profile: &Profile) -> Json {
+    let rounded = |part: f64| (part * 1e4).round() / 1e4;
+    let row = |row: &Option<RowProfile>| row.map(|row| (rounded(row.share), row.lanes.map(rounded)));
+    json!({
+        "method": profile.method(),
+        "unit": profile.unit(),
+        "source": Vec::from_iter(profile.rows.iter().map(row)),
+        "code": Vec::from_iter(profile.lines.iter().copied().map(rounded)),
     })
 }
 
@@ -114,17 +129,20 @@ fn machine_code(survey: &Survey, lines: &[Line], last: &Text) -> Json {
         json!({"name": file.name, "registers": file.registers, "occupied": occupied, "needed": needed})
     };
     // A step's last line is the one that does its work, unless that is a jump.
-    let (mut traffic, mut marked) = (Vec::new(), HashSet::new());
-    for (row, line) in main.iter().enumerate().rev().filter(|(_, line)| !is_jump(&line.text)) {
-        for &step in line.steps.iter().filter(|&&step| marked.insert(step)) {
-            let from_here = &survey.traffic[survey.traffic.partition_point(|access| access.step < step)..];
-            for access in from_here.iter().take_while(|access| access.step == step) {
-                let number = last.numbers.0.get(access.value.index()).copied().flatten();
-                traffic.push((row, access.file, access.is_store, number));
-            }
+    let mut rows = vec![None; survey.steps.len()];
+    for (row, line) in main.iter().enumerate() {
+        for &step in &line.steps {
+            let known = &mut rows[step as usize];
+            *known = if is_jump(&line.text) { known.or(Some(row)) } else { Some(row) };
         }
     }
-    traffic.reverse();
+    let access = |access: &Traffic| {
+        let row = rows[..=access.step as usize].iter().rev().find_map(|&row| row).unwrap_or(0);
+        let number = last.numbers.0.get(access.value.index()).copied().flatten();
+        (row, access.file, access.is_store, number, access.step)
+    };
+    let mut traffic = Vec::from_iter(survey.traffic.iter().map(access));
+    traffic.sort_by_key(|access| access.0);
     json!({
         "lines": Vec::from_iter(lines.iter().map(|line| &line.text)),
         "ir": Vec::from_iter(lines.iter().map(ir_rows)),

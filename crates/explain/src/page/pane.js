@@ -2,6 +2,8 @@
 
 const ROW_HEIGHT = 19;
 const SPARE_ROWS = 12;
+/** The pixels that are kept clear beside what is scrolled into view. */
+const SIDE_MARGIN = 24;
 
 class Pane {
   lines = [];
@@ -11,7 +13,7 @@ class Pane {
   cursor = 0;
   isCurrent = false;
 
-  /** `render(row)` gives a row's `{ gutter, classes, content }`, and `pick(row)` is told of the user's choice. */
+  /** `render(row)` gives a row's `{ margin, gutter, classes, content }`, and `pick(row)` is told of the user's choice. */
   constructor(id, render, pick) {
     Object.assign(this, { id, render, pick, rows: new Map(), sheet: html("div", { class: "sheet" }) });
     const label = byId(id).getAttribute("aria-labelledby");
@@ -34,8 +36,9 @@ class Pane {
 
   setLines(lines, largestGutter) {
     const digits = Math.max(2, String(largestGutter).length);
-    Object.assign(this, { lines, linked: [], cursor: 0, isCurrent: false });
+    Object.assign(this, { lines, shownTexts: [], linked: [], cursor: 0, isCurrent: false });
     this.sheet.style.setProperty("--digits", digits);
+    this.sheet.style.width = "";
     this.sheet.style.height = `${lines.length * ROW_HEIGHT + 6}px`;
     this.redraw();
   }
@@ -45,7 +48,48 @@ class Pane {
   }
 
   focus() {
-    this.scroller.focus();
+    this.scroller.focus({ preventScroll: true });
+    this.showCursor();
+  }
+
+  /** A row's text with its remarks. */
+  shownText(row) {
+    return (this.shownTexts[row] ??= span("text", this.render(row).content).textContent);
+  }
+
+  /** Brings the cursor's row into view, in the pane and in the window. */
+  showCursor() {
+    if (!this.lines.length) return;
+    this.reveal(this.cursor);
+    this.fillView();
+    this.revealSideways();
+    const box = this.rows.get(this.cursor)?.getBoundingClientRect();
+    if (box) scrollBy(0, clamp(0, box.bottom + 2 * ROW_HEIGHT - innerHeight, box.top - 3 * ROW_HEIGHT));
+  }
+
+  showMatch([start, end]) {
+    const range = rangeIn(this.rows.get(this.cursor).querySelector(".text"), start, end);
+    CSS.highlights.set("match", new Highlight(range));
+    this.revealSideways(range);
+  }
+
+  /** Scrolls to a part of the cursor's row: by default its chosen value, or else its first word. */
+  revealSideways(part) {
+    const row = this.rows.get(this.cursor);
+    if (!row) return;
+    const text = row.querySelector(".text");
+    const word = /\S+/.exec(text.textContent);
+    part ??= text.querySelector(".chosen, .same") ?? (word && rangeIn(text, word.index, word.index + word[0].length));
+    const { scroller } = this;
+    if (!part) return scroller.scrollTo({ left: 0 });
+    // In the sheet, less the gutter, which stays where it is and covers what is scrolled under it.
+    const [box, origin] = [part.getBoundingClientRect(), text.getBoundingClientRect().left];
+    const [left, right] = [box.left - origin, box.right - origin];
+    const room = scroller.clientWidth - row.querySelector(".gutter").offsetWidth;
+    const [least, most] = [right + SIDE_MARGIN - room, left - SIDE_MARGIN];
+    const isInView = scroller.scrollLeft >= least && scroller.scrollLeft <= most;
+    if (least <= 0) scroller.scrollLeft = 0;
+    else if (!isInView) scroller.scrollLeft = least > most ? left : clamp(left - room / 3, least, most);
   }
 
   get pageRows() {
@@ -55,16 +99,17 @@ class Pane {
   /** Marks the linked rows, and puts the cursor on the `current` one or else on `preferred`. */
   mark(linked, current, preferred = linked[0]) {
     Object.assign(this, { linked, isCurrent: current != null, cursor: current ?? preferred ?? this.cursor });
-    if ((current ?? preferred) != null) this.reveal(this.cursor);
+    const hasTarget = (current ?? preferred) != null;
+    if (hasTarget) this.reveal(this.cursor);
     this.redraw();
+    if (hasTarget) this.revealSideways();
   }
 
-  /** Moves the cursor to the start of the next run of `rows` in a direction, going round at the ends. */
-  step(rows, direction) {
-    const starts = rows.filter((row, index) => rows[index - 1] !== row - 1);
+  /** The start of the next run of `rows` in a direction, going round at the ends. */
+  nextRun(rows, direction) {
+    const starts = runStarts(rows);
     const next = direction > 0 ? starts.find((row) => row > this.cursor) : starts.findLast((row) => row < this.cursor);
-    const row = next ?? starts.at(direction > 0 ? 0 : -1);
-    if (row !== undefined) this.mark(this.linked, null, row);
+    return next ?? starts.at(direction > 0 ? 0 : -1);
   }
 
   reveal(row) {
@@ -106,14 +151,15 @@ class Pane {
       previous = element;
     }
     this.rows = elements;
-    this.sheet.style.width = "";
-    this.sheet.style.width = `${this.sheet.scrollWidth}px`;
+    // The sheet only grows, since a narrower one would undo the scrolling.
+    const width = largest([...elements.values()].map((row) => row.lastChild.offsetLeft + row.lastChild.offsetWidth));
+    if (width + SIDE_MARGIN > this.sheet.offsetWidth) this.sheet.style.width = `${width + SIDE_MARGIN}px`;
     if (elements.has(this.cursor)) this.scroller.setAttribute("aria-activedescendant", `${this.id}-${this.cursor}`);
     else this.scroller.removeAttribute("aria-activedescendant");
   }
 
   element(row) {
-    const { gutter, classes, content } = this.render(row);
+    const { margin = [], gutter, classes, content } = this.render(row);
     const isCurrent = this.isCurrent && row === this.cursor;
     const states = { linked: this.linkedSet.has(row), current: isCurrent, cursor: row === this.cursor, ...classes };
     const names = Object.keys(states).filter((name) => states[name]);
@@ -121,7 +167,7 @@ class Pane {
     const element = html(
       "div",
       { ...properties, "aria-selected": isCurrent },
-      span("gutter", gutter || " "),
+      span("gutter", margin, span("number", gutter || " ")),
       span("text", content),
     );
     element.style.top = `${row * ROW_HEIGHT + 3}px`;

@@ -22,7 +22,17 @@ class Plot {
       onmousemove: (event) => (this.area.title = this.describe(rowAt(event))),
       onkeydown: (event) => this.press(event),
     };
-    this.area = html("div", properties, this.canvas);
+    const peakRow = file.needed.indexOf(this.peak);
+    const onclick = (event) => {
+      event.stopPropagation();
+      pick(peakRow);
+    };
+    // The label hangs from the peak towards the wider side.
+    const along = (peakRow + 0.5) / length;
+    const [side, distance] = along > 0.5 ? ["right", 1 - along] : ["left", along];
+    this.peakMark = html("span", { class: `peak ${side}`, title: "Go to the peak (Enter)", onclick }, `peak ${this.peak}`);
+    this.peakMark.style[side] = `${100 * distance}%`;
+    this.area = html("div", properties, this.canvas, this.peakMark);
     const stores = traffic.filter((access) => access.isStore).length;
     const counts = traffic.length
       ? [html("br"), span("spill", `▼ ${stores} `), span("reload", `▲ ${traffic.length - stores}`)]

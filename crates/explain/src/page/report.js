@@ -3,15 +3,18 @@
 class Report {
   /** `{ pane, row, name }`, where the row is one of that pane's, and the name that of a value, block or region. */
   selection = null;
-  /** The selections that links were followed from. */
-  trail = [];
+  trail = new Trail(
+    () => this.selection && { ...this.selection, pass: this.pass, withChanges: this.withChanges },
+    (place) => this.showPlace(place),
+  );
 
   constructor(data) {
     Object.assign(this, data);
+    this.profile &&= new Profile(this.profile);
     this.last = this.passes.at(-1).stage;
     this.flagged = new Set(this.findings.map((finding) => finding.source));
     this.inspector = new Inspector((row, name) => this.follow("ir", this.shownAt[row], name));
-    this.chart = new FlowChart((row) => this.select("ir", this.shownAt[row]));
+    this.chart = new FlowChart((row) => this.jump("ir", this.shownAt[row]));
     const pane = (id, render) => new Pane(id, render, (row) => this.select(id, row));
     this.panes = {
       source: pane("source", (row) => this.sourceRow(row)),
@@ -28,6 +31,10 @@ class Report {
     const { language, lines, numbers } = this.source;
     if (language === "none") return this.panes.source.showInstead("The kernel was given as IR.");
     if (language === "disassembly") byId("source-note").textContent = "SPIR-V, since the module holds no source text";
+    if (this.profile) {
+      const note = `${this.profile.unit} and lanes on; h goes to the costliest`;
+      fill(byId("source-note"), { title: this.profile.method }, [byId("source-note").textContent && "; ", note]);
+    }
     this.panes.source.setLines(lines, largest(numbers));
     this.panes.source.mark([], null, sorted(this.stage.rowsOfSource.keys())[0]);
   }
@@ -41,7 +48,7 @@ class Report {
     }
     if (this.isAmd) byId("code-note").textContent = "No AMD GPU has run this code";
     const { lines, ir, files } = this.code;
-    this.traffic = this.code.traffic.map(([row, file, isStore, value]) => ({ row, file, isStore, value }));
+    this.traffic = this.code.traffic.map(([row, file, isStore, value, step]) => ({ row, file, isStore, value, step }));
     this.trafficOnRow = invert(this.traffic, ({ row }) => [row]);
     this.codeOfSource = invert(ir, (rows) => new Set(rows.map((row) => Stage.get(this.last).source[row])));
     this.panes.code.setLines(lines, largest(this.source.numbers));
@@ -49,7 +56,7 @@ class Report {
       new Plot(
         file,
         this.traffic.filter((access) => access.file === number),
-        (row) => this.select("code", row),
+        (row) => this.jump("code", row),
       );
     this.plots = files.map(plot).filter((plot) => plot.peak > 0);
     byId("pressure").append(...this.plots.map((plot) => plot.element));
@@ -86,11 +93,41 @@ class Report {
     else if (selected && selected.source != null) this.select("source", selected.source);
     else if (kept && !selected) this.select(kept.pane, kept.row);
     else {
-      Object.values(this.panes).forEach((pane) => pane.mark([], null, pane.id === "ir" ? this.changed[0] : null));
+      Object.values(this.panes).forEach((pane) => pane.mark([], null));
       this.inspector.hint(
         "Select a line in any pane to see what goes with it. A value such as %12 leads to its definition.",
       );
     }
+    this.countChanges();
+  }
+
+  /** Shows a pass that the user chose, at its first change unless it changed the selected line. */
+  choosePass(index, withChanges) {
+    this.trail.jump(() => {
+      this.showPass(index, withChanges);
+      const [{ ir }, [first]] = [this.panes, this.changed];
+      if (first === undefined || (this.selection && this.view[ir.cursor].change && ir.linked.length)) return;
+      this.showChange(first);
+    });
+    this.panes.ir.showCursor();
+  }
+
+  /** A line of source or of machine code stays selected, so that it can be followed through the passes. */
+  showChange(row) {
+    if (this.selection && this.selection.pane !== "ir") this.panes.ir.mark(this.panes.ir.linked, null, row);
+    else this.select("ir", row);
+    this.panes.ir.showCursor();
+    this.countChanges();
+  }
+
+  stepChange(direction) {
+    this.showChange(this.panes.ir.nextRun(this.changed, direction));
+  }
+
+  countChanges() {
+    const starts = runStarts(this.changed);
+    const passed = starts.filter((row) => row <= this.panes.ir.cursor).length;
+    Object.assign(byId("next-change"), { hidden: !starts.length, textContent: `${passed}/${starts.length} ↓` });
   }
 
   lineNumber(sourceRow) {
@@ -133,20 +170,25 @@ class Report {
     const title = { source: `Line ${number}`, ir: this.view[row]?.text.trim(), code: this.code?.lines[row]?.trim() }[
       pane
     ];
+    const measured = pane === "source" && related.ir.length > 0 && this.profile?.describe(row);
     if (name) this.inspector.symbol(this.stage, name);
-    else this.inspector.summary(this.stage, title, related.ir, this.code && related.code);
+    else this.inspector.summary(this.stage, title, related.ir, this.code && related.code, measured);
+    this.countChanges();
+    this.panes[pane].showCursor();
   }
 
   /** Selects a row in a way that can be gone back from. */
+  jump(pane, row, name) {
+    this.trail.jump(() => this.select(pane, row, name));
+  }
+
+  /** Jumps, and takes the keyboard along. */
   follow(pane, row, name) {
-    if (this.selection) this.trail.push({ ...this.selection, pass: this.pass, withChanges: this.withChanges });
-    this.select(pane, row, name);
+    this.jump(pane, row, name);
     this.panes[pane].focus();
   }
 
-  back() {
-    const place = this.trail.pop();
-    if (!place) return;
+  showPlace(place) {
     if (place.pass !== this.pass || place.withChanges !== this.withChanges)
       this.showPass(place.pass, place.withChanges);
     this.select(place.pane, place.row, place.name);
@@ -172,11 +214,34 @@ class Report {
     this.select("ir", this.shownAt[row], value == null ? null : `%${value}`);
   }
 
+  /** Goes from a spill or a reload to its value. */
+  followTraffic(row, value) {
+    this.select("code", row);
+    this.trail.jump(() => this.showFinal(Stage.get(this.last).value(value).row, value));
+    this.panes.ir.focus();
+  }
+
+  /** A finding of spills selects a value that spills, and links the spills and reloads in the machine code. */
+  showFinding({ source, ir, value, steps }) {
+    const own = new Set(steps);
+    const traffic = own.size ? this.traffic.filter(({ step }) => own.has(step)) : [];
+    if (ir != null) this.showFinal(ir, value);
+    else if (traffic.length) this.select("code", traffic[0].row);
+    else if (source != null) this.select("source", source);
+    if (!traffic.length) return;
+    const rows = sorted(traffic.map(({ row }) => row));
+    const { row } = traffic.find((access) => access.value === value) ?? traffic[0];
+    this.panes.code.mark(rows, ir == null ? row : null, row);
+    this.panes.code.revealSideways(this.panes.code.rows.get(row)?.querySelector(".chip"));
+    this.plots.forEach((plot) => plot.mark(rows, row));
+  }
+
   sourceRow(row) {
     const [text, number] = [this.source.lines[row], this.source.numbers[row]];
     if (number === 0) return { classes: { heading: true }, content: text };
     const classes = { flagged: this.flagged.has(row), idle: !this.stage.rowsOfSource.has(row) };
-    return { gutter: number, classes, content: coloured(text, this.source.language) };
+    const margin = this.profile?.margin("source", row);
+    return { margin, gutter: number, classes, content: coloured(text, this.source.language) };
   }
 
   irRow(shown) {
@@ -221,7 +286,7 @@ class Report {
     const remark = (index) => {
       const { isStore, value } = this.traffic[index];
       const what = value == null ? "" : ` ${last.value(value).name || `%${value}`}`;
-      const properties = value == null ? {} : { onclick: () => this.showFinal(last.value(value).row, value) };
+      const properties = value == null ? {} : { onclick: () => this.followTraffic(row, value) };
       const classes = `chip ${isStore ? "spill" : "reload"}${value == null ? "" : " ref"}`;
       return html("span", { class: classes, ...properties }, `${isStore ? "▼ spill" : "▲ reload"}${what}`);
     };
@@ -229,6 +294,7 @@ class Report {
     const isStore = this.traffic[traffic[0]]?.isStore;
     const classes = { idle: row >= this.code.main, stores: isStore === true, reloads: isStore === false };
     const content = [...coloured(this.code.lines[row], "code", link), ...traffic.map(remark)];
-    return { gutter: this.lineNumber(last.source[this.code.ir[row][0]]), classes, content };
+    const margin = this.profile?.margin("code", row);
+    return { margin, gutter: this.lineNumber(last.source[this.code.ir[row][0]]), classes, content };
   }
 }

@@ -68,6 +68,7 @@ impl<'a> Dispatch<'a> {
                 Engine::Interpreter(function) => {
                     self.stop.watch(|stop| interpreted::run(function, arguments, groups, stop))
                 }
+                Engine::Counter(counter) => self.stop.watch(|stop| counter.run(arguments, groups, stop)),
                 Engine::Sanitizer(_) => self.fail_on_findings(),
             }
         }

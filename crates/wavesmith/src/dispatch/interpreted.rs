@@ -17,11 +17,15 @@ pub(super) unsafe fn run(function: &Function, arguments: &Arguments, groups: [u3
         interpret::Dispatch { push: arguments.push(), cancel: Some(&stop.0), ..interpret::Dispatch::new(groups) };
     // Whole rows at once, as one thread would call machine code.
     let ran = Interpreter::new(function, dispatch).run_all(&mut Host(arguments), u32::MAX);
-    ran.map_err(|stopped| match stopped {
+    ran.map_err(failure)
+}
+
+pub(super) fn failure(stopped: Stopped) -> crate::Error {
+    match stopped {
         Stopped::OutOfMemory => error!(System, "the interpreter ran out of memory"),
         Stopped::Cancelled => error!(Cancelled, "{stopped}"),
         Stopped::StepLimit => error!(Internal, "{stopped}"),
-    })
+    }
 }
 
 pub(super) struct Host<'a>(&'a Arguments);

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod buffers;
+mod counted;
 mod descriptors;
 mod execute;
 mod images;
@@ -24,6 +25,7 @@ use crate::{Error, Interface, Kernel};
 use arguments::Arguments;
 use buffers::Access;
 pub use buffers::MAX_BUFFER_BYTES;
+pub(crate) use counted::Counter;
 use descriptors::Descriptors;
 #[cfg(feature = "amd")]
 pub(crate) use simulated::Simulated;

@@ -3,6 +3,9 @@
 #[cfg(unix)]
 mod browser;
 mod findings;
+mod measuring;
+#[cfg(unix)]
+mod navigation;
 #[cfg(unix)]
 mod page;
 mod refs;

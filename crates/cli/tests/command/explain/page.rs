@@ -62,7 +62,7 @@ fn has_no_markup(browser: &mut Browser) {
 }
 
 #[track_caller]
-fn assert_shows(browser: &mut Browser, selector: &str, words: &str) {
+pub fn assert_shows(browser: &mut Browser, selector: &str, words: &str) {
     let texts = browser.texts(selector);
     assert!(texts.iter().any(|text| text.contains(words)), "`{words}` is not in {selector}: {texts:#?}");
 }
@@ -166,6 +166,8 @@ fn rows_outlast_a_resize(browser: &mut Browser) {
 fn every_pass(browser: &mut Browser) {
     browser.click("#source .text", "return sqrt(sum)");
     while browser.evaluate("document.querySelector('#pass').value") != "0" {
+        // A pass opens at its first change, and Enter goes back to what is linked.
+        browser.press("1 Enter");
         assert_shows(browser, "#ir .linked", "= sqrt");
         browser.press("[");
     }
