@@ -46,9 +46,9 @@ struct Versioned {
 /// A capsule that is never marked as used, so its own destructor frees the tensor.
 pub struct Tensor(#[allow(dead_code)] Py<PyAny>);
 
-pub fn import(object: &Bound<PyAny>) -> PyResult<Array> {
+pub fn import<'py>(object: &Bound<'py, PyAny>) -> PyResult<Array> {
     let py = object.py();
-    let export = |options: Option<&Bound<PyDict>>| object.call_method(intern!(py, "__dlpack__"), (), options);
+    let export = |options: Option<&Bound<'py, PyDict>>| object.call_method(intern!(py, "__dlpack__"), (), options);
     // An exporter from before version 1 takes no options.
     let capsule = match export(Some(&[(intern!(py, "max_version"), (1, 0))].into_py_dict(py)?)) {
         Err(refusal) if refusal.is_instance_of::<PyTypeError>(py) => export(None)?,

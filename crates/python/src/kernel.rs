@@ -71,6 +71,16 @@ impl Settings<'_> {
     }
 }
 
+/// A notebook shows what goes to `sys.stderr`, but not what goes to the process's own.
+fn print(lines: &str) {
+    Python::attach(|py| {
+        let stream = py.import("sys").and_then(|sys| sys.getattr("stderr"));
+        if let Err(why) = stream.and_then(|stream| stream.call_method1("write", (lines,))) {
+            why.write_unraisable(py, None);
+        }
+    });
+}
+
 fn choice<T: Copy>(py: Python, option: &str, given: &str, choices: &[(&str, T)]) -> PyResult<T> {
     choices.iter().find(|choice| choice.0 == given).map(|choice| choice.1).ok_or_else(|| {
         let names = Vec::from_iter(choices.iter().map(|choice| choice.0)).join(", ");
@@ -102,7 +112,7 @@ impl Kernel {
             threads: gather::threads(&settings.threads)?,
             timeout: gather::timeout(&settings.timeout)?,
             suppressions: suppressions.transpose().or_raise(py)?.unwrap_or_default(),
-            compiled: py.detach(|| Compiler::new().compile(module, &options)).or_raise(py)?,
+            compiled: py.detach(|| Compiler::new().compile(module, &options.clone().print_with(print))).or_raise(py)?,
             parameters: Parameters::default(),
             is_sanitized: settings.sanitize,
             is_vouched_for: settings.bounds == "unchecked",
@@ -190,7 +200,7 @@ impl Kernel {
         if let Some(accesses) = self.accesses.get() {
             return Ok(accesses);
         }
-        let accesses = Accesses::find(&self.source.get().module, &self.options)?;
+        let accesses = Accesses::find(&self.source.get().module, &self.options.clone().print_with(print))?;
         Ok(self.accesses.get_or_init(|| accesses))
     }
 

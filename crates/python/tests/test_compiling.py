@@ -70,3 +70,11 @@ def test_an_error_has_its_place():
 def test_a_wrong_option_is_named(options, words):
     with pytest.raises(wavesmith.ArgumentError, match=words):
         wavesmith.compile(WGSL, entry="first", **options)
+
+
+def test_printf_goes_to_sys_stderr(capsys):
+    source = """#version 450
+        #extension GL_EXT_debug_printf : require
+        void main() { debugPrintfEXT("%u", gl_WorkGroupID.x); }"""
+    wavesmith.compile(source).run(3)
+    assert capsys.readouterr().err == "0\n1\n2\n"

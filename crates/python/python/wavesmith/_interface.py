@@ -48,7 +48,8 @@ class DataType:
     def from_json(cls, data: dict[str, Any]) -> DataType:
         fields = tuple(Field(**field | {"type": cls.from_json(field["type"])}) for field in data.get("fields", ()))
         element = cls.from_json(data["element"]) if "element" in data else None
-        return cls(**data | {"fields": fields, "element": element})
+        parts: dict[str, Any] = {"fields": fields, "element": element}
+        return cls(**data | parts)
 
     def __repr__(self) -> str:
         return self.name
