@@ -19,7 +19,8 @@ pub fn run(arguments: &Run) -> Result<()> {
     if arguments.json || !arguments.print.is_empty() {
         output::check_apart_from_stdout(saved_paths)?;
     }
-    let options = compile::options(&arguments.compile, None).sanitize(arguments.sanitize);
+    let options =
+        compile::options(&arguments.compile, None).sanitize(arguments.sanitize).print_with(output::print_messages);
     let suppressions = sanitize::suppressions(arguments)?;
     let mut compiler = Compiler::new();
     let mut compile = |options: &Options| {

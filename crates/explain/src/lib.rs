@@ -17,8 +17,8 @@ mod values;
 
 use std::io::Write;
 
-use anyhow::Result;
-use wavesmith::internal::{Program, Record};
+use anyhow::{Context, Result};
+use wavesmith::internal::{Counted, Program, Record};
 use wavesmith::{Compiler, Kernel, Module, Options};
 use wavesmith_backend::Decisions;
 use wavesmith_wave::survey::Survey;
@@ -75,7 +75,8 @@ pub struct Explanation {
     record: Record,
     source: Source,
     measurements: Option<Measurements>,
-    is_strict: bool,
+    module: Module,
+    options: Options,
 }
 
 impl Explanation {
@@ -88,14 +89,29 @@ impl Explanation {
     ) -> Result<Self, wavesmith::Error> {
         let (program, record) = compiler.explain(module, options)?;
         let source = Source::new(&record, file);
-        Ok(Explanation { program, record, source, measurements: None, is_strict: options.is_strict() })
+        Ok(Explanation {
+            program,
+            record,
+            source,
+            measurements: None,
+            module: module.clone(),
+            options: options.clone(),
+        })
     }
 
     /// Measures a dispatch, by which the reports then rank. `dispatch` is called many times. It must run the kernel that
     /// it is given on the calling thread alone, each time from the same inputs.
     pub fn measure(&mut self, dispatch: &mut dyn FnMut(&Kernel) -> Result<()>) -> Result<()> {
         let last = &self.record.stages.last().expect("reading is a stage").function;
-        self.measurements = Some(Measurements::take(&self.program, last, dispatch)?);
+        let counter = self.program.counter(last)?;
+        dispatch(&counter)?;
+        match counter.take_counts(&self.options).context("a dispatch of no workgroups can't be measured")? {
+            Counted::Counts(counts) => self.measurements = Some(Measurements::take(&self.program, counts, dispatch)?),
+            Counted::Needs(options) => {
+                *self = Explanation::new(&mut Compiler::new(), &self.module, &options, &self.source.path)?;
+                self.measure(dispatch)?;
+            }
+        }
         Ok(())
     }
 
@@ -115,11 +131,17 @@ impl Explanation {
     }
 
     fn subject(&self) -> Subject<'_> {
-        let Explanation { program, record, source, measurements, is_strict } = self;
+        let Explanation { program, record, source, measurements, options, .. } = self;
         let (history, decisions) =
             (History::new(record, source), program.code().and_then(|code| code.decisions.as_ref()));
         let profile = |measured| Profile::new(measured, history.last(), decisions, source.rows.len());
-        Subject { program, source, profile: measurements.as_ref().map(profile), history, is_strict: *is_strict }
+        Subject {
+            program,
+            source,
+            profile: measurements.as_ref().map(profile),
+            history,
+            is_strict: options.is_strict(),
+        }
     }
 }
 

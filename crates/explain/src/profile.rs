@@ -5,11 +5,11 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use wavesmith::Kernel;
 use wavesmith::internal::{Count, Counts, Program};
 use wavesmith_backend::{Decisions, Line};
-use wavesmith_ir::{Class, Function, Op, Value, ValueMap};
+use wavesmith_ir::{Class, Op, Value, ValueMap};
 
 use crate::history::Stage;
 
@@ -27,11 +27,8 @@ pub struct Measurements {
 }
 
 impl Measurements {
-    /// `dispatch` runs a kernel on the calling thread, each time from the same inputs.
-    pub fn take(program: &Program, last: &Function, dispatch: &mut dyn FnMut(&Kernel) -> Result<()>) -> Result<Self> {
-        let counter = program.counter(last)?;
-        dispatch(&counter)?;
-        let counts = counter.take_counts().context("a dispatch of no workgroups can't be measured")?;
+    /// Adds samples to the counts. `dispatch` runs a kernel on the calling thread, each time from the same inputs.
+    pub fn take(program: &Program, counts: Counts, dispatch: &mut dyn FnMut(&Kernel) -> Result<()>) -> Result<Self> {
         let Some((kernel, samples)) = program.for_sampling()? else { return Ok(Measurements { counts, hits: None }) };
         let began = Instant::now();
         while samples.hits().sum::<u32>() < WANTED_SAMPLES && began.elapsed() < PATIENCE {

@@ -64,7 +64,7 @@ fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
-fn excerpt(line: &str) -> String {
+pub fn excerpt(line: &str) -> String {
     let line = line.trim();
     line.char_indices().nth(LONGEST_EXCERPT).map_or(line.to_owned(), |(end, _)| format!("{}...", &line[..end]))
 }

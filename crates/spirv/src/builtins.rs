@@ -64,7 +64,11 @@ impl Reader<'_> {
         if self.function.workgroup_size[axis] == 1 { self.ir.i32(0) } else { self.ir.builtin(LOCAL[axis]) }
     }
 
-    fn group_id(&mut self, axis: usize) -> Value {
+    pub fn local_index(&mut self) -> Value {
+        if self.function.invocations() == 1 { self.ir.i32(0) } else { self.ir.builtin(Builtin::LocalIndex) }
+    }
+
+    pub fn group_id(&mut self, axis: usize) -> Value {
         let id = self.ir.builtin(GROUP[axis]);
         let Some(at) = self.options.base_group_at else { return id };
         let (regions, size) = (&mut self.function.regions, at + BASE_GROUP_BYTES);
@@ -91,8 +95,7 @@ impl Reader<'_> {
                 let (start, local) = (self.ir.op_imm(Op::Mul, group, size.into()), self.local_id(axis));
                 self.ir.add(start, local)
             }
-            BuiltIn::LocalInvocationIndex if self.function.invocations() == 1 => self.ir.i32(0),
-            BuiltIn::LocalInvocationIndex => self.ir.builtin(Builtin::LocalIndex),
+            BuiltIn::LocalInvocationIndex => self.local_index(),
             BuiltIn::SubgroupId if self.function.subgroups() == 1 => self.ir.i32(0),
             BuiltIn::SubgroupId => self.ir.builtin(Builtin::Subgroup),
             BuiltIn::SubgroupLocalInvocationId => self.ir.builtin(Builtin::Lane),

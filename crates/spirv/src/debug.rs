@@ -69,7 +69,8 @@ impl Reader<'_> {
         let ([_, id, set, number], operands) = split(inst.operands)?;
         match self.module.role(set) {
             Role::Import(InstructionSet::DebugInfo) => self.debug_info(id, number, operands),
-            Role::Import(InstructionSet::Ignored) => Ok(()),
+            Role::Import(InstructionSet::Printf) if number == 1 => self.printf(operands),
+            Role::Import(InstructionSet::Printf | InstructionSet::Ignored) => Ok(()),
             Role::Import(InstructionSet::Unknown) => {
                 let mut imports = self.module.instructions(HEADER_WORDS as u32..self.module.declarations.end);
                 let import = imports.find(|inst| inst.op == Spv::ExtInstImport && inst.operands[0] == set);

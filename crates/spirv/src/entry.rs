@@ -117,6 +117,7 @@ impl Reader<'_> {
             workgroup_size: self.function.workgroup_size,
             uses_device_addresses: self.memory.uses_device_addresses,
             sources: self.sources(),
+            print_log: self.printing.log.take(),
             declarations: self.buffer_declarations()?,
             ..Interface::default()
         };

@@ -23,6 +23,7 @@ pub struct Interface {
     pub uses_device_addresses: bool,
     /// The source files whose text is in the module.
     pub sources: Vec<Source>,
+    pub print_log: Option<crate::PrintLog>,
     pub declarations: Vec<crate::Declaration>,
 }
 

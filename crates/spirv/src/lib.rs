@@ -38,6 +38,7 @@ pub mod math;
 mod module;
 mod options;
 mod pointer;
+mod printf;
 mod reader;
 mod storage;
 mod subgroup;
@@ -53,6 +54,7 @@ use float::FloatControls;
 pub use interface::{Binding, BindingKind, Interface, PushConstant, Scalar, Source, SpecConstant};
 use module::Module;
 pub use options::{FloatMode, Options};
+pub use printf::{PrintLog, PrintSite};
 use reader::Reader;
 
 /// Builds one entry point. The builder is left empty.

@@ -34,6 +34,7 @@ pub(crate) enum Role {
 pub(crate) enum InstructionSet {
     Glsl,
     DebugInfo,
+    Printf,
     /// Has no effect on what a kernel computes.
     Ignored,
     Unknown,
@@ -470,6 +471,8 @@ fn instruction_set(name: &[u32]) -> InstructionSet {
         InstructionSet::Glsl
     } else if starts_with("NonSemantic.Shader.DebugInfo.") {
         InstructionSet::DebugInfo
+    } else if starts_with("NonSemantic.DebugPrintf") {
+        InstructionSet::Printf
     } else if ["NonSemantic.", "OpenCL.DebugInfo.", "DebugInfo"].into_iter().any(starts_with) {
         InstructionSet::Ignored
     } else {

@@ -17,6 +17,8 @@ pub struct Options {
     pub base_group_at: Option<u32>,
     /// Annotates the function for the sanitizer. It is then fit only for the interpreter.
     pub sanitize: bool,
+    /// Builds `debugPrintfEXT`, which otherwise does nothing.
+    pub prints: bool,
     /// By set, binding and element, the views and samplers to compile for, where they are not the usual ones.
     pub states: Vec<([u32; 3], BindingState)>,
 }
@@ -30,6 +32,7 @@ impl Default for Options {
             float_mode: FloatMode::Default,
             base_group_at: None,
             sanitize: false,
+            prints: false,
             states: Vec::new(),
         }
     }

@@ -80,6 +80,7 @@ pub(crate) struct Reader<'a> {
     pub floats: FloatControls,
     pub debug: DebugState,
     pub trails: Trails,
+    pub printing: crate::printf::Printing,
     /// The offset of the instruction that is being read.
     pub at: u32,
     work: u64,
@@ -107,6 +108,7 @@ impl<'a> Reader<'a> {
             floats,
             debug: DebugState::default(),
             trails: Trails::default(),
+            printing: Default::default(),
             at: 0,
             work: 0,
         }

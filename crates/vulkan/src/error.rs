@@ -21,10 +21,13 @@ macro_rules! failure {
 pub(crate) use failure;
 
 pub fn say(message: fmt::Arguments) {
+    write_lines(&format!("wavesmith: {message}\n"));
+}
+
+pub fn write_lines(lines: &str) {
     // One write keeps the lines of several threads apart with no lock, which a forked child might find taken.
-    let line = format!("wavesmith: {message}\n");
     // A closed stream is no reason to stop.
-    let _ = io::stderr().as_fd().try_clone_to_owned().and_then(|stream| File::from(stream).write_all(line.as_bytes()));
+    let _ = io::stderr().as_fd().try_clone_to_owned().and_then(|stream| File::from(stream).write_all(lines.as_bytes()));
 }
 
 /// A panic has been reported already, and must not spread to every later call.

@@ -92,6 +92,7 @@ impl Request<'_> {
             .sanitize(settings.sanitizer.is_some())
             .specialise_bits(self.specialisations.clone())
             .symbol("kernel")
+            .print_with(crate::error::write_lines)
             .keep_listing(self.keeps_listing)
             .probes(Probes { disabled: settings.disabled_passes.clone(), ..Probes::default() });
         if self.allows_base {

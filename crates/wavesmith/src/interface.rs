@@ -26,6 +26,7 @@ pub struct Interface {
     pub spec_constants: Vec<SpecConstant>,
     /// Whether the kernel reaches memory through device addresses, which makes a dispatch unsafe.
     pub uses_device_addresses: bool,
+    pub(crate) print_log: Option<wavesmith_spirv::PrintLog>,
     pub(crate) layouts: crate::layout::Layouts,
 }
 
@@ -226,6 +227,7 @@ impl Interface {
             push_size: interface.push_size,
             spec_constants: spec_constants.collect(),
             uses_device_addresses: interface.uses_device_addresses,
+            print_log: interface.print_log,
             layouts: crate::layout::Layouts::from_reader(interface.declarations),
         }
     }
@@ -240,11 +242,11 @@ impl Interface {
         self.used_bindings().iter().any(Binding::is_descriptor)
     }
 
-    /// The bytes of the push constants and of the images' geometry after them.
+    /// The bytes of the push constants and of what follows them: the images' geometry, and the address of printf's log.
     #[doc(hidden)]
     pub fn pushed_bytes(&self) -> u32 {
         let ends = self.used_bindings().iter().filter_map(|binding| Some(binding.geometry_at? + Geometry::BYTES));
-        ends.fold(self.push_size, u32::max)
+        ends.chain(self.print_log.as_ref().map(|log| log.address_at + 8)).fold(self.push_size, u32::max)
     }
 
     /// The position in [`bindings`](Self::bindings) of the buffer that `slot` names, if there is one.

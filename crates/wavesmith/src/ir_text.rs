@@ -173,6 +173,7 @@ fn infer_interface(function: &Function) -> Result<Interface> {
         push_size: 0,
         spec_constants: Vec::new(),
         uses_device_addresses: false,
+        print_log: None,
         layouts: Default::default(),
     };
     for region in &function.regions {

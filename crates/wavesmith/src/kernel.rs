@@ -20,6 +20,7 @@ pub struct Kernel {
     subgroup_size: u32,
     pub(crate) bounds: Bounds,
     pub(crate) engine: Engine,
+    pub(crate) printer: Option<crate::printf::Printer>,
     /// Present if `engine` is not right for every dispatch.
     pub(crate) variants: Option<Variants>,
     /// It follows from the interface, and is kept so that a dispatch need not work it out.
@@ -38,7 +39,7 @@ pub(crate) enum Engine {
 
 impl Kernel {
     pub(crate) fn load(program: Program) -> Result<Kernel> {
-        let Program { interface, target, subgroup_size, bounds, output, variants } = program;
+        let Program { interface, target, subgroup_size, bounds, output, variants, printer } = program;
         let engine = match output {
             Output::Ir(function) => Engine::Interpreter(function),
             Output::Sanitized(function) => Engine::Sanitizer(function),
@@ -54,7 +55,7 @@ impl Kernel {
             },
         };
         let pushed_bytes = interface.pushed_bytes();
-        Ok(Kernel { interface, target, subgroup_size, bounds, engine, variants, pushed_bytes })
+        Ok(Kernel { interface, target, subgroup_size, bounds, engine, printer, variants, pushed_bytes })
     }
 
     /// Starts to describe a dispatch of this many workgroups along x, y and z.

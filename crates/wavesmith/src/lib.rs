@@ -66,6 +66,7 @@ mod layout;
 mod module;
 mod options;
 mod overlap;
+mod printf;
 mod program;
 mod record;
 mod slot;
@@ -106,7 +107,7 @@ pub mod internal {
     pub use wavesmith_interp::{Count, Counts};
     pub use wavesmith_opt::pipeline::{Phase, Probes, Snapshot};
 
-    pub use crate::dispatch::MAX_BUFFER_BYTES;
+    pub use crate::dispatch::{Counted, MAX_BUFFER_BYTES};
     pub use crate::language::Language;
     pub use crate::layout::{Accesses, Member};
     pub use crate::program::Program;

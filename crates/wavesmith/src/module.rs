@@ -118,6 +118,7 @@ impl Module {
                 float_mode,
                 base_group_at: options.base_group_at,
                 sanitize: options.sanitize,
+                prints: options.printer.is_some(),
                 states: options.states_for(words)?,
             };
             let read = match &mut record {

@@ -30,6 +30,7 @@ pub struct Options {
     pub(crate) bounds: Bounds,
     pub(crate) overlap: Overlap,
     pub(crate) sanitize: bool,
+    pub(crate) printer: Option<crate::printf::Printer>,
     pub(crate) probes: Probes,
     /// The kernel's symbol, if not the entry point's name.
     pub(crate) symbol: Option<String>,
@@ -157,6 +158,16 @@ impl Options {
     /// subgroup size.
     pub fn sanitize(self, sanitize: bool) -> Options {
         Options { sanitize, ..self }
+    }
+
+    /// Makes `debugPrintfEXT` print; otherwise it does nothing. When a dispatch ends, even early, `printer` gets its
+    /// messages as whole lines, in order of workgroup and invocation.
+    ///
+    /// ```
+    /// let options = wavesmith::Options::new().print_with(|lines| eprint!("{lines}"));
+    /// ```
+    pub fn print_with(self, printer: fn(&str)) -> Options {
+        Options { printer: Some(crate::printf::Printer(printer)), ..self }
     }
 
     #[doc(hidden)]

@@ -17,6 +17,7 @@ pub struct Program {
     pub subgroup_size: u32,
     pub(crate) bounds: Bounds,
     pub(crate) output: Output,
+    pub(crate) printer: Option<crate::printf::Printer>,
     /// Present if `output` is not right for every dispatch.
     pub(crate) variants: Option<Variants>,
 }

@@ -70,6 +70,7 @@ impl Variants {
         let kernel = Compiler::new().compile_variant(&self.module, &options, variant)?;
         // The dispatch was checked against the kernel's own interface.
         if !needs(kernel.interface()).eq(needs(interface))
+            || kernel.interface().print_log != interface.print_log
             || kernel.interface().uses_device_addresses != interface.uses_device_addresses
         {
             return Err(error!(Internal, "a variant of the kernel has another interface"));

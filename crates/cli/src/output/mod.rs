@@ -79,6 +79,11 @@ pub fn print_to_stderr(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Resu
     buffered(io::stderr().lock(), write)
 }
 
+/// What a kernel prints goes with the messages. A closed stream is no reason to stop.
+pub fn print_messages(lines: &str) {
+    let _ = io::stderr().write_all(lines.as_bytes());
+}
+
 /// The reader of a pipe, such as `head`, may have seen enough. That ends this output, but not the command's others.
 fn buffered(to: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut to = BufWriter::new(to);

@@ -11,6 +11,7 @@ mod layouts;
 mod ordinary;
 #[cfg(unix)]
 mod outputs;
+mod printf;
 mod run;
 mod sanitize;
 mod uniforms;

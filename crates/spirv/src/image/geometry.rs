@@ -71,17 +71,22 @@ impl Reader<'_> {
         Ok(Image { ty, view: ty.usual_format().into(), window, geometry, flags, name, is_volatile })
     }
 
-    /// Gives an image's geometry a place after the push constants, unless it has one.
-    fn pushed_geometry(&mut self, storage: u32) -> Result<([Value; 2], u32)> {
-        let Contents::Buffer { binding, .. } = self.memory.storage[storage as usize].contents else {
-            unreachable!("an image has a binding")
-        };
+    /// The region of what a dispatch pushes for itself. It grows as places in it are given out.
+    pub fn region_after_push_constants(&mut self) -> Result<usize> {
         if self.images.geometry_region.is_none() {
             let size = self.push_size()?.next_multiple_of(8);
             self.images.geometry_region = Some(self.function.regions.len());
             self.function.regions.push(Region { space: Space::Push, size, name: 0 });
         }
-        let region = self.images.geometry_region.expect("it was just made");
+        Ok(self.images.geometry_region.expect("it was just made"))
+    }
+
+    /// Gives an image's geometry a place after the push constants, unless it has one.
+    fn pushed_geometry(&mut self, storage: u32) -> Result<([Value; 2], u32)> {
+        let Contents::Buffer { binding, .. } = self.memory.storage[storage as usize].contents else {
+            unreachable!("an image has a binding")
+        };
+        let region = self.region_after_push_constants()?;
         let size = &mut self.function.regions[region].size;
         let at = *self.memory.bindings[binding as usize].geometry_at.get_or_insert(*size);
         *size = (*size).max(at + Geometry::BYTES);

@@ -239,3 +239,15 @@ fn a_full_heap_gives_an_error_and_the_device_goes_on() {
         }
     });
 }
+
+#[test]
+#[ignore = "needs glslc"]
+fn printf_goes_to_standard_error() {
+    let said = isolated(&[], || {
+        let code = super::features::glsl("EXT_debug_printf", "", r#"if (at < 2) debugPrintfEXT("lane %u", at);"#);
+        let gpu = Gpu::new();
+        let kernel = gpu.kernel_with(&code, &[STORAGE], Default::default()).unwrap();
+        gpu.run_once(kernel, gpu.empty_set(kernel.set_layout), &[0]);
+    });
+    said.inspect(|said| assert!(said.contains("lane 0\nlane 1\n"), "{said}"));
+}

@@ -56,7 +56,7 @@ impl Compile<'_> {
         let variants = has_variants.then(|| Variants::new(module, options));
         let (target, bounds) =
             if options.sanitize { (Target::Interpreter, Bounds::Checked) } else { (target, options.bounds) };
-        Ok(Program { interface, target, subgroup_size, bounds, output, variants })
+        Ok(Program { interface, target, subgroup_size, bounds, output, variants, printer: options.printer })
     }
 
     /// Takes a function that has just been read as far as the options ask.

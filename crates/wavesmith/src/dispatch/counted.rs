@@ -2,23 +2,34 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use wavesmith_image::BindingState;
 use wavesmith_interp::{self as interpret, Counts};
 use wavesmith_ir::Function;
 use wavesmith_runtime::{Executable, Samples, StopFlag};
 
 use super::arguments::Arguments;
 use super::interpreted::{Host, failure};
-use crate::Kernel;
 use crate::error::Result;
 use crate::kernel::Engine;
 use crate::program::{Output, Program};
+use crate::variants::States;
+use crate::{Kernel, Options};
 
 /// The instructions after which no more workgroups start: a few seconds' worth.
 const BUDGET: u64 = 1 << 25;
 
 pub(crate) struct Counter {
     function: Function,
-    last: Mutex<Option<Counts>>,
+    /// Or the views and samplers that were bound, if the function is not for those.
+    last: Mutex<Option<Result<Counts, States>>>,
+}
+
+/// What a dispatch of a counting kernel came to.
+pub enum Counted {
+    /// It ran.
+    Counts(Counts),
+    /// It didn't, since its images and samplers need a kernel that is compiled with these options.
+    Needs(Box<Options>),
 }
 
 impl Counter {
@@ -26,12 +37,23 @@ impl Counter {
     ///
     /// All memory that the function reaches through `arguments` must allow that access until this returns.
     #[allow(unsafe_code)]
-    pub(super) unsafe fn run(&self, arguments: &Arguments, groups: [u32; 3], stop: &StopFlag) -> Result<()> {
+    pub(super) unsafe fn run(
+        &self,
+        arguments: &Arguments,
+        states: &[([u32; 3], BindingState)],
+        groups: [u32; 3],
+        stop: &StopFlag,
+    ) -> Result<()> {
+        let last = &mut *self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        if !states.is_empty() {
+            *last = Some(Err(states.to_vec()));
+            return Ok(());
+        }
         let dispatch =
             interpret::Dispatch { push: arguments.push(), cancel: Some(&stop.0), ..interpret::Dispatch::new(groups) };
         // SAFETY: the caller vouches for the memory.
         let counts = interpret::count(&self.function, dispatch, &mut unsafe { Host::new(arguments) }, BUDGET);
-        *self.last.lock().unwrap_or_else(PoisonError::into_inner) = Some(counts.map_err(failure)?);
+        *last = Some(Ok(counts.map_err(failure)?));
         Ok(())
     }
 }
@@ -59,10 +81,17 @@ impl Program {
 }
 
 impl Kernel {
-    /// What the last dispatch of a counting kernel counted.
+    /// What the last dispatch of a counting kernel came to. Its program was compiled with `options`.
     #[doc(hidden)]
-    pub fn take_counts(&self) -> Option<Counts> {
+    pub fn take_counts(&self, options: &Options) -> Option<Counted> {
         let Engine::Counter(counter) = &self.engine else { return None };
-        counter.last.lock().unwrap_or_else(PoisonError::into_inner).take()
+        Some(match counter.last.lock().unwrap_or_else(PoisonError::into_inner).take()? {
+            Ok(counts) => Counted::Counts(counts),
+            Err(states) => {
+                let mut options = options.clone();
+                options.bound_states = states;
+                Counted::Needs(options.into())
+            }
+        })
     }
 }

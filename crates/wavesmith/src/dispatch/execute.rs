@@ -51,6 +51,18 @@ impl<'a> Dispatch<'a> {
         if total == 0 {
             return Ok(());
         }
+        if self.is_sanitized() {
+            return self.fail_on_findings();
+        }
+        // SAFETY: the caller promises the same.
+        self.with_log(|dispatch| unsafe { dispatch.launch(total) })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run_unchecked`](Self::run_unchecked). The dispatch must have been checked.
+    #[allow(unsafe_code)]
+    unsafe fn launch(&self, total: u64) -> Result<()> {
         let engine = self.engine()?;
         // SAFETY: every slot has a buffer that is still borrowed, exclusively if the kernel writes it, and of a type
         // that takes any bytes. The caller vouches for accesses outside the buffers. Code is only loaded on a
@@ -68,8 +80,8 @@ impl<'a> Dispatch<'a> {
                 Engine::Interpreter(function) => {
                     self.stop.watch(|stop| interpreted::run(function, arguments, groups, stop))
                 }
-                Engine::Counter(counter) => self.stop.watch(|stop| counter.run(arguments, groups, stop)),
-                Engine::Sanitizer(_) => self.fail_on_findings(),
+                Engine::Counter(counter) => self.stop.watch(|stop| counter.run(arguments, self.states(), groups, stop)),
+                Engine::Sanitizer(_) => unreachable!("the sanitizer is run for its findings"),
             }
         }
     }
@@ -103,7 +115,6 @@ impl<'a> Dispatch<'a> {
 
     /// `on_progress` is told the number of finished workgroups from time to time.
     #[doc(hidden)]
-    #[allow(unsafe_code)]
     pub fn sanitize_with_progress(&mut self, on_progress: &mut dyn FnMut(u64)) -> Result<Vec<Finding>> {
         if !self.is_sanitized() {
             return Err(error!(InvalidArgument, "the kernel was not compiled with `Options::sanitize`"));
@@ -111,6 +122,11 @@ impl<'a> Dispatch<'a> {
         if self.check()? == 0 {
             return Ok(Vec::new());
         }
+        self.with_log(|dispatch| dispatch.launch_sanitizer(on_progress))
+    }
+
+    #[allow(unsafe_code)]
+    fn launch_sanitizer(&self, on_progress: &mut dyn FnMut(u64)) -> Result<Vec<Finding>> {
         let Engine::Sanitizer(function) = self.engine()? else { unreachable!("a variant has the kernel's options") };
         let (mut findings, reachable) = (Vec::new(), [&self.reachable, self.in_tables()].concat());
         let outcome = self.stop.watch(|stop| {
@@ -138,11 +154,15 @@ impl<'a> Dispatch<'a> {
     fn engine(&self) -> Result<&'a Engine> {
         let Some(variants) = &self.kernel.variants else { return Ok(&self.kernel.engine) };
         let has_overlap = variants.minds_overlap() && self.buffers_overlap();
-        let states = self.descriptors.as_ref().map_or(&[][..], |descriptors| &descriptors.states);
+        let states = self.states();
         if !has_overlap && states.is_empty() {
             return Ok(&self.kernel.engine);
         }
         variants.engine(Variant { has_overlap, states: states.to_vec() }, self.interface())
+    }
+
+    fn states(&self) -> &[([u32; 3], wavesmith_image::BindingState)] {
+        self.descriptors.as_ref().map_or(&[], |descriptors| &descriptors.states)
     }
 
     fn in_tables(&self) -> &[Reachable] {

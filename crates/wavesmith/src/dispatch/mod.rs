@@ -7,6 +7,7 @@ mod descriptors;
 mod execute;
 mod images;
 mod interpreted;
+mod printing;
 mod push_constants;
 mod sanitized;
 #[cfg(feature = "amd")]
@@ -25,6 +26,7 @@ use crate::{Error, Interface, Kernel};
 use arguments::Arguments;
 use buffers::Access;
 pub use buffers::MAX_BUFFER_BYTES;
+pub use counted::Counted;
 pub(crate) use counted::Counter;
 use descriptors::Descriptors;
 #[cfg(feature = "amd")]

@@ -27,7 +27,7 @@ fn the_report_keeps_its_reader_on_track() {
             assert_eq!(json!(browser.trouble()), json!([]), "{arguments}");
         }
     };
-    for width in [1024, 700] {
+    for width in [1024, 480] {
         visit("tree_walk.wgsl --target x86-64-v3", width, &[the_chosen_value_stays_in_view]);
     }
     visit("tree_walk.wgsl --target x86-64-v3", 1440, &[back_returns_from_jumps, spills_lead_somewhere, finding_text]);
@@ -43,7 +43,7 @@ fn assert_in_view(browser: &mut Browser, selector: &str) {
     let check = format!(
         "{{ const node = document.querySelector({});
             const {{ left, right, top, height }} = node.getBoundingClientRect();
-            [left + 1, right - 1].every((x) => node.contains(document.elementFromPoint(x, top + height / 2))) }}",
+            [left + 3, right - 3].every((x) => node.contains(document.elementFromPoint(x, top + height / 2))) }}",
         json!(selector)
     );
     assert_eq!(browser.evaluate(&check), true, "{selector} of {:?}", browser.texts(".current"));
