@@ -11,10 +11,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
 use wavesmith::driver_variables::seconds;
 use wavesmith::internal::{Language, optional_stages, stages};
-use wavesmith::{Format, Target, Value};
+use wavesmith::{Format, Sampler, Target, Value};
 
 use crate::array::Source;
-use crate::images::SamplerWords;
 
 /// Compiles compute kernels (SPIR-V, WGSL, GLSL or HLSL) to SIMD machine code and runs them on every core
 #[derive(Parser)]
@@ -43,7 +42,7 @@ pub enum Command {
 const RUN_HELP: &str = "\
 SLOT is [SET:]BINDING or the buffer's name. SOURCE is one of:
   FILE.npy          a NumPy array of any shape, converted to the buffer's type
-  FILE.png          a picture, for an image
+  FILE.png          a picture, for an image or as a buffer of its pixels
   FILE              raw bytes
   bytes:FILE        any file's bytes, or a NumPy array's data, with no conversion
   zeros:TYPE:SHAPE  such as zeros:f32:1024 or zeros:u8:768x1024x4
@@ -225,11 +224,11 @@ pub struct Choices {
     #[arg(long, value_name = "ID_OR_NAME=VALUE", value_parser = assignment::<Value>)]
     pub spec: Vec<(String, Value)>,
     /// Take an image as a format such as rgba16float [default: that of what is bound, or else what the kernel declares]
-    #[arg(long, value_name = "SLOT=FORMAT", value_parser = format)]
+    #[arg(long, value_name = "SLOT=FORMAT", value_parser = from_words::<Format>)]
     pub format: Vec<(String, Format)>,
     /// Compile for a sampler, as --bind SLOT=sampler:WORDS does [default: linear,clamp]
-    #[arg(long, value_name = "SLOT=WORDS", value_parser = assignment::<SamplerWords>)]
-    pub sampler: Vec<(String, SamplerWords)>,
+    #[arg(long, value_name = "SLOT=WORDS", value_parser = from_words::<Sampler>)]
+    pub sampler: Vec<(String, Sampler)>,
     /// strict gives the same bits on every target, default fuses multiply-adds, fast takes all that Vulkan allows
     #[arg(long, value_name = "MODE", default_value = "default")]
     pub float: Float,
@@ -322,7 +321,7 @@ fn assignment<T: FromStr<Err: Into<anyhow::Error>>>(text: &str) -> Result<(Strin
     Ok((name.trim().to_owned(), value.parse().map_err(Into::into)?))
 }
 
-fn format(text: &str) -> Result<(String, Format)> {
+fn from_words<T: FromStr<Err = String>>(text: &str) -> Result<(String, T)> {
     let (slot, name) = assignment::<String>(text)?;
     Ok((slot, name.parse().map_err(anyhow::Error::msg)?))
 }

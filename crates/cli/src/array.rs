@@ -8,7 +8,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use npyz::DType;
 use wavesmith::{Sampler, ScalarType, Value};
 
-use crate::images::SamplerWords;
 use crate::input::Format;
 use crate::memory::Memory;
 use crate::{npy, output, picture};
@@ -37,7 +36,7 @@ impl FromStr for Source {
                 Source::Zeros(element_type(ty)?, sizes.context("expected a shape such as 1024 or 768x1024x4")?)
             }
             Some(("bytes", path)) => Source::Bytes(path.into()),
-            Some(("sampler", words)) => Source::Sampler(words.parse::<SamplerWords>()?.0),
+            Some(("sampler", words)) => Source::Sampler(words.parse().map_err(anyhow::Error::msg)?),
             Some(("same", slot)) => Source::Same(slot.to_owned()),
             // One letter would be a drive.
             Some((ty, values))

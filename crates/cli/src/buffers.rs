@@ -36,7 +36,7 @@ impl<'a> Buffers<'a> {
     ) -> Result<Self> {
         let mut buffers = Buffers { interface, all: Vec::new(), images: HashMap::new(), samplers: Vec::new() };
         for (name, words) in &choices.sampler {
-            buffers.add_sampler(name, words.0)?;
+            buffers.add_sampler(name, *words)?;
         }
         // By buffer.
         let mut files = Vec::new();
@@ -58,7 +58,8 @@ impl<'a> Buffers<'a> {
             let array = match source {
                 Source::File(path) => {
                     let is_image = binding.is_some_and(|binding| binding.image.is_some());
-                    let read = if is_image { input::read_image(path) } else { input::read(path) };
+                    let declared = binding.and_then(|binding| interface.layout(binding));
+                    let read = if is_image { input::read_image(path) } else { input::read(path, declared) };
                     read.map(|(array, format)| {
                         file = Some((path, format));
                         array

@@ -35,7 +35,7 @@ pub fn options(arguments: &Compile, stop_after: Option<Phase>) -> Options {
     options = choices.wave.into_iter().fold(options, Options::subgroup_size);
     options = input.entry.iter().fold(options, Options::entry);
     options = choices.format.iter().fold(options, |options, (slot, format)| options.image(&**slot, *format));
-    options = choices.sampler.iter().fold(options, |options, (slot, words)| options.sampler(&**slot, words.0));
+    options = choices.sampler.iter().fold(options, |options, (slot, words)| options.sampler(&**slot, *words));
     choices.spec.iter().fold(options, |options, (key, value)| match key.parse() {
         Ok(id) => options.specialise_id(id, *value),
         Err(_) => options.specialise(key, *value),

@@ -38,7 +38,7 @@ pub fn explain(arguments: &Explain) -> Result<()> {
 
 fn measure(explanation: &mut Explanation, module: &Module, options: &Options, arguments: &Explain) -> Result<()> {
     let (interface, work) = (explanation.program.interface.clone(), &arguments.work);
-    let mut buffers = dispatch::load_buffers(&interface, module, options, work)?;
+    let mut buffers = dispatch::load_buffers(&interface, module, options, work, &arguments.compile.choices)?;
     let originals = buffers.copy_written()?;
     explanation.measure(&mut |kernel| {
         buffers.restore(&originals);

@@ -5,12 +5,12 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::ScalarType;
 use wavesmith::internal::MAX_BUFFER_BYTES;
+use wavesmith::{DataType, ScalarType};
 
 use crate::array::Array;
 use crate::memory::Memory;
-use crate::{npy, output, picture};
+use crate::{npy, output, picture, pixels};
 
 /// Formats whose bytes are not the numbers that they hold: the extensions, and how a file starts if that is sure.
 const ENCODED: [(&[&str], Option<&[u8]>); 7] = [
@@ -51,18 +51,26 @@ impl Format {
     }
 }
 
-/// An array from a `.npy` file, or raw bytes from a file of no known format.
-pub fn read(path: &Path) -> Result<(Array, Format)> {
-    read_if(path, |format| match format {
-        Format::Encoded(extension) => bail!(
-            "a .{extension} file is not decoded; save its numbers as .npy, or bind its bytes as they are with bytes:{}",
-            path.display()
-        ),
+/// An array from a `.npy` file, a PNG file's pixels for a buffer of the type `declared`, or raw bytes from a file of no
+/// known format.
+pub fn read(path: &Path, declared: Option<&DataType>) -> Result<(Array, Format)> {
+    let as_bytes = format!("bind its bytes as they are with bytes:{}", path.display());
+    let (array, format) = read_if(path, |format| match format {
+        Format::Encoded(extension) if extension != "png" => {
+            bail!("a .{extension} file is not decoded; save its numbers as .npy, or {as_bytes}")
+        }
         _ => Ok(()),
-    })
+    })?;
+    if format != Format::Encoded("png") {
+        return Ok((array, format));
+    }
+    match pixels::read(&array.bytes, declared) {
+        Ok(array) => Ok((array, format)),
+        Err(why) => bail!("can't take the pixels of {}: {why:#}\nconvert it to .npy, or {as_bytes}", path.display()),
+    }
 }
 
-/// The same, but a PNG picture is decoded.
+/// An array from a `.npy` file, a PNG file's pixels as RGBA, or raw bytes.
 pub fn read_image(path: &Path) -> Result<(Array, Format)> {
     let (array, format) = read_if(path, |format| match format {
         Format::Encoded(extension) if extension != "png" => {

@@ -20,6 +20,7 @@ mod npy;
 mod object;
 mod output;
 mod picture;
+mod pixels;
 mod run;
 mod sanitize;
 mod source;

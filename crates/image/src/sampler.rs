@@ -1,5 +1,7 @@
 //! How an image is filtered and addressed.
 
+use std::str::FromStr;
+
 /// How the texels around a coordinate, or the mip levels around a level of detail, are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -106,6 +108,51 @@ impl Sampler {
     /// The bias, the least and the most of [`level_of_detail`](Self::level_of_detail).
     pub fn detail(&self) -> [f32; 3] {
         self.detail.map(f32::from_bits)
+    }
+}
+
+/// Reads words with commas between them, such as `nearest,repeat`. What they leave out is as in [`Sampler::LINEAR`].
+impl FromStr for Sampler {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Sampler, String> {
+        let (mut sampler, mut modes) = (Sampler::LINEAR, Vec::new());
+        for word in text.split(',').map(str::trim) {
+            match word {
+                "linear" | "nearest" => {
+                    let filter = if word == "linear" { Sampler::LINEAR } else { Sampler::NEAREST }.magnify;
+                    (sampler.magnify, sampler.minify, sampler.mipmap) = (filter, filter, filter);
+                }
+                "clamp" => modes.push(AddressMode::Clamp),
+                "repeat" => modes.push(AddressMode::Repeat),
+                "mirror" => modes.push(AddressMode::Mirror),
+                "mirror-once" => modes.push(AddressMode::MirrorOnce),
+                "border" => modes.push(AddressMode::Border),
+                "black" => sampler.border = Border::Black,
+                "white" => sampler.border = Border::White,
+                "unnormalised" | "unnormalized" => sampler.unnormalised = true,
+                "never" => sampler.compare = Compare::Never,
+                "less" => sampler.compare = Compare::Less,
+                "equal" => sampler.compare = Compare::Equal,
+                "less-equal" => sampler.compare = Compare::LessOrEqual,
+                "greater" => sampler.compare = Compare::Greater,
+                "not-equal" => sampler.compare = Compare::NotEqual,
+                "greater-equal" => sampler.compare = Compare::GreaterOrEqual,
+                "always" => sampler.compare = Compare::Always,
+                _ => {
+                    return Err(format!(
+                        "`{word}` is not a word for a sampler, such as linear, nearest, clamp, repeat, mirror or border"
+                    ));
+                }
+            }
+        }
+        if modes.len() > 3 {
+            return Err("a sampler has at most three address modes, for x, y and z".into());
+        }
+        for (axis, mode) in modes.into_iter().enumerate() {
+            sampler.address[axis..].fill(mode);
+        }
+        Ok(sampler)
     }
 }
 

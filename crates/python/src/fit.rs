@@ -45,7 +45,7 @@ impl Demands {
             records: Mutex::default(),
             declaration: match interface.layout(binding) {
                 Some(ty) => format!("the kernel declares {binding} as {}, and {access} it", declared(ty)),
-                None => format!("the kernel {access} {binding}"),
+                None => format!("the kernel {access} {binding}, a {}", binding.kind),
             },
         }
     }

@@ -1,102 +1,22 @@
-//! Finds what each keyword argument names, and holds its value to the kernel's declaration.
+//! Holds each keyword argument to the kernel's declaration, and gathers them into a call.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyMapping, PyString, PyTuple};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesmith::internal::Member;
 use wavesmith::{BindingKind, DataType, Interface, ScalarType};
 
 use crate::array::{Array, Element};
-use crate::call::{Call, Memory};
+use crate::call::{Call, Memory, Place};
 use crate::error::{OrRaise, misfit};
 use crate::fit::Demands;
+use crate::images::{self, Image};
 use crate::kernel::Kernel;
+use crate::parameters::Parameter;
 use crate::values::{self, Values};
-
-/// What a keyword names.
-enum Parameter {
-    Push(usize),
-    /// A uniform buffer takes values too, for what its name leads to.
-    Buffer {
-        index: usize,
-        demands: Demands,
-        contents: Option<Field>,
-    },
-    Field(Field),
-    Unused,
-    Threads,
-    Timeout,
-}
-
-/// A [`Member`] that owns its type.
-struct Field {
-    binding: usize,
-    offset: u64,
-    ty: DataType,
-}
-
-impl Field {
-    fn member(&self) -> Member<'_> {
-        Member { binding: self.binding, offset: self.offset, ty: &self.ty }
-    }
-}
-
-/// The keywords that have been used so far.
-#[derive(Default)]
-pub struct Parameters(Mutex<FxHashMap<String, Arc<Parameter>>>);
-
-impl Parameters {
-    fn find(&self, py: Python, interface: &Interface, name: &str) -> PyResult<Arc<Parameter>> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(parameter) = known().get(name) {
-            return Ok(parameter.clone());
-        }
-        let parameter = Arc::new(resolve(py, interface, name)?);
-        known().insert(name.to_owned(), parameter.clone());
-        Ok(parameter)
-    }
-}
-
-/// A push constant comes first, since it has no other name.
-fn resolve(py: Python, interface: &Interface, name: &str) -> PyResult<Parameter> {
-    if let Some(index) = interface.push_constants.iter().position(|constant| constant.name == name) {
-        return Ok(Parameter::Push(index));
-    }
-    let field = || {
-        let member = interface.find_member(name).or_raise(py)?;
-        PyResult::Ok(member.map(|Member { binding, offset, ty }| Field { binding, offset, ty: ty.clone() }))
-    };
-    if let Some(index) = interface.find_binding(name).or_raise(py)? {
-        let binding = &interface.bindings[index];
-        let contents = if binding.kind == BindingKind::Uniform { field()? } else { None };
-        // `table[0]` is a slot too, but a field of that name is what is meant.
-        if contents.is_none() || !name.ends_with(']') || binding.element != 0 {
-            let demands = Demands::of(interface, binding);
-            return Ok(if binding.used { Parameter::Buffer { index, demands, contents } } else { Parameter::Unused });
-        }
-    }
-    match (field()?, name) {
-        (Some(field), _) if interface.bindings[field.binding].used => Ok(Parameter::Field(field)),
-        (Some(_), _) => Ok(Parameter::Unused),
-        (None, "threads") => Ok(Parameter::Threads),
-        (None, "timeout") => Ok(Parameter::Timeout),
-        _ if interface.spec_constants.iter().any(|constant| constant.name.as_deref() == Some(name)) => {
-            Err(misfit!(py, "`{name}` is a specialisation constant; give it to `compile`, in `constants`"))
-        }
-        _ => {
-            let buffers = interface.used_bindings().iter();
-            let buffers = buffers.map(|binding| binding.names.first().cloned().unwrap_or(binding.slot().to_string()));
-            let pushed = interface.push_constants.iter().map(|constant| constant.name.clone());
-            let known = Vec::from_iter(buffers.chain(interface.member_names()).chain(pushed));
-            Err(misfit!(py, "the kernel has nothing named `{name}`; it has {}", known.join(", ")))
-        }
-    }
-}
 
 /// A uniform buffer that is made of values.
 struct Filled {
@@ -140,12 +60,22 @@ impl<'a, 'py> Gathered<'a, 'py> {
                 let values = self.values(name, value, constant.offsets.len() as u64, Some(constant.ty))?;
                 self.call.push_constants.push((index, values));
             }
-            Parameter::Buffer { index, demands, contents } => {
+            Parameter::Binding { is_array: true, .. } => {
+                if !is_list(value) {
+                    return self.add(&format!("{name}[0]"), value);
+                }
+                let mut elements = value.try_iter()?.enumerate();
+                elements.try_for_each(|(index, element)| self.add(&format!("{name}[{index}]"), &element?))?;
+            }
+            Parameter::Binding { place, demands, .. } if !self.interface.bindings[place.index].kind.is_buffer() => {
+                self.bind_descriptor(name, *place, demands, value)?;
+            }
+            Parameter::Binding { place, demands, contents, .. } => {
                 let is_values = |array: &Array| array.shape.is_empty() && !matches!(array.element, Element::Record(_));
                 let array = if values::is_plain_number(value) { None } else { Array::of(value)? };
                 match (array, contents) {
                     (Some(array), _) if contents.is_none() || !is_values(&array) => {
-                        self.bind(name, *index, demands, value, array)?;
+                        self.bind(name, *place, demands, value, array)?;
                     }
                     (_, Some(field)) => self.fill(name, field.member(), value)?,
                     _ => {
@@ -165,16 +95,44 @@ impl<'a, 'py> Gathered<'a, 'py> {
     fn bind(
         &mut self,
         name: &str,
-        index: usize,
+        place: Place,
         demands: &Demands,
         object: &Bound<PyAny>,
         array: Array,
     ) -> PyResult<()> {
-        let check_records = || self.kernel.call_method1("_check_records", (name, index, object)).map(drop);
+        let check_records = || self.kernel.call_method1("_check_records", (name, place.index, object)).map(drop);
         demands.check_type(name, object, &array, check_records)?;
-        let array = demands.check_memory(object.py(), name, &self.interface.bindings[index], array)?;
+        let array = demands.check_memory(object.py(), name, &self.interface.bindings[place.index], array)?;
         let memory = self.hold(array);
-        self.set_buffer(index, memory)
+        self.set_buffer(place, memory)
+    }
+
+    /// Binds an image, a sampler, or both.
+    fn bind_descriptor(&mut self, name: &str, place: Place, demands: &Demands, value: &Bound<PyAny>) -> PyResult<()> {
+        let (py, binding) = (value.py(), &self.interface.bindings[place.index]);
+        let Some(ty) = binding.image else {
+            self.call.samplers.push((place, images::sampler(name, value)?));
+            return Ok(());
+        };
+        let image = Image::of(value)?;
+        let Some(array) = Array::of(&image.array)? else {
+            let (found, declaration) = (values::type_name(&image.array), demands.declaration());
+            return Err(misfit!(py, "`{name}` is {found}, but {declaration}; it takes an array or an `Image`"));
+        };
+        let view = image.view(name, &array, binding, ty)?;
+        let memory = self.hold(demands.check_memory(py, name, binding, array)?);
+        self.call.images.push((place, memory, view));
+        match &image.sampler {
+            Some(words) => self.call.samplers.push((place, images::sampler(name, words)?)),
+            None if binding.kind.has_sampler() => {
+                return Err(misfit!(
+                    py,
+                    "`{name}` has a sampler too; give it as Image(array, sampler=\"linear,clamp\")"
+                ));
+            }
+            None => {}
+        }
+        Ok(())
     }
 
     fn hold(&mut self, array: Array) -> Memory {
@@ -183,11 +141,11 @@ impl<'a, 'py> Gathered<'a, 'py> {
         memory
     }
 
-    fn set_buffer(&mut self, index: usize, memory: Memory) -> PyResult<()> {
-        if self.call.buffers.iter().any(|&(other, _)| other == index) {
-            return Err(misfit!(self.kernel.py(), "{} is given twice", self.interface.bindings[index]));
+    fn set_buffer(&mut self, place: Place, memory: Memory) -> PyResult<()> {
+        if self.call.buffers.iter().any(|&(other, _)| other == place) {
+            return Err(misfit!(self.kernel.py(), "{} is given twice", self.interface.bindings[place.index]));
         }
-        self.call.buffers.push((index, memory));
+        self.call.buffers.push((place, memory));
         Ok(())
     }
 
@@ -216,13 +174,12 @@ impl<'a, 'py> Gathered<'a, 'py> {
                 member.part(&path).ok_or_else(|| misfit!(py, "`{name}` is {}, which has no `{path}`", member.ty))?;
             self.fill(&format!("{name}{path}"), part, value)
         };
-        let is_list = value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>();
         match *member.ty {
             DataType::Struct { .. } if value.cast::<PyMapping>().is_ok() => {
                 let items: Vec<(String, Bound<PyAny>)> = value.cast::<PyMapping>()?.items()?.extract()?;
                 return items.iter().try_for_each(|(field, value)| fill_part(format!(".{field}"), value));
             }
-            DataType::Array { length: Some(length), .. } if is_list && value.len()? == length as usize => {
+            DataType::Array { length: Some(length), .. } if is_list(value) && value.len()? == length as usize => {
                 return value
                     .try_iter()?
                     .enumerate()
@@ -263,13 +220,13 @@ impl<'a, 'py> Gathered<'a, 'py> {
         for position in 0..self.filled.len() {
             let Filled { index, ref mut bytes, .. } = self.filled[position];
             let memory = Memory { address: bytes.as_mut_ptr().expose_provenance(), bytes: bytes.len() };
-            self.set_buffer(index, memory)?;
+            self.set_buffer(Place { index, element: 0 }, memory)?;
         }
-        for &(index, memory) in &self.call.buffers {
+        for &(Place { index, .. }, memory) in &self.call.buffers {
             let (binding, whole) = (&interface.bindings[index], 0..memory.bytes as u64);
             let filled = self.filled.iter().find(|filled| filled.index == index);
             let set = filled.map_or(std::slice::from_ref(&whole), |filled| &filled.set);
-            if binding.kind == BindingKind::Uniform && !interface.is_covered(binding, set) {
+            if binding.kind == BindingKind::Uniform && !binding.is_table && !interface.is_covered(binding, set) {
                 let accesses = self.kernel.get().accesses().or_raise(py)?;
                 accesses.check_length(binding, memory.bytes).or_raise(py)?;
                 accesses.check_set(interface, binding, set).or_raise(py)?;
@@ -277,6 +234,10 @@ impl<'a, 'py> Gathered<'a, 'py> {
         }
         Ok(())
     }
+}
+
+fn is_list(value: &Bound<PyAny>) -> bool {
+    value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>()
 }
 
 /// 0 stands for one on each core.

@@ -14,8 +14,9 @@ use wavesmith_explain::{Explanation, json};
 
 use crate::call::Call;
 use crate::error::{self, OrRaise, misfit};
-use crate::gather::{self, Gathered, Parameters};
+use crate::gather::{self, Gathered};
 use crate::interrupt::{Length, interruptible};
+use crate::parameters::Parameters;
 use crate::source::Source;
 use crate::values;
 

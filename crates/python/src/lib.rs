@@ -11,8 +11,10 @@ mod dlpack;
 mod error;
 mod fit;
 mod gather;
+mod images;
 mod interrupt;
 mod kernel;
+mod parameters;
 mod source;
 mod values;
 

@@ -58,6 +58,7 @@ mod glsl_includes;
 mod glsl_marks;
 #[cfg(feature = "glsl")]
 mod hlsl;
+mod image_arrays;
 mod interface;
 mod ir_text;
 mod kernel;
@@ -108,6 +109,7 @@ pub mod internal {
     pub use wavesmith_opt::pipeline::{Phase, Probes, Snapshot};
 
     pub use crate::dispatch::{Counted, MAX_BUFFER_BYTES};
+    pub use crate::image_arrays::{ImageArray, image_layout};
     pub use crate::language::Language;
     pub use crate::layout::{Accesses, Member};
     pub use crate::program::Program;

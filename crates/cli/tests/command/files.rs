@@ -91,7 +91,8 @@ fn a_pipe_is_known_by_its_contents() {
     assert_eq!([piped("in.npy").stdout, piped("short.bin").stdout], ["42\n", "2 0 0 0\n"]);
     folder.write("in.npz", b"PK\x03\x04 and so on");
     folder.ok(&format!("{PASS} --bind 0=zeros:u8:2x2 --save 0=in.png"));
-    assert!(piped("in.npz").stderr.contains("a .npz file") && piped("in.png").stderr.contains("a .png file"));
+    assert!(piped("in.npz").stderr.contains("a .npz file"));
+    assert_eq!(piped("in.png").stdout, "4278190081 4278190081\n".repeat(2));
 }
 
 #[test]
@@ -150,7 +151,7 @@ fn saving_keeps_links_and_permissions() {
     assert_eq!(folder.path("real.bin").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
-fn picture(file: Vec<u8>) -> (png::OutputInfo, Vec<u8>) {
+pub fn picture(file: Vec<u8>) -> (png::OutputInfo, Vec<u8>) {
     let mut reader = png::Decoder::new(Cursor::new(file)).read_info().unwrap();
     let mut samples = vec![0; reader.output_buffer_size().unwrap()];
     (reader.next_frame(&mut samples).unwrap(), samples)

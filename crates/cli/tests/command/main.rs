@@ -11,6 +11,7 @@ mod layouts;
 mod ordinary;
 #[cfg(unix)]
 mod outputs;
+mod pixels;
 mod printf;
 mod run;
 mod sanitize;

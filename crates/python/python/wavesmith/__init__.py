@@ -5,8 +5,8 @@
 """
 
 from wavesmith._errors import ArgumentError, CompileError, Error, Location, SanitizerError, TimedOut
-from wavesmith._interface import Binding, DataType, Field, Interface, PushConstant, SpecConstant
-from wavesmith._kernel import Kernel, compile
+from wavesmith._interface import Binding, DataType, Field, ImageType, Interface, PushConstant, SpecConstant
+from wavesmith._kernel import Image, Kernel, compile
 from wavesmith._native import VERSION
 from wavesmith._reports import Event, Finding, Findings, Report
 
@@ -21,6 +21,8 @@ __all__ = [
     "Field",
     "Finding",
     "Findings",
+    "Image",
+    "ImageType",
     "Interface",
     "Kernel",
     "Location",

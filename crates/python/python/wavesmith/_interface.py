@@ -121,6 +121,20 @@ def _scalars_of(dtype: Dtype, base: int = 0) -> Iterator[tuple[int, str]]:
 
 
 @dataclass(frozen=True)
+class ImageType:
+    """How a kernel declares an image or a texel buffer."""
+
+    #: All of it in words.
+    name: str
+    dimension: str
+    arrayed: bool
+    multisampled: bool
+    depth: bool
+    sample_type: str
+    format: str | None
+
+
+@dataclass(frozen=True)
 class Binding:
     """One buffer, image or sampler of a kernel."""
 
@@ -136,6 +150,10 @@ class Binding:
     written: bool
     #: What a buffer holds. None if the kernel does not say.
     type: DataType | None
+    image: ImageType | None
+    #: Whether it stands for a whole array of descriptors, and that one's length if it has one.
+    is_table: bool
+    length: int | None
 
     @property
     def name(self) -> str:
@@ -210,6 +228,7 @@ class Interface:
         data = json.loads(text)
         for binding in data["bindings"]:
             binding.update(names=tuple(binding["names"]), type=binding["type"] and DataType.from_json(binding["type"]))
+            binding["image"] = binding["image"] and ImageType(**binding["image"])
         for constant in data["push_constants"]:
             constant["offsets"] = tuple(constant["offsets"])
         for constant in data["spec_constants"]:

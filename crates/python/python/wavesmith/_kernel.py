@@ -35,6 +35,17 @@ class Settings:
     timeout: float | None
 
 
+@dataclass(frozen=True, eq=False)
+class Image:
+    """An array as an image, with what its type and shape can't say."""
+
+    array: object
+    #: Such as "rgba8unorm-srgb".
+    format: str | None = None
+    #: For a combined image and sampler, words such as "linear,clamp".
+    sampler: str | None = None
+
+
 class Kernel(_native.Kernel):
     """A compiled entry point, from `compile`. Any number of threads may run it at once."""
 

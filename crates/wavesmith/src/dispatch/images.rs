@@ -119,8 +119,7 @@ impl<'a> Dispatch<'a> {
     fn set_image(&mut self, slot: Slot, view: &ImageView, loan: Loan) -> Result<()> {
         let Some(index) = self.find_used(slot)? else { return Ok(()) };
         self.set_image_at(index, slot.element, view, loan)?;
-        let binding = &self.interface().bindings[index];
-        misfit(binding, view).map_or(Ok(()), |why| Err(error!(InvalidArgument, "the image for {binding} {why}")))
+        self.interface().bindings[index].check_view(view)
     }
 
     fn set_image_at(&mut self, index: usize, element: u32, view: &ImageView, whole: Loan) -> Result<()> {
@@ -159,6 +158,14 @@ impl<'a> Dispatch<'a> {
         self.set_image_at(index, element, &plain, Loan::shared(&texels))?;
         self.element(index, element)?.copy = texels;
         Ok(())
+    }
+}
+
+impl Binding {
+    /// Fails if a view is not what the kernel declares.
+    #[doc(hidden)]
+    pub fn check_view(&self, view: &ImageView) -> Result<()> {
+        misfit(self, view).map_or(Ok(()), |why| Err(error!(InvalidArgument, "the image for {self} {why}")))
     }
 }
 

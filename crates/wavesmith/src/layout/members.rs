@@ -120,9 +120,11 @@ impl Interface {
         self.layouts(binding).find_map(|ty| Member { binding: index, offset: 0, ty }.part(path))
     }
 
-    fn is_in_array(&self, binding: &Binding) -> bool {
+    /// Whether a binding is a table, or one of a short array of descriptors.
+    #[doc(hidden)]
+    pub fn is_in_array(&self, binding: &Binding) -> bool {
         let is_sibling = |other: &Binding| (other.set, other.binding) == (binding.set, binding.binding);
-        self.bindings.iter().any(|other| other.element != 0 && is_sibling(other))
+        binding.is_table || self.bindings.iter().any(|other| other.element != 0 && is_sibling(other))
     }
 }
 
