@@ -123,7 +123,7 @@ fn library() -> Result<PathBuf> {
         format!(
             "the driver is not at {}, or in ../lib from there\n\
              Cargo installs no libraries: run `cargo build --release` in Wavesmith's source, and copy \
-             target/release/{LIBRARY} there",
+             target/release/{LIBRARY} there; or `pip install` the source, which gives both",
             beside.display()
         )
     })
