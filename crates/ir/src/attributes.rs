@@ -14,6 +14,11 @@ impl Inst {
         Inst::new(Op::Fence, Ty::Void, &[]).with_aux(scope as u8)
     }
 
+    /// A fence that only releases: later loads need not see what others have stored.
+    pub fn release_fence(scope: Scope) -> Inst {
+        Inst::fence(scope).with_aux(scope as u8 + Scope::ALL.len() as u8)
+    }
+
     /// The ballot of lanes `32 * word` and up.
     pub fn ballot(holds: Value, word: u32) -> Inst {
         Inst::new(Op::Ballot, Ty::I32, &[holds]).with_imm(word)
@@ -65,7 +70,14 @@ impl Inst {
     #[inline]
     pub fn scope(&self) -> Scope {
         debug_assert_eq!(self.op, Op::Fence);
-        Scope::ALL[self.aux as usize]
+        Scope::ALL[self.aux as usize % Scope::ALL.len()]
+    }
+
+    /// Whether a `Barrier` or a `Fence` acquires, as well as releasing.
+    #[inline]
+    pub fn acquires(&self) -> bool {
+        debug_assert!(matches!(self.op, Op::Barrier | Op::Fence));
+        usize::from(self.aux) < Scope::ALL.len()
     }
 
     #[inline]

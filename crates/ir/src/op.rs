@@ -178,7 +178,7 @@ operations! {
     CompareExchange "compare_exchange" 4 Effect;
     /// Waits for every invocation of the workgroup that has not finished, and orders all memory among them.
     Barrier "barrier" 0 Effect;
-    /// Orders memory, acquire and release, within the [`Scope`] in `aux`.
+    /// Orders memory within the [`Scope`] in `aux`. It releases, and most also [acquire](crate::Inst::acquires).
     Fence "fence" 0 Effect;
     /// Lets the workgroup's next wave run. Only workgroup lowering makes it.
     Yield "yield" 0 Effect;

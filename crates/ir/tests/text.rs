@@ -25,6 +25,7 @@ region @stack = private 16
 store u16 @1[%0], %7
 store @stack[4], true
 fence device
+fence release_workgroup
 block ^0
   loop unroll %11 "i" = 0, %12 = %6
     if %12

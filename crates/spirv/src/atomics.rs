@@ -62,7 +62,10 @@ impl Reader<'_> {
     fn fence_if(&mut self, ordering: Ordering, asked: MemorySemantics) {
         if let Some(scope) = ordering.scope.filter(|_| ordering.semantics.intersects(asked)) {
             self.announce_ordering(ordering, OrderingKind::Fence);
-            self.ir.push(Inst::fence(scope));
+            // A fence that names memory and no direction is taken to go both ways.
+            let only_releases =
+                asked == RELEASES || ordering.semantics & (ACQUIRES | RELEASES) == MemorySemantics::RELEASE;
+            self.ir.push(if only_releases { Inst::release_fence(scope) } else { Inst::fence(scope) });
         }
     }
 

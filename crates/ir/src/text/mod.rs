@@ -43,7 +43,10 @@ fn attribute_name(op: Op, aux: u8) -> Option<&'static str> {
     match op {
         Op::Builtin => Builtin::ALL.get(index).map(|builtin| builtin.name()),
         Op::Atomic => AtomicOp::ALL.get(index).map(|atomic| atomic.name()),
-        Op::Fence => Scope::ALL.get(index).map(|scope| scope.name()),
+        Op::Fence => match index.checked_sub(Scope::ALL.len()) {
+            None => Some(Scope::ALL[index].name()),
+            Some(scope) => ["release_subgroup", "release_workgroup", "release_device"].get(scope).copied(),
+        },
         Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => Op::ALL.get(index).map(|combiner| combiner.name()),
         Op::Dot4 => ["uu", "su", "us", "ss"].get(index).copied(),
         Op::Loop if aux != 0 => LoopHint::ALL.get(index).map(|hint| hint.name()),

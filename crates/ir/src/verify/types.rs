@@ -85,7 +85,7 @@ fn attributes(function: &Function, inst: &Inst) -> Check {
     let kinds = match inst.op {
         Op::Builtin => Builtin::ALL.len(),
         Op::Atomic => AtomicOp::ALL.len(),
-        Op::Fence => Scope::ALL.len(),
+        Op::Fence => 2 * Scope::ALL.len(),
         Op::Loop => LoopHint::ALL.len(),
         Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => Op::ALL.len(),
         Op::Load | Op::Store | Op::CompareExchange => Width::ALL.len(),

@@ -246,3 +246,16 @@ fn memory_semantics_become_fences() {
     assert_eq!(fences("AtomicStore %p #5 #0x44 #1"), [Scope::Device]);
     assert_eq!(fences("%v = AtomicIAdd %u32 %p #2 #0x48 #1"), [Scope::Workgroup; 2]);
 }
+
+#[test]
+fn a_fence_acquires_unless_it_only_releases() {
+    let acquiring = |text: &str| {
+        let kernel = Kernel::new(&format!("%p = AccessChain %*word %out #0 %x; {text}"));
+        kernel.built(Op::Fence).iter().map(|fence| fence.acquires()).collect::<Vec<_>>()
+    };
+    assert_eq!(acquiring("%v = AtomicIAdd %u32 %p #1 #0x48 #1"), [false, true]);
+    assert_eq!(
+        acquiring("MemoryBarrier #1 #0x44; MemoryBarrier #1 #0x48; MemoryBarrier #1 #0x40"),
+        [false, true, true]
+    );
+}
