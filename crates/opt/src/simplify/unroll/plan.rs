@@ -12,6 +12,10 @@ pub struct UnrollPolicy {
     small_size: u32,
     small_trips: u32,
     hinted_size: u32,
+    /// For a loop with a barrier, whose counter often decides which waves work.
+    barrier_size: u32,
+    /// If its counter also doubles or halves, as in a sort or a transform.
+    butterfly_size: u32,
     /// How many times larger a small loop may be, and more its trips, if it loads and has no effect.
     loading_factor: u32,
     /// The most that a kernel may grow for reasons other than private arrays.
@@ -19,19 +23,31 @@ pub struct UnrollPolicy {
 }
 
 impl UnrollPolicy {
-    pub const CPU: UnrollPolicy =
-        UnrollPolicy { small_size: 240, small_trips: 16, hinted_size: 1024, loading_factor: 1, budget: 4000 };
-    /// A GPU runs a wave's instructions in order, so only unrolling lets one round's loads overlap another's.
-    pub const GPU: UnrollPolicy =
-        UnrollPolicy { small_size: 800, small_trips: 32, hinted_size: 8192, loading_factor: 2, budget: 12_000 };
+    /// A barrier costs a switch of waves in each round, and each copy of a butterfly gives its lanes constant strides.
+    pub const CPU: UnrollPolicy = UnrollPolicy {
+        small_size: 240,
+        small_trips: 16,
+        hinted_size: 1024,
+        barrier_size: 400,
+        butterfly_size: 1600,
+        loading_factor: 1,
+        budget: 4000,
+    };
+    /// A GPU runs a wave's instructions in order, so only unrolling lets one round's loads overlap another's. None
+    /// overlap across a barrier.
+    pub const GPU: UnrollPolicy = UnrollPolicy {
+        small_size: 800,
+        small_trips: 32,
+        hinted_size: 8192,
+        barrier_size: 120,
+        butterfly_size: 120,
+        loading_factor: 2,
+        budget: 12_000,
+    };
 }
 
 /// The size for a loop that indexes a private array.
 const INDEXING_SIZE: u32 = 6000;
-/// A loop with a barrier pays for a switch of waves in each round, and its counter often decides which waves work.
-const BARRIER_SIZE: u32 = 400;
-/// If its counter also doubles or halves, as in a sort or a transform, each copy's lanes get constant strides.
-const BUTTERFLY_SIZE: u32 = 1600;
 const MAX_TRIPS: u32 = 256;
 /// The most that a kernel may grow for the sake of private arrays.
 const INDEXING_BUDGET: u32 = 16_000;
@@ -147,7 +163,7 @@ fn most_trips(policy: &UnrollPolicy, hint: LoopHint, facts: LoopFacts, contents:
         LoopHint::Unroll => fitting(policy.hinted_size),
         _ if contents.has_loop => 0,
         _ if contents.has_barrier => {
-            fitting(if shifts { BUTTERFLY_SIZE } else { BARRIER_SIZE }).min(policy.small_trips)
+            fitting(if shifts { policy.butterfly_size } else { policy.barrier_size }).min(policy.small_trips)
         }
         _ => {
             let factor = if contents.has_load && !contents.has_effect { policy.loading_factor } else { 1 };
