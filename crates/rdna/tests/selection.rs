@@ -91,6 +91,13 @@ fn a_barrier_leaves_the_cache_alone_unless_the_kernel_reads_what_it_writes() {
 }
 
 #[test]
+fn a_fence_that_only_releases_leaves_the_caches_alone() {
+    let body = |fence| format!("store @out[%at], %me\nfence {fence}\nstore @out[%at + 4], %me");
+    expect(&body("release_device"), false, "s_waitcnt_vscnt !_inv");
+    expect(&body("device"), false, "s_waitcnt_vscnt buffer_gl1_inv buffer_gl0_inv");
+}
+
+#[test]
 fn values_that_a_crowded_loop_spills_stay_in_one_slot() {
     let each = |line: &dyn Fn(u32) -> String, between| Vec::from_iter((1..=300).map(line)).join(between);
     let body = format!(

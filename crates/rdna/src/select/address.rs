@@ -19,7 +19,7 @@ use crate::machine::Op as Code;
 use crate::op::{Kind, PAIR};
 
 /// An offset that no buffer reaches.
-const OUTSIDE: u32 = 1 << 31;
+pub const OUTSIDE: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -131,7 +131,7 @@ impl Address {
 }
 
 impl Selector<'_> {
-    fn space(&self, access: Value) -> Option<&Space> {
+    pub(super) fn space(&self, access: Value) -> Option<&Space> {
         self.body.region_of(&self.body[access]).map(|region| &self.function.regions[region].space)
     }
 
@@ -241,8 +241,11 @@ impl Selector<'_> {
         };
         let base = match self.function.regions[region].space {
             Space::Buffer { slot, .. } if self.options.checked_bounds => {
-                let whole_words = self.alignment(access) >= 4 && self.body.accessed_bytes(inst) >= 4;
-                let extent = if whole_words { Extent::WholeWords } else { Extent::Bytes };
+                let extent = match (self.body.accessed_bytes(inst), self.alignment(access)) {
+                    (4.., 4..) => Extent::WholeWords,
+                    (2, 2..) => Extent::WholeHalves,
+                    _ => Extent::Bytes,
+                };
                 return (Some(self.descriptor(slot, extent)), 0);
             }
             Space::Buffer { slot, .. } => return (Some(self.argument_at(layout.address(slot))), 0),

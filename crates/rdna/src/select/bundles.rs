@@ -69,8 +69,12 @@ impl Selector<'_> {
             && self.body.accessed_ty(inst) != Ty::Bool
             && !self.needs_guard(at)
             && self.push_word(at).is_none()
-            // A buffer's range check judges whole words.
-            && (self.family(at) != Family::Buffer || self.body.accessed_bytes(inst) == 4 && self.alignment(at) >= 4)
+            && match (self.family(at), self.body.accessed_bytes(inst)) {
+                // A buffer's range check judges whole words. Only a load can be mended afterwards.
+                (Family::Buffer, 2) => inst.op == Ir::Load && self.alignment(at) >= 2,
+                (Family::Buffer, bytes) => bytes == 4 && self.alignment(at) >= 4,
+                _ => true,
+            }
     }
 
     pub(super) fn find_bundles(&self) -> Bundles {
@@ -128,6 +132,8 @@ impl Selector<'_> {
             _ if u64::from(bytes) > room => false,
             _ if is_scalar => bytes.is_power_of_two() && bytes <= WIDEST_SCALAR_LOAD,
             _ if !matches!(bytes, 2 | 4 | 8 | 12 | 16) => false,
+            // Mending a load from memory that may change takes a second one.
+            Family::Buffer => bytes > 4 || self.is_constant_memory(first.at),
             Family::Lds => alignment >= bytes.next_power_of_two(),
             Family::Scratch => alignment >= bytes.min(4),
             _ => true,
@@ -135,7 +141,8 @@ impl Selector<'_> {
         let (mut best, mut bytes) = ((1, first.bytes, None), 0u32);
         for (index, member) in sorted.iter().enumerate().take(16) {
             let follows = member.displacement.wrapping_sub(first.displacement) as u32 == bytes;
-            if !follows || !bytes.is_multiple_of(member.bytes.min(4)) || writes && member.bytes == 1 {
+            let is_mixed = family == Family::Buffer && member.bytes != first.bytes;
+            if !follows || is_mixed || !bytes.is_multiple_of(member.bytes.min(4)) || writes && member.bytes == 1 {
                 break;
             }
             bytes += member.bytes;

@@ -15,10 +15,11 @@ const RAW_BUFFER: u32 = 0x3101_6fac;
 /// A longer buffer counts as this long, since passes and addressing rely on offsets from 2^31 being outside.
 const LONGEST_BUFFER: u32 = i32::MAX as u32;
 
-/// How much of a buffer a descriptor covers.
+/// How much of a buffer a descriptor covers. Each unit is twice the one before.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
     Bytes,
+    WholeHalves,
     /// A word that the buffer's end cuts lies outside, however the hardware rounds.
     WholeWords,
 }
@@ -37,7 +38,9 @@ pub struct Entry {
     /// For each buffer, its length once that is clamped.
     lengths: Vec<Option<Reg>>,
     /// For each buffer, a descriptor of each [`Extent`].
-    descriptors: Vec<[Option<Reg>; 2]>,
+    descriptors: Vec<[Option<Reg>; 3]>,
+    /// For each buffer that is never written, what its last two whole bytes hold.
+    pub last_halves: Vec<Option<Word>>,
 }
 
 impl Default for Entry {
@@ -52,6 +55,7 @@ impl Default for Entry {
             words: Vec::new(),
             lengths: Vec::new(),
             descriptors: Vec::new(),
+            last_halves: Vec::new(),
         }
     }
 }
@@ -68,7 +72,8 @@ impl Selector<'_> {
         let (entry, layout) = (&mut self.entry, self.options.layout);
         entry.words = vec![None; layout.bytes() as usize / 4];
         entry.lengths = vec![None; layout.buffers as usize];
-        entry.descriptors = vec![[None; 2]; layout.buffers as usize];
+        entry.descriptors = vec![[None; 3]; layout.buffers as usize];
+        entry.last_halves = vec![None; layout.buffers as usize];
         for inst in self.body.insts.iter().filter(|inst| inst.op == Ir::Builtin) {
             let axis = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ].iter().position(|&id| id == inst.builtin());
             if let Some(axis) = axis {
@@ -122,7 +127,7 @@ impl Selector<'_> {
         }
     }
 
-    fn buffer_length(&mut self, slot: u32) -> Reg {
+    pub(super) fn buffer_length(&mut self, slot: u32) -> Reg {
         if let Some(length) = self.entry.lengths[slot as usize] {
             return length;
         }
@@ -140,8 +145,9 @@ impl Selector<'_> {
         let address = self.argument_at(self.options.layout.address(slot));
         let mut length = self.buffer_length(slot);
         let descriptor = self.at_entry(|selector| {
-            if extent == Extent::WholeWords {
-                length = selector.simple(Code::SAndB32, SCALAR, &[Word::Reg(length), Word::Const(!3)]);
+            if extent != Extent::Bytes {
+                let whole = Word::Const(u32::MAX << extent as u32);
+                length = selector.simple(Code::SAndB32, SCALAR, &[Word::Reg(length), whole]);
             }
             let format = selector.constant_reg(SCALAR, RAW_BUFFER);
             selector.gather(QUAD, &[address, length, format])

@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::{Flags, Inst, Op as Ir, Scope, Space, Ty, Value, Width};
-use wavesmith_wave::{Constraint, Effect, Operand, Reg};
+use wavesmith_wave::{Constraint, Effect, MaskOp, Operand, Reg};
 
-use super::address::{Address, Family};
+use super::address::{Address, Family, OUTSIDE};
 use super::build::{Draft, Extension, Word, tuple, valu};
+use super::entry::Extent;
 use super::opcodes::OldValue;
 use super::{Selector, opcodes, word_count};
 use crate::machine::{Access, Op as Code};
@@ -58,7 +59,7 @@ impl Selector<'_> {
         } else {
             (Arrival::AmongNeighbours, Extension::Zero)
         };
-        let words = if self.is_scalar_load(at) {
+        let mut words = if self.is_scalar_load(at) {
             let draft = self.scalar_address(first, count);
             self.access(at, draft, None, count as usize, Constraint::Aligned(count.min(4) as u8))
         } else {
@@ -69,10 +70,50 @@ impl Selector<'_> {
             };
             self.access(at, address.draft(code), address.guard, count as usize, Constraint::Any)
         };
+        if !is_alone && self.family(at) == Family::Buffer && self.body.accessed_bytes(inst) == 2 {
+            self.mend_halves(first, &mut words);
+        }
         let mut position = 0;
         for member in bundle.members {
             self.define_loaded(member, &words[position / 4..], arrival);
             position += self.body.accessed_bytes(&self.body[member]) as usize;
+        }
+    }
+
+    /// The hardware gives 0 for a word that a buffer's end cuts, though its low half is inside. Puts that half back.
+    fn mend_halves(&mut self, load: Value, words: &mut [Word]) {
+        let Some(&Space::Buffer { slot, .. }) = self.space(load) else { unreachable!("it has a descriptor") };
+        let (offset, displacement) = (self.word(self.body[load].offset()), self.body[load].displacement());
+        let (length, descriptor) = (Word::Reg(self.buffer_length(slot)), self.descriptor(slot, Extent::WholeHalves));
+        let end = |selector: &mut Self| selector.scalar(Code::SAndB32, &[length, Word::Const(!1)]);
+        let before =
+            |selector: &mut Self, end: Word, bytes: u32| selector.scalar(Code::SSubI32, &[end, Word::Const(bytes)]);
+        let load_half = |selector: &mut Self, offset: Word| {
+            let vector = SmallVec::from_slice(&[selector.in_vector(offset)]);
+            let address = Address { family: Family::Buffer, vector, base: Some(descriptor), immediate: 0, guard: None };
+            selector.access(load, address.draft(Code::BufferLoadU16), None, 1, Constraint::Any)[0]
+        };
+        let whole = end(self);
+        let is_cut = Words::from_iter((0..words.len() as u32).map(|word| {
+            let cut_at = before(self, whole, displacement.wrapping_add(4 * word + 2));
+            self.compare(Code::VCmpEqU32, [cut_at.into(), offset.into()])
+        }));
+        let half = if self.is_constant_memory(load) {
+            let half = self.entry.last_halves[slot as usize].unwrap_or_else(|| {
+                self.at_entry(|selector| {
+                    let whole = end(selector);
+                    let last = valu!(selector, Code::VSubNcU32, whole, 2);
+                    load_half(selector, last)
+                })
+            });
+            *self.entry.last_halves[slot as usize].insert(half)
+        } else {
+            let any = is_cut.iter().fold(Word::ZERO, |any, &mask| self.combine_masks(MaskOp::Or, any, mask));
+            let last = valu!(self, Code::VCndmaskB32, OUTSIDE, before(self, whole, 2), any);
+            load_half(self, last)
+        };
+        for (word, is_cut) in words.iter_mut().zip(is_cut) {
+            *word = valu!(self, Code::VCndmaskB32, *word, half, is_cut);
         }
     }
 
@@ -196,8 +237,8 @@ impl Selector<'_> {
             (&[Code::WaitLds][..], self.places.lds_bytes > 0),
             (&[Code::WaitMemory], is_device || self.places.writes_global),
             (generation.barrier, inst.op == Ir::Barrier),
-            (generation.device_acquire, is_device),
-            (generation.workgroup_acquire, !is_device && self.places.rereads_global),
+            (generation.device_acquire, inst.acquires() && is_device),
+            (generation.workgroup_acquire, inst.acquires() && !is_device && self.places.rereads_global),
         ];
         for &code in steps.into_iter().filter(|&(_, is_needed)| is_needed).flat_map(|(codes, _)| codes) {
             self.push(&Draft::new(Kind::Plain, code), Effect::Keep, &[]);
