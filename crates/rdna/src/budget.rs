@@ -1,6 +1,6 @@
 //! Decides how many registers a kernel gets.
 
-use wavesmith_wave::{Allocation, Error, File, Graph, Program, Refinements, Spill, allocate};
+use wavesmith_wave::{Allocation, Error, File, FileId, Graph, Program, Refinements, Room, Spill, allocate};
 
 use crate::machine::{Chip, Wave};
 use crate::op::{Op, VECTOR, WHOLE};
@@ -11,6 +11,10 @@ const WHOLE_REGISTERS: u32 = 12;
 const LEAST_VECTOR_REGISTERS: u32 = 16;
 /// The widest load of arguments gives 16 words, aligned to 4, and the pair that holds their address stays live.
 const LEAST_SCALAR_REGISTERS: u32 = 20;
+/// What scheduling leaves free when it moves loads, and arithmetic. Its estimate of pressure misses constants, and gaps
+/// between tuples.
+const VECTOR_MARGINS: [u32; 2] = [12, 6];
+const SCALAR_MARGINS: [u32; 2] = [24, 24];
 
 pub struct Budget {
     pub chip: Chip,
@@ -33,6 +37,18 @@ impl Budget {
     /// The most vector registers that a kernel can use without losing a wave.
     pub fn vector_registers(&self) -> u32 {
         self.cut(self.chip.vgprs_for(self.wave, self.waves(1)), LEAST_VECTOR_REGISTERS)
+    }
+
+    /// What scheduling may use of a file whose values take up to `peak` registers, so that no wave is lost.
+    pub fn room(&self, file: File, id: FileId, peak: u32) -> Room {
+        let (registers, margins) = if id == VECTOR.file {
+            let waves = self.waves(peak).max(self.chip.least_waves(self.wave, self.invocations));
+            (self.cut(self.chip.vgprs_for(self.wave, waves), LEAST_VECTOR_REGISTERS), VECTOR_MARGINS)
+        } else {
+            (file.registers, SCALAR_MARGINS)
+        };
+        let [for_loads, for_arithmetic] = margins.map(|margin| registers.saturating_sub(margin));
+        Room { for_loads, for_arithmetic }
     }
 
     /// In the order of the classes in [`op`](crate::op).

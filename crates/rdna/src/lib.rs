@@ -9,9 +9,9 @@ mod exec;
 pub mod machine;
 mod op;
 mod passes;
-mod schedule_loads;
 mod select;
 mod stages;
+mod timing;
 
 pub use machine::Chip;
 use wavesmith_backend::{Backend, Capabilities, Code, Job};

@@ -4,15 +4,15 @@ use wavesmith_backend::{Code, GpuCode, Job, KernargLayout, Runnable, Statistics,
 use wavesmith_opt::Analysed;
 use wavesmith_opt::pipeline::{Failure, Machine, Stage, Trace, optional, required, run_machine_stages};
 use wavesmith_wave::survey::Allocated;
-use wavesmith_wave::{Allocation, File, check, define_constants, dump};
+use wavesmith_wave::{Allocation, File, check, define_constants, dump, hide_latency};
 
 use crate::budget::Budget;
 use crate::decisions::decisions;
 use crate::emit::{Tagging, emit};
 use crate::machine::{self, Argument, ArgumentKind, Block, Chip, Kernel, Wave};
 use crate::op::{Kind, Op, SCALAR, VECTOR, WHOLE};
-use crate::schedule_loads::schedule_loads;
 use crate::select::{Options, Selected, select};
+use crate::timing::timing;
 
 type Outcome = Result<(), Failure>;
 type Action = fn(&mut Generator) -> Outcome;
@@ -83,8 +83,15 @@ impl Generator<'_> {
     }
 
     fn schedule(&mut self) -> Outcome {
-        let registers = self.budget().vector_registers();
-        schedule_loads(&mut self.selected.as_mut().expect("`select` has run").program, registers);
+        let budget = self.budget();
+        let program = &mut self.selected.as_mut().expect("`select` has run").program;
+        let files = budget.files(budget.vector_registers());
+        hide_latency(
+            program,
+            &files,
+            |file, peak| budget.room(files[file.index()], file, peak),
+            |inst| timing(inst, budget.wave),
+        );
         Ok(())
     }
 

@@ -23,10 +23,9 @@ pub use constants::define_constants;
 pub use dump::{Notation, dump, dump_in};
 pub use error::Error;
 pub use lower::{Mask, MaskOp, Select, lower};
-pub use pressure::pressure_by_instruction;
 pub use program::{
     Block, BlockId, Blocks, Class, Constraint, Effect, FileId, Graph, Inst, Operand, Phi, Program, Reg, RegInfo, Regs,
 };
 pub use prune::prune;
 pub use refinements::Refinements;
-pub use schedule::schedule;
+pub use schedule::{Motion, Room, Timing, hide_latency, schedule};

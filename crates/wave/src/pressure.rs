@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::{Class, Graph, Program, Reg};
+use crate::{File, Program, Reg};
 
 /// A sum of intervals, each of which is added in constant time.
 pub(crate) struct Pressure {
@@ -38,12 +38,11 @@ impl Pressure {
     }
 }
 
-/// The registers that values of `class`, which lives on `graph`, take after each instruction and then at the end of
-/// each block.
+/// For each register, the points after which it is taken. Each instruction is a point, and so is each block's end.
 ///
 /// A value counts from its definition to its last use in block order, or to the end of the outermost loop that reads
-/// it without defining it. Constants don't count.
-pub fn pressure_by_instruction<O>(program: &Program<O>, class: Class, graph: Graph) -> Vec<i32> {
+/// it without defining it. A constant's interval is empty.
+pub(crate) fn lifetimes<O>(program: &Program<O>, files: &[File]) -> Vec<Range<u32>> {
     let mut points = 0;
     let mut block_ends = Vec::with_capacity(program.blocks.len());
     for block in &program.blocks {
@@ -57,7 +56,8 @@ pub fn pressure_by_instruction<O>(program: &Program<O>, class: Class, graph: Gra
         let block_start = block_end - block.insts.len() as u32;
         open_loops.retain(|open| open.end >= block_start);
         open_loops.extend(block.latch.map(|latch| block_start..block_ends[latch.index()]));
-        for phi in block.phis.iter().filter(|phi| program.class(phi.result) == class) {
+        for phi in &block.phis {
+            let graph = files[program.class(phi.result).file.index()].graph;
             intervals[phi.result.index()].start = block_start;
             for (&input, from) in phi.inputs.iter().zip(&block.predecessors[graph as usize]) {
                 if input != Reg::UNDEFINED {
@@ -77,19 +77,13 @@ pub fn pressure_by_instruction<O>(program: &Program<O>, class: Class, graph: Gra
             }
         }
     }
-    let mut pressure = Pressure::new(points as usize);
-    for (interval, info) in intervals.into_iter().zip(&program.regs) {
-        if info.class == class && !interval.is_empty() {
-            pressure.add(interval, class.width.into());
-        }
-    }
-    pressure.into_counts()
+    intervals
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{BlockId, Effect, FileId};
+    use crate::{BlockId, Class, Effect, FileId, Graph, Spill};
 
     #[test]
     fn a_value_that_a_loop_reads_lasts_to_the_loops_end() {
@@ -101,6 +95,7 @@ mod tests {
         program[header].latch = Some(header);
         program.push(header, (), Effect::None, &[inner], &[outer]);
         program.push(header, (), Effect::Keep, &[], &[inner, constant]);
-        assert_eq!(pressure_by_instruction(&program, class, Graph::Linear), [1, 1, 2, 1, 0]);
+        let file = File { name: "only", registers: 4, graph: Graph::Linear, spill: Spill::Memory };
+        assert_eq!(lifetimes(&program, &[file])[..2], [0..4, 2..3]);
     }
 }

@@ -36,17 +36,44 @@ fn is_candidate(inst: &Inst) -> bool {
     inst.form == Form::Shortest && number(inst.op).is_some() && inst.dpp.is_none()
 }
 
-pub(super) fn pair(insts: &mut [Inst]) {
-    for index in 0..insts.len() {
-        if is_candidate(&insts[index]) {
-            let end = insts.len().min(index + 1 + WINDOW);
-            pair_first(&mut insts[index..end]);
+/// When each vector register's value arrives from arithmetic, in cycles from the block's start.
+struct Clock {
+    now: u32,
+    arrivals: [u32; 256],
+}
+
+impl Clock {
+    fn ready(&self, inst: &Inst) -> u32 {
+        let old = if inst.op.has(Flags::MERGES) { inst.results[0] } else { Field::NULL };
+        let arrival = |field: &Field| if field.is_vector() { self.arrivals[field.byte() as usize] } else { 0 };
+        inst.inputs.iter().chain([&old]).map(arrival).fold(self.now, u32::max)
+    }
+
+    fn run(&mut self, issue: &[Inst]) {
+        let start = issue.iter().map(|inst| self.ready(inst)).fold(0, u32::max);
+        for inst in issue.iter().filter(|inst| inst.op.unit() == Unit::Vector && inst.results[0].is_vector()) {
+            self.arrivals[inst.results[0].byte() as usize] = start + u32::from(inst.op.latency());
         }
+        self.now = start + 1;
     }
 }
 
-/// Brings a partner up to the first instruction, if there is one.
-fn pair_first(insts: &mut [Inst]) {
+pub(super) fn pair(insts: &mut [Inst], banks: u16) {
+    let (mut clock, mut index) = (Clock { now: 0, arrivals: [0; _] }, 0);
+    while index < insts.len() {
+        if is_candidate(&insts[index]) {
+            let end = insts.len().min(index + 1 + WINDOW);
+            pair_first(&mut insts[index..end], &clock, banks);
+        }
+        let length = 1 + usize::from(insts[index].form == Form::DualX);
+        clock.run(&insts[index..index + length]);
+        index += length;
+    }
+}
+
+/// Brings a partner up to the first instruction, if there is one that delays it by no more than the cycle saved.
+fn pair_first(insts: &mut [Inst], clock: &Clock, banks: u16) {
+    let deadline = clock.ready(&insts[0]) + 1;
     let first = insts[0];
     // What lies between is gathered only when a partner would have to cross it.
     let (mut between, mut gathered) = (Traffic::default(), 1);
@@ -60,7 +87,7 @@ fn pair_first(insts: &mut [Inst]) {
         if !(is_candidate(second) && (first.results[0].0 ^ second.results[0].0) & 1 == 1 && is_independent) {
             continue;
         }
-        let Some(both) = combine(&first, second) else { continue };
+        let Some(both) = combine(&first, second, banks).filter(|_| clock.ready(second) <= deadline) else { continue };
         insts[gathered..index].iter().for_each(|inst| between.add(inst, Wave::W32));
         gathered = index;
         if !between.conflicts(second, Wave::W32) {
@@ -70,19 +97,18 @@ fn pair_first(insts: &mut [Inst]) {
     }
 }
 
-/// The parities of the registers that an operation reads through each of the three ports, two bits for each. Differing
-/// banks would satisfy the encoding, but gfx11 can lose the interlock on two sources of one parity (LLVM's #220348).
-fn parities(inst: &Inst) -> u32 {
-    let parity = |field: Field| if field.is_vector() { 1 << (field.0 % 2) } else { 0 };
+/// The banks that an operation reads through each of the three ports, four bits for each. The addend's has only two.
+fn ports(inst: &Inst, banks: u16) -> u32 {
+    let bank = |field: Field, banks: u16| if field.is_vector() { 1 << (field.0 & (banks - 1)) } else { 0 };
     let addend = match inst.op {
         Op::VFmacF32 => inst.results[0],
         Op::VFmamkF32 => inst.inputs[2],
         _ => Field::NULL,
     };
-    parity(inst.inputs[0]) | parity(inst.second_vector()) << 2 | parity(addend) << 4
+    bank(inst.inputs[0], banks) | bank(inst.second_vector(), banks) << 4 | bank(addend, 2) << 8
 }
 
-fn combine(first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
+fn combine(first: &Inst, second: &Inst, banks: u16) -> Option<[Inst; 2]> {
     let may_lead = |inst: &Inst| number(inst.op).is_some_and(|number| number < SECOND_ONLY);
     // Neither order lets the second half read what the first half writes.
     let (x, y) = match () {
@@ -104,7 +130,8 @@ fn combine(first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
     }
     let swapped = |inst: &Inst| inst.swapped().filter(|_| inst.inputs[0].is_vector());
     let fit = |x: Inst, y: Inst| {
-        (parities(&x) & parities(&y) == 0).then_some([Inst { form: Form::DualX, ..x }, Inst { form: Form::DualY, ..y }])
+        (ports(&x, banks) & ports(&y, banks) == 0)
+            .then_some([Inst { form: Form::DualX, ..x }, Inst { form: Form::DualY, ..y }])
     };
     fit(*x, *y).or_else(|| fit(*x, swapped(y)?)).or_else(|| fit(swapped(x)?, *y))
 }

@@ -34,6 +34,9 @@ pub struct Generation {
     pub device_acquire: &'static [Op],
     /// The lanes within which `ds_bpermute` reads.
     pub permuted_lanes: u32,
+    /// The halves of a dual instruction must read from different ones. The encoding counts four, but gfx11 can lose
+    /// the interlock on two sources of one parity (LLVM's #220348).
+    pub(super) dual_banks: u16,
     /// Whether `s_getpc` gives all 64 bits, and not just the low 48.
     pub extends_program_counter: bool,
     /// Not counting `vcc`, which follows them.
@@ -65,6 +68,7 @@ pub(super) const RDNA3: Generation = Generation {
     workgroup_acquire: &[Op::BufferGl0Inv],
     device_acquire: &[Op::BufferGl1Inv, Op::BufferGl0Inv],
     permuted_lanes: 32,
+    dual_banks: 2,
     extends_program_counter: true,
     sgprs: 106,
     vgprs: 256,
@@ -92,6 +96,7 @@ pub(super) const RDNA4: Generation = Generation {
     workgroup_acquire: &[Op::GlobalInvWorkgroup],
     device_acquire: &[Op::GlobalInvDevice],
     permuted_lanes: 64,
+    dual_banks: 4,
     extends_program_counter: false,
     prefetched_lines: 255,
     ..RDNA3

@@ -1,7 +1,8 @@
-//! The `hoist` stage: moves loads up, each with the arithmetic for its address, so that other work hides their latency.
+//! The `hoist` stage: moves loads up, each with the scalar arithmetic for its address, so that other work hides their latency.
 //!
 //! Unlike `schedule`, it runs once registers are assigned, so it never costs a wave, and it also moves scalar loads
-//! and reloads of spills. Loads of one kind keep their order, and gather into clauses.
+//! and reloads of spills. Loads of one kind keep their order, and gather into clauses. Vector arithmetic stays
+//! where `schedule` put it to hide its own latency.
 
 use super::traffic::Traffic;
 use super::{Access, Flags, Inst, Unit, Wave};
@@ -45,7 +46,7 @@ fn hoist_last(insts: &mut [Inst], wave: Wave) {
         }
         if traffic.is_fed_by(other, wave) {
             match other.op.unit() {
-                Unit::Scalar | Unit::Vector if group.count_ones() <= COMPANIONS => {}
+                Unit::Scalar if group.count_ones() <= COMPANIONS => {}
                 // Moving up to the load that gives the address would only wait for it sooner.
                 Unit::Lds | Unit::VectorMemory => return,
                 _ => break,

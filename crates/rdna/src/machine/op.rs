@@ -210,6 +210,21 @@ impl Op {
         self.row().swapped
     }
 
+    /// The cycles until its result can be read. Those of arithmetic are from LLVM's model of the processor.
+    #[inline]
+    pub fn latency(self) -> u16 {
+        match self.unit() {
+            Unit::Vector if self.has(Flags::TRANSCENDENTAL) => 10,
+            Unit::Vector if self.has(Flags::SLOW) => 8,
+            Unit::Vector => 5,
+            Unit::Scalar if self.has(Flags::SCALAR_FLOAT) => 4,
+            Unit::Scalar | Unit::Control => 2,
+            Unit::Lds => 32,
+            Unit::ScalarMemory => 40,
+            Unit::VectorMemory => 320,
+        }
+    }
+
     /// How many different scalar registers and literals a vector operation may name, masks included.
     #[inline]
     pub fn scalar_limit(self) -> usize {

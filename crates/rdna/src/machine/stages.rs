@@ -80,7 +80,8 @@ impl Finisher<'_> {
 
     fn pair(&mut self) -> Outcome {
         if self.kernel.wave == Wave::W32 {
-            self.blocks.iter_mut().for_each(|block| dual::pair(&mut block.insts));
+            let banks = self.kernel.chip.generation().dual_banks;
+            self.blocks.iter_mut().for_each(|block| dual::pair(&mut block.insts, banks));
         }
         Ok(())
     }

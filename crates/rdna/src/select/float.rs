@@ -126,7 +126,7 @@ impl Selector<'_> {
             let core;
             (core, *arg) = self.peel(operand);
             // A widening that many share is better done once, since only plain multiply-adds issue in pairs.
-            if self.body[core].op == Ir::HalfToFloat && self.uses[core] <= 2 && self.is_near(core) {
+            if self.body[core].op == Ir::HalfToFloat && self.uses[core] <= 8 && self.is_near(core) {
                 (*arg, saves) = (self.half_arg(operand)?, true);
             } else if matches!(arg.words[0], Word::Const(bits) if Type::F32.inline(bits.into()).is_none()) {
                 return None;

@@ -47,7 +47,7 @@ fn build(blocks: Vec<Block>, kernel: &Kernel) -> Result<Output, Error> {
     finish(blocks, kernel, &Options { listing: true, ..Options::default() })
 }
 
-/// The listing's instructions.
+/// The listing's instructions, but for hints of delays.
 fn lines(blocks: Vec<Block>, wave: Wave, omit: Fixes) -> Vec<String> {
     lines_of(blocks, &kernel(wave), omit)
 }
@@ -56,7 +56,7 @@ fn lines_of(blocks: Vec<Block>, kernel: &Kernel, omit: Fixes) -> Vec<String> {
     let listing = finish(blocks, kernel, &Options { listing: true, omit }).unwrap().listing.unwrap();
     listing
         .lines()
-        .filter(|line| line.starts_with("\t"))
+        .filter(|line| line.starts_with("\t") && !line.contains("s_delay_alu"))
         .map(str::trim)
         .skip_while(|line| line.starts_with('.'))
         .take_while(|line| !line.starts_with('.'))

@@ -3,7 +3,7 @@
 use wavesmith_rdna::machine::Operand::{Constant, Sgpr, Vgpr};
 use wavesmith_rdna::machine::*;
 
-use crate::{bare, load, read, store, straight, vector};
+use crate::{bare, block, build, kernel_for, lines_of, load, read, store, straight, vector};
 
 fn names(insts: &[Inst]) -> String {
     let lines = straight(insts, Wave::W32);
@@ -11,9 +11,40 @@ fn names(insts: &[Inst]) -> String {
 }
 
 #[test]
-fn a_load_takes_its_address_along_and_joins_a_clause() {
-    let insts = [read(0), load(1, 0), read(1), vector(Op::VBfrevB32, 2, &[0]), load(3, 2)];
-    assert_eq!(names(&insts), "v_bfrev_b32 s_clause global_load_b32 global_load_b32 v_not_b32 s_waitcnt v_not_b32");
+fn a_load_takes_its_scalar_address_along_and_joins_a_clause() {
+    let spill = |result, base| Inst::new(Op::ScratchLoadB32, &[Vgpr(result)], &[Operand::None, base]);
+    let base = Inst::new(Op::SMovB32, &[Sgpr(4)], &[Constant(0)]);
+    let insts = [read(0), spill(1, Operand::None), read(1), base, spill(2, Sgpr(4)), spill(3, Sgpr(4))];
+    assert_eq!(
+        names(&insts),
+        "s_mov_b32 scratch_load_b32 s_clause scratch_load_b32 scratch_load_b32 v_not_b32 s_waitcnt v_not_b32"
+    );
+}
+
+#[test]
+fn a_long_stall_is_hinted_with_what_it_waits_for() {
+    let hints = |insts: &[Inst]| {
+        let output = build(vec![block(insts, Exit::End)], &kernel_for(Chip::Gfx1151, Wave::W32)).unwrap();
+        Vec::from_iter(output.blocks[0].insts.iter().filter(|inst| inst.op == Op::SDelayAlu).map(|inst| inst.offset))
+    };
+    assert_eq!(hints(&[vector(Op::VNotB32, 1, &[0]), read(1)]), [1]);
+    assert_eq!(hints(&[vector(Op::VNotB32, 1, &[0]), read(0), read(1)]), []);
+    assert_eq!(hints(&[vector(Op::VMulLoU32, 1, &[0, 0]), read(0), read(1)]), [2]);
+    assert_eq!(hints(&[vector(Op::VRcpF32, 1, &[0]), read(0), read(1)]), [5]);
+}
+
+#[test]
+fn a_partner_that_must_wait_is_not_taken() {
+    let insts = [vector(Op::VNotB32, 2, &[0]), vector(Op::VAddF32, 4, &[1, 0]), vector(Op::VMulF32, 5, &[2, 3])];
+    assert_eq!(names(&insts), "v_not_b32 v_add_f32 v_mul_f32");
+    assert_eq!(names(&insts[1..]), "v_dual_add_f32");
+}
+
+#[test]
+fn rdna4_pairs_sources_of_one_parity() {
+    let insts = [vector(Op::VAddF32, 4, &[0, 1]), vector(Op::VMulF32, 5, &[2, 6])];
+    let lines = lines_of(vec![block(&insts, Exit::End)], &kernel_for(Chip::Gfx1201, Wave::W32), Fixes::empty());
+    assert_eq!(lines[0], "v_dual_add_f32 v4, v0, v1 :: v_dual_mul_f32 v5, v2, v6");
 }
 
 #[test]

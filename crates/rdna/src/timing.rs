@@ -1,0 +1,48 @@
+//! What the `schedule` stage is told of each instruction.
+//!
+//! Times are in half cycles, since in wave32 two simple operations may issue as one.
+
+use wavesmith_wave::{Effect, Inst, Motion, Timing};
+
+use crate::machine::{Access, Flags, Op as Code, Unit, Wave};
+use crate::op::{Kind, Op};
+
+const CYCLE: u8 = 2;
+
+/// The memories, whose loads each return in order. Scalar loads read only what the kernel never writes.
+const VECTOR_MEMORY: u8 = 0;
+const LDS: u8 = 1;
+const SCALAR_MEMORY: u8 = 2;
+
+pub fn timing(inst: &Inst<Op>, wave: Wave) -> Timing {
+    let Op { kind, code, .. } = inst.op;
+    let (issue, cycles) = match code.unit() {
+        _ if kind == Kind::Nothing => (0, 0),
+        Unit::Vector if wave == Wave::W64 => (2 * CYCLE, code.latency()),
+        Unit::Vector if may_pair(&inst.op) => (CYCLE / 2, code.latency()),
+        _ => (CYCLE, code.latency()),
+    };
+    Timing { motion: motion(inst), issue, latency: cycles * u16::from(CYCLE) }
+}
+
+fn may_pair(op: &Op) -> bool {
+    let is_float = matches!(op.code, Code::VFmaF32 | Code::VMulF32 | Code::VAddF32 | Code::VSubF32);
+    is_float && op.dpp.is_none()
+}
+
+fn motion(inst: &Inst<Op>) -> Motion {
+    let Op { kind, code, access, .. } = inst.op;
+    let (memory, lead) = match code.unit() {
+        Unit::Lds => (LDS, 24),
+        Unit::ScalarMemory => (SCALAR_MEMORY, 0),
+        _ => (VECTOR_MEMORY, 96),
+    };
+    match kind {
+        Kind::Activate | Kind::Branch | Kind::BranchOnAny => Motion::Wall,
+        _ if code.has(Flags::ORDERS) || access.contains(Access::VOLATILE) => Motion::Effect { changes: 0b111 },
+        _ if code.has(Flags::STORES) => Motion::Effect { changes: 1 << memory },
+        _ if inst.effect != Effect::None => Motion::Wall,
+        _ if code.has(Flags::LOADS) => Motion::Load { memory, lead, is_invariant: access.contains(Access::INVARIANT) },
+        _ => Motion::Free,
+    }
+}
