@@ -60,4 +60,6 @@ claims! {
         "`VK_KHR_xlib_surface`" for "SlangPy";
     SWAPCHAIN: (&CStr, u32) = (khr::swapchain::NAME, khr::swapchain::SPEC_VERSION),
         "`VK_KHR_swapchain`" for "SlangPy";
+    MUTABLE_SWAPCHAIN: (&CStr, u32) = (khr::swapchain_mutable_format::NAME, khr::swapchain_mutable_format::SPEC_VERSION),
+        "`VK_KHR_swapchain_mutable_format`" for "wgpu, which warns without it";
 }

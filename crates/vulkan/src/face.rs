@@ -9,7 +9,7 @@ use ash::vk;
 pub enum Face {
     Usual,
     /// wgpu hides a device whose conformance version is 0. That is among the driver's properties, which Vulkan 1.1
-    /// need not have. It also warns of a device whose swapchains lack mutable formats.
+    /// need not have.
     Wgpu,
     /// llama.cpp skips a device whose type is CPU.
     Ggml,

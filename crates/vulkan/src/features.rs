@@ -13,23 +13,22 @@ use crate::face::Face;
 pub type Extensions = &'static [(&'static CStr, u32)];
 
 macro_rules! extensions {
-    ($($claim:ident)*; $($vendor:ident::$name:ident)*) => {
-        &[$(claims::$claim.value,)* $((ash::$vendor::$name::NAME, ash::$vendor::$name::SPEC_VERSION)),*]
+    ($($vendor:ident::$name:ident)*; $($claim:ident)*) => {
+        &[$((ash::$vendor::$name::NAME, ash::$vendor::$name::SPEC_VERSION),)* $(claims::$claim.value),*]
     };
 }
 
 pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
-    SURFACE XLIB_SURFACE;
     khr::device_group_creation
     khr::external_fence_capabilities
     khr::external_memory_capabilities
     khr::external_semaphore_capabilities
-    khr::get_physical_device_properties2
+    khr::get_physical_device_properties2;
+    SURFACE XLIB_SURFACE
 };
 
-/// wgpu is not shown the first two.
+/// The driver's properties come first, so that they can be left out.
 const DEVICE_EXTENSIONS: Extensions = extensions! {
-    SWAPCHAIN;
     khr::driver_properties
     khr::_16bit_storage
     khr::_8bit_storage
@@ -82,11 +81,12 @@ const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::shader_atomic_float
     ext::shader_atomic_float2
     ext::shader_image_atomic_int64
-    ext::subgroup_size_control
+    ext::subgroup_size_control;
+    SWAPCHAIN MUTABLE_SWAPCHAIN
 };
 
 pub fn device_extensions(face: Face) -> Extensions {
-    if face == Face::Wgpu { &DEVICE_EXTENSIONS[2..] } else { DEVICE_EXTENSIONS }
+    if face.has_driver_properties() { DEVICE_EXTENSIONS } else { &DEVICE_EXTENSIONS[1..] }
 }
 
 /// A structure that holds only booleans, after its header if it has one.
