@@ -22,6 +22,8 @@ pub struct Stage<'a> {
     pub depths: ValueMap<u32>,
     /// For each `Loop`, whether it is the kernel's own.
     pub is_own: ValueMap<bool>,
+    /// What a pass makes for an access has the name of the value that is loaded. These only lead up to it.
+    is_addressing: ValueMap<bool>,
 }
 
 impl<'a> History<'a> {
@@ -45,8 +47,10 @@ impl<'a> History<'a> {
                 origins,
                 depths: ValueMap::new(&function.body, 0),
                 is_own: ValueMap::new(&function.body, false),
+                is_addressing: ValueMap::new(&function.body, false),
             };
             stage.count_loops(before);
+            before.into_iter().for_each(|before| stage.find_addressing(before));
             stages.push(stage);
         }
         History { stages }
@@ -125,9 +129,23 @@ impl<'a> Stage<'a> {
         }
     }
 
+    fn find_addressing(&mut self, before: &Stage) {
+        let body = &self.function.body;
+        for (at, inst) in body.iter().filter(|(at, _)| self.parents[at.index()] != Value::NONE) {
+            let parent = self.parents[at.index()];
+            let has_its_name = body.origins[at.index()].name == before.function.body.origins[parent.index()].name;
+            let is_loaded = |used: &Value| self.parents[used.index()] == parent && !self.is_addressing[*used];
+            let is_result = inst.op.is_access() || inst.op == Op::Param || body.uses(inst).iter().any(is_loaded);
+            self.is_addressing[at] = inst.op.class() == Class::Floating
+                || has_its_name
+                    && (before.is_addressing[parent] || before.function.body[parent].op.is_access() && !is_result);
+        }
+    }
+
     /// The source's name for a value, or nothing.
     pub fn name_of(&self, value: Value) -> &'a str {
-        &self.function.debug.names[self.function.body.origins[value.index()].name as usize]
+        let name = if self.is_addressing[value] { 0 } else { self.function.body.origins[value.index()].name };
+        &self.function.debug.names[name as usize]
     }
 
     pub fn region_name(&self, region: usize) -> &'a str {
@@ -157,4 +175,29 @@ fn the_portable_stages_end_where_the_targets_own_begin() {
     let history = explanation.subject().history;
     let last = history.last_portable();
     assert_eq!([history.stages[last].name, history.stages[last + 1].name], ["dead", "halves"]);
+}
+
+#[test]
+fn a_let_names_its_value_and_not_the_address_that_it_is_loaded_from() {
+    use wavesmith::{Compiler, Module, Options, Target};
+
+    let source = "@group(0) @binding(0) var<storage, read_write> points: array<vec2f>;
+        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+            let point = points[id.x * 3 + id.y]; let square = point * point;
+            points[id.x] = square.yx;
+        }";
+    let module = Module::from_wgsl("k.wgsl", source).unwrap();
+    let options = Options::new().target(Target::X86_64V3);
+    let explanation = crate::Explanation::new(&mut Compiler::new(), &module, &options, "k.wgsl").unwrap();
+    for stage in &explanation.subject().history.stages {
+        for name in ["point", "square"] {
+            let named = stage.function.body.iter().filter(|&(at, _)| stage.name_of(at) == name);
+            let types = Vec::from_iter(named.map(|(_, inst)| inst.ty.name()).filter(|&ty| ty != "void"));
+            assert!(
+                !types.is_empty() && types.iter().all(|&ty| ty == "f32"),
+                "`{name}` after {}: {types:?}",
+                stage.name
+            );
+        }
+    }
 }
