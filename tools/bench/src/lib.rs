@@ -12,6 +12,7 @@ mod race;
 mod report;
 mod table;
 mod tools;
+pub mod wgsl;
 mod worker;
 
 use std::fs;

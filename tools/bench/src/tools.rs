@@ -39,10 +39,10 @@ pub fn from_glsl(file_name: &str, source: &str) -> Result<Words> {
     Ok(to_words(&call(Command::new("glslc").args(["--target-env=vulkan1.2", "-o", "-"]).arg(path))?))
 }
 
-fn from_wgsl(source: &str) -> Result<Words> {
+pub fn from_wgsl(source: &str) -> Result<Words> {
     let module = naga::front::wgsl::parse_str(source).map_err(|error| anyhow!(error.emit_to_string(source)))?;
     let info = Validator::new(ValidationFlags::all(), spv::supported_capabilities()).validate(&module)?;
-    // As `Module::from_wgsl` translates, with no checks of naga's own.
+    // With no checks of naga's own, since each contender makes its own.
     let unchecked = naga::proc::BoundsCheckPolicy::Unchecked;
     let options = spv::Options {
         lang_version: (1, 6),

@@ -15,8 +15,8 @@ use crate::table::three_digits;
 use crate::tools;
 use families::{FAMILIES, Source};
 
-const FACTOR: usize = 10;
-const MOST_GROWTH: f64 = 15.0;
+pub(crate) const FACTOR: usize = 10;
+pub(crate) const MOST_GROWTH: f64 = 15.0;
 
 /// Compiles kernels at two sizes, and fails if ten times the kernel takes over 15 times the time or memory.
 #[derive(Parser)]
@@ -106,7 +106,7 @@ fn least_costs(modules: &[Module; 2], target: Target, repeat: u32, heap: &PeakAl
     Ok(costs)
 }
 
-fn thread_seconds() -> f64 {
+pub(crate) fn thread_seconds() -> f64 {
     let time = clock_gettime(ClockId::ThreadCPUTime);
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
