@@ -73,3 +73,30 @@ pub fn ir(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
         Some(format!("#{choice}\n{}", damage::text(text, random)).into())
     })
 }
+
+/// What may stand in for a word of WGSL, beside the text's own.
+const WGSL_WORDS: &str = "0 1 -1 2u 31 32u 0x7fffffff 0xffffffffu 1li 1lu 0.5 1e38f 1h 1lf true bool i32 u32 f32 f16 i64 \
+    u64 f64 vec2 vec3u vec4f mat2x3f mat3x3 array array<u32,2> atomic<u32> buffer buffer<8> ptr function private \
+    workgroup storage uniform immediate read_write let var const override break continue return loop select bitcast \
+    frexp modf ldexp dot clamp sign transpose extractBits workgroupUniformLoad && || << >> % == & * xy wzyx";
+
+pub fn wgsl(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
+    mutate(data, size, max_size, seed, |bytes, random| {
+        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+        let mut parts = match random.one_in(3) {
+            true => Vec::from_iter(bytes.split_inclusive(|byte| b";{}".contains(byte))),
+            false => Vec::from_iter(bytes.chunk_by(|a, b| is_word(a) && is_word(b))),
+        };
+        let visible = Vec::from_iter((0..parts.len()).filter(|&at| !parts[at].trim_ascii().is_empty()));
+        let mut pick = || visible.get(random.below(visible.len().max(1) as u32) as usize).copied();
+        let (at, other) = (pick()?, parts[pick()?]);
+        let words = Vec::from_iter(WGSL_WORDS.split(' '));
+        match random.below(6) {
+            0 => drop(parts.remove(at)),
+            1 => parts.insert(at, other),
+            2 | 3 => parts[at] = other,
+            _ => parts[at] = words[random.below(words.len() as u32) as usize].as_bytes(),
+        }
+        Some(parts.concat())
+    })
+}
