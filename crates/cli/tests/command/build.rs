@@ -234,3 +234,15 @@ fn a_promise_of_no_overlap_saves_a_load_and_is_in_the_header() {
         assert!(header.contains(words), "{header}");
     }
 }
+
+#[test]
+fn spirv_is_written_with_its_overrides_set() {
+    let folder = Folder::new();
+    folder.write(
+        "k.wgsl",
+        "override n: u32; @group(0) @binding(0) var<storage, read_write> out: u32;
+         @compute @workgroup_size(1) fn main() { out = n * 2; }",
+    );
+    folder.ok("wavesmith build k.wgsl --emit spirv --spec n=21");
+    assert_eq!(folder.ok("wavesmith run k.spv --bind out=u32:0 --print out").trim(), "42");
+}

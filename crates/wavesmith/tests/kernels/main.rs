@@ -25,6 +25,7 @@ mod cases {
     pub mod shared_atomics;
     pub mod storage;
     pub mod subgroups;
+    pub mod wgsl;
 }
 
 fn main() -> std::process::ExitCode {
@@ -48,6 +49,7 @@ fn main() -> std::process::ExitCode {
         ("shared_atomics", shared_atomics::tests()),
         ("directions", directions::tests()),
         ("subgroups", subgroups::tests()),
+        ("wgsl", wgsl::tests()),
         ("pitfalls", pitfalls::tests()),
         ("operations", operations::tests()),
         ("accesses", accesses::tests()),

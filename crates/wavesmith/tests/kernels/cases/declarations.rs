@@ -27,7 +27,7 @@ fn a_block_is_zeroed_through_its_alias() -> Case {
     .gives(|it| it.put(0))
 }
 
-/// naga marks a struct as a block wherever it is used, if a buffer has it as its type.
+/// naga marks a struct as a block wherever it is used, if a buffer has it as its type, and wgpu gives the driver that.
 fn workgroup_variables_are_apart() -> Case {
     Case::wgsl(
         "enable wgpu_binding_array;

@@ -73,6 +73,7 @@ fn narrow_phis() -> Case {
 fn widening_keeps_the_value() -> Case {
     Each::wgsl("put(u32(i64(x) >> 32)); put(u32(u64(i32(x)) >> 32)); put(u32(vec2<i64>(vec2(x, y)).y >> 32));")
         .gives(|it| it.put_all([0, (it.x as i32 >> 31) as u32, 0]))
+        .beyond_naga()
 }
 
 fn wide_integers() -> Case {

@@ -104,6 +104,7 @@ fn overrides() -> Case {
     )
     .gives(|it| it.put_all([it.x % 10, 2.5_f32.to_bits(), it.y, -3_i32 as u32]))
     .options(|options| options.specialise("rounds", 5).specialise_id(7, 2.5).specialise("flip", true))
+    .beyond_naga()
 }
 
 /// They size the workgroup and arrays, one of which is left empty.

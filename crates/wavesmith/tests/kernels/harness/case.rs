@@ -39,6 +39,7 @@ pub struct Case {
     pub(super) slow: bool,
     pub(super) also_unchecked: bool,
     pub(super) same_bits_when_strict: bool,
+    pub(super) is_beyond_naga: bool,
 }
 
 type Check = Box<dyn Fn(&Outcome)>;
@@ -100,6 +101,7 @@ impl Case {
             slow: false,
             also_unchecked: false,
             same_bits_when_strict: false,
+            is_beyond_naga: false,
         };
         case.again()
     }
@@ -153,6 +155,11 @@ impl Case {
     /// Under `strict`, the results must also equal the interpreter's bit for bit.
     pub fn same_bits_when_strict(self) -> Case {
         Case { same_bits_when_strict: true, ..self }
+    }
+
+    /// The WGSL has overrides, or naga refuses it or gets it wrong, so that there is no second opinion.
+    pub fn beyond_naga(self) -> Case {
+        Case { is_beyond_naga: true, ..self }
     }
 
     /// Starts another dispatch of the same kernel, which the methods below then describe.

@@ -2,18 +2,26 @@
 
 use wavesmith::{Bounds, Compiler, ErrorKind, FloatMode, Kernel, Options, Target};
 
-use super::Configuration;
 use super::case::{Case, Dispatch, Outcome, assert_same};
 use super::guarded::Guarded;
+use super::source::Source;
+use super::{Configuration, Method, second_opinion};
 
 pub(super) fn execute(case: &Case, on: &Configuration, compiler: &mut Compiler) {
     let unchecked = case.also_unchecked.then_some((FloatMode::Default, Bounds::Unchecked));
-    for (producer, module) in case.source.modules() {
+    let modules = match (on.method, &case.source) {
+        (Method::RunThroughNaga, Source::Wgsl(text)) => vec![("naga", second_opinion::through_naga(text))],
+        (Method::Validate, _) => {
+            return second_opinion::validate(&case.source.modules()[0].1, &(case.options)(Options::new()));
+        }
+        _ => case.source.modules(),
+    };
+    for (producer, module) in modules {
         for (float, bounds) in case.float_modes.iter().map(|&float| (float, Bounds::Checked)).chain(unchecked) {
             // The last of these lines says what was running when the trial failed.
             eprintln!("{producer}, {float:?}, {bounds:?} {}", case.label);
             let common = (case.options)(Options::new().subgroup_size(on.lanes).float_mode(float).bounds(bounds));
-            if on.assembles {
+            if on.method == Method::Assemble {
                 let options = common.target(on.target).probes(on.probes()).symbol("main").keep_listing(true);
                 let program = compiler.build(&module, &options).unwrap_or_else(|error| panic!("{error}"));
                 let (code, listing) = program.gpu_code().zip(program.listing()).expect("the target is AMD's");

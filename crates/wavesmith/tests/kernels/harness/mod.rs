@@ -5,6 +5,7 @@ mod case;
 mod each;
 mod execute;
 mod guarded;
+mod second_opinion;
 mod source;
 
 use std::process::{Command, ExitCode};
@@ -17,6 +18,7 @@ use wavesmith::internal::{Phase, Probes};
 
 pub use case::{Case, Outcome, assert_same, inputs, random};
 pub use each::{Each, Invocation};
+use source::Source;
 
 /// Names the one trial that this process is to run.
 const TRIAL: &str = "WAVESMITH_TRIAL";
@@ -41,6 +43,9 @@ pub struct Test {
     /// The outside program that it needs.
     tool: Option<&'static str>,
     suits: fn(&Configuration) -> bool,
+    /// It is WGSL that compiles, and then whether naga gets it right too.
+    is_wgsl: bool,
+    suits_naga: bool,
 }
 
 impl Test {
@@ -51,12 +56,23 @@ impl Test {
             (None, true) => |on: &Configuration| on.lanes <= 16 && on.name != "interp-16" || on.name == "gfx1100-32",
             (None, false) => |_: &Configuration| true,
         };
-        Test { name: name.into(), cases: Arc::new(move || vec![make()]), tool: case.source.tool(), suits }
+        let is_wgsl = matches!(case.source, Source::Wgsl(_)) && case.refusal.is_none();
+        let (cases, suits_naga) = (Arc::new(move || vec![make()]), is_wgsl && !case.is_beyond_naga);
+        Test { name: name.into(), cases, tool: case.source.tool(), suits, is_wgsl, suits_naga }
     }
 
     /// Generated kernels in IR text, for the targets that have a back end.
     pub fn generated(name: impl Into<String>, make: impl Fn() -> Vec<Case> + Send + Sync + 'static) -> Test {
-        Test { name: name.into(), cases: Arc::new(make), tool: None, suits: |on| on.target != Target::Interpreter }
+        let suits = |on: &Configuration| on.target != Target::Interpreter;
+        Test { name: name.into(), cases: Arc::new(make), tool: None, suits, is_wgsl: false, suits_naga: false }
+    }
+
+    fn runs_on(&self, configuration: &Configuration) -> bool {
+        match configuration.method {
+            Method::Run | Method::Assemble => (self.suits)(configuration),
+            Method::RunThroughNaga => self.suits_naga,
+            Method::Validate => self.is_wgsl,
+        }
     }
 }
 
@@ -66,16 +82,28 @@ struct Configuration {
     target: Target,
     lanes: u32,
     adjust: fn(&mut Probes),
-    /// The code is compared with what LLVM makes of its listing, instead of being run.
-    assembles: bool,
+    method: Method,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Run,
+    /// The code is compared with what LLVM makes of its listing.
+    Assemble,
+    /// naga translates the WGSL.
+    RunThroughNaga,
+    /// `spirv-val` reads what the WGSL becomes.
+    Validate,
 }
 
 const fn on(name: &'static str, target: Target, lanes: u32, adjust: fn(&mut Probes)) -> Configuration {
-    Configuration { name, target, lanes, adjust, assembles: false }
+    Configuration { name, target, lanes, adjust, method: Method::Run }
 }
 
 /// In the order of the pipeline, so that the first to fail points at the stage.
 const CONFIGURATIONS: &[Configuration] = &[
+    Configuration { method: Method::RunThroughNaga, ..on("naga", Target::Interpreter, 8, |_| {}) },
+    Configuration { method: Method::Validate, ..on("spirv-val", Target::Interpreter, 8, |_| {}) },
     on("unoptimised", Target::Interpreter, 8, |probes| probes.disabled = vec!["all".into()]),
     on("interp-8", Target::Interpreter, 8, |_| {}),
     on("interp-16", Target::Interpreter, 16, |_| {}),
@@ -95,9 +123,12 @@ const CONFIGURATIONS: &[Configuration] = &[
     on("gfx1151-32", Target::Gfx1151, 32, |_| {}),
     on("gfx1201-32", Target::Gfx1201, 32, |_| {}),
     on("spilling-gfx1201-64", Target::Gfx1201, 64, |probes| probes.registers = Some(HANDFUL)),
-    Configuration { assembles: true, ..on("llvm-32", Target::Gfx1100, 32, |_| {}) },
-    Configuration { assembles: true, ..on("llvm-64", Target::Gfx1103, 64, |probes| probes.registers = Some(HANDFUL)) },
-    Configuration { assembles: true, ..on("llvm-gfx1201", Target::Gfx1201, 32, |_| {}) },
+    Configuration { method: Method::Assemble, ..on("llvm-32", Target::Gfx1100, 32, |_| {}) },
+    Configuration {
+        method: Method::Assemble,
+        ..on("llvm-64", Target::Gfx1103, 64, |probes| probes.registers = Some(HANDFUL))
+    },
+    Configuration { method: Method::Assemble, ..on("llvm-gfx1201", Target::Gfx1201, 32, |_| {}) },
 ];
 
 impl Configuration {
@@ -113,7 +144,7 @@ pub fn run(topics: impl IntoIterator<Item = (&'static str, Vec<Test>)>) -> ExitC
     let mut trials = Vec::new();
     for (topic, tests) in topics {
         for test in tests {
-            for configuration in CONFIGURATIONS.iter().filter(|configuration| (test.suits)(configuration)) {
+            for configuration in CONFIGURATIONS.iter().filter(|configuration| test.runs_on(configuration)) {
                 let name = format!("{topic}::{}::{}", test.name, configuration.name);
                 if wanted.as_ref() == Some(&name) {
                     return run_here(&test, configuration);
@@ -132,7 +163,12 @@ fn trial(name: String, tool: Option<&str>, configuration: &Configuration) -> Tri
         return Trial::ignorable_test(name, move || Ok(Completion::ignored_with(format!("needs {target}"))));
     }
     let trial = Trial::test(name.clone(), move || run_in_child(&name));
-    match configuration.assembles.then_some("LLVM 22").or(tool) {
+    let tool = match configuration.method {
+        Method::Assemble => Some("LLVM 22"),
+        Method::Validate => Some("spirv-val"),
+        Method::Run | Method::RunThroughNaga => tool,
+    };
+    match tool {
         Some(tool) => trial.with_kind(format!("needs {tool}")).with_ignored_flag(true),
         None => trial,
     }
