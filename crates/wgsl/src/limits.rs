@@ -22,7 +22,7 @@ pub const CASES: usize = 16_383;
 pub const ARGUMENTS: usize = 65_532;
 /// The entry points of a module.
 pub const ENTRY_POINTS: usize = 1024;
-/// The variables at module scope that one entry point uses.
+/// The variables at module scope.
 pub const VARIABLES: usize = 32_768;
 /// The operations that are written more than once: in the copies of a function for each kind of pointer that it is
 /// given, and for each scalar of an access through a buffer view.

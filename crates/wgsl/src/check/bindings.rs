@@ -4,7 +4,8 @@ use super::Checker;
 use super::operand::{Operand, Phase, Root};
 use crate::Override;
 use crate::dependencies::DeclarationId;
-use crate::error::{Result, error, invalid, require};
+use crate::error::{Result, error, invalid, require, within};
+use crate::limits;
 use crate::program::{Op, Value, Variable, VariableId};
 use crate::syntax::{Attribute, Attributes, Binder, Binding};
 use crate::types::{Access, Space, Type, TypeId};
@@ -101,6 +102,7 @@ impl Checker<'_> {
         require!(slot.is_some() || !is_resource, at, "`{}` needs `@group` and `@binding`", self.text(name));
 
         let access = self.program.types.storage_access(ty).unwrap_or(access);
+        within(self.program.variables.len() + 1, limits::VARIABLES, at, "variables at module scope")?;
         let id = VariableId(self.program.variables.len() as u32);
         self.program.variables.push(Variable {
             declaration,

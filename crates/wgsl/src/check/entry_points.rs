@@ -102,14 +102,12 @@ impl Checker<'_> {
     }
 
     fn check_resources(&self, entry: DeclarationId) -> Result<()> {
-        let (mut slots, mut immediate, mut count) = (FxHashMap::default(), None, 0);
+        let (mut slots, mut immediate) = (FxHashMap::default(), None);
         for used in self.dependencies.in_order(self.syntax, [entry])? {
             let Some(Meaning::Operand(operand)) = self.meanings[used.index()] else { continue };
             let Root::Variable(id) = operand.root else { continue };
             let variable = &self.program.variables[id.0 as usize];
             let (name, at) = (self.text(variable.name), variable.at);
-            count += 1;
-            within(count, limits::VARIABLES, at, "variables at module scope that one entry point uses")?;
             if let Some(other) = variable.slot.and_then(|slot| slots.insert(slot, name)) {
                 return Err(invalid!(at, "`{name}` has the binding of `{other}`, and one entry point uses both"));
             }
