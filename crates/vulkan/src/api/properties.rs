@@ -149,7 +149,14 @@ pub unsafe fn fill(link: Link, settings: &Settings) {
             }
     );
     set!(PhysicalDeviceVulkan13Properties { max_inline_uniform_total_size: INLINE_BLOCKS * INLINE_BLOCK_BYTES });
-    set!(PhysicalDeviceShaderIntegerDotProductProperties {});
+    set!(
+        PhysicalDeviceVulkan13Properties
+            | PhysicalDeviceShaderIntegerDotProductProperties {
+                integer_dot_product4x8_bit_packed_unsigned_accelerated: vk::TRUE,
+                integer_dot_product4x8_bit_packed_signed_accelerated: vk::TRUE,
+                integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: vk::TRUE,
+            }
+    );
 
     set!(PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: DESCRIPTORS });
     set!(PhysicalDeviceRobustness2PropertiesEXT {

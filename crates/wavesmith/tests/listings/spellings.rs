@@ -116,3 +116,14 @@ fn a_large_uniform_switch_is_searched_by_halving() {
         assert!(x86.count("jb") + x86.count("jae") >= 15, "{x86}");
     }
 }
+
+#[test]
+fn packed_dot_products_widen_each_operand_once() {
+    let code = Listings::wgsl(
+        "let a = indices[i]; let b = indices[i + 64]; let c = indices[i + 128];
+         out[i] = f32(dot4I8Packed(a, b) + dot4I8Packed(b, c) + dot4I8Packed(c, a));",
+    );
+    for x86 in code.x86() {
+        x86.has_exactly(6, "vpmaddwd").has_exactly(3, "vpsllw");
+    }
+}

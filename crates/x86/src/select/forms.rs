@@ -24,6 +24,17 @@ struct Form {
     until: u32,
 }
 
+/// A form of a value that only some users need.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Variant {
+    Address,
+    /// A part's even bytes and its odd ones, each widened to 16 bits.
+    WideBytes {
+        part: usize,
+        signed: bool,
+    },
+}
+
 struct Preheader {
     marker: Value,
     block: BlockId,
@@ -36,7 +47,7 @@ pub(super) struct Forms {
     /// For lane 0, and for the others.
     scalars: ValueMap<Form>,
     later_scalars: FxHashMap<(Value, u32), Form>,
-    addresses: FxHashMap<Value, Form>,
+    variants: FxHashMap<(Value, Variant), Form>,
     /// Where each open construct ends.
     ends: Vec<Value>,
     preheaders: Vec<Preheader>,
@@ -49,7 +60,7 @@ impl Forms {
             vectors: ValueMap::new(body, Form::default()),
             scalars: ValueMap::new(body, Form::default()),
             later_scalars: FxHashMap::default(),
-            addresses: FxHashMap::default(),
+            variants: FxHashMap::default(),
             ends: vec![Value::NONE],
             preheaders: Vec::new(),
         }
@@ -225,15 +236,24 @@ impl Selector<'_> {
             let offset = self.out.frame.entry(Entry::PushAddress(place));
             return self.constant(Constant::FrameAddress(offset));
         }
-        let earlier = self.forms.addresses.get(&value).and_then(|&form| self.forms.get(form, 0, self.at));
-        earlier.unwrap_or_else(|| {
-            let form = self.derive(value, |selector| {
-                let [low, high] = [0, 1].map(|half| selector.word(value, half));
-                Regs::from_elem(selector.join_bits(low, high, 32), 1)
-            });
-            self.forms.addresses.insert(value, form);
-            self.forms.regs[form.start as usize]
-        })
+        let [address] = self.variant(value, Variant::Address, |selector| {
+            let [low, high] = [0, 1].map(|half| selector.word(value, half));
+            [selector.join_bits(low, high, 32)]
+        });
+        address
+    }
+
+    /// The registers that `make` gives, unless an earlier call's are still at hand.
+    pub(super) fn variant<const N: usize>(
+        &mut self,
+        value: Value,
+        variant: Variant,
+        make: impl FnOnce(&mut Self) -> [Reg; N],
+    ) -> [Reg; N] {
+        let earlier = self.forms.variants.get(&(value, variant)).filter(|form| self.at.0 < form.until).copied();
+        let form = earlier.unwrap_or_else(|| self.derive(value, |selector| Regs::from_slice(&make(selector))));
+        self.forms.variants.insert((value, variant), form);
+        std::array::from_fn(|index| self.forms.regs[form.start as usize + index])
     }
 
     /// What an i32 is in one lane of the wave, active or not.

@@ -5,6 +5,7 @@ use wavesmith_wave::Reg;
 
 use super::Selector;
 use super::build::Modifiers;
+use super::forms::Variant;
 use crate::encode::table;
 use crate::op::Constant;
 
@@ -38,7 +39,7 @@ impl Selector<'_> {
             Ir::SMax => table::PMAXSD,
             Ir::Shl | Ir::LShr | Ir::AShr | Ir::Rotl => return self.shift_lanes(inst.op, a, b, inst.right()),
             Ir::UMulHi | Ir::SMulHi => return self.multiply_high(&inst, [a, b]),
-            Ir::Dot4 => return self.dot4(inst.aux, a, b),
+            Ir::Dot4 => return self.dot4(&inst, part),
             _ => return self.unsupported(),
         };
         self.vector(encoding, &[a, b])
@@ -91,16 +92,26 @@ impl Selector<'_> {
     }
 
     /// Widens the even and the odd bytes to 16 bits, in which the instruction multiplies and adds pairs.
-    fn dot4(&mut self, signs: u8, a: Reg, b: Reg) -> Reg {
-        let [(even_a, odd_a), (even_b, odd_b)] = [(a, signs & 1), (b, signs & 2)].map(|(bytes, signed)| {
-            if signed == 0 {
-                return (self.with_splat(table::PAND, bytes, 0x00ff_00ff), self.vector(table::PSRLW.with(8), &[bytes]));
-            }
-            let raised = self.vector(table::PSLLW.with(8), &[bytes]);
-            (self.vector(table::PSRAW.with(8), &[raised]), self.vector(table::PSRAW.with(8), &[bytes]))
+    /// A matrix product uses each operand many times, and widens it once.
+    fn dot4(&mut self, inst: &Inst, part: usize) -> Reg {
+        let [[even_a, odd_a], [even_b, odd_b]] = [0, 1].map(|side| {
+            let (value, signed) = (inst.sides()[side], inst.signed_bytes()[side]);
+            let part = self.same_part(value, part);
+            self.variant(value, Variant::WideBytes { part, signed }, |selector| {
+                selector.widen_bytes(value, part, signed)
+            })
         });
         let (even, odd) =
             (self.vector(table::PMADDWD, &[even_a, even_b]), self.vector(table::PMADDWD, &[odd_a, odd_b]));
         self.vector(table::PADDD, &[even, odd])
+    }
+
+    fn widen_bytes(&mut self, value: Value, part: usize, signed: bool) -> [Reg; 2] {
+        let bytes = self.part(value, part);
+        if !signed {
+            return [self.with_splat(table::PAND, bytes, 0x00ff_00ff), self.vector(table::PSRLW.with(8), &[bytes])];
+        }
+        let raised = self.vector(table::PSLLW.with(8), &[bytes]);
+        [raised, bytes].map(|high_bytes| self.vector(table::PSRAW.with(8), &[high_bytes]))
     }
 }
