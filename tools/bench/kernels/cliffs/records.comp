@@ -3,7 +3,7 @@
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer A { uint a[]; };
 layout(binding = 1) writeonly buffer B { uint b[]; };
-const uint FIELDS = 12, COUNT = 8192;
+const uint FIELDS = 12, COUNT = 8256;
 void main() {
     uint i = gl_GlobalInvocationID.x, fields[FIELDS];
     for (uint f = 0; f < FIELDS; f++) fields[f] = a[f * COUNT + i] / 8 + 1;

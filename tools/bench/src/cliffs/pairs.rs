@@ -57,7 +57,7 @@ pub const PAIRS: &[Pair] = &[
     Pair { groups: [[65535, 1, 1], [1, 65535, 1]], ..pair!(groups_along_y, Floats, [1; 3]) },
     Pair { groups: [[4, 8, 1], [8, 4, 1]], ..pair!(x_picks_rows, Floats, [1; 3]) },
     pair!(bytes, Words, [512, 1, 1]),
-    pair!(records, Small, [128, 1, 1]),
+    pair!(records, Small, [129, 1, 1]),
     Pair { push: [&[256]; 2], ..pair!(row_sums, Small, [512, 1, 1]) },
     pair!(float_sum, Floats, [512, 1, 1]),
     pair!(exchange_sum, Floats, [2048, 1, 1]),
