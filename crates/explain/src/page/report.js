@@ -232,7 +232,6 @@ class Report {
     const rows = sorted(traffic.map(({ row }) => row));
     const { row } = traffic.find((access) => access.value === value) ?? traffic[0];
     this.panes.code.mark(rows, ir == null ? row : null, row);
-    this.panes.code.revealSideways(this.panes.code.rows.get(row)?.querySelector(".chip"));
     this.plots.forEach((plot) => plot.mark(rows, row));
   }
 

@@ -107,7 +107,7 @@ fn spills_lead_somewhere(browser: &mut Browser) {
     for (number, why) in (1..).zip(browser.texts("#findings .why")).filter(|(_, why)| why.contains("That takes")) {
         in_findings += count_before(&why, " spill").unwrap_or(0);
         browser.click(&format!("#findings li:nth-child({number}) button"), "");
-        assert_in_view(browser, "#code .linked.cursor .chip");
+        assert_in_view(browser, "#code .linked.cursor:is(.stores, .reloads) .number");
         if !browser.texts("#ir .chosen").is_empty() {
             assert_shows(browser, "#value dd", "spilled to");
         }
