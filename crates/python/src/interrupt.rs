@@ -32,8 +32,13 @@ pub fn interruptible<T: Send>(
     if length == Length::Brief || !is_main_thread(py)? {
         return Ok(py.detach(|| work(None)));
     }
+    let handler = sigint_handler(py)?;
+    // The signal is ignored, as in a job in the background, or it ends the process.
+    if !handler.is_callable() {
+        return Ok(py.detach(|| work(None)));
+    }
     #[cfg(unix)]
-    if length == Length::Unknown && sigint::raises_keyboard_interrupt(py)? {
+    if length == Length::Unknown && sigint::raises_keyboard_interrupt(&handler)? {
         let caught = sigint::Caught::new();
         // One that came just before would otherwise wait for the work to end.
         py.check_signals()?;
@@ -68,6 +73,13 @@ fn on_another_thread<T: Send>(py: Python, work: impl FnOnce(Option<&Canceller>) 
     })
 }
 
+/// `signal.getsignal` wraps this one, and is much slower.
+fn sigint_handler(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    const SIGINT: i32 = 2;
+    static GETSIGNAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    GETSIGNAL.import(py, "_signal", "getsignal")?.call1((SIGINT,))
+}
+
 fn is_main_thread(py: Python) -> PyResult<bool> {
     static MAIN_THREAD: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     static GET_IDENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
@@ -96,12 +108,9 @@ mod sigint {
         current().inspect(|canceller| canceller.cancel_from_signal());
     }
 
-    /// `signal.getsignal` wraps this one, and takes ten times as long.
-    pub fn raises_keyboard_interrupt(py: Python) -> PyResult<bool> {
-        static GETSIGNAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    pub fn raises_keyboard_interrupt(handler: &Bound<PyAny>) -> PyResult<bool> {
         static DEFAULT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let handler = GETSIGNAL.import(py, "_signal", "getsignal")?.call1((libc::SIGINT,))?;
-        Ok(handler.is(DEFAULT.import(py, "signal", "default_int_handler")?))
+        Ok(handler.is(DEFAULT.import(handler.py(), "signal", "default_int_handler")?))
     }
 
     /// While this lives, the signal only cancels. Dropping it passes the signal on to the handler that was there.
