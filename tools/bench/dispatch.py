@@ -6,7 +6,7 @@ import numpy as np
 
 import wavesmith
 
-BATCH, BATCHES = 2_000, 100
+BATCH, BATCHES = 100, 500
 SAXPY = """
 @group(0) @binding(0) var<storage> x: array<f32>;
 @group(0) @binding(1) var<storage, read_write> y: array<f32>;
