@@ -39,6 +39,10 @@ pub fn explain(arguments: &Explain) -> Result<()> {
 fn measure(explanation: &mut Explanation, module: &Module, options: &Options, arguments: &Explain) -> Result<()> {
     let (interface, work) = (explanation.program.interface.clone(), &arguments.work);
     let mut buffers = dispatch::load_buffers(&interface, module, options, work, &arguments.compile.choices)?;
+    // The report must be of the code that runs.
+    if let Some(options) = buffers.restate(options) {
+        *explanation = Explanation::new(&mut Compiler::new(), module, &options, &arguments.compile.input.name())?;
+    }
     let originals = buffers.copy_written()?;
     explanation.measure(&mut |kernel| {
         buffers.restore(&originals);

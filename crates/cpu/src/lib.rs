@@ -9,6 +9,7 @@ mod guess;
 mod halves;
 mod pack;
 mod quotients;
+mod resampling;
 mod switches;
 mod workgroups;
 
@@ -21,6 +22,7 @@ pub use guess::{LikelyShapes, guess_strides};
 pub use halves::widen_halves;
 pub use pack::pack_records;
 pub use quotients::narrow_quotients;
+pub use resampling::permute_resampled;
 pub use switches::search_switches;
 pub use workgroups::{WorkgroupPolicy, lower_workgroups};
 
@@ -39,6 +41,7 @@ pub const ORDER: &[Precedence] = &[
     Precedence::new("workgroups", "atomics", "only then is it known which lanes share a wave"),
     Precedence::new("workgroups", "switches", "only then is it known which selectors a wave shares"),
     Precedence::new("workgroups", "divide", "it divides to find an invocation's place"),
+    Precedence::new("rebalance", "resampling", "it looks for a row's term in each offset"),
     Precedence::new("rebalance", "guess", "neighbouring accesses get one offset there"),
     Precedence::new("rebalance", "pack", "a record's stores get one offset there"),
     Precedence::new("pack", "guess", "words are worth guessing for where bytes are not"),

@@ -28,6 +28,7 @@ pub const PASSES: &[Pass<Settings>] = &[
     optional("pack",       |f, b, s| cpu::pack_records(f, b, s.bounds(), s.level.lanes())),
     optional("licm",       |f, b, s| opt::licm(f, b, &s.licm(f))),
     optional("dead",       |f, b, _| opt::dead(f, b)),
+    optional("resampling", |f, b, s| cpu::permute_resampled(f, b, s.bounds(), s.level.lanes())),
     optional("guess",      |f, b, s| cpu::guess_strides(f, b, s.level.lanes())),
     optional("devices",    |f, b, _| cpu::test_device_accesses(f, b)),
 ];

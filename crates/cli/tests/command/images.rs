@@ -108,6 +108,11 @@ fn the_example_sharpens_an_edge() {
             .ok("wavesmith explain sharpen.wgsl --format input=rgba16float --sampler bilinear=repeat")
             .contains("`input`")
     );
+    // A measured report is of the formats that are bound.
+    let explain = |flags: &str| {
+        folder.ok(&format!("{} --bind output=zeros:f32:1x2x4 {flags}", run.replace(" run ", " explain ")))
+    };
+    assert_eq!(explain("").lines().next(), explain("--format output=rgba32float").lines().next());
 }
 
 const SHARDS: &str = "

@@ -27,6 +27,8 @@ const AMPLE_LANES: u32 = 32;
 const OVERLAPPED_CYCLES: u32 = 100;
 /// A loop with this many uniform branches, as an interpreter has, spends its time choosing among them.
 const MANY_BRANCHES: usize = 8;
+/// A load whose offset takes this long holds up all that follows it.
+const LATE_OFFSET_CYCLES: u32 = 40;
 const VECTOR_UNITS: u32 = 2;
 
 /// Also returns the uniformity of the values under that tiling, if choosing it found that out.
@@ -44,7 +46,10 @@ pub(super) fn choose_tiling(
     let demand = Demand::new(&function.body, &uniformity, observed, &narrow);
     let fits = |parts: u32| {
         let registers = policy.vector_registers;
-        let room = if lanes * parts <= AMPLE_LANES {
+        let room = if lanes * parts <= AMPLE_LANES && demand.loads_late {
+            // Its stalls cost more than the spills of values that just fit in one part.
+            registers * parts
+        } else if lanes * parts <= AMPLE_LANES {
             registers + registers / 2
         } else {
             registers.saturating_sub(SPARE_REGISTERS)
@@ -95,6 +100,8 @@ struct Demand {
     instructions: u32,
     /// The parts beyond which there is no more to gain.
     useful_parts: u32,
+    /// Whether it is one long chain with a load in the middle, as when it samples an image.
+    loads_late: bool,
 }
 
 impl Demand {
@@ -133,7 +140,7 @@ impl Demand {
                 registers = [0, 1, 2].map(|index| registers[index].max(peak[index]));
             }
         }
-        Demand { registers, instructions, useful_parts }
+        Demand { registers, instructions, useful_parts, loads_late: has_long_chain && has_late_load(body, uniformity) }
     }
 }
 
@@ -155,19 +162,33 @@ fn latency(op: Op, ty: Ty) -> u32 {
     }
 }
 
-/// The cycles of the longest chain of vector operations in a range, and the number of such operations.
-fn chain_and_work(body: &Body, uniformity: &ValueMap<Uniformity>, range: &Range<usize>) -> (u32, u32) {
-    let mut ready = vec![0; range.len()];
-    let (mut longest, mut work) = (0, 0);
+/// For each instruction of a range that is a vector operation, the cycles until its result is ready.
+fn ready_times(body: &Body, uniformity: &ValueMap<Uniformity>, range: &Range<usize>) -> Vec<Option<u32>> {
+    let mut ready = vec![None; range.len()];
     for (index, inst) in body.insts[range.clone()].iter().enumerate() {
         if uniformity.0[range.start + index] == Uniformity::Lane && inst.op.class() != Class::Control {
             let inside = inst.operands().iter().filter_map(|operand| operand.index().checked_sub(range.start));
-            ready[index] = inside.map(|operand| ready[operand]).max().unwrap_or(0) + latency(inst.op, inst.ty);
-            longest = longest.max(ready[index]);
-            work += 1;
+            ready[index] =
+                Some(inside.filter_map(|operand| ready[operand]).max().unwrap_or(0) + latency(inst.op, inst.ty));
         }
     }
-    (longest, work)
+    ready
+}
+
+/// The cycles of the longest chain of vector operations in a range, and the number of such operations.
+fn chain_and_work(body: &Body, uniformity: &ValueMap<Uniformity>, range: &Range<usize>) -> (u32, u32) {
+    let times = ready_times(body, uniformity, range).into_iter().flatten();
+    times.fold((0, 0), |(longest, work), time| (longest.max(time), work + 1))
+}
+
+/// Whether a load waits long for an offset that is a rounded float.
+fn has_late_load(body: &Body, uniformity: &ValueMap<Uniformity>) -> bool {
+    let (ready, mut is_from_float) = (ready_times(body, uniformity, &(0..body.len())), ValueMap::new(body, false));
+    body.iter().any(|(at, inst)| {
+        let follows_float = inst.operands().iter().any(|&operand| is_from_float[operand]);
+        is_from_float[at] = inst.op.class() == Class::Pure && (inst.ty.is_float() || follows_float);
+        inst.op == Op::Load && follows_float && ready[inst.offset().index()] >= Some(LATE_OFFSET_CYCLES)
+    })
 }
 
 /// The most vector registers that a range's own values and operands take at once, with 1, 2 and 4 parts.

@@ -1,7 +1,7 @@
 //! The texels around a spot in one mip level, and how they are combined.
 
 use smallvec::SmallVec;
-use wavesmith_image::{AddressMode, Border, Compare, Filter, Format, MAX_EXTENT, Numeric, Sampler};
+use wavesmith_image::{AddressMode, Border, Channel, Compare, Filter, Format, MAX_EXTENT, Numeric, Sampler};
 use wavesmith_ir::{Op, Ty, Value, Values};
 
 use super::cube::Face;
@@ -38,8 +38,19 @@ impl Tap {
     }
 }
 
-/// The channels of up to eight texels, with x changing fastest, and the second texel's weight along each axis.
-type Texels = (SmallVec<[Values; 8]>, Values);
+/// Up to eight texels, with x changing fastest.
+struct Texels {
+    words: SmallVec<[Values; 8]>,
+    /// The second texel's weight along each axis.
+    weights: Values,
+    /// For a cube, whether each lies past a corner, where no face has it.
+    is_missing: Option<[Value; 4]>,
+}
+
+/// The channels that count: all, or the first if it is compared.
+fn channels(image: &Image, spot: &Spot) -> impl Iterator<Item = Channel> + use<> {
+    image.view.format.channels().take(if spot.reference.is_some() { 1 } else { 4 })
+}
 
 impl Reader<'_> {
     /// A size as an i32 and as an f32. The mask tells the optimiser its range.
@@ -59,11 +70,16 @@ impl Reader<'_> {
     ) -> Values {
         let footprint = if filter == Filter::Nearest { Footprint::Nearest } else { Footprint::Linear };
         let level = self.level(image, level);
-        let (mut texels, weights) = self.texels(image, sampler, spot, &level, footprint);
-        for weight in weights.into_iter().filter(|_| footprint == Footprint::Linear) {
-            texels = texels.chunks(2).map(|pair| self.mix(image.view.format, [&pair[0], &pair[1]], weight)).collect();
-        }
-        texels.swap_remove(0)
+        let texels = self.texels(image, sampler, spot, &level, footprint);
+        // One channel at a time keeps the fewest values alive.
+        let filtered = |channel: Channel| {
+            let mut values = self.channel_of(&texels, channel, image, sampler, spot);
+            for &weight in texels.weights.iter().filter(|_| footprint == Footprint::Linear) {
+                values = values.chunks(2).map(|pair| self.mix(image.view.format, [pair[0], pair[1]], weight)).collect();
+            }
+            values[0]
+        };
+        channels(image, spot).map(filtered).collect()
     }
 
     /// The normalised channels of four texels, or the results of their comparisons, in the order that a gather has.
@@ -76,40 +92,42 @@ impl Reader<'_> {
     ) -> [Values; 4] {
         let first_level = self.ir.i32(0);
         let level = self.level(image, first_level);
-        let mut around = |spot: &Spot| self.texels(image, sampler, spot, &level, Footprint::Gather).0;
+        let mut around = |spot: &Spot, wanted: &[usize]| {
+            let texels = self.texels(image, sampler, spot, &level, Footprint::Gather);
+            let all = Vec::from_iter(
+                channels(image, spot).map(|channel| self.channel_of(&texels, channel, image, sampler, spot)),
+            );
+            Vec::from_iter(wanted.iter().map(|&texel| Values::from_iter(all.iter().map(|channel| channel[texel]))))
+        };
         let texels = match offsets {
             Some(all) => {
-                all.map(|own| around(&Spot { offsets: Values::from_slice(&own), ..spot.clone() }).swap_remove(0))
+                all.map(|own| around(&Spot { offsets: Values::from_slice(&own), ..spot.clone() }, &[0])).concat()
             }
-            None => {
-                let texels = around(spot);
-                [2, 3, 1, 0].map(|index| texels[index].clone())
-            }
+            None => around(spot, &[2, 3, 1, 0]),
         };
-        texels.map(|texel| if spot.reference.is_some() { texel } else { self.normalise(image.view.format, &texel) })
+        std::array::from_fn(|index| match spot.reference {
+            Some(_) => texels[index].clone(),
+            None => self.normalise(image.view.format, &texels[index]),
+        })
     }
 
     /// Goes from `a` to `b` as the weight goes from 0 to 1.
-    pub(super) fn mix(&mut self, format: Format, [a, b]: [&[Value]; 2], weight: Value) -> Values {
-        let is_finite = !matches!(format.numeric(), Numeric::Float | Numeric::Ufloat);
-        let mix = |(&a, &b): (&Value, &Value)| {
-            if is_finite {
-                let step = self.ir.fsub(b, a);
-                return self.ir.fma(step, weight, a);
-            }
-            // An infinity must stay one, and a texel with no weight must not count even if it is NaN.
-            let (one, has_no_weight) = (self.single(1.0), self.with_single(Op::FEq, weight, 0.0));
-            let rest = self.ir.fsub(one, weight);
-            let kept = self.ir.fmul(a, rest);
-            let mixed = self.ir.fma(b, weight, kept);
-            self.ir.select(has_no_weight, a, mixed)
-        };
-        a.iter().zip(b).map(mix).collect()
+    pub(super) fn mix(&mut self, format: Format, [a, b]: [Value; 2], weight: Value) -> Value {
+        if !matches!(format.numeric(), Numeric::Float | Numeric::Ufloat) {
+            let step = self.ir.fsub(b, a);
+            return self.ir.fma(step, weight, a);
+        }
+        // An infinity must stay one, and a texel with no weight must not count even if it is NaN.
+        let (one, has_no_weight) = (self.single(1.0), self.with_single(Op::FEq, weight, 0.0));
+        let rest = self.ir.fsub(one, weight);
+        let kept = self.ir.fmul(a, rest);
+        let mixed = self.ir.fma(b, weight, kept);
+        self.ir.select(has_no_weight, a, mixed)
     }
 
     fn texels(&mut self, image: &Image, sampler: &Sampler, spot: &Spot, level: &Level, footprint: Footprint) -> Texels {
         if let Some(face) = spot.face.filter(|_| footprint != Footprint::Nearest) {
-            return self.cube_texels(image, sampler, (spot, face), level);
+            return self.cube_texels(image, spot, face, level);
         }
         let (mut axes, mut weights) = (SmallVec::<[[Tap; 2]; 3]>::new(), Values::new());
         for (axis, size) in level.extent.into_iter().enumerate().take(spot.coordinates.len()) {
@@ -140,16 +158,40 @@ impl Reader<'_> {
                     *word = self.ir.select(is_inside, *word, border);
                 }
             }
-            self.channels(image, sampler, spot, &words)
+            words
         };
-        ((0..if footprint == Footprint::Nearest { 1 } else { 1 << axes.len() }).map(texel).collect(), weights)
+        let count = if footprint == Footprint::Nearest { 1 } else { 1 << axes.len() };
+        Texels { words: (0..count).map(texel).collect(), weights, is_missing: None }
     }
 
-    /// A texel's channels, or the result of its comparison.
-    fn channels(&mut self, image: &Image, sampler: &Sampler, spot: &Spot, words: &[Value]) -> Values {
-        let channels = self.unpack(image.view.format, words);
-        let Some(reference) = spot.reference else { return channels };
-        let depth = self.normalise(image.view.format, &channels[..1])[0];
+    /// One channel of each texel, or the result of comparing it. A missing texel is the mean of the other three.
+    fn channel_of(
+        &mut self,
+        texels: &Texels,
+        channel: Channel,
+        image: &Image,
+        sampler: &Sampler,
+        spot: &Spot,
+    ) -> Values {
+        let format = image.view.format;
+        let unpack = |words: &Values| {
+            let value = self.unpack_channel(format, channel, words);
+            spot.reference.map_or(value, |reference| self.compare(format, sampler, reference, value))
+        };
+        let values: Values = texels.words.iter().map(unpack).collect();
+        let Some(is_missing) = texels.is_missing.filter(|_| !format.is_integer()) else { return values };
+        let complete = |corner: usize| {
+            let [a, b, c] = [1, 2, 3].map(|other| values[corner ^ other]);
+            let (to_b, to_c, third) = (self.ir.fsub(b, a), self.ir.fsub(c, a), self.single(1.0 / 3.0));
+            let steps = self.ir.fadd(to_b, to_c);
+            let mean = self.ir.fma(steps, third, a);
+            self.ir.select(is_missing[corner], mean, values[corner])
+        };
+        (0..4).map(complete).collect()
+    }
+
+    fn compare(&mut self, format: Format, sampler: &Sampler, reference: Value, channel: Value) -> Value {
+        let depth = self.normalise(format, &[channel])[0];
         let depth = self.ir.bitcast(Ty::F32, depth);
         let passes = match sampler.compare {
             Compare::Never | Compare::Always => self.ir.bool(sampler.compare == Compare::Always),
@@ -161,7 +203,7 @@ impl Reader<'_> {
             Compare::GreaterOrEqual => self.ir.op(Op::FLe, &[depth, reference]),
         };
         let (one, zero) = (self.single(1.0), self.single(0.0));
-        Values::from_elem(self.ir.select(passes, one, zero), 1)
+        self.ir.select(passes, one, zero)
     }
 
     /// The two texels along an axis, and the second one's weight.
@@ -246,8 +288,8 @@ impl Reader<'_> {
         })
     }
 
-    /// Four texels, from up to three faces. The one past a corner, which no face has, is the mean of the others.
-    fn cube_texels(&mut self, image: &Image, sampler: &Sampler, (spot, face): (&Spot, Face), level: &Level) -> Texels {
+    /// Four texels, from up to three faces.
+    fn cube_texels(&mut self, image: &Image, spot: &Spot, face: Face, level: &Level) -> Texels {
         let (_, size) = self.sampled_size(level.extent[0]);
         let (first_layer, mut weights) = (spot.layer.unwrap_or_else(|| self.ir.i32(0)), Values::new());
         let axes = [0, 1].map(|axis| {
@@ -264,19 +306,9 @@ impl Reader<'_> {
             let (face, [x, y]) = self.across_edge(face, [x, y], size);
             let layer = self.face_layer(face, first_layer);
             let offset = self.texel_offset(image, level, [x, y, layer].map(Some));
-            let words = self.load_texel(image, offset, 0, None);
-            (self.channels(image, sampler, spot, &words), self.ir.and(is_beside, is_above))
+            (self.load_texel(image, offset, 0, None), self.ir.and(is_beside, is_above))
         });
-        let mut texels: SmallVec<[Values; 8]> = found.iter().map(|(texel, _)| texel.clone()).collect();
-        for (corner, texel) in texels.iter_mut().enumerate().filter(|_| !image.view.format.is_integer()) {
-            for (channel, value) in texel.iter_mut().enumerate() {
-                let [a, b, c] = [1, 2, 3].map(|other| found[corner ^ other].0[channel]);
-                let (to_b, to_c, third) = (self.ir.fsub(b, a), self.ir.fsub(c, a), self.single(1.0 / 3.0));
-                let steps = self.ir.fadd(to_b, to_c);
-                let mean = self.ir.fma(steps, third, a);
-                *value = self.ir.select(found[corner].1, mean, *value);
-            }
-        }
-        (texels, weights)
+        let is_missing = Some(found.each_ref().map(|&(_, is_missing)| is_missing));
+        Texels { words: found.into_iter().map(|(words, _)| words).collect(), weights, is_missing }
     }
 }

@@ -172,6 +172,9 @@ impl Reader<'_> {
                     Note::Index { array: image.name, measure, first: number == 0, writes: intent == Intent::Write };
                 self.push_noted(Inst::new(Op::ULt, Ty::Bool, &[index, limit]), note);
             }
+            if !self.options.sanitize && self.is_clamped_below(index, limit) {
+                continue;
+            }
             let is_below = self.ir.op(Op::ULt, &[index, limit]);
             let condition = if measure == WIDTH { &mut has_column } else { &mut has_row };
             *condition = self.ir.and(*condition, is_below);
@@ -187,6 +190,26 @@ impl Reader<'_> {
             self.ir.op_imm(Op::Mul, position.at[0].expect("every image has an x"), image.view.format.bytes().into()),
         );
         Ok((self.ir.add(row, column), has_column))
+    }
+
+    /// Whether the kernel has itself clamped `index` from 0 to one less than `size`, which is a word of the geometry. If
+    /// that is 0, the image has no memory, so its window is check enough.
+    fn is_clamped_below(&self, index: Value, size: Value) -> bool {
+        let body = self.ir.body();
+        // The operand of `op` that is left once one that `is_other` accepts is taken away.
+        let without = |op: Op, value: Value, is_other: &dyn Fn(Value) -> bool| {
+            let [a, b] = Some(&body[value]).filter(|inst| inst.op == op)?.sides();
+            [(a, b), (b, a)].into_iter().find(|&(_, other)| is_other(other)).map(|(own, _)| own)
+        };
+        let is_last = |last: Value| {
+            let queried = without(Op::Add, last, &|step| self.ir.known(step) == Some(u32::MAX.into()));
+            let is_size = |queried: &Inst| queried.op == Op::Copy && body[queried.input()] == body[size];
+            body[size].op == Op::Load && queried.is_some_and(|queried| is_size(&body[queried]))
+        };
+        let is_zero = |value: Value| self.ir.known(value) == Some(0);
+        without(Op::UMin, index, &is_last).is_some()
+            || without(Op::SMin, index, &is_last).and_then(|raised| without(Op::SMax, raised, &is_zero)).is_some()
+            || without(Op::SMax, index, &is_zero).and_then(|lowered| without(Op::SMin, lowered, &is_last)).is_some()
     }
 
     fn announce_texel(&mut self, image: &Image) {

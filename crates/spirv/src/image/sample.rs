@@ -232,7 +232,7 @@ impl Reader<'_> {
         let mixed = |reader: &mut Self| {
             let next = reader.ir.op_imm(Op::Add, level, 1);
             let smaller = at_level(reader, next);
-            reader.mix(image.view.format, [&larger, &smaller], weight)
+            larger.iter().zip(smaller).map(|(&a, b)| reader.mix(image.view.format, [a, b], weight)).collect()
         };
         self.either(is_between, &mixed, &|_| larger.clone())
     }

@@ -80,7 +80,7 @@ impl Reader<'_> {
         format.channels().map(|channel| self.unpack_channel(format, channel, words)).collect()
     }
 
-    fn unpack_channel(&mut self, format: Format, channel: Channel, words: &[Value]) -> Value {
+    pub(super) fn unpack_channel(&mut self, format: Format, channel: Channel, words: &[Value]) -> Value {
         let (index, shift) = place(format, channel);
         let (word, mask) = (words[index], u64::from(channel.mask()));
         let unsigned = |reader: &mut Self| {

@@ -5,6 +5,7 @@ mod formats;
 #[path = "../kernels/harness/guarded.rs"]
 mod guarded;
 mod reference;
+mod rescaling;
 mod sampling;
 mod sanitizer;
 mod tables;

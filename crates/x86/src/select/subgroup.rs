@@ -83,11 +83,28 @@ impl Selector<'_> {
         }
     }
 
+    /// The part that all the lanes of `part` read, if their index is a known start and a place within a register.
+    fn only_source(&mut self, index: Value, part: usize) -> Option<usize> {
+        let [a, b] = Some(self.body[index]).filter(|inst| inst.op == Ir::Or)?.sides();
+        let is_within = |place: Value| {
+            let inst = self.body[place];
+            inst.op == Ir::And && self.body.constant(inst.right()).is_some_and(|mask| mask < self.width.into())
+        };
+        let (start, _) = [(a, b), (b, a)].into_iter().find(|&(_, place)| is_within(place))?;
+        let start = self.part(start, part);
+        let (known, width, parts) = (self.known_lanes(start)?, self.width, self.parts);
+        let source = |lane: u32| (known[lane as usize] / width) as usize % parts;
+        (1..width).all(|lane| source(lane) == source(0)).then(|| source(0))
+    }
+
     fn shuffle(&mut self, value: Value, index: Value, part: usize) -> Reg {
         let (sources, indices) = (self.all_parts(value), self.part(index, part));
         let last = self.function.subgroup_size - 1;
         if let Some(known) = self.known_lanes(indices) {
             return self.permute(&sources, |lane| Some(known[lane as usize] & last));
+        }
+        if let Some(source) = self.only_source(index, part) {
+            return self.vector(table::PERMD, &[indices, sources[source]]);
         }
         let mut result = self.vector(table::PERMD, &[indices, sources[0]]);
         let first_lanes = self.with_splat(table::PAND, indices, last & !(self.width - 1));
