@@ -40,6 +40,8 @@ pub enum Unit {
 pub enum Type {
     B16,
     F16,
+    /// Two in one register.
+    F16x2,
     B32,
     F32,
     /// An f32, or half of a register as an f16. A constant is an f32, and must be inline.
@@ -58,7 +60,7 @@ impl Type {
     #[inline]
     pub const fn registers(self, wave: Wave) -> u16 {
         match self {
-            Type::B16 | Type::F16 | Type::B32 | Type::F32 | Type::Mixed => 1,
+            Type::B16 | Type::F16 | Type::F16x2 | Type::B32 | Type::F32 | Type::Mixed => 1,
             Type::B64 | Type::F64 => 2,
             Type::B96 => 3,
             Type::B128 => 4,
@@ -76,7 +78,7 @@ impl Type {
     /// Whether an input of this type takes `neg` and `abs`, and a result `clamp`.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, Type::F16 | Type::F32 | Type::F64 | Type::Mixed)
+        matches!(self, Type::F16 | Type::F16x2 | Type::F32 | Type::F64 | Type::Mixed)
     }
 }
 

@@ -81,6 +81,8 @@ impl Type {
     #[inline]
     pub fn inline(self, bits: u64) -> Option<Field> {
         let integer = match self {
+            // An inline constant would not be the same in both halves.
+            Type::F16x2 => return None,
             Type::B16 | Type::F16 => i64::from(bits as i16),
             Type::B64 | Type::F64 => bits as i64,
             _ => i64::from(bits as i32),

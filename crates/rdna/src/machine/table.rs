@@ -201,6 +201,11 @@ operations! {
     VRndneF16 "v_rndne_f16" Vop1 94 [F16] [F16];
     VFloorF16 "v_floor_f16" Vop1 91 [F16] [F16];
 
+    // Arithmetic on both halves of a register.
+    VPkFmaF16 "v_pk_fma_f16" Vop3p 14 [F16x2] [F16x2 F16x2 F16x2];
+    VPkAddF16 "v_pk_add_f16" Vop3p 15 [F16x2] [F16x2 F16x2];
+    VPkMulF16 "v_pk_mul_f16" Vop3p 16 [F16x2] [F16x2 F16x2];
+
     // Dot products, and arithmetic on mixed widths.
     /// Bits 0 and 1 of `neg` say which inputs are signed.
     VDot4I32Iu8 "v_dot4_i32_iu8" Vop3p 22 [B32] [B32 B32 B32] SATURATES;

@@ -93,15 +93,20 @@ impl Selector<'_> {
         [if self.wide_uses[at] { valu!(self, Code::VAndB32, 0xffff, raw) } else { raw }, raw]
     }
 
-    /// An f32 operation on f16 operands, rounded to f16. Rounding twice would change only a multiply-add.
-    fn half_operation(&mut self, value: Value) -> Option<Word> {
+    /// What does an f32 operation on f16 operands and rounds to f16. Rounding twice would change only a multiply-add.
+    pub(super) fn half_code(&self, value: Value) -> Option<Code> {
         let inst = &self.body[value];
         let suits = match inst.op {
             Ir::Fma => inst.flags.has(Flags::CONTRACT | Flags::APPROXIMATE),
             Ir::FMin | Ir::FMax => inst.flags.has(Flags::NO_NAN),
             _ => true,
         };
-        let code = opcodes::float(inst.op, Ty::F16).filter(|_| suits && self.is_near(value))?;
+        opcodes::float(inst.op, Ty::F16).filter(|_| suits && self.is_near(value))
+    }
+
+    fn half_operation(&mut self, value: Value) -> Option<Word> {
+        let inst = &self.body[value];
+        let code = self.half_code(value)?;
         let mut args = [Arg::from(0); 3];
         for (arg, &operand) in args.iter_mut().zip(inst.operands()) {
             *arg = self.half_arg(operand)?;
@@ -117,11 +122,15 @@ impl Selector<'_> {
             let inst = &self.body[low];
             inst.op == Ir::FloatToHalf || inst.op == Ir::And && self.constant(inst.right()) == Some(0xffff)
         };
-        (is_raised && is_masked()).then(|| self.join_fields(self.field(low, 16), self.field(inst.left(), 16)))
+        (is_raised && is_masked()).then(|| self.join_halves([low, inst.left()]))
     }
 
-    /// A word made of two 16-bit fields.
-    pub(super) fn join_fields(&mut self, low: (Word, u32), high: (Word, u32)) -> Word {
+    /// A word made of the low 16 bits of two values.
+    pub(super) fn join_halves(&mut self, halves: [Value; 2]) -> Word {
+        if let Some(word) = self.packed(halves) {
+            return word;
+        }
+        let [low, high] = halves.map(|half| self.field(half, 16));
         match (low, high) {
             ((Word::Const(low), 0), (Word::Const(high), 0)) => Word::Const(low & 0xffff | high << 16),
             ((low, 0), (high, 16)) if low == high => low,

@@ -144,8 +144,8 @@ impl Selector<'_> {
                     _ => self.word(value),
                 }),
                 _ => match low_half.take() {
-                    Some(low) => words.push(self.join_fields(low, self.field(value, 16))),
-                    None => low_half = Some(self.field(value, 16)),
+                    Some(low) => words.push(self.join_halves([low, value])),
+                    None => low_half = Some(value),
                 },
             }
         }

@@ -17,6 +17,7 @@ mod half;
 mod integer;
 mod memory;
 mod opcodes;
+mod packed;
 mod subgroup;
 
 use rustc_hash::FxHashMap;

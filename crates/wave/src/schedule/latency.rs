@@ -144,10 +144,12 @@ fn sum(a: Registers, b: Registers) -> Registers {
     std::array::from_fn(|file| a[file] + b[file])
 }
 
+#[inline]
 fn highest(counts: &[Registers]) -> Registers {
     counts.iter().fold([0; FILES], |most, count| std::array::from_fn(|file| most[file].max(count[file])))
 }
 
+#[inline]
 fn members(mut set: Window) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
