@@ -3,29 +3,43 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_ulong};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, ExitStatus};
 use std::ptr::null_mut;
 
-const PASSED_ON: [c_int; 7] =
-    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM];
+/// These stop this process as they do any other, so that a shell sees its job stop.
+const STOPPING: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
-fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
+fn all_signals_but(exceptions: &[c_int]) -> libc::sigset_t {
     let mut set = MaybeUninit::uninit();
     // SAFETY: the first call initialises the set.
     unsafe {
-        libc::sigemptyset(set.as_mut_ptr());
-        signals.into_iter().for_each(|signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
+        libc::sigfillset(set.as_mut_ptr());
+        exceptions.iter().for_each(|&signal| _ = libc::sigdelset(set.as_mut_ptr(), signal));
         set.assume_init()
     }
 }
 
+/// Whether a terminal sent the signal to a process group that has the child in it too.
+fn has_reached(child: libc::pid_t, signal: &libc::siginfo_t) -> bool {
+    // SAFETY: these only give numbers.
+    let (shares_group, leads_session) =
+        unsafe { (libc::getpgid(child) == libc::getpgrp(), libc::getsid(0) == libc::getpid()) };
+    let goes_to_group = match signal.si_signo {
+        libc::SIGINT | libc::SIGQUIT | libc::SIGWINCH => true,
+        // A terminal that closes tells only the leader, and the rest once that has ended.
+        libc::SIGHUP => !leads_session,
+        _ => false,
+    };
+    signal.si_code == libc::SI_KERNEL && goes_to_group && shares_group
+}
+
 /// The calling thread must be the only one. The signals stay blocked, so that none cuts short what follows.
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
-    let (awaited, mut usual) = (signal_set(PASSED_ON.into_iter().chain([libc::SIGCHLD])), signal_set([]));
+    let (awaited, mut usual) = (all_signals_but(&STOPPING), all_signals_but(&[]));
     // SAFETY: the sets are valid, and the child makes only system calls before it becomes the program.
     unsafe {
         // If this is ignored, as a parent may have left it, no child can be waited for.
@@ -33,12 +47,13 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut usual);
         command.pre_exec(move || {
             // SIGKILL can't be passed on.
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as c_ulong);
             libc::sigprocmask(libc::SIG_SETMASK, &usual, null_mut());
             Ok(())
         });
     }
     let mut child = command.spawn()?;
+    let id = child.id() as libc::pid_t;
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
@@ -47,9 +62,8 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         // SAFETY: `info` is filled when a signal is given, and the child's id holds until it has been waited for.
         unsafe {
             let signal = libc::sigwaitinfo(&awaited, info.as_mut_ptr());
-            // What the terminal sends, such as Ctrl-C, has reached the child already.
-            if PASSED_ON.contains(&signal) && info.assume_init().si_code != libc::SI_KERNEL {
-                libc::kill(child.id() as libc::pid_t, signal);
+            if signal > 0 && signal != libc::SIGCHLD && !has_reached(id, info.assume_init_ref()) {
+                libc::kill(id, signal);
             }
         }
     }
@@ -60,9 +74,9 @@ pub fn end_like(status: ExitStatus) -> ! {
     // SAFETY: the arguments are valid, and nothing relies on the signal's handler from here on.
     unsafe {
         // The core dump that matters is the program's.
-        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        libc::prctl(libc::PR_SET_DUMPABLE, 0 as c_ulong);
         libc::signal(signal, libc::SIG_DFL);
-        libc::sigprocmask(libc::SIG_UNBLOCK, &signal_set([signal]), null_mut());
+        libc::sigprocmask(libc::SIG_SETMASK, &all_signals_but(&[signal]), null_mut());
         libc::raise(signal);
     }
     process::exit(128 + signal)

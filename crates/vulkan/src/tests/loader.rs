@@ -1,6 +1,5 @@
 //! Runs programs under `wavesmith vulkan`, as installed away from the build directory.
 
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -15,7 +14,7 @@ fn built(name: &str) -> PathBuf {
     path
 }
 
-struct Installed(TempDir);
+pub struct Installed(TempDir);
 
 impl Installed {
     /// Links, because a file that another thread has just written may be too busy to run.
@@ -25,13 +24,13 @@ impl Installed {
         Installed(folder)
     }
 
-    fn with_driver() -> Installed {
+    pub fn with_driver() -> Installed {
         Installed::new(&["wavesmith", "libwavesmith_vulkan.so"])
     }
 
-    fn vulkan(&self, arguments: &[&str]) -> Command {
+    pub fn vulkan(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.0.path().join("wavesmith"));
-        command.arg("vulkan").args(arguments).env("XDG_CACHE_HOME", self.0.path());
+        command.arg("vulkan").args(arguments).env("XDG_CACHE_HOME", self.0.path()).env("TMPDIR", self.0.path());
         command
     }
 }
@@ -54,6 +53,7 @@ fn the_other_tests_pass_through_the_loader_on_each_target() {
             "--skip=loader::",
             "--skip=process::",
             "--skip=sanitizer::",
+            "--skip=signals::",
             // For these the loader gives its own answers.
             "--skip=lookup::a_version",
             "--skip=lookup::names",
@@ -88,17 +88,6 @@ fn a_program_that_makes_no_device_is_pointed_out() {
     assert_eq!(notes(&["true"]), 1);
     assert_eq!(notes(&["sh", "-c", "vulkaninfo --summary; true"]), 0);
     assert_eq!(notes(&[inner.to_str().unwrap(), "vulkan", "--", "vulkaninfo", "--summary"]), 0);
-}
-
-#[test]
-#[ignore = "needs `cargo build`"]
-fn signals_reach_the_program_and_come_back_from_it() {
-    let installed = Installed::with_driver();
-    let status = |script| installed.vulkan(&["--", "sh", "-c", script]).output().unwrap().status;
-    assert_eq!(status("kill -TERM $$").signal(), Some(libc::SIGTERM));
-    assert_eq!(status("trap 'exit 5' TERM; kill -TERM $PPID; for i in $(seq 600); do sleep 0.1; done").code(), Some(5));
-    let killed = installed.vulkan(&["--", "sh", "-c", "kill -KILL $PPID; sleep 1 >&- 2>&-; echo alive"]).output();
-    assert_eq!(killed.unwrap().stdout, b"");
 }
 
 #[test]

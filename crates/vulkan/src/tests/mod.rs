@@ -21,5 +21,6 @@ mod picture;
 mod process;
 mod sanitizer;
 mod settings;
+mod signals;
 mod sync;
 mod transfers;
