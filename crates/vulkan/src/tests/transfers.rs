@@ -138,6 +138,17 @@ fn clears_convert_their_value_and_keep_to_their_range_and_aspect() {
 }
 
 #[test]
+fn a_clear_keeps_the_low_bits_of_unsigned_integers() {
+    let gpu = Gpu::new();
+    let picture = gpu.picture(flat(Format::R8G8B8A8_UINT, 1, 1));
+    gpu.run(|device, commands| unsafe {
+        let colour = vk::ClearColorValue { uint32: [0x101, 2, 0xffff_ff03, 0x100] };
+        device.cmd_clear_color_image(commands, picture.handle, GENERAL, &colour, &[everything(COLOUR)]);
+    });
+    assert_eq!(gpu.words(picture, 1), [0x0003_0201]);
+}
+
+#[test]
 fn blits_scale_flip_convert_and_decompress() {
     let gpu = Gpu::new();
     let floats = |from: Picture, info: vk::ImageCreateInfo<'static>, flip: bool, filter| {

@@ -1,7 +1,7 @@
 //! Checks what a program asks for, and turns it into transfers, one for each aspect.
 
 use ash::vk;
-use wavesmith_image::{Filter, Format, Texel};
+use wavesmith_image::{Filter, Format, Numeric, Texel};
 
 use super::{Blit, Region, Transfer};
 use crate::error::{Result, failure};
@@ -100,7 +100,11 @@ pub fn download(image: &Image, buffer: &Buffer, copy: &vk::BufferImageCopy2) -> 
 /// `value` has the words of a `VkClearValue`: a colour, or a depth and a stencil value.
 pub fn clear_region(to: Region, value: Texel) -> Result<Transfer> {
     require_texels(&to)?;
-    let texel = if to.format == Format::Stencil8 { [value[1] & 0xff, 0, 0, 0] } else { value };
+    let mut texel = if to.format == Format::Stencil8 { [value[1], 0, 0, 0] } else { value };
+    // A clear keeps the low bits of an unsigned integer, where other writes saturate.
+    if to.format.numeric() == Numeric::Uint {
+        to.format.channels().for_each(|channel| texel[channel.component] &= channel.mask());
+    }
     Ok(Transfer::Clear { to, texel })
 }
 
