@@ -27,6 +27,15 @@ pub enum Descriptor {
     Texels(Option<Arc<View>>, Option<Sampler>),
 }
 
+impl Descriptor {
+    fn into_view(self) -> Option<Arc<View>> {
+        match self {
+            Descriptor::Texels(view, _) => view,
+            Descriptor::Null | Descriptor::Buffer(_) => None,
+        }
+    }
+}
+
 #[derive(Default, PartialEq, Eq)]
 pub struct SetLayout {
     /// Sorted by number.
@@ -116,6 +125,11 @@ impl SetLayout {
         self.binding(number).map(|binding| &binding.declared)
     }
 
+    /// All the bindings that one update runs through agree on this.
+    pub fn has_fixed_samplers(&self, number: u32) -> bool {
+        self.declared(number).is_some_and(|declared| !declared.fixed_samplers.is_empty())
+    }
+
     /// Past the row's end if it has no such binding.
     fn position(&self, row: Row, (binding, element): Place) -> usize {
         let binding = self.binding(binding).filter(|binding| binding.declared.row() == row);
@@ -136,10 +150,6 @@ pub struct Set {
     bytes: Mutex<Vec<u8>>,
 }
 
-fn write<T>(row: &Mutex<Vec<T>>, start: usize, items: impl IntoIterator<Item = T>) {
-    lock(row).iter_mut().skip(start).zip(items).for_each(|(old, new)| *old = new);
-}
-
 fn read<T: Clone>(row: &Mutex<Vec<T>>, start: usize, count: usize) -> Vec<T> {
     lock(row).iter().skip(start).take(count).cloned().collect()
 }
@@ -151,16 +161,30 @@ impl Set {
             let last = layout.variable().filter(|last| last.row() == row);
             last.map_or(0, |last| last.count.saturating_sub(variable_count as usize))
         };
-        let descriptors = heap::defaults(layout.descriptors - unused(Row::Descriptors))?.into();
-        Ok(Set { descriptors, bytes: heap::defaults(layout.bytes - unused(Row::Bytes))?.into(), layout })
+        let mut descriptors = heap::defaults(layout.descriptors - unused(Row::Descriptors))?;
+        for Binding { declared, first, .. } in &layout.bindings {
+            for (&sampler, place) in declared.fixed_samplers.iter().zip(descriptors.iter_mut().skip(*first)) {
+                *place = Descriptor::Texels(None, Some(sampler));
+            }
+        }
+        let bytes = heap::defaults(layout.bytes - unused(Row::Bytes))?;
+        Ok(Set { descriptors: descriptors.into(), bytes: bytes.into(), layout })
     }
 
     pub fn write_descriptors(&self, start: Place, descriptors: impl IntoIterator<Item = Descriptor>) {
-        write(&self.descriptors, self.layout.position(Row::Descriptors, start), descriptors);
+        let (first, keeps_samplers) =
+            (self.layout.position(Row::Descriptors, start), self.layout.has_fixed_samplers(start.0));
+        for (place, new) in lock(&self.descriptors).iter_mut().skip(first).zip(descriptors) {
+            match place {
+                Descriptor::Texels(view, _) if keeps_samplers => *view = new.into_view(),
+                _ => *place = new,
+            }
+        }
     }
 
     pub fn write_bytes(&self, start: Place, bytes: &[u8]) {
-        write(&self.bytes, self.layout.position(Row::Bytes, start), bytes.iter().copied());
+        let first = self.layout.position(Row::Bytes, start);
+        lock(&self.bytes).iter_mut().skip(first).zip(bytes).for_each(|(place, &new)| *place = new);
     }
 
     /// The source may be this set. Its binding is in one row at most, and the other gives nothing.
@@ -181,18 +205,14 @@ impl Set {
         let row = lock(&self.descriptors);
         // A set of variable count may end before the binding does.
         let stored = &row[*first..row.len().min(first + declared.count)];
-        let at = |element: usize| match (stored.get(element), declared.fixed_samplers.get(element)) {
-            (Some(Descriptor::Buffer(span)), _) => {
+        let at = |element: usize| match stored.get(element) {
+            Some(Descriptor::Buffer(span)) => {
                 Descriptor::Buffer(span.moved(offsets.get(element).copied().unwrap_or(0).into()))
             }
-            (Some(Descriptor::Texels(view, _)), Some(&fixed)) => Descriptor::Texels(view.clone(), Some(fixed)),
-            (_, Some(&fixed)) => Descriptor::Texels(None, Some(fixed)),
-            (other, None) => other.cloned().unwrap_or_default(),
+            other => other.cloned().unwrap_or_default(),
         };
         if wanted.is_table {
-            let is_written = |&element: &usize| {
-                !matches!(stored[element], Descriptor::Null) || element < declared.fixed_samplers.len()
-            };
+            let is_written = |&element: &usize| !matches!(stored[element], Descriptor::Null);
             // The kernel may declare fewer elements than the layout.
             let count = stored.len().min(wanted.length.map_or(usize::MAX, |length| length as usize));
             return Some(Resource::Table((0..count).filter(is_written).map(|it| (it as u32, at(it))).collect()));

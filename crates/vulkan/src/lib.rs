@@ -9,6 +9,7 @@
 mod api;
 mod claims;
 mod commands;
+mod compressed;
 mod descriptors;
 mod error;
 mod face;

@@ -115,7 +115,7 @@ impl Buffer {
     }
 }
 
-/// Part of a buffer or an image, within its memory. It does not keep that alive, as stale descriptors would then hold on to it.
+/// Part of a buffer or an image. It does not keep its memory alive, as stale descriptors would then hold on to that.
 #[derive(Clone, Default)]
 pub struct Span {
     memory: Weak<Memory>,

@@ -10,10 +10,11 @@ use wavesmith::internal::MAX_BUFFER_BYTES;
 use wavesmith::{Binding, BindingKind, Dispatch};
 use wavesmith_image::{ImageView, Sampler};
 
+use crate::compressed::Decompressed;
 use crate::descriptors::{Descriptor, Set};
 use crate::error::Result;
 use crate::memory::{Mapped, Span};
-use crate::view::Decompressed;
+use crate::view::View;
 
 #[derive(Clone)]
 pub enum Resource {
@@ -45,7 +46,7 @@ impl Resource {
 #[derive(Clone, Copy)]
 enum Stale {
     Fails,
-    /// A loose binding may keep one, as long as the kernel doesn't use it.
+    /// A loose binding may keep one, or a destroyed view, as long as the kernel doesn't use it.
     IsNull,
 }
 
@@ -94,6 +95,7 @@ impl Binder<'_> {
         }
         let mapped = match stale {
             Stale::Fails => span.map(Span::mapped).transpose()?,
+            Stale::IsNull if view.is_some_and(View::is_destroyed) => None,
             Stale::IsNull => span.and_then(Span::mapped_if_live),
         };
         let (view, mapped) = (view.filter(|_| mapped.is_some()), mapped.unwrap_or_default());
@@ -105,8 +107,8 @@ impl Binder<'_> {
                 _ if binding.kind.is_buffer() => {
                     self.dispatch.bind_element_raw(index, at, start, len.min(MAX_BUFFER_BYTES))
                 }
-                Some(view) if view.texels.state().format.is_compressed() && !binding.written => {
-                    let plain = self.decompressed.push_mut(view.decompressed(&mapped)?);
+                Some(View { compressed: Some(compressed), .. }) if !binding.written => {
+                    let plain = self.decompressed.push_mut(compressed.decompressed()?);
                     let bytes = &plain.bytes;
                     self.dispatch.bind_image_raw(index, at, &plain.texels, bytes.as_ptr().cast_mut(), bytes.len())
                 }

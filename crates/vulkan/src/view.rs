@@ -1,14 +1,16 @@
 //! Views of images and of buffers, and samplers, in the forms that kernels take.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ash::vk;
 use wavesmith_image::{AddressMode, Border, Compare, Component, Filter, ImageLayout, ImageView, Sampler};
 
-use crate::error::{Result, failure, lock};
-use crate::heap;
+use crate::compressed::Compressed;
+use crate::error::{Result, failure};
+use crate::formats;
 use crate::image::{Image, Slices, counted, view_format};
-use crate::memory::{Buffer, Mapped, Span};
+use crate::memory::{Buffer, Span};
 
 pub struct View {
     /// All of the aspect that it is a view of.
@@ -16,56 +18,60 @@ pub struct View {
     pub texels: ImageView,
     /// Its image and its first level, for a render pass. A view of a buffer has none.
     pub attachment: Option<(Arc<Image>, Slices)>,
-    decompressed: Mutex<Option<Arc<Decompressed>>>,
-}
-
-pub struct Decompressed {
-    /// The blocks that it was made from.
-    source: Vec<u8>,
-    pub texels: ImageView,
-    pub bytes: Vec<u8>,
+    pub compressed: Option<Compressed>,
+    /// Stale descriptors keep a view for longer than the program does.
+    is_destroyed: AtomicBool,
 }
 
 impl View {
-    fn new(span: Span, texels: ImageView, attachment: Option<(Arc<Image>, Slices)>) -> Result<View> {
+    fn new(span: Span, texels: ImageView) -> Result<View> {
         texels.check(span.bytes() as usize).map_err(|why| failure!(ERROR_UNKNOWN, "can't create a view: {why}"))?;
-        Ok(View { span, texels, attachment, decompressed: Mutex::default() })
+        Ok(View { span, texels, attachment: None, compressed: None, is_destroyed: false.into() })
     }
 
     pub fn of_image(image: Arc<Image>, info: &vk::ImageViewCreateInfo) -> Result<View> {
         let (part, swizzle) = (&info.subresource_range, info.components);
-        let (plane, level) = (image.plane(part.aspect_mask)?, part.base_mip_level);
-        let mut texels = ImageView::from(plane.layout)
-            .levels(counted(level, part.level_count, plane.layout.levels))
-            .swizzle(components([swizzle.r, swizzle.g, swizzle.b, swizzle.a]));
+        let (plane, first) = (image.plane(part.aspect_mask)?, part.base_mip_level);
+        let levels = counted(first, part.level_count, plane.layout.levels);
+        let layers = (info.view_type != vk::ImageViewType::TYPE_3D)
+            .then(|| counted(part.base_array_layer, part.layer_count, image.slice_count(first)));
+        let slices = |level| Slices { level, range: layers.clone().unwrap_or(0..image.slice_count(level)) };
+        let swizzle = components([swizzle.r, swizzle.g, swizzle.b, swizzle.a]);
+        let mut texels = ImageView::from(plane.layout).levels(levels.clone()).swizzle(swizzle);
         if part.aspect_mask == vk::ImageAspectFlags::COLOR {
             texels = texels.format(view_format(info.format)?);
         }
-        let mut range = 0..image.slice_count(level);
-        if info.view_type != vk::ImageViewType::TYPE_3D {
-            range = counted(part.base_array_layer, part.layer_count, range.end);
-            texels = texels.layers(range.clone());
+        if let Some(layers) = &layers {
+            texels = texels.layers(layers.clone());
         }
-        View::new(image.span(plane), texels, Some((image, Slices { level, range })))
+        let mut view = View::new(image.span(plane), texels)?;
+        let format = view.texels.state().format;
+        if format.is_compressed() {
+            let blocks = levels.map(|level| image.whole_slices(plane, &slices(level))).collect::<Result<_>>()?;
+            let mut packed = *view.texels.decompressed().layout();
+            packed.format = format;
+            view.compressed = Some(Compressed::new(blocks, ImageView::from(packed).swizzle(swizzle)));
+        }
+        view.attachment = Some((image.clone(), slices(first)));
+        Ok(view)
     }
 
     pub fn of_buffer(buffer: &Buffer, info: &vk::BufferViewCreateInfo) -> Result<View> {
         let (format, span) = (view_format(info.format)?, buffer.span(info.offset, info.range));
+        if formats::buffer_features(info.format).is_empty() {
+            return Err(failure!(ERROR_FORMAT_NOT_SUPPORTED, "a texel buffer can't have the format {format}"));
+        }
         let count = u32::try_from(span.bytes() / u64::from(format.bytes())).unwrap_or(u32::MAX);
-        View::new(span, ImageLayout::new(format, [count, 1, 1]).into(), None)
+        View::new(span, ImageLayout::new(format, [count, 1, 1]).into())
     }
 
-    /// A plain copy of a compressed view, whose span is `mapped`. The host, a kernel or an alias may have changed the
-    /// blocks unseen, so the last copy is kept with the blocks that it came from.
-    pub fn decompressed(&self, mapped: &Mapped) -> Result<Arc<Decompressed>> {
-        let mut source = heap::defaults(self.span.bytes() as usize)?;
-        mapped.read(0, &mut source);
-        let mut kept = lock(&self.decompressed);
-        if let Some(same) = kept.as_ref().filter(|kept| kept.source == source) {
-            return Ok(same.clone());
-        }
-        let (texels, bytes) = self.texels.decompress(&source).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
-        Ok(kept.insert(Arc::new(Decompressed { source, texels, bytes })).clone())
+    pub fn destroy(&self) {
+        self.is_destroyed.store(true, Ordering::Relaxed);
+        self.compressed.iter().for_each(Compressed::drop_copy);
+    }
+
+    pub fn is_destroyed(&self) -> bool {
+        self.is_destroyed.load(Ordering::Relaxed)
     }
 }
 

@@ -61,7 +61,7 @@ fn has_sampler(kind: vk::DescriptorType) -> bool {
 /// There must be `count` descriptions for this kind from `first` on, `stride` bytes apart. The handles that Vulkan
 /// doesn't ignore must be null or live.
 unsafe fn write_descriptors(set: &Set, start: Place, kind: Is, count: u32, first: *const u8, stride: usize) {
-    let is_fixed = set.layout.declared(start.0).is_some_and(|declared| !declared.fixed_samplers.is_empty());
+    let is_fixed = set.layout.has_fixed_samplers(start.0);
     // SAFETY: the caller vouches for it, and no member that Vulkan ignores is read.
     let descriptor = |at: *const u8| unsafe {
         match Description::of(kind) {

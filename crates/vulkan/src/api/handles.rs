@@ -58,6 +58,13 @@ impl<T> Deref for Handle<T> {
 #[repr(transparent)]
 pub struct Doomed<T>(*const T);
 
+impl<T> Doomed<T> {
+    pub fn get(&self) -> Option<&T> {
+        // SAFETY: a handle that is not null is live until this is dropped.
+        unsafe { self.0.as_ref() }
+    }
+}
+
 impl<T> Drop for Doomed<T> {
     fn drop(&mut self) {
         if !self.0.is_null() {

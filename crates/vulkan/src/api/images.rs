@@ -152,14 +152,18 @@ entry_points!(
         create(out, View::of_image(unsafe { handle(info.image) }.share(), info)?)
     }
 
-    fn vkDestroyImageView(_: &Device, _: Doomed<View>, _: Allocator) {}
+    fn vkDestroyImageView(_: &Device, view: Doomed<View>, _: Allocator) {
+        view.get().into_iter().for_each(View::destroy);
+    }
 
     fn vkCreateBufferView(_: &Device, info: &vk::BufferViewCreateInfo, _: Allocator, out: NewHandle<View>) -> Result {
         // SAFETY: the handle is live.
         create(out, View::of_buffer(&*unsafe { handle(info.buffer) }, info)?)
     }
 
-    fn vkDestroyBufferView(_: &Device, _: Doomed<View>, _: Allocator) {}
+    fn vkDestroyBufferView(_: &Device, view: Doomed<View>, _: Allocator) {
+        view.get().into_iter().for_each(View::destroy);
+    }
 
     fn vkCreateSampler(_: &Device, info: &vk::SamplerCreateInfo, _: Allocator, out: NewHandle<Sampler>) -> Result {
         create(out, view::sampler(info))

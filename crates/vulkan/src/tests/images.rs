@@ -19,11 +19,11 @@ fn reader(ty: &str, expression: &str) -> Vec<u32> {
     ))
 }
 
-fn reading_kernel(gpu: &Gpu, ty: &str, expression: &str) -> Kernel {
+pub fn reading_kernel(gpu: &Gpu, ty: &str, expression: &str) -> Kernel {
     gpu.kernel_with(&reader(ty, expression), &[STORAGE, Is::SAMPLED_IMAGE, Is::SAMPLER], Default::default()).unwrap()
 }
 
-fn read(gpu: &Gpu, kernel: Kernel, view: vk::ImageView, sampler: vk::Sampler) -> Vec<f32> {
+pub fn read(gpu: &Gpu, kernel: Kernel, view: vk::ImageView, sampler: vk::Sampler) -> Vec<f32> {
     let output = gpu.buffer(&[9; 4]);
     let set = gpu.set(kernel, &[output.whole()]);
     // Vulkan ignores the handles that a descriptor has no use for.
@@ -95,6 +95,51 @@ fn a_compressed_image_is_read_afresh_when_its_blocks_change() {
     for (colour, expected) in [(0xf800, red), (0xf800, red), (0x001f, blue)] {
         gpu.upload(picture, &gpu.buffer(&[colour, 0]), picture.level(0, COLOUR)).unwrap();
         assert_eq!(read(&gpu, kernel, view, NO_SAMPLER), expected);
+    }
+}
+
+#[test]
+fn a_compressed_view_has_its_own_levels_layers_and_depth() {
+    let (gpu, format) = (Gpu::new(), Format::BC4_UNORM_BLOCK);
+    let (array, deep) = (flat(format, 16, 4).array_layers(3), volume(format, [16, 4, 6]));
+    let pair = "vec4(textureLoad(picture, vec2(4, 0), 1, 0).g, textureLoad(picture, vec2(0), 1, 1).g, 0, 0)";
+    let deep_pair = "vec4(textureLoad(picture, vec3(4, 0, 2), 0).g, textureLoad(picture, vec3(0), 1).g, 0, 0)";
+    for (info, kind, first_layer, ty, seen, expected) in [
+        (array, vk::ImageViewType::TYPE_2D_ARRAY, 1, "texture_2d_array<f32>", pair, [15.0, 22.0]),
+        (deep, vk::ImageViewType::TYPE_3D, 0, "texture_3d<f32>", deep_pair, [15.0, 20.0]),
+    ] {
+        // Each block has one value: ten times its level, and its number there.
+        let picture = gpu.picture(info.mip_levels(3));
+        for level in [1, 2] {
+            let blocks = Vec::from_iter((0..6).flat_map(|block| [10 * level + block, 0]));
+            gpu.upload(picture, &gpu.buffer(&blocks), picture.level(level, COLOUR)).unwrap();
+        }
+        let info = picture.view_info(kind).components(vk::ComponentMapping::default().g(vk::ComponentSwizzle::R));
+        let view = gpu.view(info.subresource_range(everything(COLOUR).base_mip_level(1).base_array_layer(first_layer)));
+        let found = read(&gpu, reading_kernel(&gpu, ty, seen), view, NO_SAMPLER);
+        assert_eq!([found[0], found[1]].map(|value| (255.0 * value).round()), expected, "{ty}");
+    }
+    let info = vk::BufferViewCreateInfo::default().buffer(gpu.buffer(&[0; 2]).handle).format(format).range(8);
+    assert_eq!(unsafe { gpu.device.create_buffer_view(&info, None) }, Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED));
+}
+
+#[test]
+fn a_copy_takes_a_layouts_own_sampler_along_but_does_not_replace_one() {
+    let (gpu, kind) = (Gpu::new(), Is::COMBINED_IMAGE_SAMPLER);
+    let [linear, nearest] = [vk::Filter::LINEAR, vk::Filter::NEAREST].map(|it| [gpu.sampler(it, Mode::REPEAT)]);
+    let source = gpu.empty_set(gpu.set_layout(&[binding(0, kind, 1).immutable_samplers(&linear)]));
+    let view = gpu.flat_view(gpu.filled(flat(Format::R32_SFLOAT, 2, 1), &[4f32, 8.0].map(f32::to_bits)));
+    gpu.write_image(source, (0, 0), kind, (view, NO_SAMPLER));
+    let code = reader("texture_2d<f32>", "textureSampleLevel(picture, how, vec2(0.0), 0)");
+    let plain = binding(2, kind, 1);
+    for (how, expected) in [(plain, 6f32), (plain.immutable_samplers(&nearest), 4.0)] {
+        let layout = gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, kind, 1), how]);
+        let (kernel, output) = (gpu.kernel_for(&code, &[layout], Default::default()).unwrap(), gpu.buffer(&[9; 4]));
+        let set = gpu.set(kernel, &[output.whole()]);
+        let copy = vk::CopyDescriptorSet::default().src_set(source).dst_set(set).descriptor_count(1);
+        unsafe { gpu.device.update_descriptor_sets(&[], &[copy.dst_binding(1), copy.dst_binding(2)]) };
+        gpu.run_once(kernel, set, &[]);
+        assert_eq!(f32::from_bits(output.read()[0]), expected);
     }
 }
 

@@ -61,6 +61,25 @@ fn an_array_with_no_length_may_be_short_and_have_gaps_and_stale_elements() {
 }
 
 #[test]
+fn a_destroyed_view_in_a_partly_bound_set_is_null() {
+    let code = spirv(
+        "@group(0) @binding(0) var<storage, read_write> width: u32;
+        @group(0) @binding(1) var picture: texture_2d<f32>;
+        @compute @workgroup_size(1) fn main() { width = textureDimensions(picture).x; }",
+    );
+    let (gpu, kind) = (Gpu::new(), Is::SAMPLED_IMAGE);
+    let (kernel, width) = (kernel(&gpu, &code, kind, 1, Flags::PARTIALLY_BOUND), gpu.buffer(&[9]));
+    let set = gpu.set(kernel, &[width.whole()]);
+    let view = gpu.flat_view(gpu.picture(flat(vk::Format::BC1_RGB_UNORM_BLOCK, 4, 4)));
+    gpu.write_image(set, (1, 0), kind, (view, vk::Sampler::null()));
+    gpu.run_once(kernel, set, &[]);
+    assert_eq!(width.read(), [4]);
+    unsafe { gpu.device.destroy_image_view(view, None) };
+    gpu.run_once(kernel, set, &[]);
+    assert_eq!(width.read(), [0]);
+}
+
+#[test]
 #[ignore = "needs glslc"]
 fn each_invocation_may_pick_an_image_of_its_own_format_and_sampler() {
     let code = glsl(

@@ -9,8 +9,9 @@ use ash::vk;
 
 use super::dispatch::{ADD, add_ten};
 use super::gpu::{Gpu, STORAGE, binding, spirv};
+use super::images::{read, reading_kernel};
 use super::isolated::isolated;
-use super::picture::flat;
+use super::picture::{COLOUR, everything, flat};
 use crate::heap::WithReserve;
 
 static HEAP_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -162,6 +163,30 @@ fn a_few_hundred_cycles_leave_nothing() {
 #[ignore = "is slow"]
 fn ten_thousand_cycles_leave_nothing() {
     alone(|| nothing_is_left_after(10_000));
+}
+
+#[test]
+fn a_compressed_view_keeps_a_copy_of_its_own_layer_until_it_is_destroyed() {
+    alone(|| {
+        const SIDE: u32 = 256;
+        let gpu = Gpu::new();
+        let kernel = reading_kernel(&gpu, "texture_2d<f32>", "textureLoad(picture, vec2(0), 0)");
+        let picture = gpu.picture(flat(vk::Format::BC1_RGB_UNORM_BLOCK, SIDE, SIDE).array_layers(64));
+        // Each view stays in a set and in a command buffer.
+        let used_view = |layer| {
+            let part = everything(COLOUR).base_array_layer(layer).layer_count(1);
+            let view = gpu.view(picture.view_info(vk::ImageViewType::TYPE_2D).subresource_range(part));
+            read(&gpu, kernel, view, vk::Sampler::null());
+            view
+        };
+        used_view(0);
+        let before = holdings().heap_bytes;
+        let plain_layers = || holdings().heap_bytes.saturating_sub(before) / (4 * SIDE * SIDE) as usize;
+        let views = [1, 2, 3].map(used_view);
+        assert_eq!(plain_layers(), 3);
+        views.into_iter().for_each(|view| unsafe { gpu.device.destroy_image_view(view, None) });
+        assert_eq!(plain_layers(), 0);
+    });
 }
 
 /// A thread that spins is not asleep, and one that polls keeps being switched to.

@@ -46,14 +46,13 @@ impl Blit {
 
     pub fn execute(&self) -> Result {
         let (source, format) = (self.from.mapped()?, self.from.format);
-        let read = |row, bytes: &mut [u8]| source.read(self.from.start_of(row), bytes);
         if !format.is_compressed() {
-            return self.fill_from(format, read);
+            return self.fill_from(format, |row, bytes| source.read(self.from.start_of(row), bytes));
         }
         let [width, height, slices] = self.extent;
         let layout = ImageLayout::new(format, [width, height, 1]).layers(slices);
         let mut blocks = heap::defaults(layout.bytes() as usize)?;
-        self.from.rows().zip(blocks.chunks_mut(self.from.row_bytes())).for_each(|(row, bytes)| read(row, bytes));
+        self.from.read_packed(&mut blocks)?;
         let decompressed = ImageView::from(layout).decompress(&blocks);
         let (plain, mut texels) = decompressed.map_err(|_| ash::vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
         if plain.state().swizzle[3] == Component::One {

@@ -53,6 +53,18 @@ impl Region {
         (u64::from(y) * self.pitches[0] + u64::from(slice) * self.pitches[1]) as usize
     }
 
+    /// With no room between its rows.
+    pub fn packed_bytes(&self) -> usize {
+        self.row_bytes() * self.size[1] as usize * self.size[2] as usize
+    }
+
+    /// Copies its rows to the start of `packed`, one after another.
+    pub fn read_packed(&self, packed: &mut [u8]) -> Result {
+        let (source, len) = (self.mapped()?, self.row_bytes());
+        self.rows().enumerate().for_each(|(at, row)| source.read(self.start_of(row), &mut packed[at * len..][..len]));
+        Ok(())
+    }
+
     /// In vector instructions, of which each row takes a few to start.
     pub fn cost_of_moving(&self) -> u64 {
         u64::from(self.size[1]) * u64::from(self.size[2]) * (4 + self.row_bytes() as u64 / 32)
