@@ -1,19 +1,23 @@
 //! The forms of a kernel that only some dispatches need, each compiled when it first is.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use once_cell::race::OnceBox;
+use arc_swap::ArcSwap;
 use wavesmith_image::BindingState;
 
 use crate::error::{Result, error};
 use crate::kernel::Engine;
 use crate::{Binding, Compiler, Interface, Module, Options, Overlap};
 
+/// The most variants that a kernel keeps. A program may have any number of samplers, since their limits are floats.
+const MOST_KEPT: usize = 256;
+
 /// By set, binding and element, what the code for each image and sampler depends on.
 pub(crate) type States = Vec<([u32; 3], BindingState)>;
 
 /// What sets a variant apart from the kernel as it was first compiled.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Variant {
     /// Whether a written buffer overlaps another.
     pub has_overlap: bool,
@@ -24,19 +28,27 @@ pub(crate) struct Variant {
 pub(crate) struct Variants {
     module: Module,
     options: Options,
-    root: OnceBox<Node>,
+    /// Replaced as a whole, so that no thread waits on a lock that a `fork` could leave held.
+    kept: ArcSwap<Vec<Arc<Kept>>>,
+    /// Ticks for each variant that is compiled.
+    clock: AtomicU64,
 }
 
-/// A tree that only grows, and branches on the bits of a variant's hash. So it needs no lock, and stays shallow.
-struct Node {
+struct Kept {
     variant: Variant,
-    engine: Engine,
-    children: [OnceBox<Node>; 2],
+    /// A dispatch shares it while it runs, and so outlasts its eviction.
+    engine: Arc<Engine>,
+    last_used: AtomicU64,
 }
 
 impl Variants {
     pub fn new(module: &Module, options: &Options) -> Variants {
-        Variants { module: module.clone(), options: options.clone(), root: OnceBox::new() }
+        Variants {
+            module: module.clone(),
+            options: options.clone(),
+            kept: ArcSwap::default(),
+            clock: AtomicU64::new(0),
+        }
     }
 
     /// Whether buffers that overlap need a variant. The sanitizer's code is right for any.
@@ -44,27 +56,29 @@ impl Variants {
         self.options.overlap == Overlap::Possible && !self.options.sanitize
     }
 
-    /// Threads that come at once each compile it, so that none waits on a lock that a `fork` could leave held.
-    pub fn engine(&self, variant: Variant, interface: &Interface) -> Result<&Engine> {
-        let mut hasher = DefaultHasher::new();
-        variant.hash(&mut hasher);
-        let (mut path, mut place) = (hasher.finish(), &self.root);
-        let mut compiled: Option<Box<Node>> = None;
-        loop {
-            let Some(node) = place.get() else {
-                let node = compiled.take().map_or_else(|| self.compile(&variant, interface), Ok)?;
-                compiled = place.set(node).err();
-                continue;
-            };
-            if node.variant == variant {
-                return Ok(&node.engine);
-            }
-            (place, path) = (&node.children[path as usize & 1], path.rotate_right(1));
+    /// Threads that come at once each compile it.
+    pub fn engine(&self, variant: Variant, interface: &Interface) -> Result<Arc<Engine>> {
+        if let Some(kept) = self.kept.load().iter().find(|kept| kept.variant == variant) {
+            kept.last_used.store(self.clock.load(Relaxed), Relaxed);
+            return Ok(Arc::clone(&kept.engine));
         }
+        let engine = Arc::new(self.compile(&variant, interface)?);
+        let last_used = AtomicU64::new(self.clock.fetch_add(1, Relaxed));
+        let new = Arc::new(Kept { variant, engine: Arc::clone(&engine), last_used });
+        self.kept.rcu(|kept| {
+            let mut kept = Vec::from_iter(kept.iter().filter(|kept| kept.variant != new.variant).cloned());
+            let stalest = (0..kept.len()).min_by_key(|&index| kept[index].last_used.load(Relaxed));
+            if let Some(stalest) = stalest.filter(|_| kept.len() == MOST_KEPT) {
+                kept.remove(stalest);
+            }
+            kept.push(Arc::clone(&new));
+            kept
+        });
+        Ok(engine)
     }
 
     #[cold]
-    fn compile(&self, variant: &Variant, interface: &Interface) -> Result<Box<Node>> {
+    fn compile(&self, variant: &Variant, interface: &Interface) -> Result<Engine> {
         let mut options = self.options.clone();
         options.bound_states.clone_from(&variant.states);
         let kernel = Compiler::new().compile_variant(&self.module, &options, variant)?;
@@ -75,11 +89,26 @@ impl Variants {
         {
             return Err(error!(Internal, "a variant of the kernel has another interface"));
         }
-        Ok(Box::new(Node { variant: variant.clone(), engine: kernel.engine, children: Default::default() }))
+        Ok(kernel.engine)
     }
 }
 
 fn needs(interface: &Interface) -> impl Iterator<Item = impl PartialEq> {
     let need = |binding: &Binding| (binding.slot(), binding.written, binding.is_table, binding.geometry_at);
     interface.used_bindings().iter().map(need)
+}
+
+#[test]
+fn the_variant_that_was_used_longest_ago_is_freed() {
+    let module = Module::from_ir("test.ir", "region @out = buffer 0\nstore @out[0], 7\n");
+    let options = Options::new().target(crate::Target::Interpreter);
+    let (kernel, variants) = (Compiler::new().compile(&module, &options).unwrap(), Variants::new(&module, &options));
+    let engine = |number: usize| {
+        let states = vec![([0, 1, number as u32], BindingState::default())];
+        Arc::downgrade(&variants.engine(Variant { has_overlap: false, states }, kernel.interface()).unwrap())
+    };
+    let first = Vec::from_iter((0..MOST_KEPT).map(engine));
+    assert!(engine(0).ptr_eq(&first[0]));
+    engine(MOST_KEPT);
+    assert!((0..MOST_KEPT).filter(|&number| first[number].strong_count() == 0).eq([1]));
 }

@@ -1,5 +1,7 @@
 //! Checks a dispatch, and hands it to its kernel's engine. `docs/internals/safety.md` says why that is safe.
 
+use std::sync::Arc;
+
 use wavesmith_interp::sanitize::Reachable;
 
 use super::{Dispatch, interpreted, sanitized};
@@ -8,7 +10,7 @@ use crate::kernel::Engine;
 use crate::variants::Variant;
 use crate::{Bounds, Error, Finding};
 
-impl<'a> Dispatch<'a> {
+impl Dispatch<'_> {
     /// Runs every workgroup, and returns when all have finished. It may be called again.
     ///
     /// # Errors
@@ -63,13 +65,13 @@ impl<'a> Dispatch<'a> {
     /// As for [`run_unchecked`](Self::run_unchecked). The dispatch must have been checked.
     #[allow(unsafe_code)]
     unsafe fn launch(&self, total: u64) -> Result<()> {
-        let engine = self.engine()?;
+        let variant = self.variant()?;
         // SAFETY: every slot has a buffer that is still borrowed, exclusively if the kernel writes it, and of a type
         // that takes any bytes. The caller vouches for accesses outside the buffers. Code is only loaded on a
         // processor that runs it.
         unsafe {
             let (arguments, groups) = (&self.arguments, self.groups);
-            match engine {
+            match variant.as_deref().unwrap_or(&self.kernel.engine) {
                 Engine::Machine(executable) => {
                     self.stop.watch(|stop| Ok(executable.run(arguments.words(), groups, total, self.threads, stop)?))
                 }
@@ -127,7 +129,10 @@ impl<'a> Dispatch<'a> {
 
     #[allow(unsafe_code)]
     fn launch_sanitizer(&self, on_progress: &mut dyn FnMut(u64)) -> Result<Vec<Finding>> {
-        let Engine::Sanitizer(function) = self.engine()? else { unreachable!("a variant has the kernel's options") };
+        let variant = self.variant()?;
+        let Engine::Sanitizer(function) = variant.as_deref().unwrap_or(&self.kernel.engine) else {
+            unreachable!("a variant has the kernel's options")
+        };
         let (mut findings, reachable) = (Vec::new(), [&self.reachable, self.in_tables()].concat());
         let outcome = self.stop.watch(|stop| {
             let (interface, arguments) = (self.interface(), &self.arguments);
@@ -149,16 +154,16 @@ impl<'a> Dispatch<'a> {
         Err(error!(InvalidKernel, "").at(first.events[0].location.clone()).with_findings(findings))
     }
 
-    /// The form of the kernel that is right for what is bound.
+    /// The form of the kernel that is right for what is bound, unless its first form is.
     #[inline]
-    fn engine(&self) -> Result<&'a Engine> {
-        let Some(variants) = &self.kernel.variants else { return Ok(&self.kernel.engine) };
+    fn variant(&self) -> Result<Option<Arc<Engine>>> {
+        let Some(variants) = &self.kernel.variants else { return Ok(None) };
         let has_overlap = variants.minds_overlap() && self.buffers_overlap();
         let states = self.states();
         if !has_overlap && states.is_empty() {
-            return Ok(&self.kernel.engine);
+            return Ok(None);
         }
-        variants.engine(Variant { has_overlap, states: states.to_vec() }, self.interface())
+        variants.engine(Variant { has_overlap, states: states.to_vec() }, self.interface()).map(Some)
     }
 
     fn states(&self) -> &[([u32; 3], wavesmith_image::BindingState)] {
