@@ -4,9 +4,9 @@ use crate::Format;
 
 /// The most mip levels of an image.
 pub const MAX_LEVELS: u32 = 16;
-/// The most texels along a side, and the most layers. An image of a single row, as a texel buffer is, may be wider, but
-/// a sampler then sees only so much of it.
-pub const MAX_EXTENT: u32 = (1 << 22) - 1;
+/// The most texels along a side, and the most layers. An image of a single row, as a texel buffer is, may be wider unless
+/// it is bound as a sampled image.
+pub const MAX_EXTENT: u32 = (1 << 21) - 1;
 
 /// The format and the size of an image, which say where each texel is.
 ///

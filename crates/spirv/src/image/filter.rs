@@ -9,8 +9,8 @@ use super::geometry::{Image, Level};
 use super::sample::Spot;
 use crate::reader::Reader;
 
-/// A coordinate this far out is beyond every image.
-const FARTHEST: f64 = (MAX_EXTENT + 1) as f64;
+/// A coordinate this far out is beyond every image and its mirror image. It is the most that `whole_to_integer` takes.
+const FARTHEST: f64 = (2 * (MAX_EXTENT + 1)) as f64;
 
 /// Which texels are wanted along each axis.
 #[derive(Clone, Copy, PartialEq, Eq)]

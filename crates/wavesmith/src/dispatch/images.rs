@@ -1,11 +1,12 @@
 //! Binds a dispatch's images and samplers.
 
 use bytemuck::{NoUninit, Pod};
+use wavesmith_image::MAX_EXTENT;
 
 use super::Dispatch;
 use super::buffers::{Loan, MAX_BUFFER_BYTES};
 use crate::error::{Result, error};
-use crate::{Binding, Dimension, ImageView, SampleType, Sampler, Slot};
+use crate::{Binding, BindingKind, Dimension, ImageView, SampleType, Sampler, Slot};
 
 impl<'a> Dispatch<'a> {
     /// Binds an image or a texel buffer that the kernel only reads, through an [`ImageLayout`](crate::ImageLayout) or a
@@ -171,9 +172,12 @@ impl Binding {
 
 /// Why a view is not what the kernel declares. It would do no harm, but give nothing useful.
 fn misfit(binding: &Binding, view: &ImageView) -> Option<String> {
+    let [width, height, slices] = view.decompressed().geometry().extent;
+    if width > MAX_EXTENT && matches!(binding.kind, BindingKind::SampledImage | BindingKind::CombinedImageSampler) {
+        return Some(format!("is {width} texels wide, but a sampled image has at most {MAX_EXTENT}"));
+    }
     // Variables of several types may share a table.
     let (ty, format) = (binding.image.filter(|_| !binding.is_table)?, view.state().format);
-    let [width, height, slices] = view.decompressed().geometry().extent;
     let is_cube = ty.dimension == Dimension::Cube;
     if format.is_integer() == (ty.sample_type == SampleType::Float) {
         Some(format!("is {format}, but the kernel takes its components as {}", ty.sample_type))

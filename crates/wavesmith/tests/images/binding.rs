@@ -1,6 +1,8 @@
 //! What a dispatch asks of images and samplers, and the variants that it compiles for them.
 
-use wavesmith::{BindingKind, Bounds, Component, ErrorKind, Format, ImageLayout, ImageView, Options, Sampler};
+use wavesmith::{
+    AddressMode, BindingKind, Bounds, Component, ErrorKind, Format, ImageLayout, ImageView, Options, Sampler,
+};
 
 use crate::guarded::Guarded;
 use crate::{compile, engines};
@@ -97,6 +99,31 @@ fn images_are_confined_even_with_unchecked_bounds() {
         }
         .unwrap();
         assert_eq!(image.finish(), [3, 2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1]);
+    }
+}
+
+#[test]
+fn the_widest_sampled_image_is_mirrored_to_its_end_and_a_wider_one_is_refused() {
+    const WIDEST: u32 = (1 << 21) - 1;
+    let source = "
+        @group(0) @binding(0) var image: texture_2d<f32>;
+        @group(0) @binding(1) var mirror: sampler;
+        @group(0) @binding(2) var<storage, read_write> red: f32;
+        @compute @workgroup_size(1) fn main() { red = textureSampleLevel(image, mirror, vec2(1.999999, 0.5), 0).r; }";
+    let mut texels = vec![0u8; WIDEST as usize + 1];
+    texels[..8].fill(255);
+    for options in engines() {
+        let kernel = compile(source, &options);
+        let sample = |width: u32| {
+            let mut red = [9f32];
+            (kernel.dispatch([1, 1, 1]).bind_mut("red", &mut red))
+                .bind_image("image", ImageLayout::new(Format::R8Unorm, [width, 1, 1]), &texels)
+                .bind_sampler("mirror", Sampler::NEAREST.address(AddressMode::Mirror))
+                .run()?;
+            Ok::<_, wavesmith::Error>(red)
+        };
+        assert_eq!(sample(WIDEST).unwrap(), [1.0]);
+        assert!(sample(WIDEST + 1).unwrap_err().message().contains("a sampled image has at most"));
     }
 }
 
