@@ -102,5 +102,5 @@ pub fn unselectable(function: &wavesmith_ir::Function, at: wavesmith_ir::Value) 
 
 /// For a register allocation that could not be made, or is wrong.
 pub fn misallocated(cause: wavesmith_wave::Error) -> Failure {
-    Failure::Internal(cause.message)
+    if cause.is_too_large { Failure::TooLarge(cause.message) } else { Failure::Internal(cause.message) }
 }

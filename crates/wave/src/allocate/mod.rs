@@ -62,12 +62,10 @@ fn walk_files<O, const W: usize>(mut walk: Walk<'_, O, W>, files: &[File]) -> Re
         done.insert(id);
         let (file, usage) = (&files[id.index()], &walk.allocation.usage);
         let set_aside: u32 = guests(files, id).map(|(guest, lanes)| usage[guest.index()].slots.div_ceil(lanes)).sum();
-        let capacity = file
-            .registers
-            .checked_sub(set_aside)
-            .ok_or_else(|| Error::too_few_registers(file, wavesmith_ir::Value::NONE))?;
+        let capacity = file.registers.checked_sub(set_aside).ok_or_else(|| Error::crowded_out(file, set_aside))?;
         if walk.liveness.files.contains(id) {
-            walk.allocate_file(id, file, capacity)?;
+            let blame_guests = |error| if set_aside > 0 { Error::crowded_out(file, set_aside) } else { error };
+            walk.allocate_file(id, file, capacity).map_err(blame_guests)?;
         }
         let usage = &mut walk.allocation.usage;
         for (guest, lanes) in guests(files, id) {

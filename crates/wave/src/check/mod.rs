@@ -65,7 +65,7 @@ fn overlap((a, a_width): (u32, u32), (b, b_width): (u32, u32)) -> bool {
 impl<O> Checker<'_, O> {
     fn error(&self, site: Site, fault: &str) -> Error {
         let source = self.program[site.block].insts.get(site.index as usize).map_or(Value::NONE, |inst| inst.source);
-        Error { message: format!("{site} {fault}"), source }
+        Error { message: format!("{site} {fault}"), source, is_too_large: false }
     }
 
     /// The first and the number of the registers of `host` that each guest's slots take.
