@@ -11,7 +11,7 @@ mod lower;
 pub mod pipeline;
 mod simplify;
 
-pub use analysis::aliases::{Aliases, Memory, allow_overlap, relies_on_buffers_apart};
+pub use analysis::aliases::{Aliases, Memory, allow_overlap, relies_on_buffers_apart, uses_addresses};
 pub use analysis::facts::{Facts, Float, Int};
 pub use analysis::groups::{AccessGroup, ClosedBy, GroupLimits};
 pub use analysis::lanes::{Lanes, Shape};

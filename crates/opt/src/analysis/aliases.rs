@@ -31,8 +31,7 @@ pub struct Aliases {
 
 impl Aliases {
     pub fn of(function: &Function) -> Aliases {
-        let body = &function.body;
-        let uses_addresses = body.insts.iter().any(|inst| inst.op.is_access() && body.region_of(inst).is_none());
+        let uses_addresses = uses_addresses(function);
         let is_common = |aliasing| aliasing == Aliasing::Aliased || aliasing == Aliasing::Apart && uses_addresses;
         let buffers = function.regions.iter().enumerate().filter_map(|(region, declared)| match declared.space {
             Space::Buffer { slot, aliasing } => Some((slot, region, aliasing)),
@@ -72,6 +71,12 @@ impl Aliases {
     pub fn may_overlap(&self, body: &Body, a: &Inst, b: &Inst) -> bool {
         self.memory(body, a) == self.memory(body, b)
     }
+}
+
+/// Whether an access is through a device address.
+pub fn uses_addresses(function: &Function) -> bool {
+    let body = &function.body;
+    body.insts.iter().any(|inst| inst.op.is_access() && body.region_of(inst).is_none())
 }
 
 /// Lets every buffer that is not `restrict` overlap the others.

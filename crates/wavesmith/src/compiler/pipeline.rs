@@ -46,7 +46,9 @@ impl Compile<'_> {
         }
 
         let may_overlap = options.overlap == Overlap::Possible && wavesmith_opt::relies_on_buffers_apart(&function);
-        if may_overlap && caller != Caller::Dispatch {
+        // Buffers may overlap in a kernel with addresses, and still must if a pass removes the last of those.
+        let keeps_overlap = options.overlap == Overlap::Possible && wavesmith_opt::uses_addresses(&function);
+        if keeps_overlap || may_overlap && caller != Caller::Dispatch {
             wavesmith_opt::allow_overlap(&mut function);
         }
         let output = self.translate(Analysed::new(function), target, &interface);

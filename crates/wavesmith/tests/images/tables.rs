@@ -1,6 +1,6 @@
 //! Arrays of descriptors that each lane indexes, also far outside them.
 
-use wavesmith::{AddressMode, Compiler, ErrorKind, Format, Glsl, ImageLayout, Sampler, Slot};
+use wavesmith::{AddressMode, Compiler, ErrorKind, Format, Glsl, ImageLayout, Module, Options, Sampler, Slot, Target};
 
 use crate::guarded::Guarded;
 use crate::{Random, compile, engines};
@@ -98,6 +98,38 @@ fn many_loads_from_a_long_array_compile() {
 }
 
 #[test]
+fn too_many_separate_buffers_for_a_gpu_are_refused_clearly() {
+    let each = |text: fn(u32) -> String| String::from_iter((0..1200).map(text));
+    let source = format!(
+        "{} @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {{
+            for (var step = 0u; step < b0[0]; step++) {{ switch b0[i + step] {{ {} default {{}} }} }}
+        }}",
+        each(|n| format!("@group(0) @binding({n}) var<storage, read_write> b{n}: array<u32>;")),
+        each(|n| format!("case {n}u {{ b{n}[i] = step; }}")),
+    );
+    let module = Module::from_wgsl("test.wgsl", &source).unwrap();
+    let error = Compiler::new().compile(&module, &Options::new().target(Target::Gfx1100)).unwrap_err();
+    assert!(error.kind() == ErrorKind::TooLarge && error.message().contains("buffers in use at once"), "{error}");
+}
+
+#[test]
+fn buffers_may_overlap_whether_or_not_an_access_to_a_table_is_dead() {
+    for wanted in [3, 9] {
+        let statement = format!(
+            "var sum = 0; for (var step = 0; step < 3; step++) {{ sum += step; }}
+             if sum == {wanted} {{ shards[i].words[0] = 1; }}
+             if i == 0 {{ found[0] = places[0].x + 5; found[1] = places[0].x; }}"
+        );
+        for options in engines() {
+            let (kernel, mut both) = (compile(&with_buffers("", "u32", &statement), &options), [2u32, 0]);
+            let mut shard = [0u32];
+            kernel.dispatch([1, 1, 1]).bind_mut("shards[0]", &mut shard).bind_aliased([1, 2], &mut both).run().unwrap();
+            assert_eq!(both, [7, 7], "{}", kernel.target());
+        }
+    }
+}
+
+#[test]
 fn the_elements_of_a_table_are_checked_as_other_buffers_are() {
     let kernel = compile(&with_buffers(", 40", "u32", "shards[i].words[0] = 1"), &engines()[0]);
     let (mut own, shared) = ([0u32], [0u32]);
@@ -136,6 +168,45 @@ fn each_element_has_its_own_format_size_and_sampler() {
             .unwrap();
         assert_eq!(found.map(|pair| pair[0]), [0.5, 0.0, 3.0, 0.0, 1.0, 0.0, 4.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
         assert_eq!(found.map(|pair| pair[1])[..4], [2.0, 0.0, 4.0, 0.0]);
+    }
+}
+
+#[test]
+fn wild_coordinates_in_a_table_give_what_they_do_in_a_lone_image() {
+    let source = |ty: &str, image: &str| {
+        format!(
+            "enable wgpu_binding_array;
+             @group(0) @binding(0) var images: {ty};
+             @group(0) @binding(1) var filtering: sampler;
+             @group(0) @binding(2) var<storage> start: vec2i;
+             @group(0) @binding(3) var<storage, read_write> found: array<array<vec4f, 2>>;
+             @compute @workgroup_size({LANES}) fn main(@builtin(local_invocation_index) i: u32) {{
+                 let at = start + vec2(i32(i), 0);
+                 found[i] = array(textureLoad({image}, at, 0), textureSampleLevel({image}, filtering, vec2f(at) / 64, 0));
+             }}"
+        )
+    };
+    let sources = [source("texture_2d<f32>", "images"), source("binding_array<texture_2d<f32>>", "images[i / 64]")];
+    let mut random = Random(5);
+    for options in engines() {
+        let kernels = sources.each_ref().map(|source| compile(source, &options));
+        for format in [Format::R8Unorm, Format::Rgb8Unorm, Format::Rg16Unorm, Format::Rgba16Unorm] {
+            let layout = ImageLayout::new(format, [67, 2, 1]);
+            let mut image = Guarded::new(&random.image(layout));
+            for start in [[0, 0], [-1, 0], [3, 1], [4, 1], [40, 64], [-70, -1], [i32::MAX - 9, 1], [1 << 30, i32::MIN]]
+            {
+                let [lone, in_table] = kernels.each_ref().map(|kernel| {
+                    let mut found = [[9f32; 8]; LANES];
+                    (kernel.dispatch([1, 1, 1]).bind(2, &start).bind_mut(3, &mut found))
+                        .bind_image(0, layout, image.bytes())
+                        .bind_sampler(1, Sampler::LINEAR)
+                        .run()
+                        .unwrap();
+                    found
+                });
+                assert_eq!(lone, in_table, "{format} from {start:?} on {}", kernels[0].target());
+            }
+        }
     }
 }
 
