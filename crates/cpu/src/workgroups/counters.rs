@@ -1,11 +1,11 @@
 //! Tells a counter that hands out numbers, as an allocator's does, from one on which a loop may wait.
 //!
-//! If all that a kernel does to a place is to make it larger, then a loop that adds to it can wait for nothing that it
-//! won't bring about by itself.
+//! If all that a kernel does to a place is to make it larger, then a loop that adds to it will pass any bound by itself.
+//! It may still wait for a remainder or an exact value, which its own steps can miss unless they are steps of one.
 
 use std::collections::BTreeSet;
 
-use wavesmith_ir::{AtomicOp, Inst, Op, Value};
+use wavesmith_ir::{AtomicOp, Body, Inst, Op, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Memory};
 
 /// Words that some accesses may touch. `None` stands for all of a memory's.
@@ -39,6 +39,24 @@ pub(super) struct Counters<'a> {
     /// Where something other than an addition goes, and where anything but one that is known not to be negative does.
     replaced: Places,
     lowered: Places,
+    is_matched: ValueMap<bool>,
+}
+
+/// Marks the numbers that steer a loop by some of their bits, by a remainder, or by being equal to another.
+fn matched_numbers(body: &Body, steers: &ValueMap<bool>) -> ValueMap<bool> {
+    let matches = |inst: &Inst| matches!(inst.op, Op::And | Op::URem | Op::SRem | Op::Eq | Op::Ne);
+    let tests = body.iter().filter(|&(at, inst)| steers[at] && matches(inst));
+    let mut pending: Vec<Value> = tests.flat_map(|(_, inst)| inst.sides()).collect();
+    let mut is_matched = ValueMap::new(body, false);
+    while let Some(value) = pending.pop() {
+        match body[value].op {
+            _ if body.ty(value) == Ty::Bool || std::mem::replace(&mut is_matched[value], true) => {}
+            Op::Param => pending.extend(body.incoming(value)),
+            op if op.is_access() => {}
+            _ => pending.extend_from_slice(body[value].operands()),
+        }
+    }
+    is_matched
 }
 
 fn is_addition(inst: &Inst) -> bool {
@@ -46,12 +64,13 @@ fn is_addition(inst: &Inst) -> bool {
 }
 
 impl<'a> Counters<'a> {
-    /// `None` if none of the `reads` is an addition.
-    pub fn among(function: &'a Analysed, reads: &[Value]) -> Option<Counters<'a>> {
+    /// `None` if none of the `reads` is an addition. `steers` marks what the loops' conditions depend on.
+    pub fn among(function: &'a Analysed, reads: &[Value], steers: &ValueMap<bool>) -> Option<Counters<'a>> {
         reads.iter().any(|&read| is_addition(&function.body[read])).then(|| {
             let raises = |inst: &Inst| is_addition(inst) && function.facts().int(inst.stored()).is_non_negative();
             let replaced = Places::written(function, |inst| !is_addition(inst));
-            Counters { function, replaced, lowered: Places::written(function, |inst| !raises(inst)) }
+            let lowered = Places::written(function, |inst| !raises(inst));
+            Counters { function, replaced, lowered, is_matched: matched_numbers(&function.body, steers) }
         })
     }
 
@@ -63,6 +82,7 @@ impl<'a> Counters<'a> {
             return false;
         }
         let amount = function.facts().int(inst.stored());
-        amount.min > 0 && !self.lowered.may_hold(function, inst) || amount.known().is_none() && is_counted
+        let gets_there = amount.known() == Some(1) || amount.min > 0 && !self.is_matched[read];
+        gets_there && !self.lowered.may_hold(function, inst) || amount.known().is_none() && is_counted
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn polling_reads(function: &Analysed) -> Vec<Value> {
             polls.extend(in_one_loop.iter().map(|&(read, _)| read).filter(|&read| steers[read]));
         }
     }
-    if let Some(counters) = Counters::among(function, &polls) {
+    if let Some(counters) = Counters::among(function, &polls, &steers) {
         let is_counted = counted_places(body);
         polls.retain(|&read| !counters.takes_number(read, is_counted[read]));
     }
