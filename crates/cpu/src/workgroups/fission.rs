@@ -61,6 +61,8 @@ pub(super) fn emit(lowering: &mut Lowering, plan: &Plan) -> AddedRegion {
                     resume = body[marker].partner().next();
                 }
                 Some((marker, _)) => fission.marker(lowering, marker, done),
+                // A stretch that only one wave runs has no loop to part it from the next.
+                None if lowering.rewriter.new.is_reachable() => lowering.mark_barrier(),
                 None => {}
             }
         }

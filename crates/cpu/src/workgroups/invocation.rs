@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavesmith_ir::{Builder, Builtin, Function, Label, LoopHint, Op, Rewriter, Scope, Space, Value};
+use wavesmith_ir::{Builder, Builtin, Function, Inst, Label, LoopHint, Op, Rewriter, Scope, Space, Value};
 
 use super::cells::{self, CELL_BYTES, Cell, Frames};
 use super::observations::{Observations, is_global_x};
@@ -90,15 +90,13 @@ impl<'a> Lowering<'a> {
         Value(0)..Value(self.function.body.len() as u32)
     }
 
-    /// Copies one instruction. Barriers vanish.
+    /// Copies one instruction. A barrier becomes a fence.
     pub fn copy(&mut self, at: Value) {
         let body = &self.function.body;
         let inst = &body[at];
         let builder = &mut *self.rewriter.new;
         let value = match inst.op {
-            Op::Barrier => return,
-            // One thread runs the whole workgroup.
-            Op::Fence if inst.scope() != Scope::Device => return,
+            Op::Barrier => return self.mark_barrier(),
             Op::Builtin => Some(self.tiling.builtin(builder, &self.place, inst.builtin())),
             Op::Add | Op::Or if is_global_x(body, at, self.tiling.size[0]) => {
                 self.tiling.global_x(builder, &self.place)
@@ -113,6 +111,11 @@ impl<'a> Lowering<'a> {
             Some(value) => self.rewriter.set(at, value),
             None => self.rewriter.copy(at),
         }
+    }
+
+    /// Keeps later passes from moving one lane's access past another's. Such a fence takes no instruction.
+    pub fn mark_barrier(&mut self) {
+        self.rewriter.new.push(Inst::fence(Scope::Workgroup));
     }
 
     fn access_private(&mut self, at: Value, size: u32) {

@@ -17,6 +17,7 @@ mod cases {
     pub mod integers;
     pub mod interface;
     pub mod narrow_atomics;
+    pub mod neighbours;
     pub mod operations;
     pub mod overlap;
     pub mod patterns;
@@ -37,6 +38,7 @@ fn main() -> std::process::ExitCode {
         ("fusion", fusion::tests()),
         ("division", division::tests()),
         ("float_controls", float_controls::tests()),
+        ("neighbours", neighbours::tests()),
         ("narrow_atomics", narrow_atomics::tests()),
         ("declarations", declarations::tests()),
         ("functions", functions::tests()),
