@@ -62,7 +62,7 @@ pub struct Entry {
 
 /// An operand. References, pointers, textures and samplers are all *places*: a variable, or the result of an
 /// instruction that gives one.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Value {
     Constant(ConstantId),
     Result(u32),

@@ -100,7 +100,6 @@ impl Emitter<'_> {
         self.results.clear();
         self.results.resize(instructions.len(), Emitted::default());
         self.places.clear();
-        self.spilled_constants = FxHashMap::default();
         self.reserve_spills(instructions);
         let label = self.begin_function();
 
@@ -128,8 +127,8 @@ impl Emitter<'_> {
             };
             let emitted = self.emitted(index);
             emitted.id = result;
-            if let spill @ 1.. = emitted.spill {
-                self.act(Spv::Store, &[spill, result]);
+            if emitted.is_spilled {
+                self.fill_spills(index, result);
             }
         }
         debug_assert!(!self.flow.is_reachable, "the behaviour analysis ends every function");
@@ -146,32 +145,6 @@ impl Emitter<'_> {
         all.0.append(&mut self.code.body.0);
         all.push(Spv::FunctionEnd, &[]);
         Ok(())
-    }
-
-    /// A value that is indexed at run time is copied to memory where it is made, and not at each use.
-    fn reserve_spills(&mut self, instructions: &[Instruction]) {
-        for spill in instructions.iter().filter(|instruction| matches!(instruction.op, Op::Spill)) {
-            if let [Value::Result(index)] = *self.program.arguments_of(spill)
-                && self.emitted(index).spill == 0
-            {
-                self.emitted(index).spill = self.local_variable(spill.ty, None);
-            }
-        }
-    }
-
-    fn spill(&mut self, ty: TypeId, value: Value) -> PlaceId {
-        let variable = match value {
-            Value::Constant(constant) if let Some(&variable) = self.spilled_constants.get(&constant) => variable,
-            Value::Constant(constant) => {
-                let initialiser = self.constant(constant);
-                let variable = self.local_variable(ty, Some(initialiser));
-                self.spilled_constants.insert(constant, variable);
-                variable
-            }
-            Value::Result(index) => self.emitted(index).spill,
-            Value::Variable(_) | Value::Unknown => unreachable!("it is not a value at run time"),
-        };
-        self.step(None, Step::Local(ty), [variable, 0])
     }
 
     fn entry_parameter(&mut self, ty: TypeId, inputs: &mut &[BuiltinValue]) -> Id {

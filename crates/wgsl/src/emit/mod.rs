@@ -11,6 +11,7 @@ mod functions;
 mod operators;
 mod packing;
 mod places;
+mod spills;
 mod synchronisation;
 mod textures;
 mod variables;
@@ -22,11 +23,11 @@ use flow::Flow;
 use functions::Instances;
 use places::Place;
 use rustc_hash::FxHashMap;
+use spills::Spills;
 use spirv::BuiltIn;
 use writer::{Id, Writer};
 
 use crate::Source;
-use crate::constant::ConstantId;
 use crate::dependencies::DeclarationId;
 use crate::error::{Result, within};
 use crate::limits;
@@ -59,15 +60,15 @@ struct Emitter<'a> {
     results: Vec<Emitted>,
     first_instruction: u32,
     places: Vec<Place>,
-    spilled_constants: FxHashMap<ConstantId, Id>,
+    spills: Spills,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Emitted {
     /// The id of a value, or the position of a place.
     id: u32,
-    /// The variable that has a copy of the value, if it is indexed at run time; or 0.
-    spill: Id,
+    /// Whether the value, or a part of it, is indexed at run time.
+    is_spilled: bool,
     is_named: bool,
 }
 
@@ -98,7 +99,7 @@ pub fn entry_point(
         results: Vec::new(),
         first_instruction: 0,
         places: Vec::new(),
-        spilled_constants: FxHashMap::default(),
+        spills: Spills::default(),
     };
     emitter.declare_variables(used);
     let id = emitter.write_functions()?;

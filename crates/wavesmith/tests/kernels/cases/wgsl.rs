@@ -7,6 +7,7 @@ use crate::harness::{Case, Each, cases};
 cases! {
     pointers_to_parts,
     pointers_into_buffers,
+    parts_of_values_are_indexed,
     order_of_evaluation,
     swizzle_assignment,
     variables_start_as_zero_in_each_round,
@@ -50,6 +51,31 @@ fn pointers_into_buffers() -> Case {
     )
     .gives(|it| it.put_all([it.input(599 - it.me), it.input(it.me + 2)]))
     .beyond_naga()
+}
+
+fn parts_of_values_are_indexed() -> Case {
+    Each::wgsl(
+        "struct Grid { tag: u32, rows: array<array<u32, 2>, 2> }
+         fn corner(grid: Grid, at: u32) -> u32 { return grid.rows[1][at]; }
+         ---
+         let at = me & 1;
+         for (var round = 0u; round < 2; round++) {
+             let grid = Grid(9, array(array(x, round), array(y, 7)));
+             if x > y { put(grid.rows[0][at]); } else { put(grid.rows[0][1 - at]); }
+             put(grid.rows[1][at]); put(grid.rows[at][0]); put(corner(grid, at));
+         }
+         let fixed = Grid(9, array(array(1, 2), array(3, 4)));
+         let zero = Grid();
+         put(fixed.rows[1][at]); put(zero.rows[1][at]);",
+    )
+    .gives(|it| {
+        let at = it.me as usize & 1;
+        for round in 0..2 {
+            let rows = [[it.x, round], [it.y, 7]];
+            it.put_all([rows[0][if it.x > it.y { at } else { 1 - at }], rows[1][at], rows[at][0], rows[1][at]]);
+        }
+        it.put_all([[3, 4][at], 0]);
+    })
 }
 
 fn order_of_evaluation() -> Case {
