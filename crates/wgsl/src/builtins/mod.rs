@@ -66,6 +66,8 @@ const VEC4I: Slot = Exactly(TypeId::vector(Scalar::I32, 4));
 const VEC4U: Slot = Exactly(TypeId::vector(Scalar::U32, 4));
 
 const FLOATS: Scalars = Scalars::FLOATS;
+/// For the functions that SPIR-V has at no more than 32 bits.
+const FLOATS_BUT_F64: Scalars = Scalars::of(&[Scalar::AbstractFloat, Scalar::F16, Scalar::F32]);
 const NUMBERS: Scalars = Scalars::NUMBERS;
 const BITS: Scalars = Scalars::CONCRETE_INTEGERS;
 const F32: Scalars = Scalars::of(&[Scalar::F32]);
@@ -102,11 +104,13 @@ macro_rules! builtins {
 
 builtins! {
     Constant {
-        Acos "acos", Acosh "acosh", Asin "asin", Asinh "asinh", Atan "atan", Atanh "atanh", Ceil "ceil", Cos "cos",
-        Cosh "cosh", Degrees "degrees", Exp "exp", Exp2 "exp2", Floor "floor", Fract "fract",
-        InverseSqrt "inverseSqrt", Log "log", Log2 "log2", Radians "radians", Round "round", Saturate "saturate",
-        Sin "sin", Sinh "sinh", Sqrt "sqrt", Tan "tan", Tanh "tanh", Trunc "trunc" => [any(FLOATS, &[T], T)];
-        Atan2 "atan2", Pow "pow", Step "step" => [any(FLOATS, &[T, T], T)];
+        Acos "acos", Acosh "acosh", Asin "asin", Asinh "asinh", Atan "atan", Atanh "atanh", Cos "cos", Cosh "cosh",
+        Degrees "degrees", Exp "exp", Exp2 "exp2", Log "log", Log2 "log2", Radians "radians", Sin "sin", Sinh "sinh",
+        Tan "tan", Tanh "tanh" => [any(FLOATS_BUT_F64, &[T], T)];
+        Atan2 "atan2", Pow "pow" => [any(FLOATS_BUT_F64, &[T, T], T)];
+        Ceil "ceil", Floor "floor", Fract "fract", InverseSqrt "inverseSqrt", Round "round", Saturate "saturate",
+        Sqrt "sqrt", Trunc "trunc" => [any(FLOATS, &[T], T)];
+        Step "step" => [any(FLOATS, &[T, T], T)];
         Fma "fma", Smoothstep "smoothstep" => [any(FLOATS, &[T, T, T], T)];
         Mix "mix" => [any(FLOATS, &[T, T, T], T), shaped(FLOATS, Vector, &[T, T, S], T)];
         Ldexp "ldexp" => [any(FLOATS, &[T, Exponents], T)];

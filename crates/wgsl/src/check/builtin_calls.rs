@@ -4,12 +4,25 @@ use std::cmp::Ordering;
 
 use super::Checker;
 use super::entry_points::ShaderStage;
-use super::operand::{Operand, Phase};
+use super::operand::{Operand, Phase, Root};
 use crate::builtins::{Builtin, Family};
 use crate::constant::Lanes;
 use crate::error::{Offset, Result, invalid, require};
 use crate::program::Op;
 use crate::types::{Scalar, Scalars, TypeId};
+
+fn changes_nothing(builtin: Builtin, argument: TypeId) -> bool {
+    match builtin {
+        Builtin::All | Builtin::Any => argument == TypeId::BOOL,
+        Builtin::Abs => argument.as_vector().is_some_and(|(scalar, _)| !Scalars::SIGNED.has(scalar)),
+        _ => false,
+    }
+}
+
+/// The result of a call that needs no instruction, so that a `let` of it can't rename its argument.
+fn unchanged(argument: Operand, at: Offset) -> Operand {
+    Operand { at, root: Root::None, ..argument }
+}
 
 impl Checker<'_> {
     pub(super) fn call_builtin(
@@ -42,6 +55,7 @@ impl Checker<'_> {
         };
         self.check_known_arguments(builtin, arguments)?;
         match builtin.family() {
+            Family::Constant if changes_nothing(builtin, arguments[0].ty) => Ok(unchanged(arguments[0], at)),
             Family::Constant => self.apply(Op::Builtin(builtin), ty, arguments, at),
             _ => Ok(self.at_runtime(Op::Builtin(builtin), ty, arguments, at)),
         }
@@ -61,9 +75,17 @@ impl Checker<'_> {
         };
         let fits = bits(to).is_some() && bits(to) == bits(from.ty);
         require!(fits, at, "`bitcast` can't turn `{}` into `{}`", self.spell(from.ty), self.spell(to));
-        // No constant can be infinite or NaN, but this is how kernels written for wgpu make those values.
         let op = Op::Builtin(Builtin::Bitcast);
-        Ok(self.try_apply(op, to, &[from], at).unwrap_or_else(|_| self.at_runtime(op, to, &[from], at)))
+        if from.ty == to {
+            return Ok(unchanged(from, at));
+        } else if self.closed_guards > 0 {
+            return self.apply(op, to, &[from], at);
+        }
+        // No constant can be infinite or NaN, but this is how kernels written for wgpu make those values.
+        Ok(self.try_apply(op, to, &[from], at).unwrap_or_else(|_| {
+            self.last_deferred_bitcast = Some(at);
+            self.at_runtime(op, to, &[from], at)
+        }))
     }
 
     fn check_known_arguments(&self, builtin: Builtin, arguments: &[Operand]) -> Result<()> {

@@ -53,6 +53,12 @@ impl Checker<'_> {
             at,
             "`@compute` and `@workgroup_size` go together"
         );
+        let is_fragment = stage == Some(ShaderStage::Fragment);
+        require!(
+            is_fragment || !attributes.has(Attribute::EarlyDepthTest),
+            at,
+            "`@early_depth_test` needs `@fragment`"
+        );
         let Some(stage) = stage else {
             let all = function.parameters.iter().map(|field| &field.attributes);
             let mut all = all.chain(function.result.iter().map(|(attributes, _)| attributes));

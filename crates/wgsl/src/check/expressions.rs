@@ -25,6 +25,7 @@ pub enum Resolved {
 impl Checker<'_> {
     /// Any expression: a value, a reference that is to stay one, a type or an enumerant.
     pub(super) fn operand(&mut self, expression: Expression) -> Result<Operand> {
+        self.last_deferred_bitcast = None;
         for node in self.syntax.nodes_of(expression) {
             let at = node.at;
             let mut operand = match node.kind {
@@ -87,6 +88,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn require_phase(&self, operand: &Operand, latest: Phase, what: &str) -> Result<()> {
+        if let Some(at) = self.last_deferred_bitcast.filter(|&at| operand.phase > latest && at >= operand.at) {
+            return Err(invalid!(at, "this gives infinity or NaN, which {what} can't use; a `let` can"));
+        }
         let allowed = if latest == Phase::Constant { "constants" } else { "constants and overrides" };
         require!(operand.phase <= latest, operand.at, "{what} can depend only on {allowed}");
         Ok(())
@@ -120,6 +124,9 @@ impl Checker<'_> {
 
     #[cold]
     fn undeclared(&self, name: Name, at: Offset) -> Error {
+        if self.text(name) == "push_constant" {
+            return invalid!(at, "`push_constant` is not declared; WGSL calls that address space `immediate`");
+        }
         let locals = self.syntax.locals.iter().rev().filter(|local| local.scope.contains(&at)).map(|local| local.name);
         let declared = locals.chain(self.syntax.declarations.iter().filter_map(|declaration| declaration.name));
         let predeclared = predeclared::all();

@@ -69,6 +69,8 @@ struct Checker<'a> {
     guards: Vec<Guard>,
     /// How many of the guards keep their right operand from being evaluated.
     closed_guards: u32,
+    /// A `bitcast` in it that was left for run time only because its result is not finite.
+    last_deferred_bitcast: Option<Offset>,
 }
 
 #[derive(Clone, Copy)]
@@ -133,6 +135,7 @@ impl<'a> Checker<'a> {
             stack: Vec::new(),
             guards: Vec::new(),
             closed_guards: 0,
+            last_deferred_bitcast: None,
         }
     }
 

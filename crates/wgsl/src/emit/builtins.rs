@@ -105,8 +105,6 @@ impl Emitter<'_> {
             return self.glsl(op, ty, &x);
         }
         match builtin {
-            Abs => x[0],
-            All | Any if first_type == ty => x[0],
             All => self.op(Op::All, ty, &x),
             Any => self.op(Op::Any, ty, &x),
             Bitcast => self.bitcast(first_type, ty, x[0]),

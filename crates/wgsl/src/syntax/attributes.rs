@@ -10,16 +10,17 @@ use crate::error::{Offset, Result, require};
 use crate::words::words;
 
 words! {
-    /// The last two come from wgpu.
+    /// The last three come from wgpu.
     pub enum Attribute {
         Align "align", Binding "binding", BlendSrc "blend_src", Builtin "builtin", Compute "compute",
         Diagnostic "diagnostic", Fragment "fragment", Group "group", Id "id", Interpolate "interpolate",
         Invariant "invariant", Location "location", MustUse "must_use", Size "size", Vertex "vertex",
-        WorkgroupSize "workgroup_size", Coherent "coherent", Volatile "volatile",
+        WorkgroupSize "workgroup_size", Coherent "coherent", Volatile "volatile", EarlyDepthTest "early_depth_test",
     }
 }
 
 words! {
+    /// The last three come from wgpu.
     pub enum BuiltinValue {
         LocalInvocationId "local_invocation_id", LocalInvocationIndex "local_invocation_index",
         GlobalInvocationId "global_invocation_id", GlobalInvocationIndex "global_invocation_index",
@@ -28,6 +29,7 @@ words! {
         NumSubgroups "num_subgroups", VertexIndex "vertex_index", InstanceIndex "instance_index",
         DrawIndex "draw_index", ClipDistances "clip_distances", Position "position", FrontFacing "front_facing",
         FragDepth "frag_depth", PrimitiveIndex "primitive_index", SampleIndex "sample_index", SampleMask "sample_mask",
+        ViewIndex "view_index", Barycentric "barycentric", LinearBarycentric "barycentric_no_perspective",
     }
 }
 
@@ -79,6 +81,11 @@ impl Parser {
                 }
                 Attribute::Builtin => attributes.builtin = Some(self.builtin_value()?),
                 Attribute::Interpolate => attributes.interpolation = Some(self.interpolation()?),
+                Attribute::EarlyDepthTest => {
+                    self.expect(Kind::OpenParen)?;
+                    self.one_of("a depth test", &["force", "greater_equal", "less_equal", "unchanged"])?;
+                    self.expect(Kind::CloseParen)?;
+                }
                 Attribute::WorkgroupSize => {
                     arguments = self.attribute_arguments()?;
                     require!((1..=3).contains(&arguments.len()), at, "`@{attribute}` takes one to three arguments");

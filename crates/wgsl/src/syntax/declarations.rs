@@ -9,7 +9,7 @@ use crate::limits;
 
 const ON_PARAMETERS: &[Attribute] = &[Builtin, Location, Interpolate, Invariant];
 const ON_MEMBERS: &[Attribute] = &[Builtin, Location, Interpolate, Invariant, BlendSrc, Align, Size];
-const ON_FUNCTIONS: &[Attribute] = &[Compute, Vertex, Fragment, WorkgroupSize, MustUse, Diagnostic];
+const ON_FUNCTIONS: &[Attribute] = &[Compute, Vertex, Fragment, WorkgroupSize, MustUse, Diagnostic, EarlyDepthTest];
 const ON_VARIABLES: &[Attribute] = &[Group, Attribute::Binding, Coherent, Volatile];
 
 impl Parser {

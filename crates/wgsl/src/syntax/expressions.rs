@@ -159,7 +159,14 @@ impl Parser {
         let templates = if self.peek() == Kind::OpenTemplate { self.arguments(Kind::CloseTemplate)? } else { 0 };
         let is_call = may_call && self.peek() == Kind::OpenParen;
         let kind = match self.scopes.find(name, at, &self.names)? {
-            Some(_) if is_call || templates > 0 => {
+            Some(_) if templates > 0 && !is_call => {
+                let name = &self.names[name];
+                return Err(invalid!(
+                    at,
+                    "WGSL reads `{name} < ... >` as a template list; put a comparison in parentheses"
+                ));
+            }
+            Some(_) if is_call => {
                 return Err(invalid!(at, "`{}` is a value here, not a function or a type", &self.names[name]));
             }
             Some(local) => NodeKind::Local(local),

@@ -86,6 +86,12 @@ fn a_short_circuit_keeps_errors_from_its_right_side() {
 }
 
 #[test]
+fn the_initialiser_of_an_override_that_is_set_need_not_be_finite() {
+    let text = kernel("override bits = 0x7f800000u; override far = bitcast<f32>(bits); --- _ = far;");
+    Module::parse(&text).unwrap().to_spirv(0, &[(1, 0)], Source { file: "test.wgsl", text: &text }).unwrap();
+}
+
+#[test]
 fn overrides_are_evaluated_once_they_have_values() {
     let text = kernel(
         "override n: i32; override unused: f32; override share = 64 / n; --- _ = n != 0 && 1 % n == 0; _ = share;",

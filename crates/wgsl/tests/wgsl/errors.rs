@@ -25,6 +25,7 @@ fn grammar() {
         ("let a = ‸4294967296u;", "too large for `u32`"),
         ("let a = ‸0x1.000001p0f;", "exactly"),
         ("let é = 1 ‸# 2;", "'#' has no meaning"),
+        ("let a = 1; let b = ‸a < 1 & a > 2;", "put a comparison in parentheses"),
         ("‸/* /* */", "has no end"),
         ("const a = 1; ‸enable f16; ---", "before all declarations"),
         ("loop { ‸break if true; }", "`continuing`"),
@@ -42,6 +43,7 @@ fn misspelt_names_get_a_suggestion() {
         ("var<‸workgrop> a: u32; ---", "did you mean `workgroup`?"),
         ("@‸workgroupsize(1) fn f() {} ---", "did you mean `workgroup_size`?"),
         ("enable ‸subgroup; ---", "did you mean `subgroups`?"),
+        ("var<‸push_constant> a: u32; ---", "`immediate`"),
         ("‸retrun a;", "did you mean `return`?"),
     ]);
     let out_of_scope = Module::parse(&kernel("{ let quotient = 1; } let a = quotiant;")).err().unwrap();
@@ -54,6 +56,9 @@ fn declarations() {
         ("let a = 1; var ‸a = 2;", "already declared"),
         ("fn f() { g(); } fn g() { ‸f(); } ---", "`f` depends on itself through `g`"),
         ("let a = 1; const b = ‸a;", "only on constants"),
+        ("const low = -‸bitcast<f32>(0x7f800000u); ---", "infinity or NaN, which a `const` can't use"),
+        ("let a = bitcast<f32>(0x7f800000u); const b = ‸a;", "only on constants"),
+        ("@early_depth_test(force) fn ‸f() {} ---", "needs `@fragment`"),
         ("var a: ‸f16;", "`enable f16;`"),
         ("var<storage> ‸a: u32; ---", "needs `@group` and `@binding`"),
         ("@group(0) @binding(0) var<uniform> ‸a: bool; ---", "can't be shared with the host"),
@@ -71,6 +76,7 @@ fn types_and_values() {
         ("let a: u32 = ‸-1;", "`u32` can't hold -1"),
         ("let a = ‸vec3(1, 2);", "can't be made from"),
         ("let a = ‸max(1u, 2.5f);", "`max` can't be called with (u32, f32)"),
+        ("let a = 200lf; let b = ‸exp(a);", "`exp` can't be called with (f64)"),
         ("var a = 1; a /= ‸0;", "divisor is zero"),
         ("let a = array(1, 2)[‸2];", "the index 2 is outside"),
         ("let a = 1e38f ‸* 10;", "not a finite `f32`"),

@@ -4,6 +4,7 @@ mod constants;
 mod damage;
 mod errors;
 mod limits;
+mod output;
 mod validator;
 
 use wavesmith_wgsl::{Error, Module, Source};
