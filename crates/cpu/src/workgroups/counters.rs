@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use wavesmith_ir::{AtomicOp, Body, Inst, Op, Ty, Value, ValueMap};
+use wavesmith_ir::{AtomicOp, Function, Inst, Op, Space, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Memory};
 
 /// Words that some accesses may touch. `None` stands for all of a memory's.
@@ -43,7 +43,12 @@ pub(super) struct Counters<'a> {
 }
 
 /// Marks the numbers that steer a loop by some of their bits, by a remainder, or by being equal to another.
-fn matched_numbers(body: &Body, steers: &ValueMap<bool>) -> ValueMap<bool> {
+fn matched_numbers(function: &Function, steers: &ValueMap<bool>) -> ValueMap<bool> {
+    let body = &function.body;
+    let is_private = |access: &Inst| function.space_of(access) == Some(&Space::Private);
+    let private_stores = body.insts.iter().filter(|inst| inst.op == Op::Store && is_private(inst));
+    // Any of these may come out of a private array. They are visited once, at the first load from one.
+    let mut privately_stored = private_stores.map(Inst::stored);
     let matches = |inst: &Inst| matches!(inst.op, Op::And | Op::URem | Op::SRem | Op::Eq | Op::Ne);
     let tests = body.iter().filter(|&(at, inst)| steers[at] && matches(inst));
     let mut pending: Vec<Value> = tests.flat_map(|(_, inst)| inst.sides()).collect();
@@ -52,6 +57,7 @@ fn matched_numbers(body: &Body, steers: &ValueMap<bool>) -> ValueMap<bool> {
         match body[value].op {
             _ if body.ty(value) == Ty::Bool || std::mem::replace(&mut is_matched[value], true) => {}
             Op::Param => pending.extend(body.incoming(value)),
+            Op::Load if is_private(&body[value]) => pending.extend(&mut privately_stored),
             op if op.is_access() => {}
             _ => pending.extend_from_slice(body[value].operands()),
         }
@@ -70,7 +76,7 @@ impl<'a> Counters<'a> {
             let raises = |inst: &Inst| is_addition(inst) && function.facts().int(inst.stored()).is_non_negative();
             let replaced = Places::written(function, |inst| !is_addition(inst));
             let lowered = Places::written(function, |inst| !raises(inst));
-            Counters { function, replaced, lowered, is_matched: matched_numbers(&function.body, steers) }
+            Counters { function, replaced, lowered, is_matched: matched_numbers(function, steers) }
         })
     }
 

@@ -5,7 +5,7 @@ use crate::harness::{Case, Each, Invocation, cases, inputs};
 cases! {
     a_return_before_barriers, barriers_inside_a_guard, returns_between_barriers, all_return_from_an_endless_loop,
     a_return_that_only_some_workgroups_reach, an_allocator_between_barriers, a_lock_taken_by_adding,
-    a_semaphore_taken_by_exchange, a_wait_for_a_bit_of_a_counter,
+    a_semaphore_taken_by_exchange, a_wait_for_a_bit_of_a_counter, a_wait_through_a_private_array,
 }
 
 /// Runs `body` with `sum`, in which each invocation that has not returned adds 1 to a total between barriers.
@@ -151,6 +151,22 @@ fn a_wait_for_a_bit_of_a_counter() -> Case {
          }",
     )
     .buffer(0, &[0u32])
+    .check(|outcome| assert!(matches!(outcome.words(0)[0], count @ 3.. if count % 2 == 1)))
+}
+
+fn a_wait_through_a_private_array() -> Case {
+    Case::wgsl(
+        "@group(0) @binding(0) var<storage, read_write> counter: atomic<u32>;
+         @group(0) @binding(1) var<storage> places: array<u32>;
+         @compute @workgroup_size(128)
+         fn main(@builtin(local_invocation_index) me: u32) {
+             var seen: array<u32, 100>;
+             if me == 0 { while (seen[places[0]] & 1) == 0 { seen[places[1]] = atomicAdd(&counter, 2); } }
+             if me == 127 { atomicAdd(&counter, 1); }
+         }",
+    )
+    .buffer(0, &[0u32])
+    .buffer(1, &[7u32, 7])
     .check(|outcome| assert!(matches!(outcome.words(0)[0], count @ 3.. if count % 2 == 1)))
 }
 
