@@ -2,6 +2,7 @@
 
 import array
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -133,6 +134,8 @@ def test_each_struct_has_a_dtype(particles):
     ("name", "given", "words"),
     [
         ("pushes", np.zeros((2, 3), np.float32), "rows of 3.* pads each row to 4"),
+        ("list", np.zeros((), "u4,3u4,(2,4)f8"), "no f32 at offset 16"),
+        ("list", np.zeros((), "u4,3u4,4f4,2f4,2i4"), "no f32 at offset 40"),
         ("particles", np.zeros(32, np.float32), "records of the binding's `dtype`"),
         ("particles", np.zeros(2, "3f4,u4,8f4,f4"), "has 52 bytes, and an element takes 64"),
         ("particles", np.zeros(2, "3f4,f4,8f4,4f4"), "no u32 at offset 12"),
@@ -144,3 +147,13 @@ def test_records_must_have_the_kernels_layout(particles, name, given, words):
     kernel.run(1, **arrays | {"particles": np.zeros(2, "3f4,u4,8f4,4f4")})
     with pytest.raises(ValueError, match=words):
         kernel.run(1, **arrays | {name: given})
+
+
+def test_checking_a_long_record_takes_little_more_memory_than_it_has(particles):
+    kernel, arrays = particles
+    head = np.zeros((), kernel.interface["list"].type.to_dtype(length=100_000))
+    tracemalloc.start()
+    kernel.run(1, **arrays | {"list": head})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 3 * head.nbytes

@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     import numpy
+    from numpy.typing import NDArray
 
 Dtype: TypeAlias = "numpy.dtype[Any]"
+#: A count and a stride for each axis, the outermost first.
+_Axes: TypeAlias = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -78,20 +81,18 @@ class DataType:
         count = max(self.size, stride) // scalar.itemsize
         return numpy.dtype((scalar, (count,))) if count > 1 else scalar
 
-    def _scalars(self, base: int = 0) -> Iterator[tuple[int, str]]:
-        """The offset and the type of each scalar, but for those of an array of no fixed length."""
+    def _runs(self, end: int, base: int = 0, axes: _Axes = ()) -> Iterator[_Run]:
+        """All of its scalars. An array of no fixed length has the elements that fit before `end`."""
         for field in self.fields:
-            yield from field.type._scalars(base + field.offset)
+            yield from field.type._runs(end, base + field.offset, axes)
         if self.element:
-            for index in range(self.length or 0):
-                yield from self.element._scalars(base + index * self.stride)
+            fitting = max(0, (end - base - self.element.size) // max(self.stride, 1) + 1)
+            count = fitting if self.length is None else self.length
+            yield from self.element._runs(end, base, (*axes, (count, self.stride)))
         elif self.kind == "matrix":
-            for column in range(self.columns):
-                for row in range(self.rows):
-                    yield base + column * self.column_stride + row * self.row_stride, self.scalar
+            yield _Run(self.scalar, base, (*axes, (self.columns, self.column_stride), (self.rows, self.row_stride)))
         elif self.scalar:
-            for offset in range(0, self.size, int(self.scalar[1:]) // 8):
-                yield base + offset, self.scalar
+            yield _Run(self.scalar, base, (*axes, (self.length or 1, _scalar_dtype(self.scalar).itemsize)))
 
     def _structs(self, stride: int = 0) -> Iterator[tuple[DataType, int]]:
         """Each struct in it, with its stride if it is an array's element."""
@@ -109,15 +110,54 @@ def _scalar_dtype(name: str) -> Dtype:
     return numpy.dtype(f"<{name[0]}{int(name[1:]) // 8}")
 
 
-def _scalars_of(dtype: Dtype, base: int = 0) -> Iterator[tuple[int, str]]:
+@dataclass(frozen=True)
+class _Run:
+    """Scalars of one type at regular offsets in a record."""
+
+    scalar: str
+    offset: int
+    axes: _Axes
+
+    @property
+    def end(self) -> int:
+        return self.offset + sum((count - 1) * stride for count, stride in self.axes) + int(self.scalar[1:]) // 8
+
+    def within(self, marks: NDArray[Any]) -> NDArray[Any]:
+        """The marks at its scalars' offsets, of one for each byte of the record."""
+        from numpy.lib.stride_tricks import as_strided
+
+        shape, strides = [count for count, _ in self.axes], [stride for _, stride in self.axes]
+        assert 0 in shape or self.end <= len(marks)
+        return as_strided(marks[self.offset :], shape, strides)
+
+
+def _runs_of(dtype: Dtype, base: int = 0, axes: _Axes = ()) -> Iterator[_Run]:
     if dtype.fields:
         for field, offset, *_ in dtype.fields.values():
-            yield from _scalars_of(field, base + offset)
+            yield from _runs_of(field, base + offset, axes)
     elif dtype.shape:
-        for offset in range(0, dtype.itemsize, dtype.base.itemsize or 1):
-            yield from _scalars_of(dtype.base, base + offset)
-    elif dtype.isnative:
-        yield base, f"{dtype.kind}{8 * dtype.itemsize}"
+        if dtype.itemsize:
+            yield from _runs_of(dtype.base, base, (*axes, (dtype.itemsize // dtype.base.itemsize, dtype.base.itemsize)))
+    elif dtype.itemsize:
+        yield _Run(f"{dtype.kind if dtype.isnative else '?'}{8 * dtype.itemsize}", base, axes)
+
+
+def _first_lacking(records: Dtype, item: DataType) -> str | None:
+    """A scalar of `item` that the records don't have. A record may hold millions, so NumPy compares them."""
+    import numpy
+
+    given = list(_runs_of(records))
+    wanted = list(item._runs(max((run.end for run in given), default=0)))
+    codes = {scalar: code for code, scalar in enumerate({run.scalar for run in wanted}, 1)}
+    marks = numpy.zeros(max(records.itemsize, item.size), numpy.uint8)
+    for run in given:
+        run.within(marks)[...] = codes.get(run.scalar, 0)
+    for run in wanted:
+        lacks = run.within(marks) != codes[run.scalar]
+        if lacks.any():
+            place = zip(numpy.unravel_index(lacks.argmax(), lacks.shape), run.axes, strict=True)
+            return f"{run.scalar} at offset {run.offset + sum(int(index) * stride for index, (_, stride) in place)}"
+    return None
 
 
 @dataclass(frozen=True)
@@ -186,9 +226,8 @@ class Binding:
         for field in item.fields:
             if offsets.get(field.name, field.offset) != field.offset:
                 return f"`{field.name}` is at offset {offsets[field.name]}, and belongs at {field.offset}"
-        given = frozenset(_scalars_of(records))
-        missing = next((scalar for scalar in item._scalars() if scalar not in given), None)
-        return f"a record has no {missing[1]} at offset {missing[0]}" if missing else None
+        lacking = _first_lacking(records, item)
+        return lacking and f"a record has no {lacking}"
 
 
 @dataclass(frozen=True)
