@@ -71,12 +71,11 @@ impl<'a, 'py> Gathered<'a, 'py> {
                 self.bind_descriptor(name, *place, demands, value)?;
             }
             Parameter::Binding { place, demands, contents, .. } => {
-                let is_values = |array: &Array| array.shape.is_empty() && !matches!(array.element, Element::Record(_));
+                let is_values = |array| contents.as_ref().is_some_and(|all| has_values(value, array, all.member().ty));
                 let array = if values::is_plain_number(value) { None } else { Array::of(value)? };
+                let is_memory = array.as_ref().is_some_and(|array| !is_values(array));
                 match (array, contents) {
-                    (Some(array), _) if contents.is_none() || !is_values(&array) => {
-                        self.bind(name, *place, demands, value, array)?;
-                    }
+                    (Some(array), _) if is_memory => self.bind(name, *place, demands, value, array)?,
                     (_, Some(field)) => self.fill(name, field.member(), value)?,
                     _ => {
                         let (found, declaration) = (values::type_name(value), demands.declaration());
@@ -233,6 +232,20 @@ impl<'a, 'py> Gathered<'a, 'py> {
             }
         }
         Ok(())
+    }
+}
+
+/// Whether an array gives a uniform buffer one number for each scalar, as a list would, and not its memory. That lacks
+/// the buffer's padding. An array that has none is used in place, since it may be long.
+fn has_values(object: &Bound<PyAny>, array: &Array, contents: &DataType) -> bool {
+    match array.element {
+        Element::Record(_) => false,
+        _ if array.shape.is_empty() => true,
+        Element::Number(ty) if ty != ScalarType::U8 => {
+            let is_laid_out = contents.as_array().is_some() && array.bytes() as u64 == contents.size();
+            (array.bytes() / ty.size()) as u64 == contents.scalar_count() && !is_laid_out && object.try_iter().is_ok()
+        }
+        _ => false,
     }
 }
 

@@ -111,3 +111,25 @@ def test_an_array_stands_for_its_device_address():
     assert [finding.kind for finding in kernel.sanitize(1, words=words, index=2)] == ["out-of-bounds"]
     wavesmith.compile(source, bounds="unchecked").run(1, words=words, index=1)
     assert words.tolist() == [0, 7]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("declared", "read", "shape", "want"),
+    [
+        ("mat3x3f", "u[2].y", (3, 3), 7),
+        ("vec3f", "u.z", 3, 2),
+        ("array<vec3f, 4>", "u[1].x", (4, 3), 3),
+        ("array<vec4f, 4>", "u[1].x", (4, 4), 4),
+        ("Padded", "u.b.x", 7, 1),
+    ],
+)
+def test_an_array_with_a_number_for_each_scalar_fills_a_uniform_buffer(dtype, declared, read, shape, want):
+    kernel = wavesmith.compile(f"""
+        struct Padded {{ a: f32, b: vec2f, unread: vec4f }}
+        @group(0) @binding(0) var<uniform> u: {declared};
+        @group(0) @binding(1) var<storage, read_write> out: f32;
+        @compute @workgroup_size(1) fn main() {{ out = {read}; }}""")
+    out = np.zeros(1, np.float32)
+    kernel.run(1, u=np.arange(np.prod(shape), dtype=dtype).reshape(shape), out=out)
+    assert out[0] == want
