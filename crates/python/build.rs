@@ -40,6 +40,8 @@ fn build<'a>(root: &Path, target_folder: &Path, packages: impl Iterator<Item = &
     let (target, profile) = (variable("TARGET"), variable("PROFILE"));
     let mut cargo = Command::new(variable("CARGO"));
     cargo.current_dir(root).args(["build", "--locked", "--target", &target, "--target-dir"]).arg(target_folder);
+    // A configured `build-dir` is locked too, and waiting for it would never end.
+    cargo.env("CARGO_BUILD_BUILD_DIR", target_folder);
     cargo.args(packages.flat_map(|package| ["--package", package])).args((profile == "release").then_some("--release"));
     assert!(cargo.status().expect("cargo runs").success(), "the command or the driver did not build");
     target_folder.join(target).join(profile)
