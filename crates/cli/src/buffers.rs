@@ -163,7 +163,11 @@ impl<'a> Buffers<'a> {
 
     pub fn values_of(&mut self, push: &Push) -> Result<Vec<Value>> {
         Ok(match push {
-            Push::Values(values) => values.clone(),
+            // A `bool` that GLSL or HLSL declares in a block is a `u32` by now.
+            Push::Values(values) => {
+                let as_number = |value| [false, true].into_iter().find(|&is| value == Value::from(is)).map(u32::from);
+                values.iter().map(|&value| as_number(value).map_or(value, Value::from)).collect()
+            }
             Push::Address(name) => {
                 let index = self.position(name)?;
                 vec![self.all[index].array.bytes.as_mut_ptr().expose_provenance().into()]

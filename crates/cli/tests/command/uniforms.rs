@@ -1,4 +1,4 @@
-//! Uniform buffers that are shorter than their declarations.
+//! Uniform buffers that are shorter than their declarations, and booleans in them.
 
 use crate::Folder;
 
@@ -27,4 +27,18 @@ fn a_uniform_buffer_must_hold_the_fields_that_are_read() {
         assert_eq!(folder.ok(run(needed)), "7\n", "{read}");
         folder.fails(run(needed - 1), 1, &format!("it has {} bytes, and reading {field} needs {needed}", needed - 1));
     }
+}
+
+#[test]
+fn true_and_false_set_the_words_that_stand_for_booleans() {
+    let folder = Folder::new();
+    folder.write(
+        "flags.wgsl",
+        "@group(0) @binding(0) var<uniform> flags: vec2u;
+        @group(0) @binding(1) var<storage, read_write> out: vec3u;
+        var<immediate> flag: u32;
+        @compute @workgroup_size(1) fn main() { out = vec3(flags, flag); }",
+    );
+    let run = "wavesmith run flags.wgsl --set flags=true,false --push flag=true --bind out=u32:7,7,7 --print out";
+    assert_eq!(folder.ok(run), "1 0 1\n");
 }
