@@ -23,7 +23,7 @@ pub enum Command {
     /// Compile a kernel and dispatch it
     #[command(after_help = RUN_HELP)]
     Run(Run),
-    /// Compile a kernel to an ELF object, its C header, assembly or IR
+    /// Compile a kernel to an ELF object, its C header, an AMD code object, assembly, IR or SPIR-V
     #[command(after_help = BUILD_HELP)]
     Build(Build),
     /// List a module's entry points, buffers with their fields, push constants and specialisation constants
