@@ -77,8 +77,9 @@ impl Source {
         }
         let row = |(file, line): (&str, u32)| spans.get(file)?.clone().nth(line.checked_sub(1)? as usize);
         self.instruction_rows = places(&self.instructions).map(|place| place.and_then(row)).collect();
-        let wgsl = Operand::SourceLanguage(SourceLanguage::WGSL);
-        let is_wgsl = self.instructions.iter().any(|inst| inst.operands.first() == Some(&wgsl));
+        // Our WGSL front end leaves the language unnamed.
+        let wgsl = [SourceLanguage::WGSL, SourceLanguage::Unknown].map(Operand::SourceLanguage);
+        let is_wgsl = self.instructions.iter().filter_map(|inst| inst.operands.first()).any(|it| wgsl.contains(it));
         if !self.rows.is_empty() {
             self.language = if is_wgsl { Language::Wgsl } else { Language::Glsl };
         }

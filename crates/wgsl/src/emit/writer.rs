@@ -135,7 +135,8 @@ impl Writer {
         let file = source.file.split('\0').next().unwrap_or_default();
         module.push_with_string(Op::String, &[FILE], split_string(file).0, &[]);
         let (mut part, mut rest) = split_string(source.text);
-        module.push_with_string(Op::Source, &[SourceLanguage::WGSL as u32, 0, FILE], part, &[]);
+        // Tools as old as Debian 12's refuse a module that names WGSL as its language.
+        module.push_with_string(Op::Source, &[SourceLanguage::Unknown as u32, 0, FILE], part, &[]);
         while !rest.is_empty() {
             (part, rest) = split_string(rest);
             module.push_with_string(Op::SourceContinued, &[], part, &[]);
