@@ -25,7 +25,8 @@ const COMPILERS: [Compiler; 2] = [
     Compiler {
         program: "glslc",
         arguments: "-fshader-stage=compute --target-env=vulkan1.2 -g",
-        hlsl: &["-xhlsl", "-fauto-bind-uniforms", "-fentry-point="],
+        // For later versions, Debian 12's glslc decorates HLSL's buffers in a way that it then refuses.
+        hlsl: &["-xhlsl", "--target-env=vulkan1.1", "-fauto-bind-uniforms", "-fentry-point="],
         shifts: "-fhlsl-iomap -ftexture-binding-base 100 -fuav-binding-base 200 -fsampler-binding-base 300",
     },
     Compiler {
