@@ -98,6 +98,13 @@ impl Flow {
         self.marks[marker].outermost_exit.min(marker)
     }
 
+    /// The first loop that lanes leave for a block in different rounds, unless others have come to the block before it.
+    /// No other loop inside the block is around that one.
+    pub fn first_waiting_loop(&self, body: &Body, block: Value) -> Option<Value> {
+        let mark = &self.marks[block];
+        Some(mark.waiting_from).filter(|&from| mark.divergent && body[from].op == Op::Loop)
+    }
+
     /// Whether the lanes at a block's end may have come by different breaks, or in different rounds of a loop.
     pub fn mixes_lanes(&self, body: &Body, block: Value) -> bool {
         let mark = &self.marks[block];

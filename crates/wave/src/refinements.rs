@@ -8,18 +8,21 @@ pub struct Refinements {
     pub remake: bool,
     /// Merging a boolean uses what is known of both sides. Otherwise it is `(earlier & !active) | (input & active)`.
     pub masks: bool,
+    /// On a CPU, a variable keeps its registers through divergent branches and loops. Otherwise each merge starts afresh.
+    pub in_place: bool,
     /// On a CPU, the few lanes that are left in a long loop wait for others, to fill a wave with them.
     pub regroup: bool,
 }
 
 impl Refinements {
-    pub const ALL: Refinements = Refinements { next_use: true, remake: true, masks: true, regroup: true };
+    pub const ALL: Refinements =
+        Refinements { next_use: true, remake: true, masks: true, in_place: true, regroup: true };
 
     /// In the order of the fields.
-    pub const NAMES: [&str; 4] = ["next-use", "remake", "masks", "regroup"];
+    pub const NAMES: [&str; 5] = ["next-use", "remake", "masks", "in-place", "regroup"];
 
     pub fn without(is_disabled: impl Fn(&str) -> bool) -> Refinements {
-        let [next_use, remake, masks, regroup] = Refinements::NAMES.map(|name| !is_disabled(name));
-        Refinements { next_use, remake, masks, regroup }
+        let [next_use, remake, masks, in_place, regroup] = Refinements::NAMES.map(|name| !is_disabled(name));
+        Refinements { next_use, remake, masks, in_place, regroup }
     }
 }

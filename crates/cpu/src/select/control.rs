@@ -45,6 +45,10 @@ impl<'a, S: Isa<'a>> Select for Lowered<'_, 'a, S> {
         self.0.lanes.is_uniform(value)
     }
 
+    fn has_no_pattern(&self, value: Value) -> bool {
+        self.0.lanes.shape(value).opaque_bits() == self.0.function.subgroup_size - 1
+    }
+
     fn is_logical(&self, _: Class) -> bool {
         false
     }

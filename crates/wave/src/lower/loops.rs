@@ -13,11 +13,14 @@ pub(super) struct Header {
 }
 
 impl<S: Select> Lowering<'_, S> {
-    fn arguments(&mut self, header: Value, branch: Value) -> Vec<Regs> {
+    /// The parameters that have phis of their own, and what is passed to them.
+    fn arguments(&mut self, header: Value, branch: Value) -> Vec<(Value, Regs)> {
+        self.pass_joined(header, branch);
         let body = self.body;
         body.params(header)
             .zip(body.uses(&body[branch]))
-            .map(|(param, &value)| self.target.argument(value, param))
+            .filter(|&(param, _)| self.presets.joined(param).is_none())
+            .map(|(param, &value)| (param, self.target.argument(value, param)))
             .collect()
     }
 
@@ -33,7 +36,7 @@ impl<S: Select> Lowering<'_, S> {
         let block = BlockId(self.current().0 + 1);
         self.loops.push(Header { block, carried: carried.iter().map(|&(entry, _)| entry).collect() });
         self.fall_through();
-        for (param, regs) in self.body.params(at).zip(first) {
+        for (param, regs) in first {
             let regs = phis(self.target, block, &[Some(regs)], Need::Always);
             self.target.bind(param, regs);
         }
@@ -43,6 +46,12 @@ impl<S: Select> Lowering<'_, S> {
         }
         for (entry, like) in carried {
             self.merged[entry] = self.carry(block, entry, like);
+        }
+        for param in self.body.params(at) {
+            if let Some(entry) = self.presets.joined(param) {
+                let regs = self.merged[entry].regs(self.target).expect("the entry is carried");
+                self.target.bind(param, regs);
+            }
         }
         self.activate();
     }
@@ -58,16 +67,24 @@ impl<S: Select> Lowering<'_, S> {
             }
             let breaks = self.open[depth].breaks.get_or_insert_with(|| body.breaks(block).collect());
             breaks.truncate(breaks.partition_point(|&branch| branch > header));
-            if breaks.last().is_none_or(|&next| next > body[header].partner()) || !self.flow.mixes_lanes(body, block) {
+            let inside = &breaks[breaks.partition_point(|&branch| branch > body[header].partner())..];
+            if inside.is_empty() || !self.flow.mixes_lanes(body, block) {
                 continue;
             }
+            let params = body.params(body[block].partner()).enumerate();
+            let keeps_preset = |&(position, _): &(usize, Value)| {
+                self.presets.held(first + 1 + position).is_some_and(|held| {
+                    held < header && inside.iter().all(|&branch| body.uses(&body[branch])[position] == held)
+                })
+            };
+            let changed = Vec::from_iter(params.filter(|param| !keeps_preset(param)));
             if self.flow.leaks(block) {
                 entries.push((first, None));
             }
-            for (entry, param) in (first + 1..).zip(body.params(body[block].partner())) {
+            for (position, param) in changed {
                 let like = (body.ty(param) != Ty::Bool).then(|| self.target.placeholder(param));
                 if like.as_ref().is_none_or(|regs| !self.is_logical(regs)) {
-                    entries.push((entry, like));
+                    entries.push((first + 1 + position, like));
                 }
             }
         }
@@ -95,7 +112,7 @@ impl<S: Select> Lowering<'_, S> {
     pub(super) fn end_loop(&mut self, at: Value) {
         let marker = self.body[at].partner();
         self.skip_if_empty(at);
-        let mut next = self.arguments(marker, at);
+        let mut next = Vec::from_iter(self.arguments(marker, at).into_iter().map(|(_, regs)| regs));
         if self.flow.is_divergent(marker) {
             next.push(self.mask_regs());
         }

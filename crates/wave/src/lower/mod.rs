@@ -6,6 +6,7 @@
 
 mod loops;
 mod merge;
+mod presets;
 mod select;
 
 use merge::{Input, Merged, Need, combine, phis};
@@ -71,7 +72,8 @@ struct Lowering<'a, S> {
     open: Vec<Open>,
     loops: Vec<loops::Header>,
     merged: Vec<Merged>,
-    /// The break whose numbers are in `merged` already.
+    presets: presets::Presets,
+    /// The break whose numbers are in `merged` already, but for those that have presets.
     merged_early: Value,
     active: Active,
 }
@@ -87,6 +89,7 @@ pub fn lower<S: Select>(body: &Body, flow: &Flow, target: &mut S, refinements: R
         open: Vec::new(),
         loops: Vec::new(),
         merged: Vec::new(),
+        presets: presets::Presets::default(),
         merged_early: Value::NONE,
         active,
     };
@@ -210,6 +213,7 @@ impl<S: Select> Lowering<'_, S> {
         if own > 0 {
             let arrived = self.merged.len() - own;
             self.merged[arrived] = Merged::Constant(false);
+            self.preset(at, arrived + 1);
         }
     }
 
@@ -250,9 +254,10 @@ impl<S: Select> Lowering<'_, S> {
         let (body, block) = (self.body, self.body[exit].partner());
         let first = self.open[self.depth_of(block)].first_merged + 1;
         for (entry, (param, &value)) in (first..).zip(body.params(body[block].partner()).zip(body.uses(&body[exit]))) {
-            if body.ty(param) != Ty::Bool {
+            if body.ty(param) != Ty::Bool && self.may_merge_early(entry, value) {
                 let regs = self.target.argument(value, param);
                 self.merge(entry, param, value, &regs);
+                self.note_early_merge(entry, value);
             }
         }
         self.merged_early = exit;
@@ -269,9 +274,9 @@ impl<S: Select> Lowering<'_, S> {
             if self.flow.leaks(block) {
                 self.merge_boolean(first, Input::Constant(true));
             }
-            for (position, ((param, &value), regs)) in params().zip(&arguments).enumerate() {
-                if self.merged_early != at || body.ty(param) == Ty::Bool {
-                    self.merge(first + 1 + position, param, value, regs);
+            for (entry, ((param, &value), regs)) in (first + 1..).zip(params().zip(&arguments)) {
+                if self.merged_early != at || body.ty(param) == Ty::Bool || self.presets.held(entry).is_some() {
+                    self.merge(entry, param, value, regs);
                 }
             }
         }
@@ -289,7 +294,7 @@ impl<S: Select> Lowering<'_, S> {
 
     /// Merges the active lanes' `value` into a parameter of a divergent block.
     fn merge(&mut self, entry: usize, param: Value, value: Value, regs: &Regs) {
-        if self.is_logical(regs) {
+        if self.is_logical(regs) || self.presets.held(entry) == Some(value) {
             return;
         }
         self.merged[entry] = match (&self.merged[entry], &self.active.mask) {
@@ -298,7 +303,9 @@ impl<S: Select> Lowering<'_, S> {
                 let input = self.body.constant(value).map_or(Input::Lanes(regs.clone()), |on| Input::Constant(on == 1));
                 return self.merge_boolean(entry, input);
             }
-            (Merged::Any(earlier), Some(mask)) => Merged::Any(self.target.blend(param, mask, regs, earlier)),
+            (Merged::Any(earlier), Some(mask)) if !self.presets.is_blended(value, mask, earlier) => {
+                Merged::Any(self.target.blend(param, mask, regs, earlier))
+            }
             _ => Merged::Any(regs.clone()),
         };
     }
@@ -380,9 +387,9 @@ impl<S: Select> Lowering<'_, S> {
         for (position, param) in self.body.params(end).enumerate() {
             let regs = if self.flow.is_divergent(open.marker) && !self.is_logical(&open.arrivals[0].arguments[position])
             {
-                self.merged[open.first_merged + 1 + position]
-                    .regs(self.target)
-                    .expect("a break reaches the block's end")
+                let entry = open.first_merged + 1 + position;
+                self.close_preset(entry, param);
+                self.merged[entry].regs(self.target).expect("a break reaches the block's end")
             } else {
                 let inputs: Vec<_> =
                     open.arrivals.iter().map(|arrival| Some(arrival.arguments[position].clone())).collect();

@@ -28,6 +28,11 @@ pub trait Select {
 
     fn is_uniform(&self, value: Value) -> bool;
 
+    /// Whether nothing is known of how a value's lanes relate to each other.
+    fn has_no_pattern(&self, _value: Value) -> bool {
+        false
+    }
+
     fn is_logical(&self, class: Class) -> bool;
 
     /// Emits an instruction that is neither control flow nor floating.

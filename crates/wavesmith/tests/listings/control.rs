@@ -51,3 +51,29 @@ fn the_count_with_which_webgpu_bounds_a_loop_costs_nothing() {
     assert_eq!(code.v3.to_string(), plain.v3.to_string());
     assert_eq!(code.gfx.to_string(), plain.gfx.to_string());
 }
+
+#[test]
+fn a_variable_that_nested_branches_assign_is_blended_once() {
+    let code = Listings::wgsl(
+        "var v = x[i];
+        if indices[i] > 1 {
+            out[i + 64] = 1;
+            if indices[i] > 9 { out[i + 128] = 2; v *= v; }
+        }
+        out[i] = v;",
+    );
+    code.v3.has_exactly(code.v3.count("vmulps"), "vblendvps");
+    code.pin("nested_assignment");
+}
+
+#[test]
+fn variables_that_are_read_after_a_loop_take_no_second_register() {
+    let code = Listings::wgsl(
+        "var a = vec3(x[i], x[i + 64], x[i + 128]);
+        var b = vec3(y[i], y[i + 64], y[i + 128]);
+        while a.x < b.z { a = a * a + push.a; b = b * push.a; }
+        out[i] = dot(a, b);",
+    );
+    code.v3.last_loop().has_exactly(6, "vblendvps").lacks("vmovups     [");
+    code.pin("loop_results");
+}

@@ -30,6 +30,7 @@ const ALGORITHMS: &[(&str, &str, Option<u32>)] = &[
     ("Fusion", "fuse", None),
     ("Rebalancing", "rebalance", None),
     ("Phi lowering", "masks", None),
+    ("Phi lowering", "in-place", None),
     ("Spilling", "next-use", None),
     ("Spilling", "remake", None),
     ("Spilling", "next-use", FEW_REGISTERS),

@@ -9,6 +9,7 @@ cases! {
     bool_leaves_loop, uniform_leaves_loop, tangled_flow, calls_and_early_returns, continuing_block, short_circuits,
     parameters_rotate, uniform_inside_divergent, divergent_merge_of_uniforms, sparse_switch, long_loop, guarded_faults,
     pressure, switch_falls_through, out_parameters, dominating_values, wide_switch, few_lanes_in_long_loops,
+    variables_outlast_their_loops,
 }
 
 /// A boolean keeps the value that it had when its own lane left.
@@ -519,5 +520,62 @@ fn few_lanes_in_long_loops() -> Case {
             word = (0..length % 3 + 2).fold(word, |word, i| stir(word ^ i));
         }
         it.put_all([word, rounds + it.me, if it.y & 1 != 0 { it.y } else { (it.x & 0xffff) / 2 }]);
+    })
+}
+
+/// Each variable has one register for the lanes that go round and for those that have left, by whichever exit.
+fn variables_outlast_their_loops() -> Case {
+    Each::wgsl(
+        "var a = x; var b = y; var c = x ^ y; var d = x + 3 * y;
+         if y % 5 != 0 {
+             for (var i = 0u; i < x % 9; i++) {
+                 let before = a;
+                 if ((y >> i) & 1) == 0 { a += inputs[b & 63]; put(i); }
+                 if a % 7 == 0 { a = before; d = c; break; }
+                 for (var j = 0u; j < (b & 3); j++) { c = 3 * c + j; }
+                 if c % 23 == 0 { put(a); return; }
+                 if (c & 8) == 0 { continue; }
+                 b = 5 * b + c;
+                 d ^= b;
+             }
+         }
+         loop {
+             let first = a;
+             a = b; b = c; c = d * d; d = (first >> 9) * (first & 0xff);
+             if (a & 3) == 0 { break; }
+             d &= 0xfffffff0;
+         }
+         put(a); put(b); put(c); put(d);",
+    )
+    .gives(|it| {
+        let (x, y) = (it.x, it.y);
+        let (mut a, mut b, mut c, mut d) = (x, y, x ^ y, y.wrapping_mul(3).wrapping_add(x));
+        for i in 0..if y % 5 == 0 { 0 } else { x % 9 } {
+            let before = a;
+            if y >> i & 1 == 0 {
+                a = a.wrapping_add(it.input(b & 63));
+                it.put(i);
+            }
+            if a % 7 == 0 {
+                (a, d) = (before, c);
+                break;
+            }
+            c = (0..b & 3).fold(c, |c, j| c.wrapping_mul(3).wrapping_add(j));
+            if c % 23 == 0 {
+                return it.put(a);
+            }
+            if c & 8 != 0 {
+                b = b.wrapping_mul(5).wrapping_add(c);
+                d ^= b;
+            }
+        }
+        loop {
+            (a, b, c, d) = (b, c, d.wrapping_mul(d), (a >> 9) * (a & 0xff));
+            if a & 3 == 0 {
+                break;
+            }
+            d &= !15;
+        }
+        it.put_all([a, b, c, d]);
     })
 }
