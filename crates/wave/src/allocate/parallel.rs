@@ -15,6 +15,8 @@ const NONE: u32 = u32::MAX;
 /// They get their real numbers, after all other slots, when the moves are written.
 pub const EMERGENCY: u32 = u32::MAX - 2 * MAX_REGISTERS as u32;
 
+const SAVED: Location = Location::Slot(EMERGENCY + 1);
+
 /// A register or a slot in the copy.
 #[derive(Clone, Copy)]
 struct Place {
@@ -119,14 +121,7 @@ impl Sequencer {
         let scratch = spare.next();
         let crosses_slots = self.parts.iter().any(|part| matches!(part, (Location::Slot(_), Location::Slot(_))));
         let parking = if crosses_slots { spare.next() } else { scratch }.unwrap_or(Location::Slot(EMERGENCY));
-        let mut copy = |from, to| match (from, to, scratch) {
-            (Location::Slot(_), Location::Slot(_), Some(scratch)) => {
-                emit(class, from, scratch);
-                emit(class, scratch, to);
-            }
-            (Location::Slot(_), Location::Slot(_), None) => borrow(class, Location::Register(0), from, to, emit),
-            _ => emit(class, from, to),
-        };
+        let mut carrier = Carrier { class, scratch, borrowed: None, emit };
 
         // First the chains, each from its end; only cycles are then left.
         for is_cycle in [false, true] {
@@ -137,31 +132,63 @@ impl Sequencer {
                 }
                 let mut next = number as u32;
                 if is_cycle {
-                    copy(source, parking);
+                    carrier.copy(source, parking);
                     (self.places[index(target)].writer, self.places[index(source)].readers) = (NONE, 0);
                     next = self.places[index(source)].writer;
                 }
                 while let Some(&(from, to)) = self.parts.get(next as usize) {
-                    copy(from, to);
+                    carrier.copy(from, to);
                     self.places[index(to)].writer = NONE;
                     let freed = &mut self.places[index(from)];
                     freed.readers -= 1;
                     next = if freed.readers == 0 { freed.writer } else { NONE };
                 }
                 if is_cycle {
-                    copy(parking, target);
+                    carrier.copy(parking, target);
                 }
             }
         }
+        carrier.give_back();
         self.parts.clear();
+    }
+}
+
+/// Makes single moves, of which those between slots go through a register.
+struct Carrier<'a> {
+    class: Class,
+    scratch: Option<Location>,
+    /// With no scratch register, one that is in use stays saved for as long as no move needs it.
+    borrowed: Option<Location>,
+    emit: &'a mut dyn FnMut(Class, Location, Location),
+}
+
+impl Carrier<'_> {
+    fn copy(&mut self, from: Location, to: Location) {
+        if !matches!((from, to), (Location::Slot(_), Location::Slot(_))) {
+            if self.borrowed == Some(from) || self.borrowed == Some(to) {
+                self.give_back();
+            }
+            return (self.emit)(self.class, from, to);
+        }
+        let via = self.scratch.or(self.borrowed).unwrap_or_else(|| {
+            (self.emit)(self.class, Location::Register(0), SAVED);
+            *self.borrowed.insert(Location::Register(0))
+        });
+        (self.emit)(self.class, from, via);
+        (self.emit)(self.class, via, to);
+    }
+
+    fn give_back(&mut self) {
+        if let Some(register) = self.borrowed.take() {
+            (self.emit)(self.class, SAVED, register);
+        }
     }
 }
 
 /// Fills a slot through a register that is in use.
 #[cold]
 fn borrow(class: Class, via: Location, from: Location, to: Location, emit: &mut dyn FnMut(Class, Location, Location)) {
-    let saved = Location::Slot(EMERGENCY + 1);
-    for (from, to) in [(via, saved), (from, via), (via, to), (saved, via)] {
+    for (from, to) in [(via, SAVED), (from, via), (via, to), (SAVED, via)] {
         emit(class, from, to);
     }
 }

@@ -250,3 +250,17 @@ fn thousands_of_values_live_through_thousands_of_blocks() {
     let [copies, loads, stores] = traffic(&allocation, 1..=b.program.blocks.len() - 2);
     assert!(copies == 0 && loads <= 20_000 && stores <= 10_000, "{copies} copies, {loads} loads, {stores} stores");
 }
+
+#[test]
+fn copies_between_slots_borrow_one_register_between_them() {
+    let mut b = Builder::default();
+    let first = b.values(12);
+    let rotate = |b: &mut Builder, values: &[Reg]| {
+        b.read(values);
+        [&values[1..], &values[..1]].concat()
+    };
+    let (_, blocks) = b.repeat(&first, rotate);
+    let [_, loads, stores] = traffic(&b.allocate(1), blocks);
+    // Each is read, and each is copied, as is one more to break the cycle.
+    assert!(loads <= 12 + 13 + 1 && stores <= 13 + 1, "{loads} loads and {stores} stores");
+}
