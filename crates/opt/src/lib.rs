@@ -36,5 +36,5 @@ pub use simplify::memory::memory;
 pub use simplify::promote::{promote, promote_indexed};
 pub use simplify::rebalance::{OffsetForm, rebalance, split_addresses, split_inductions};
 pub use simplify::rules::simplify;
-pub use simplify::tailor::{Launch, PushWords, tailor};
+pub use simplify::tailor::{Launch, Word, tailor};
 pub use simplify::unroll::{UnrollPolicy, unroll, unroll_partly};

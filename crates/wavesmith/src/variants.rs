@@ -1,11 +1,14 @@
 //! The forms of a kernel that only some dispatches need, each compiled when it first is.
 
+use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arc_swap::ArcSwap;
+use rustc_hash::FxBuildHasher;
 use wavesmith_image::BindingState;
-use wavesmith_opt::{Launch, PushWords};
+use wavesmith_opt::{Launch, Word};
 
 use crate::error::{Result, error};
 use crate::heat::Heat;
@@ -20,18 +23,18 @@ pub(crate) type States = Vec<([u32; 3], BindingState)>;
 
 /// What sets a variant apart from the kernel as it was first compiled.
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Variant {
+pub(crate) struct Variant<'a> {
     /// Whether a written buffer overlaps another.
     pub has_overlap: bool,
     /// Empty if they are the kernel's own.
-    pub states: States,
+    pub states: Cow<'a, [([u32; 3], BindingState)]>,
     /// The one dispatch that it is tailored to.
     pub launch: Option<Launch>,
 }
 
 /// What a kernel can be tailored to, and when that is due.
 pub(crate) struct Tailoring {
-    pub words: PushWords,
+    pub words: Vec<Word>,
     pub heat: Heat,
 }
 
@@ -41,14 +44,15 @@ pub(crate) struct Variants {
     /// Whether buffers that overlap need a variant.
     pub minds_overlap: bool,
     pub tailoring: Option<Tailoring>,
-    /// Replaced as a whole, so that no thread waits on a lock that a `fork` could leave held.
-    kept: ArcSwap<Vec<Arc<Kept>>>,
+    /// Each with the hash of its launch. Replaced as a whole, so that no thread waits on a lock that a `fork` could
+    /// leave held.
+    kept: ArcSwap<Vec<(u64, Arc<Kept>)>>,
     /// Ticks for each variant that is compiled.
     clock: AtomicU64,
 }
 
 struct Kept {
-    variant: Variant,
+    variant: Variant<'static>,
     /// A dispatch shares it while it runs, and so outlasts its eviction.
     engine: Arc<Engine>,
     last_used: AtomicU64,
@@ -72,27 +76,29 @@ impl Variants {
 
     /// The code for a variant, if it has been compiled.
     pub fn kept(&self, variant: &Variant) -> Option<Arc<Engine>> {
-        let all = self.kept.load();
-        let kept = all.iter().find(|kept| kept.variant == *variant)?;
+        let (all, wanted) = (self.kept.load(), FxBuildHasher.hash_one(&variant.launch));
+        let (_, kept) = all.iter().find(|(hash, kept)| *hash == wanted && kept.variant == *variant)?;
         kept.last_used.store(self.clock.load(Relaxed), Relaxed);
         Some(Arc::clone(&kept.engine))
     }
 
     /// Threads that come at once each compile it.
-    pub fn engine(&self, variant: Variant, interface: &Interface) -> Result<Arc<Engine>> {
-        if let Some(engine) = self.kept(&variant) {
+    pub fn engine(&self, variant: &Variant, interface: &Interface) -> Result<Arc<Engine>> {
+        if let Some(engine) = self.kept(variant) {
             return Ok(engine);
         }
-        let engine = Arc::new(self.compile(&variant, interface)?);
+        let engine = Arc::new(self.compile(variant, interface)?);
         let last_used = AtomicU64::new(self.clock.fetch_add(1, Relaxed));
+        let hash = FxBuildHasher.hash_one(&variant.launch);
+        let variant = Variant { states: variant.states.to_vec().into(), launch: variant.launch.clone(), ..*variant };
         let new = Arc::new(Kept { variant, engine: Arc::clone(&engine), last_used });
         self.kept.rcu(|kept| {
-            let mut kept = Vec::from_iter(kept.iter().filter(|kept| kept.variant != new.variant).cloned());
-            let stalest = (0..kept.len()).min_by_key(|&index| kept[index].last_used.load(Relaxed));
+            let mut kept = Vec::from_iter(kept.iter().filter(|(_, kept)| kept.variant != new.variant).cloned());
+            let stalest = (0..kept.len()).min_by_key(|&index| kept[index].1.last_used.load(Relaxed));
             if let Some(stalest) = stalest.filter(|_| kept.len() == MOST_KEPT) {
                 kept.remove(stalest);
             }
-            kept.push(Arc::clone(&new));
+            kept.push((hash, Arc::clone(&new)));
             kept
         });
         Ok(engine)
@@ -101,7 +107,7 @@ impl Variants {
     #[cold]
     fn compile(&self, variant: &Variant, interface: &Interface) -> Result<Engine> {
         let mut options = self.options.clone();
-        options.bound_states.clone_from(&variant.states);
+        options.bound_states = variant.states.to_vec();
         options.launch.clone_from(&variant.launch);
         let kernel = Compiler::new().compile_variant(&self.module, &options, variant)?;
         // The dispatch was checked against the kernel's own interface.
@@ -127,9 +133,9 @@ fn the_variant_that_was_used_longest_ago_is_freed() {
     let kernel = Compiler::new().compile(&module, &options).unwrap();
     let variants = Variants::new(&module, &options, false, None);
     let engine = |number: usize| {
-        let states = vec![([0, 1, number as u32], BindingState::default())];
+        let states = vec![([0, 1, number as u32], BindingState::default())].into();
         Arc::downgrade(
-            &variants.engine(Variant { has_overlap: false, states, launch: None }, kernel.interface()).unwrap(),
+            &variants.engine(&Variant { has_overlap: false, states, launch: None }, kernel.interface()).unwrap(),
         )
     };
     let first = Vec::from_iter((0..MOST_KEPT).map(engine));

@@ -1,4 +1,4 @@
-//! Tailors a kernel to one dispatch's group counts and integer push constants.
+//! Tailors a kernel to one dispatch's group counts, and to the integers in its push constants and uniform buffers.
 //!
 //! Those are mostly sizes and strides. Once they are known, divisions are by constants, alignments show, and branches
 //! on them go. A tailored form takes over from the general one in the middle of a program, so both must give the same
@@ -6,62 +6,75 @@
 //! bring into play.
 
 use smallvec::SmallVec;
-use wavesmith_ir::{Body, Builder, Builtin, Flags, Function, Inst, Op, Space, Ty};
+use wavesmith_ir::{Body, Builder, Builtin, Flags, Inst, Op, Space, Ty};
 
 use crate::pipeline::Portable;
 use crate::{Analysed, branches, dead, simplify, unroll};
 
 const GROUP_COUNT: [Builtin; 3] = [Builtin::GroupCountX, Builtin::GroupCountY, Builtin::GroupCountZ];
 
+/// The most words that a kernel is tailored to. Push constants come first.
+const MOST_WORDS: usize = 64;
+
 /// What a tailored form takes for granted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
     groups: [u32; 3],
-    words: PushWords,
-    /// One for each of `words`, in order.
-    values: SmallVec<[u32; 64]>,
+    /// In the order of the words.
+    values: SmallVec<[(Word, u32); MOST_WORDS]>,
 }
 
-/// A set of words among the first 64 of the push constants.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct PushWords(u64);
+/// Four bytes that a kernel reads as an integer, from a fixed place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Word {
+    /// A buffer's slot, or `None` for the push constants.
+    pub slot: Option<u32>,
+    pub offset: u32,
+}
 
-impl PushWords {
-    /// Those that a function reads as 32-bit integers. `None` if it reads neither such a word nor a group count.
-    pub fn worth_tailoring_to(function: &Function) -> Option<PushWords> {
-        let (mut words, mut counts_groups) = (0, false);
-        for inst in &function.body.insts {
-            words |= integer_word(function, inst).map_or(0, |word| 1 << word);
-            counts_groups |= inst.op == Op::Builtin && GROUP_COUNT.contains(&inst.builtin());
+impl Word {
+    /// Those that a function reads from push constants and uniform buffers, in order. `None` if it reads neither such a
+    /// word nor a group count.
+    pub fn worth_tailoring_to(function: &Analysed, is_uniform_buffer: impl Fn(u32) -> bool) -> Option<Vec<Word>> {
+        let insts = &function.body.insts;
+        let read = insts.iter().filter_map(|inst| Word::read_by(function, inst));
+        let mut words = Vec::from_iter(read.filter(|word| word.slot.is_none_or(&is_uniform_buffer)));
+        words.sort_unstable();
+        words.dedup();
+        words.truncate(MOST_WORDS);
+        let counts_groups = insts.iter().any(|inst| inst.op == Op::Builtin && GROUP_COUNT.contains(&inst.builtin()));
+        (!words.is_empty() || counts_groups).then_some(words)
+    }
+
+    /// The word that an instruction reads, if it is the same throughout a dispatch.
+    fn read_by(function: &Analysed, inst: &Inst) -> Option<Word> {
+        let body = &function.body;
+        let is_integer = inst.op == Op::Load && inst.ty == Ty::I32 && body.accessed_bytes(inst) == 4;
+        let region = &function.regions[(is_integer && !inst.has_effect()).then(|| body.region_of(inst))??];
+        let offset = inst.displacement().wrapping_add(body.constant(inst.offset())? as u32);
+        match region.space {
+            Space::Push if offset < region.size.saturating_sub(3) => Some(Word { slot: None, offset }),
+            Space::Buffer { slot, .. } if !function.writes().is_written(function.memory(inst)) => {
+                Some(Word { slot: Some(slot), offset })
+            }
+            _ => None,
         }
-        (words != 0 || counts_groups).then_some(PushWords(words))
     }
 }
 
 impl Launch {
-    /// `push` holds all of `words`.
-    pub fn new(groups: [u32; 3], words: PushWords, push: &[u8]) -> Launch {
-        let all = push.as_chunks().0.iter().zip(0..u64::BITS);
-        let values = all.filter(|(_, word)| words.0 >> word & 1 == 1).map(|(&bytes, _)| u32::from_le_bytes(bytes));
-        Launch { groups, words, values: values.collect() }
+    /// `words` are as [`Word::worth_tailoring_to`] gives them.
+    pub fn new(groups: [u32; 3], words: &[Word], value: impl Fn(Word) -> u32) -> Launch {
+        Launch { groups, values: words.iter().map(|&word| (word, value(word))).collect() }
     }
 
-    fn value(&self, function: &Function, inst: &Inst) -> Option<u32> {
+    fn value(&self, function: &Analysed, inst: &Inst) -> Option<u32> {
         if inst.op != Op::Builtin {
-            let word = integer_word(function, inst).filter(|word| self.words.0 >> word & 1 == 1)?;
-            return Some(self.values[(self.words.0 & ((1 << word) - 1)).count_ones() as usize]);
+            let position = self.values.binary_search_by_key(&Word::read_by(function, inst)?, |&(word, _)| word);
+            return Some(self.values[position.ok()?].1);
         }
         Some(self.groups[GROUP_COUNT.iter().position(|&count| count == inst.builtin())?])
     }
-}
-
-/// The number of the word among the push constants that an instruction reads as an integer.
-fn integer_word(function: &Function, inst: &Inst) -> Option<u32> {
-    let body = &function.body;
-    let region = &function.regions[(inst.op == Op::Load && inst.ty == Ty::I32).then(|| body.region_of(inst))??];
-    let place = inst.displacement().wrapping_add(body.constant(inst.offset())? as u32);
-    let is_word = region.space == Space::Push && body.accessed_bytes(inst) == 4 && place.is_multiple_of(4);
-    (is_word && place / 4 < (region.size / 4).min(u64::BITS)).then_some(place / 4)
 }
 
 pub fn tailor(function: &mut Analysed, builder: &mut Builder, launch: Option<&Launch>, policy: &Portable) -> bool {

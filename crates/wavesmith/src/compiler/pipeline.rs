@@ -5,14 +5,14 @@ use std::time::Instant;
 use wavesmith_backend::Job;
 use wavesmith_ir::{Builder, Function, Op, Repertoire, Space};
 use wavesmith_opt::pipeline::{Failure, PORTABLE, Phase, Portable, Trace, run_passes};
-use wavesmith_opt::{Analysed, BranchPolicy, PushWords};
+use wavesmith_opt::{Analysed, BranchPolicy, Word};
 
 use crate::error::Result;
 use crate::heat::Heat;
 use crate::program::{Output, Program};
 use crate::record::Record;
 use crate::variants::{Tailoring, Variants};
-use crate::{Bounds, Error, Interface, Module, Options, Overlap, Target, stages};
+use crate::{BindingKind, Bounds, Error, Interface, Module, Options, Overlap, Target, stages};
 
 /// What will call the code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,8 +56,15 @@ impl Compile<'_> {
             wavesmith_opt::allow_overlap(&mut function);
         }
         let atomic_bytes = atomic_bytes(&function);
-        let tailored_words = self.may_tailor(target).then(|| PushWords::worth_tailoring_to(&function)).flatten();
-        let output = self.translate(Analysed::new(function), target, &interface, tailored_words.is_some());
+        let function = Analysed::new(function);
+        let is_uniform = |slot: u32| {
+            let binding = interface.used_bindings().get(slot as usize);
+            binding.is_some_and(|binding| binding.kind == BindingKind::Uniform && !binding.is_table)
+        };
+        let tailored_words = self.may_tailor(target).then(|| Word::worth_tailoring_to(&function, is_uniform)).flatten();
+        // A variant reads no word that may be written, and so may have none where the first form has.
+        let may_be_tailored = tailored_words.is_some() || options.launch.is_some();
+        let output = self.translate(function, target, &interface, may_be_tailored);
         let output = output.map_err(|failure| Error::from_stage(self.trace.running(), failure))?;
         let tailoring = tailored_words.map(|words| Tailoring { words, heat: Heat::new(start.elapsed()) });
         let minds_overlap = may_overlap && !options.sanitize;

@@ -134,7 +134,7 @@ impl Dispatch<'_> {
 
     #[allow(unsafe_code)]
     fn launch_sanitizer(&self, on_progress: &mut dyn FnMut(u64)) -> Result<Vec<Finding>> {
-        let variant = self.needed_form(self.needed_variant())?;
+        let variant = self.needed_form(&self.needed_variant())?;
         let Engine::Sanitizer(function) = variant.as_deref().unwrap_or(&self.kernel.engine) else {
             unreachable!("a variant has the kernel's options")
         };

@@ -63,3 +63,29 @@ fn a_branch_that_goes_changes_no_zero() {
         assert_eq!([data[0][0], data[1][0]].map(f32::is_sign_negative), [false, true], "{target}");
     }
 }
+
+const SIZED_BY_A_UNIFORM: &str = "
+    @group(0) @binding(0) var<storage, read_write> data: array<u32>;
+    @group(0) @binding(1) var<uniform> sizes: vec2u;
+    @compute @workgroup_size(1) fn main() {
+        data[0] = 100 / sizes.x;
+        data[1] = sizes.x + sizes.y;
+    }";
+
+#[test]
+fn a_form_serves_only_the_contents_of_the_uniform_buffer_that_it_was_made_for() {
+    for target in targets() {
+        let probes = Probes { tailors_at_once: true, ..Probes::default() };
+        let kernel = compile(SIZED_BY_A_UNIFORM, &Options::new().target(target).probes(probes));
+        let mut sizes = [0u32; 2];
+        for (given, expected) in [([4, 1], [25, 5]), ([4, 2], [25, 6]), ([50, 2], [2, 52]), ([4, 1], [25, 5])] {
+            let mut data = [0u32; 2];
+            sizes.copy_from_slice(&given);
+            kernel.dispatch([1; 3]).bind_mut(0, &mut data).bind(1, &sizes).run().unwrap();
+            assert_eq!(data, expected, "{target}");
+        }
+        let mut data = [0u32; 2];
+        kernel.dispatch([1; 3]).bind_mut(0, &mut data).bind(1, &sizes[..1]).run().unwrap();
+        assert_eq!(data, [25, 4], "{target}: a word past the end is 0");
+    }
+}

@@ -3,6 +3,7 @@
 use crate::harness::{Case, Each, cases};
 
 cases! {
+    a_uniform_buffer_that_is_written,
     two_bindings, two_blocks_in_glsl, loop_reads_what_it_wrote, two_regions_on_one_slot, fields_stored_around_a_load,
     value_shared_across_a_barrier,
 }
@@ -84,4 +85,19 @@ fn value_shared_across_a_barrier() -> Case {
         .groups(1)
         .gives(|it| it.put_all([7, 9])),
     )
+}
+
+/// A tailored form may not take its words for constants.
+fn a_uniform_buffer_that_is_written() -> Case {
+    Case::wgsl(
+        "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+         @group(0) @binding(1) var<uniform> sizes: vec4u;
+         @compute @workgroup_size(1) fn main() {
+             data[0] = sizes.x + 1;
+             data[1] = 10 * sizes.x;
+         }",
+    )
+    .buffer(0, &[6u32, 0, 0, 0])
+    .alias(1)
+    .expect(0, |_| vec![7, 70, 0, 0])
 }
