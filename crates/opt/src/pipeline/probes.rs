@@ -13,6 +13,8 @@ pub struct Probes {
     pub verify: bool,
     /// Cuts every register file to this size, or to its minimum.
     pub registers: Option<u32>,
+    /// Gives every branch the form that only very long code needs, on a target that has one.
+    pub long_branches: bool,
     /// Tailors a kernel before its first dispatch of each kind, and fails if that does.
     pub tailors_at_once: bool,
     /// Makes no machine code, and leaves the IR to the interpreter as it is after this phase.

@@ -181,6 +181,17 @@ fn a_slow_fixpoint_of_floats_costs_the_integers_nothing() {
 }
 
 #[test]
+fn a_guard_on_a_product_bounds_its_factor_unless_it_may_wrap() {
+    let guarded = |mask: u32| {
+        range(&format!(
+            "%a = and %x, {mask}; %b = shl %a, 2; block; %p = ule 16, %b; break if %p; store @shared[%a], 0; end"
+        ))
+    };
+    assert_eq!(guarded(0x3fff_ffff), (0, 3));
+    assert_eq!(guarded(0x7fff_ffff), (0, 0x7fff_ffff));
+}
+
+#[test]
 fn a_guard_on_a_sum_bounds_its_regrouped_terms() {
     let guarded = |offset: &str| {
         range(&format!(

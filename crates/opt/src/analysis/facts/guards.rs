@@ -110,6 +110,12 @@ impl Walk<'_> {
             Op::Add if self.body[inst.right()].op == Op::Const => {
                 (inst.left(), transfer(Op::Sub, int.width, &int, self.current(inst.right())))
             }
+            Op::Shl | Op::Mul
+                if let Some(factor @ 1..) = self.body.constant_factor(inst)
+                    && self.current(inst.left()).max <= u64::from(u32::MAX) / factor =>
+            {
+                (inst.left(), Int::between(int.width, 0, int.max / factor))
+            }
             Op::Zext | Op::Sext => (inst.input(), transfer(Op::Trunc, self.body.ty(inst.input()).bits(), &int, &int)),
             _ => return,
         };
