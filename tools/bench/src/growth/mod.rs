@@ -28,13 +28,13 @@ struct Arguments {
     filters: Vec<String>,
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', default_value = "x86-64-v3,x86-64-v4,gfx1100")]
     targets: Vec<Target>,
-    /// Takes the best of this many compiles
+    /// Takes the median of this many pairs of compiles
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     /// Writes the kernels there, for `wavesmith build --time-passes`, and measures nothing
     #[arg(long, value_name = "FOLDER")]
     write: Option<PathBuf>,
-    /// Prints the cost of one compile, for `least_costs`
+    /// Prints the cost of one compile, for `typical_costs`
     #[arg(long, hide = true, num_args = 2, value_names = ["TINY", "KERNEL"])]
     once: Vec<PathBuf>,
 }
@@ -72,7 +72,7 @@ pub fn main(heap: &PeakAlloc) -> Result<()> {
         let mut row = format!("| {} | {} |", family.name, family.count);
         for &target in &targets {
             let [small, large] =
-                least_costs(&kernels, target, repeat).with_context(|| format!("{} on {target}", family.name))?;
+                typical_costs(&kernels, target, repeat).with_context(|| format!("{} on {target}", family.name))?;
             let (time, memory) = (large.seconds / small.seconds, large.bytes / small.bytes);
             excesses += [time, memory].iter().filter(|&&growth| growth > MOST_GROWTH).count();
             let (milliseconds, megabytes) = (three_digits(large.seconds * 1e3), three_digits(large.bytes / 1e6));
@@ -108,18 +108,19 @@ fn read_kernel(path: &Path) -> Result<Module> {
 
 /// Each compile has a process of its own. Within one, the allocator would keep the smaller kernel's memory for the next
 /// round but give back the larger's, so only the larger would pay for its pages. The two take turns, so that a busy
-/// spell of the machine slows both.
-fn least_costs([tiny, sizes @ ..]: &[PathBuf; 3], target: Target, repeat: u32) -> Result<[Cost; 2]> {
-    let mut costs = [Cost { seconds: f64::INFINITY, bytes: 0.0 }; 2];
-    for _ in 0..repeat {
-        for (path, cost) in sizes.iter().zip(&mut costs) {
-            let mut command = Command::new(std::env::current_exe()?);
-            let printed = tools::call(command.arg(format!("--targets={target}")).arg("--once").args([tiny, path]))?;
-            let (seconds, bytes): (f64, f64) = serde_json::from_slice(&printed)?;
-            *cost = Cost { seconds: cost.seconds.min(seconds), bytes };
-        }
-    }
-    Ok(costs)
+/// spell of the machine slows both, and the pair whose ratio is the median counts. The best of each would favour the
+/// smaller, which fits in a quiet spell more often.
+fn typical_costs([tiny, small, large]: &[PathBuf; 3], target: Target, repeat: u32) -> Result<[Cost; 2]> {
+    let cost = |path: &PathBuf| -> Result<Cost> {
+        let mut command = Command::new(std::env::current_exe()?);
+        let printed = tools::call(command.arg(format!("--targets={target}")).arg("--once").args([tiny, path]))?;
+        let (seconds, bytes) = serde_json::from_slice(&printed)?;
+        Ok(Cost { seconds, bytes })
+    };
+    let mut pairs = (0..repeat).map(|_| Ok([cost(small)?, cost(large)?])).collect::<Result<Vec<_>>>()?;
+    let growth = |[small, large]: &[Cost; 2]| large.seconds / small.seconds;
+    pairs.sort_by(|a, b| growth(a).total_cmp(&growth(b)));
+    Ok(pairs[pairs.len() / 2])
 }
 
 /// Prints the cost of compiling `kernel`. `tiny` goes first, so that the fixed cost of a first compile hides no growth.
