@@ -19,7 +19,7 @@ use wavesmith_cpu::machine::dump::Assembly;
 use wavesmith_cpu::machine::listing::Disassembly;
 use wavesmith_cpu::machine::notes::Notes;
 use wavesmith_cpu::machine::op::VECTOR;
-use wavesmith_cpu::machine::{self, Emission, Processor};
+use wavesmith_cpu::machine::{self, Cycles, Emission, Processor};
 use wavesmith_cpu::select::Selection;
 use wavesmith_ir::{Builder, Repertoire, Value};
 use wavesmith_opt::pipeline::{Failure, Label, Precedence, Trace};
@@ -68,6 +68,9 @@ impl Backend for Level {
 
 impl Processor for Level {
     type Own = Own;
+
+    /// Small cores, such as the Cortex-A55, issue in order.
+    const LATENCY: Option<Cycles<Own>> = Some(op::cycles);
 
     fn lanes(self) -> u32 {
         LANES

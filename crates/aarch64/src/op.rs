@@ -65,3 +65,14 @@ pub enum Lanes {
     /// An input has those bits.
     Given,
 }
+
+pub fn cycles(op: &Op) -> u16 {
+    match op.kind {
+        Kind::Own(Own::Gather(_)) => 12,
+        Kind::Own(Own::Plain(row, _)) if row.text.starts_with("fdiv") || row.text.starts_with("fsqrt") => 10,
+        _ if op.address.is_some() => 5,
+        Kind::Own(Own::Plain(row, _)) if row.text.starts_with('f') => 4,
+        Kind::Own(_) | Kind::Window(_) | Kind::Multiply => 2,
+        _ => 1,
+    }
+}

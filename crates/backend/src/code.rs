@@ -50,18 +50,17 @@ pub struct CpuCode {
     /// Code to place [`CpuCode::ALIGNMENT`] bytes before `bytes`. It returns if the range of workgroups is empty, and
     /// otherwise goes on to the kernel.
     pub range_guard: &'static [u8],
-    /// Each change to the stack, in the order of the code. Only x86-64 code lists them, for Windows to unwind it.
-    pub stack: Vec<StackUse>,
+    /// In the order of the code. Only x86-64 code lists them, for Windows to unwind it.
+    pub procedures: Vec<Procedure>,
 }
 
-/// What lies on the stack below the return address, from an offset in the code until the next such offset.
+/// Code that starts by pushing some registers, and then leaves the stack pointer alone until it pops them and returns.
+/// It lasts until the next one starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct StackUse {
-    pub from: u32,
-    /// The numbers of the caller's registers, in the order in which they were pushed.
+pub struct Procedure {
+    pub start: u32,
+    /// The registers' numbers, in the order in which they are pushed.
     pub saved: &'static [u8],
-    /// How many words were pushed after them.
-    pub other_words: u8,
 }
 
 impl CpuCode {

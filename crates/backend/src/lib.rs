@@ -6,7 +6,7 @@ mod code;
 mod decisions;
 mod kernarg;
 
-pub use code::{Code, CpuCode, GpuCode, Runnable, StackUse, Statistics};
+pub use code::{Code, CpuCode, GpuCode, Procedure, Runnable, Statistics};
 pub use decisions::{Access, Decisions, Limit, Line, Obstacle, Occupancy};
 pub use kernarg::KernargLayout;
 use wavesmith_ir::{Builder, Repertoire};

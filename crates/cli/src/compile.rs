@@ -30,6 +30,7 @@ pub fn options(arguments: &Compile, stop_after: Option<Phase>) -> Options {
             disabled: probes.disable_pass.clone(),
             verify: probes.verify,
             registers: probes.registers,
+            long_branches: false,
             tailors_at_once: false,
             stop_after: if probes.interpret { Some(Phase::Lower) } else { stop_after },
         });

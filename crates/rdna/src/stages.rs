@@ -4,7 +4,7 @@ use wavesmith_backend::{Code, GpuCode, Job, KernargLayout, Runnable, Statistics,
 use wavesmith_opt::Analysed;
 use wavesmith_opt::pipeline::{Failure, Machine, Stage, Trace, optional, required, run_machine_stages};
 use wavesmith_wave::survey::Allocated;
-use wavesmith_wave::{Allocation, File, check, define_constants, dump, hide_latency};
+use wavesmith_wave::{Allocation, File, check, define_constants, dump, schedule};
 
 use crate::budget::Budget;
 use crate::decisions::decisions;
@@ -13,7 +13,7 @@ use crate::machine::{self, Argument, ArgumentKind, Block, Chip, Kernel, Wave};
 use crate::op::{Kind, Op, SCALAR, VECTOR, WHOLE};
 use crate::parities::choose_parities;
 use crate::select::{Options, Selected, select};
-use crate::timing::timing;
+use crate::timing::Pipeline;
 
 type Outcome = Result<(), Failure>;
 type Action = fn(&mut Generator) -> Outcome;
@@ -89,12 +89,7 @@ impl Generator<'_> {
         let budget = self.budget();
         let program = &mut self.selected.as_mut().expect("`select` has run").program;
         let files = budget.files(budget.vector_registers());
-        hide_latency(
-            program,
-            &files,
-            |file, peak| budget.room(files[file.index()], file, peak),
-            |inst| timing(inst, budget.wave),
-        );
+        schedule(program, &files, &Pipeline { budget: &budget, files: &files });
         Ok(())
     }
 

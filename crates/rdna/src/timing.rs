@@ -2,10 +2,11 @@
 //!
 //! Times are in half cycles, since in wave32 two simple operations may issue as one.
 
-use wavesmith_wave::{Effect, Inst, Motion, Timing};
+use wavesmith_wave::{Effect, File, FileId, Inst, Model, Motion, Room, Timing};
 
+use crate::budget::Budget;
 use crate::machine::{Access, Flags, Unit, Wave};
-use crate::op::{Kind, Op};
+use crate::op::{Kind, Op, VECTOR};
 use crate::parities::may_pair;
 
 const CYCLE: u8 = 2;
@@ -15,7 +16,30 @@ const VECTOR_MEMORY: u8 = 0;
 const LDS: u8 = 1;
 const SCALAR_MEMORY: u8 = 2;
 
-pub fn timing(inst: &Inst<Op>, wave: Wave) -> Timing {
+pub struct Pipeline<'a> {
+    pub budget: &'a Budget,
+    pub files: &'a [File],
+}
+
+impl Model<Op> for Pipeline<'_> {
+    fn timing(&self, inst: &Inst<Op>) -> Timing {
+        timing(inst, self.budget.wave)
+    }
+
+    fn dearest_file(&self) -> FileId {
+        VECTOR.file
+    }
+
+    fn stalls(&self) -> bool {
+        true
+    }
+
+    fn room(&self, file: FileId, peak: u32) -> Room {
+        self.budget.room(self.files[file.index()], file, peak)
+    }
+}
+
+fn timing(inst: &Inst<Op>, wave: Wave) -> Timing {
     let Op { kind, code, .. } = inst.op;
     let (issue, cycles) = match code.unit() {
         _ if kind == Kind::Nothing => (0, 0),

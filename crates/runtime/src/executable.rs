@@ -171,7 +171,7 @@ fn bare_code(bytes: Vec<u8>, scratch_bytes: usize) -> CpuCode {
         groups_per_wave: 1,
         row_axis: 0,
         range_guard: &[],
-        stack: Vec::new(),
+        procedures: Vec::new(),
     }
 }
 

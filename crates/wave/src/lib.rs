@@ -29,4 +29,4 @@ pub use program::{
 };
 pub use prune::prune;
 pub use refinements::Refinements;
-pub use schedule::{Motion, Room, Timing, hide_latency, schedule};
+pub use schedule::{Model, Motion, Room, Timing, schedule};

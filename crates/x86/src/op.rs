@@ -45,10 +45,10 @@ pub enum Own {
     /// `(c, a, b[, mask])`. Gives `a * b + c`, in whichever form needs no move. With a mask, the other lanes keep `c`.
     Fma { precision: Precision, negated: Negated, masked: bool },
     /// For each bit of its source, copies what that lane's address in the frame points at, as a `Window` would, and
-    /// points the address at the copy. Has a temporary.
+    /// points the address at the copy. It also prefetches where those addresses seem to be heading. Has a temporary.
     Redirect { check: u32, addresses: u32 },
     /// `(offset or address, lanes[, mask])`. Stores a lane to each element of a strip, with a [`Check`] if it has an
-    /// offset.
+    /// offset. With a temporary, it writes back what was in the lanes that are off.
     StoreStrip { check: Option<u32>, element: Bits, lanes: u8 },
     /// `(address)`. Asks for its cache line, and never faults.
     Prefetch,
@@ -60,6 +60,9 @@ pub enum Own {
     /// [`Check`] if there is one. Its [`Piece`]s lie at `records`. Has temporaries.
     EachRecord { check: Option<u32>, records: u32, words: RecordWords },
 }
+
+/// The length of a cache line.
+pub const LINE_BYTES: u32 = 64;
 
 /// A bit for each word of a record that is stored. The first always is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

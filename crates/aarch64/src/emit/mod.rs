@@ -60,9 +60,8 @@ pub fn emit(
     extensions: Extensions,
     mut notes: Option<&mut Notes>,
 ) -> Result<(CpuCode, u32), Failure> {
-    // A build that is cramped on purpose gets the long forms too, since no kernel of a size for tests needs them.
-    let is_cramped = emission.job.probes.registers.is_some();
-    let written = [Reach::Near, Reach::Far].into_iter().skip(is_cramped.into()).find_map(|reach| {
+    let skips_near = emission.job.probes.long_branches;
+    let written = [Reach::Near, Reach::Far].into_iter().skip(skips_near.into()).find_map(|reach| {
         notes.iter_mut().for_each(|notes| notes.forget_parts());
         write(emission, extensions, reach, notes.as_deref_mut())
     });
@@ -114,7 +113,7 @@ fn write(
         groups_per_wave: emission.function.groups_per_wave,
         row_axis: emission.function.row_axis,
         range_guard: RANGE_GUARD.as_flattened(),
-        stack: Vec::new(),
+        procedures: Vec::new(),
     };
     Some((code, instructions))
 }

@@ -40,12 +40,9 @@ pub fn add_entry_and_tables(object: &mut Object, text: SectionId, code: &CpuCode
     });
     // Each address in an entry is an offset into a section, to which the linker adds that section's place.
     let sections = [text, text, xdata].map(|section| object.section_symbol(section));
-    let listed = (0..tables.entries.len()).step_by(UnwindTables::ENTRY_BYTES).map(|at| (pdata, at));
-    for (section, at) in listed.chain(tables.chains.iter().map(|&at| (xdata, at))) {
-        for (offset, symbol) in (at as u64..).step_by(4).zip(sections) {
-            let flags = RelocationFlags::Coff { typ: pe::IMAGE_REL_AMD64_ADDR32NB };
-            object.add_relocation(section, Relocation { offset, symbol, addend: 0, flags })?;
-        }
+    for (offset, symbol) in (0..tables.entries.len() as u64).step_by(4).zip(sections.into_iter().cycle()) {
+        let flags = RelocationFlags::Coff { typ: pe::IMAGE_REL_AMD64_ADDR32NB };
+        object.add_relocation(pdata, Relocation { offset, symbol, addend: 0, flags })?;
     }
     Ok(function)
 }

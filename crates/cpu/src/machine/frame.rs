@@ -14,6 +14,8 @@ pub const OUR_MODE: u32 = 4;
 pub const RUNNING: u32 = 8;
 /// The address of a byte that equals the address's own low byte until the kernel must stop.
 pub const STOP_FLAG_ADDRESS: u32 = 16;
+/// Room for 32 bytes that one operation puts aside, or passes to a subroutine.
+pub const ASIDE: u32 = 24;
 
 /// The arrays that [`Kind::EachLane`](super::op::Kind) works on: 32-bit offsets, and three with room for 64-bit lanes.
 /// Together they also hold one word for each lane of the widest wave.
@@ -70,7 +72,7 @@ pub struct Frame {
     offsets: FxHashMap<Entry, u32>,
     /// For each workgroup region that is used, where it is.
     pub storage: Vec<Option<u32>>,
-    /// How far a load whose active lanes are known to be inside may stray, with its inactive ones, from a region.
+    /// How far an access whose active lanes are known to be inside may stray, with its inactive ones, from a region.
     pub overhang: u32,
     records: Option<u32>,
 }
@@ -121,7 +123,7 @@ impl Frame {
         if let Some(start) = self.storage[region] {
             return start;
         }
-        // A load that strays below the region must still be inside the scratch memory.
+        // An access that strays below the region must still be inside the scratch memory.
         self.end = self.end.max(self.overhang);
         let start = self.reserve(bytes, 64);
         self.storage[region] = Some(start);

@@ -10,6 +10,7 @@ mod order;
 mod pool;
 mod slots;
 mod stages;
+mod timing;
 
 use wavesmith_backend::{CpuCode, Job};
 use wavesmith_ir::{Function, Value};
@@ -26,10 +27,16 @@ pub use self::slots::Frames;
 pub use self::stages::{generate, stages};
 use crate::select::{Selected, Selection};
 
+/// Roughly how long it takes until an operation's result can be used.
+pub type Cycles<N> = fn(&Op<N>) -> u16;
+
 /// What the machine stages ask of an instruction set.
 pub trait Processor: Copy {
     /// The operations that only it has.
     type Own: Copy + 'static;
+
+    /// `None` if every processor of the kind finds independent work by itself, so that no order would hide latency.
+    const LATENCY: Option<Cycles<Self::Own>> = None;
 
     /// The number of 32-bit lanes in a vector register.
     fn lanes(self) -> u32;

@@ -1,5 +1,7 @@
 //! The machine stages, from lowered IR to bytes.
 
+use std::marker::PhantomData;
+
 use wavesmith_backend::{Code, CpuCode, Decisions, Job, Runnable, Statistics, misallocated, unselectable};
 use wavesmith_opt::Analysed;
 use wavesmith_opt::pipeline::{Failure, Label, Machine, Stage, Trace, labels, optional, required, run_machine_stages};
@@ -10,6 +12,7 @@ use super::dump::Assembly;
 use super::listing::{listing, report_lines};
 use super::notes::Notes;
 use super::op::{GENERAL, Kind, MASK, VECTOR};
+use super::timing::Pipeline;
 use super::{Emission, Frames, Processor};
 use crate::passes::PASSES;
 use crate::select::{Selected, Selection};
@@ -87,8 +90,8 @@ impl<P: Processor> Generator<'_, P> {
     }
 
     fn schedule(&mut self) -> Outcome {
-        let registers = self.files()[VECTOR.file.index()].registers;
-        schedule(&mut self.selected.program, &self.reads, VECTOR.file, registers, P::reads_memory);
+        let files = &self.files();
+        schedule(&mut self.selected.program, files, &Pipeline::<P> { processor: PhantomData, files });
         Ok(())
     }
 

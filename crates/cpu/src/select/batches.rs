@@ -9,7 +9,7 @@ use wavesmith_opt::{AccessGroup, GroupLimits};
 use wavesmith_wave::{Constraint, Reg};
 
 use super::prelude::*;
-use super::{Pointer, Selection};
+use super::{MAX_RECORD_BYTES, Pointer, Selection};
 use crate::machine::frame::Entry;
 use crate::machine::op::{Alu, Base, Bits, Check, GENERAL, Kind};
 
@@ -92,11 +92,15 @@ impl<'a, N> Selection<'a, N> {
         if shape.opaque_bits() == 0 { strides.map(|stride| u64::from(stride.unsigned_abs())).sum() } else { u64::MAX }
     }
 
-    /// How far the batches that need no check may read outside their regions. Each may end with a whole vector.
+    /// How far the accesses that need no check may stray outside their regions. Each may end with a whole vector. A
+    /// store may read its inactive lanes' places too, and write back what was there.
     pub(super) fn overhang(&self) -> u32 {
         let reach = |batch: &Batch| self.span(&self.body[batch.first]) as u32 + batch.highest.abs_diff(batch.lowest);
         let proved = self.batches.batches.iter().filter(|batch| batch.is_proved);
-        proved.map(|batch| reach(batch) + 2 * self.out.vector_bytes).max().unwrap_or(0).max(self.out.vector_bytes)
+        let stores = self.body.iter().filter(|&(at, inst)| inst.op == Ir::Store && self.is_proved_inside(at));
+        let reaches =
+            proved.map(reach).chain(stores.map(|(_, store)| self.span(store) as u32 + MAX_RECORD_BYTES as u32));
+        reaches.map(|reach| reach + 2 * self.out.vector_bytes).max().unwrap_or(0).max(self.out.vector_bytes)
     }
 
     /// A load's displacement beyond its batch's least.

@@ -15,7 +15,7 @@ pub struct Tables(usize);
 pub fn load(code: &CpuCode) -> io::Result<(Pages, Tables)> {
     let mut contents = code.bytes.clone();
     contents.resize(contents.len().next_multiple_of(4), 0);
-    let UnwindTables { entries, descriptions, .. } = UnwindTables::new(code, 0, contents.len() as u32);
+    let UnwindTables { entries, descriptions } = UnwindTables::new(code, 0, contents.len() as u32);
     contents.extend(descriptions.iter().chain(&entries));
     let pages = Pages::new(&contents)?;
     let (base, first) = (pages.bytes().as_ptr(), pages.bytes()[contents.len() - entries.len()..].as_ptr());

@@ -1,4 +1,4 @@
-//! Orders each block for a processor that issues in order: loads start early, and while one instruction waits for its
+//! Orders each block for a processor that stalls: loads start early, and while one instruction waits for its
 //! inputs, later ones go ahead of it.
 //!
 //! This is list scheduling within a window that starts at the *front*, the first instruction not yet placed. So time is
@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use super::{Model, Motion, Timing};
 use crate::pressure::lifetimes;
 use crate::{File, FileId, Inst, Operand, Program, RegInfo};
 
@@ -23,41 +24,6 @@ const MEMORIES: usize = 3;
 
 /// A count of registers for each file.
 type Registers = [i32; FILES];
-
-/// What may change places with an instruction. Memories are numbered from 0 to 2, and a set of them is a bit for each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Motion {
-    Free,
-    /// Starts up to `lead` instructions early. It stays behind the earlier loads from its memory, and unless it is
-    /// invariant, behind what changes that memory.
-    Load {
-        memory: u8,
-        lead: u8,
-        is_invariant: bool,
-    },
-    /// Passes nothing, and changes this set of memories.
-    Effect {
-        changes: u8,
-    },
-    /// Passes nothing, and nothing passes it.
-    Wall,
-}
-
-/// Times are in half cycles, so that two instructions may issue in one.
-#[derive(Clone, Copy, Debug)]
-pub struct Timing {
-    pub motion: Motion,
-    /// The time until the next instruction can start, and until one that reads a result can.
-    pub issue: u8,
-    pub latency: u16,
-}
-
-/// The most registers of a file that reordering may bring into use. Loads get fewer, to leave some for arithmetic.
-#[derive(Clone, Copy, Debug)]
-pub struct Room {
-    pub for_loads: u32,
-    pub for_arithmetic: u32,
-}
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -93,20 +59,31 @@ struct Scheduler<'a, O> {
     placed: Vec<Inst<O>>,
 }
 
-/// `room` is told the most registers that a file's values take before any reordering.
-pub fn hide_latency<O: Copy>(
-    program: &mut Program<O>,
-    files: &[File],
-    room: impl Fn(FileId, u32) -> Room,
-    timing: impl Fn(&Inst<O>) -> Timing,
-) {
-    assert!(files.len() <= FILES, "pressure is counted in {FILES} files");
-    let lifetimes = lifetimes(program, files);
-    let pressure = pressure(program, &lifetimes);
-    let peak = highest(&pressure);
+/// The registers that a program's values take in its present order.
+pub(super) struct Occupation {
+    lifetimes: Vec<Range<u32>>,
+    pressure: Vec<Registers>,
+    peak: Registers,
+}
+
+impl Occupation {
+    pub fn of<O>(program: &Program<O>, files: &[File]) -> Occupation {
+        assert!(files.len() <= FILES, "pressure is counted in {FILES} files");
+        let lifetimes = lifetimes(program, files);
+        let pressure = pressure(program, &lifetimes);
+        Occupation { peak: highest(&pressure), lifetimes, pressure }
+    }
+
+    pub fn peak(&self, file: FileId) -> u32 {
+        self.peak[file.index()] as u32
+    }
+}
+
+pub(super) fn hide<O: Copy>(program: &mut Program<O>, files: usize, occupation: Occupation, model: &impl Model<O>) {
+    let Occupation { lifetimes, pressure, peak } = occupation;
     let (mut for_loads, mut for_arithmetic) = ([0; FILES], [0; FILES]);
-    for file in 0..files.len() {
-        let room = room(FileId(file as u8), peak[file] as u32);
+    for file in 0..files {
+        let room = model.room(FileId(file as u8), peak[file] as u32);
         (for_loads[file], for_arithmetic[file]) = (room.for_loads as i32, room.for_arithmetic as i32);
     }
     let Program { blocks, operands, regs, .. } = program;
@@ -117,7 +94,7 @@ pub fn hide_latency<O: Copy>(
     for block in blocks {
         let mut done = 0;
         while done < block.insts.len() {
-            let length = scheduler.scan(&block.insts[done..], start + done, &timing);
+            let length = scheduler.scan(&block.insts[done..], start + done, |inst| model.timing(inst));
             scheduler.reorder(&mut block.insts[done..done + length], start + done);
             done += length + 1;
         }
@@ -350,7 +327,8 @@ impl<O: Copy> Scheduler<'_, O> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{BlockId, Class, Effect, Graph, Reg, Spill};
+    use crate::schedule::Toy;
+    use crate::{BlockId, Class, Effect, Reg};
 
     /// Each character is an instruction. A letter continues the chain of that letter, which a capital starts with a
     /// load. A digit stores a chain's value: 0 that of `a`. `|` is a wall.
@@ -366,17 +344,16 @@ mod tests {
             *chain = op.is_ascii_alphabetic().then(|| program.add_reg(Class::single(FileId(0))));
             program.push(BlockId(0), op, Effect::Keep, chain.map(Reg::any).as_slice(), inputs.as_slice());
         }
-        let file = File { name: "only", registers, graph: Graph::Linear, spill: Spill::Memory };
-        let timing = |inst: &Inst<u8>| {
-            let (motion, latency) = match inst.op {
+        let timing = |op: u8| {
+            let (motion, latency) = match op {
                 b'|' => (Motion::Wall, 0),
                 b'0'..=b'9' => (Motion::Effect { changes: 1 }, 0),
-                b'A'..=b'Z' => (Motion::Load { memory: 0, lead: 8, is_invariant: inst.op == b'D' }, 200),
+                b'A'..=b'Z' => (Motion::Load { memory: 0, lead: 8, is_invariant: op == b'D' }, 200),
                 _ => (Motion::Free, 3),
             };
             Timing { motion, issue: 1, latency }
         };
-        hide_latency(&mut program, &[file], |_, _| Room { for_loads: registers, for_arithmetic: registers }, timing);
+        Toy { registers, stalls: true, timing }.schedule(&mut program);
         program[BlockId(0)].insts.iter().map(|inst| char::from(inst.op)).collect()
     }
 

@@ -1,11 +1,12 @@
 //! Reorders the blocks whose values don't fit a register file.
 //!
 //! The other order computes each value just before it is first needed, and then at once whatever that lets die. It is
-//! taken only if it leaves less excess, and does not lay long chains end to end. Effects keep their order, and no read
-//! of memory crosses one.
+//! taken only if it leaves less excess, and does not lay long chains end to end. Effects keep their order, no load
+//! crosses one, and nothing crosses a wall.
 
+use super::{Model, Motion};
 use crate::pressure::Pressure;
-use crate::{Block, Effect, FileId, Inst, Operand, Program, Reg, RegInfo};
+use crate::{Block, FileId, Inst, Operand, Program, Reg, RegInfo};
 
 /// The writer of a register that no instruction of the block writes.
 const OUTSIDE: u32 = u32::MAX;
@@ -38,24 +39,21 @@ struct Scheduler<'a, O> {
     file: FileId,
 }
 
-/// Relieves `file`, which has this many `registers`. `reads` counts each register's uses, as
-/// [`prune`](crate::prune) does.
-pub fn schedule<O: Copy>(
-    program: &mut Program<O>,
-    reads: &[u32],
-    file: FileId,
-    registers: u32,
-    reads_memory: impl Fn(&O) -> bool,
-) {
+/// Relieves the dearest file, which has this many `registers`. Says whether any order changed.
+pub(super) fn relieve<O: Copy>(program: &mut Program<O>, registers: u32, model: &impl Model<O>) -> bool {
+    let is_long = |block: &Block<O>| block.insts.len() as u32 > registers;
+    if !program.blocks.iter().any(is_long) {
+        return false;
+    }
+    let (reads, file) = (count_reads(program), model.dearest_file());
     let Program { blocks, operands, regs, .. } = program;
-    let mut locals = Vec::new();
-    for block in blocks.iter_mut().filter(|block| block.insts.len() as u32 > registers) {
-        locals.resize(regs.len(), UNSEEN);
+    let (mut locals, mut has_changed) = (vec![UNSEEN; regs.len()], false);
+    for block in blocks.iter_mut().filter(|block| is_long(block)) {
         let mut scheduler =
-            Scheduler { insts: &block.insts, operands, regs, all_reads: reads, locals: &mut locals, file };
+            Scheduler { insts: &block.insts, operands, regs, all_reads: &reads, locals: &mut locals, file };
         let incoming = scheduler.scan(block);
         let before = scheduler.excess(0..block.insts.len() as u32, &incoming, registers);
-        let order = (before > 0).then(|| scheduler.by_need(&reads_memory));
+        let order = (before > 0).then(|| scheduler.by_need(model));
         // Only a clear gain counts: the estimate is rough, and the source's order interleaves independent work.
         let order =
             order.filter(|order| scheduler.excess(order.iter().copied(), &incoming, registers) * 4 < before * 3);
@@ -66,8 +64,20 @@ pub fn schedule<O: Copy>(
         scheduler.forget(block);
         if let Some(order) = order {
             block.insts = order.into_iter().map(|position| block.insts[position as usize]).collect();
+            has_changed = true;
         }
     }
+    has_changed
+}
+
+fn count_reads<O>(program: &Program<O>) -> Vec<u32> {
+    let mut reads = vec![0; program.regs.len()];
+    for block in &program.blocks {
+        block.insts.iter().flat_map(|inst| program.inputs(inst)).for_each(|input| reads[input.reg.index()] += 1);
+        let inputs = block.phis.iter().flat_map(|phi| &phi.inputs);
+        inputs.filter(|&&input| input != Reg::UNDEFINED).for_each(|input| reads[input.index()] += 1);
+    }
+    reads
 }
 
 impl<'a, O> Scheduler<'a, O> {
@@ -137,7 +147,7 @@ impl<'a, O> Scheduler<'a, O> {
     }
 
     /// Notes that an instruction comes at this step of the new order.
-    fn count_reads(&mut self, position: u32, step: u32) {
+    fn note_step(&mut self, position: u32, step: u32) {
         for input in self.inputs(position) {
             let local = &mut self.locals[input.index()];
             (local.left, local.last_read) = (local.left - 1, step);
@@ -180,12 +190,14 @@ impl<'a, O> Scheduler<'a, O> {
 
     /// Takes the effects and the values that outlive the block in their order, and schedules for each just what it
     /// needs. `wanted` is the stack of that search. `cheap` has the users of what was just scheduled, which go at once
-    /// if they take no more registers. An effect first flushes the reads of memory before it.
+    /// if they take no more registers. An effect first flushes the loads before it, and a wall all that is before it.
     #[inline(never)]
-    fn by_need(&mut self, reads_memory: impl Fn(&O) -> bool) -> Vec<u32> {
+    fn by_need(&mut self, model: &impl Model<O>) -> Vec<u32> {
         let insts = self.insts;
-        let is_effect = |position: u32| insts[position as usize].effect != Effect::None;
-        let is_read = |position: u32| reads_memory(&insts[position as usize].op);
+        let motions = Vec::from_iter(insts.iter().map(|inst| model.timing(inst).motion));
+        let is_wall = |position: u32| motions[position as usize] == Motion::Wall;
+        let is_effect = |position: u32| matches!(motions[position as usize], Motion::Effect { .. } | Motion::Wall);
+        let is_read = |position: u32| matches!(motions[position as usize], Motion::Load { .. });
         // Each instruction's users are a linked list, last first. `unmet` counts its reads of what is not scheduled.
         let (mut last_use, mut unmet) = (vec![usize::MAX; insts.len()], vec![0u32; insts.len()]);
         let mut uses = Vec::with_capacity(insts.len() * 2);
@@ -199,13 +211,16 @@ impl<'a, O> Scheduler<'a, O> {
         let mut order = Vec::with_capacity(insts.len());
         let mut is_done = vec![false; insts.len()];
         let (mut wanted, mut cheap, mut unflushed) = (Vec::new(), Vec::new(), 0);
-        let mut next_effect = 0;
+        let (mut next_effect, mut next_wall, mut last_wall) = (0, 0, 0);
+        let end = insts.len() as u32;
         for root in self.positions() {
-            next_effect = (next_effect.max(root)..insts.len() as u32)
-                .find(|&ahead| is_effect(ahead))
-                .unwrap_or(insts.len() as u32);
+            next_effect = (next_effect.max(root)..end).find(|&ahead| is_effect(ahead)).unwrap_or(end);
+            next_wall = (next_wall.max(root)..end).find(|&ahead| is_wall(ahead)).unwrap_or(end);
             if is_effect(root) || self.results(root).any(|result| self.outlives_block(result)) {
                 wanted.push(root);
+            }
+            if is_wall(root) {
+                wanted.extend((std::mem::replace(&mut last_wall, root)..root).rev());
             }
             if is_effect(root) {
                 wanted.extend((unflushed..root).rev().filter(|&earlier| is_read(earlier)));
@@ -214,7 +229,7 @@ impl<'a, O> Scheduler<'a, O> {
             }
             loop {
                 let next = if let Some(user) = cheap.pop() {
-                    let may_move = !is_effect(user) && (user < next_effect || !is_read(user));
+                    let may_move = !is_effect(user) && user < next_wall && (user < next_effect || !is_read(user));
                     if unmet[user as usize] > 0 || is_done[user as usize] || !may_move || self.growth(user) > 0 {
                         continue;
                     }
@@ -232,7 +247,7 @@ impl<'a, O> Scheduler<'a, O> {
                     break;
                 };
                 if !std::mem::replace(&mut is_done[next as usize], true) {
-                    self.count_reads(next, order.len() as u32);
+                    self.note_step(next, order.len() as u32);
                     order.push(next);
                     let mut link = last_use[next as usize];
                     while let Some(&(user, earlier)) = uses.get(link) {
@@ -251,7 +266,20 @@ impl<'a, O> Scheduler<'a, O> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{BlockId, Class, prune};
+    use crate::schedule::{Timing, Toy};
+    use crate::{BlockId, Class, Effect};
+
+    /// `l` loads, `s` stores, and `|` is a wall.
+    fn relieve(program: &mut Program<&str>, registers: u32) {
+        let motion = |op| match op {
+            "l" => Motion::Load { memory: 0, lead: 0, is_invariant: false },
+            "s" => Motion::Effect { changes: 1 },
+            "|" => Motion::Wall,
+            _ => Motion::Free,
+        };
+        let timing = |op| Timing { motion: motion(op), issue: 1, latency: 1 };
+        Toy { registers, stalls: false, timing }.schedule(program);
+    }
 
     /// Six values that are all made before any is added to the sum, which is then stored.
     fn order_after(made_by: &'static str, between: Option<&'static str>, registers: u32) -> String {
@@ -265,8 +293,7 @@ mod tests {
         between.into_iter().for_each(|op| program.push(block, op, Effect::Keep, &[], &[]));
         let sum = values.into_iter().reduce(|sum, value| compute(&mut program, "+", &[sum, value])).unwrap();
         program.push(block, "s", Effect::Keep, &[], &[sum.any()]);
-        let reads = prune(&mut program);
-        schedule(&mut program, &reads, FileId(0), registers, |&op| op == "l");
+        relieve(&mut program, registers);
         program[block].insts.iter().map(|inst| inst.op).collect()
     }
 
@@ -283,6 +310,11 @@ mod tests {
     }
 
     #[test]
+    fn nothing_crosses_a_wall() {
+        assert_eq!(order_after("v", Some("|"), 3), "vvvvvv|+++++s");
+    }
+
+    #[test]
     fn long_chains_stay_interleaved() {
         let order = |length: usize| {
             let (mut program, block) = (Program::default(), BlockId(0));
@@ -293,8 +325,7 @@ mod tests {
                 ends[chain] = Some(result);
             }
             ends.into_iter().flatten().for_each(|end| program.push(block, "s", Effect::Keep, &[], &[end.any()]));
-            let reads = prune(&mut program);
-            schedule(&mut program, &reads, FileId(0), 2, |_| false);
+            relieve(&mut program, 2);
             program[block].insts.iter().take(4).map(|inst| inst.op).collect::<String>()
         };
         assert_eq!([3, 200].map(order), ["aaas", "abcd"]);

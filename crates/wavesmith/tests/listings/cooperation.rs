@@ -43,3 +43,27 @@ fn a_barrier_is_an_instruction_only_on_a_gpu() {
     code.gfx.has_exactly(1, "s_barrier");
     code.pin("barrier");
 }
+
+#[test]
+fn part_of_a_wave_stores_to_workgroup_memory_with_a_blend() {
+    let code = Listings::ir(
+        "workgroup 8, 1, 1
+        region @data = buffer 0
+        region @tile = workgroup 16
+        %me = builtin local_x
+        %at = shl %me, 2
+        %mine = load f32 @data[%at]
+        block
+          %past = ule 16, %at
+          break if %past
+          %skips = flt %mine, 0.0
+          break if %skips
+          store @tile[%at], %mine
+        end
+        barrier
+        %first = load f32 @tile[4]
+        store @data[%at], %first",
+    );
+    code.v3.has("vblendvps").lacks("jae");
+    code.pin("masked_workgroup_store");
+}

@@ -59,7 +59,13 @@ impl Configuration {
     fn options(self, seed: u64) -> Options {
         // Mostly each file's minimum.
         let registers = self.is_cut().then(|| Random(seed.rotate_left(32)).pick(&[1, 1, 1, 12, 20]));
-        let probes = Probes { verify: true, registers, tailors_at_once: seed % 4 == 3, ..Probes::default() };
+        let probes = Probes {
+            verify: true,
+            registers,
+            tailors_at_once: seed % 4 == 3,
+            long_branches: seed % 3 == 2,
+            ..Probes::default()
+        };
         let (target, lanes) = TARGETS[self.0 / 2];
         emulation::options_for(target).subgroup_size(lanes).float_mode(FloatMode::Strict).probes(probes)
     }

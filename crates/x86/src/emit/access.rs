@@ -3,14 +3,16 @@
 use super::gather::Gather;
 use super::moves::Word;
 use super::records::Record;
-use super::routines::Routine;
+use super::routines::{OWN_ARGUMENT, Routine};
 use super::{Emitter, Place};
-use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Size, table};
+use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Shift, Size, table};
 use crate::frame::{LANE_VALUES, LENGTH};
 use crate::op::{Check, MAX_LANES};
 
 /// The longest strip that the constants have zeros for.
 const MAX_ZEROS: u32 = 2048;
+/// Lanes that lie further apart than this are taken to be in no order.
+const MAX_STEP: i32 = 1024;
 
 #[derive(Clone, Copy)]
 pub(super) struct Strip {
@@ -87,9 +89,31 @@ impl Emitter<'_> {
         self.asm.jump_if(Condition::NOT_EQUAL, entry);
         let back = self.asm.here();
         self.slow_paths.push(SlowPath { entry, back, work: Work::CopyEach { check, addresses, left, lane } });
+        self.prefetch_ahead(addresses, [left, lane]);
     }
 
-    pub(super) fn store_strip(&mut self, check: Option<u32>, element: Bits, lanes: u32, sources: &[Place]) {
+    /// Indices from memory often rise slowly, as in a sorted list. Where the last lane's address is a little past the
+    /// first's, this asks for what lies a few such steps further on. `zero` holds 0.
+    fn prefetch_ahead(&mut self, addresses: u32, [zero, step]: [u8; 2]) {
+        self.asm.mov(Bits::B64, RAX, frame(addresses + 2 * self.size.bytes() - 8));
+        self.asm.mov(Bits::B32, step, RAX);
+        self.asm.alu(Alu::Sub, Bits::B32, step, frame(addresses));
+        self.asm.alu_immediate(Alu::Cmp, Bits::B32, step, MAX_STEP);
+        self.asm.cmov(Condition::BELOW.negated(), Bits::B32, step, zero);
+        self.asm.lea(Bits::B64, RAX, Mem::at(RAX, 0).indexed(step, 4));
+        self.asm.prefetch(Mem::at(RAX, 0));
+        self.asm.shift(Shift::Shr, Bits::B32, step, 1);
+        self.asm.prefetch(Mem::at(RAX, 0).indexed(step, 1));
+    }
+
+    pub(super) fn store_strip(
+        &mut self,
+        check: Option<u32>,
+        element: Bits,
+        lanes: u32,
+        sources: &[Place],
+        temporary: Option<u8>,
+    ) {
         let strip = Strip { element, lanes, value: sources[1].reg(), mask: sources.get(2).map(|mask| mask.reg()) };
         let (outside, back) = (self.asm.label(), self.asm.label());
         let to = check.map_or_else(|| sources[0].mem(), |_| Mem::at(RAX, 0));
@@ -97,6 +121,16 @@ impl Emitter<'_> {
             let offset = self.word(sources[0]);
             self.check(check, RAX, offset, outside);
             self.slow_paths.push(SlowPath { entry: outside, back, work: Work::Elements { check, offset, strip } });
+        }
+        if let Some((mask, merged)) = strip.mask.zip(temporary) {
+            let size = strip.register_size();
+            self.row(table::MOVUPS, Fields::new(size, merged, 0, to));
+            self.row(
+                table::BLENDVPS,
+                Fields { immediate: Some(mask << 4), ..Fields::new(size, merged, merged, strip.value) },
+            );
+            self.store_lanes(to, Strip { value: merged, ..strip }, 0);
+            return self.asm.bind(back);
         }
         // AVX2's masked store is many times slower than a plain one on some processors.
         if let (Some(mask), false) = (strip.mask, self.has_avx512) {
@@ -137,10 +171,8 @@ impl Emitter<'_> {
                 if check.is_read && check.bytes <= MAX_ZEROS {
                     self.point_at_zeros(&check, pointer, path.back);
                 }
-                for argument in [check.copy, check.bytes, check.descriptor] {
-                    self.asm.push_immediate(argument);
-                }
-                self.routines.call(&mut self.asm, Routine::Load, check.element);
+                self.asm.mov_immediate(frame(OWN_ARGUMENT), check.copy);
+                self.routines.call(&mut self.asm, Routine::Load, &check);
                 self.asm.lea(Bits::B64, pointer, frame(check.copy));
             }
             Work::CopyEach { check, addresses, left, lane } => {
@@ -148,12 +180,10 @@ impl Emitter<'_> {
                 self.asm.tzcnt(Bits::B32, lane, left);
                 self.asm.imul_immediate(RAX, lane, check.bytes as i32);
                 self.asm.alu_immediate(Alu::Add, Bits::B32, RAX, check.copy as i32);
-                self.asm.push(RAX);
-                self.asm.push_immediate(check.bytes);
-                self.asm.push_immediate(check.descriptor);
+                self.asm.store(Bits::B32, frame(OWN_ARGUMENT), RAX);
                 self.asm.mov(Bits::B32, RAX, address);
                 self.asm.alu(Alu::Sub, Bits::B32, RAX, frame(check.descriptor));
-                self.routines.call(&mut self.asm, Routine::Load, check.element);
+                self.routines.call(&mut self.asm, Routine::Load, &check);
                 self.asm.imul_immediate(RAX, lane, check.bytes as i32);
                 self.asm.lea(Bits::B64, RAX, frame(check.copy).indexed(RAX, 1));
                 self.asm.store(Bits::B64, address, RAX);
@@ -173,11 +203,9 @@ impl Emitter<'_> {
                         self.asm.vex(signs, Fields::new(Size::Ymm, RAX, 0, mask));
                     }
                 }
-                self.asm.push(RAX);
-                self.asm.push_immediate(check.bytes);
-                self.asm.push_immediate(check.descriptor);
+                self.asm.store(Bits::B32, frame(OWN_ARGUMENT), RAX);
                 self.displace(RAX, offset, check.displacement);
-                self.routines.call(&mut self.asm, Routine::Store, check.element);
+                self.routines.call(&mut self.asm, Routine::Store, &check);
             }
             Work::Words { check, record, offset } => self.store_words(check, record, offset),
             Work::Masked { to, strip } => {

@@ -31,6 +31,7 @@ impl Emitter<'_> {
     /// A caller of that one has done the same itself, once for a whole dispatch.
     pub(super) fn prepare_scratch(&mut self) {
         debug_assert!(self.frames.bytes > 0 && self.frames.bytes.is_multiple_of(64));
+        self.asm.begin_procedure(&[]);
         self.asm.vex(table::PXOR, Fields::new(Size::Xmm, 0, 0, 0));
         self.asm.mov_immediate(RAX, self.frames.bytes);
         let (next, size) = (self.asm.here(), self.size);
@@ -47,7 +48,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn prologue(&mut self) {
-        self.asm.save(&CALLEE_SAVED);
+        self.asm.begin_procedure(&CALLEE_SAVED);
         self.asm.mov(Bits::B64, R15, RSI);
         self.asm.stmxcsr(frame(SAVED_MODE));
         self.asm.mov_immediate(frame(OUR_MODE), FLOAT_MODE);

@@ -103,7 +103,7 @@ pub fn emit(emission: Emission<Own>, level: Level, notes: Option<&mut Notes>) ->
     let text_bytes = emitter.asm.position() as usize;
     let code = CpuCode {
         architecture: "x86_64",
-        stack: std::mem::take(&mut emitter.asm.stack),
+        procedures: std::mem::take(&mut emitter.asm.procedures),
         bytes: emitter.asm.finish(&emitter.pool.bytes),
         text_bytes,
         scratch_bytes: emitter.frames.bytes as usize,
@@ -157,7 +157,7 @@ impl BlockWriter<Own> for Emitter<'_> {
             Kind::Window(check) => self.window(check, results[0], sources[0]),
             Kind::Own(Own::Redirect { check, addresses }) => self.redirect(check, addresses, [results[0], results[1]]),
             Kind::Own(Own::StoreStrip { check, element, lanes }) => {
-                self.store_strip(check, element, lanes.into(), &sources)
+                self.store_strip(check, element, lanes.into(), &sources, results.first().copied())
             }
             Kind::Own(Own::Gather(guess)) => self.gather(guess, &results, &sources),
             Kind::Own(Own::Prefetch) => self.asm.prefetch(sources[0].mem()),

@@ -2,10 +2,10 @@
 
 use super::Emitter;
 use super::access::{SlowPath, Work, frame};
-use super::routines::Routine;
+use super::routines::{OWN_ARGUMENT, Routine};
 use crate::encode::{Alu, Bits, Condition, Fields, Mem, RAX, Size, table};
 use crate::frame::{LANE_BASES, LANE_OFFSETS, LANE_VALUES};
-use crate::op::RecordWords;
+use crate::op::{LINE_BYTES, RecordWords};
 
 /// One lane's record in the frame.
 #[derive(Clone, Copy)]
@@ -32,6 +32,8 @@ impl Emitter<'_> {
             self.asm.alu(Alu::Cmp, Bits::B32, offset, frame(self.selected.checks[check as usize].limit));
             self.asm.jump_if(Condition::BELOW.negated(), outside);
         }
+        // Scattered records are mostly appended to lists, too many for the processor's prefetcher to follow.
+        self.asm.prefetch(Mem::at(base, LINE_BYTES as i32).indexed(offset, 1));
         self.copy_record(record, |byte| Mem::at(base, byte as i32).indexed(offset, 1));
         let back = self.asm.here();
         self.slow_paths.extend(check.map(|check| SlowPath {
@@ -48,11 +50,9 @@ impl Emitter<'_> {
     pub(super) fn store_words(&mut self, check: u32, record: Record, offset: u8) {
         let check = self.selected.checks[check as usize];
         self.copy_record(record, |byte| frame(LANE_VALUES + byte));
-        for argument in [record.words.0.into(), check.bytes, check.descriptor] {
-            self.asm.push_immediate(argument);
-        }
+        self.asm.mov_immediate(frame(OWN_ARGUMENT), record.words.0.into());
         self.asm.mov(Bits::B32, RAX, offset);
-        self.routines.call(&mut self.asm, Routine::Store, check.element);
+        self.routines.call(&mut self.asm, Routine::Store, &check);
     }
 
     fn copy_record(&mut self, record: Record, to: impl Fn(u32) -> Mem) {

@@ -1,12 +1,17 @@
 //! The subroutines that check a strip element by element. They keep every register but rax and the flags.
 
-use crate::encode::{
-    Alu, Assembler, Bits, Condition, Label, Mem, R8, R9, R15, RAX, RBX, RCX, RDI, RDX, RSI, RSP, Shift,
-};
-use crate::frame::{LANE_VALUES, LENGTH};
+use super::access::frame;
+use crate::encode::{Alu, Assembler, Bits, Condition, Label, Mem, R8, R9, R15, RAX, RBX, RCX, RDI, RDX, RSI, Shift};
+use crate::frame::{ASIDE, LANE_VALUES, LENGTH};
+use crate::op::Check;
 
-/// Both take the strip's start in eax, and on the stack one argument of their own, the strip's length in bytes, and the
-/// frame offset of the region's descriptor.
+/// Where a subroutine finds one argument of its own, the strip's length in bytes, and the frame offset of the region's
+/// descriptor.
+pub(super) const OWN_ARGUMENT: u32 = ASIDE;
+const STRIP_BYTES: u32 = ASIDE + 4;
+const DESCRIPTOR: u32 = ASIDE + 8;
+
+/// Both take the strip's start in eax.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Routine {
     /// Copies the strip to the frame offset in its argument, with zeros for elements that are outside.
@@ -21,25 +26,24 @@ pub(super) struct Routines(Vec<(Routine, Bits, Label)>);
 const SAVED: [u8; 7] = [RCX, RDX, RBX, RSI, RDI, R8, R9];
 
 impl Routines {
-    pub fn call(&mut self, asm: &mut Assembler, routine: Routine, element: Bits) {
+    pub fn call(&mut self, asm: &mut Assembler, routine: Routine, check: &Check) {
+        let element = check.element;
         let earlier = self.0.iter().find(|entry| (entry.0, entry.1) == (routine, element));
         let label = earlier.map(|entry| entry.2).unwrap_or_else(|| {
             self.0.push((routine, element, asm.label()));
             self.0[self.0.len() - 1].2
         });
+        asm.mov_immediate(frame(STRIP_BYTES), check.bytes);
+        asm.mov_immediate(frame(DESCRIPTOR), check.descriptor);
         asm.call(label);
-        // Windows could not unwind a routine that dropped its own arguments.
-        asm.drop_words(3);
     }
 
     pub fn write(&self, asm: &mut Assembler) {
         for &(routine, element, label) in &self.0 {
             asm.bind(label);
-            asm.start_routine();
-            SAVED.into_iter().for_each(|reg| asm.push(reg));
+            asm.begin_procedure(&SAVED);
             write_loop(asm, routine, element);
-            SAVED.into_iter().rev().for_each(|reg| asm.pop(reg));
-            asm.ret();
+            asm.restore_and_return();
         }
     }
 }
@@ -55,8 +59,8 @@ const END: u8 = R9;
 
 fn write_loop(asm: &mut Assembler, routine: Routine, element: Bits) {
     let step = element.bytes() as i32;
-    for (position, reg) in [BASE, LEFT, ARGUMENT].into_iter().enumerate() {
-        asm.mov(Bits::B32, reg, Mem::at(RSP, 8 * (SAVED.len() + 1 + position) as i32));
+    for (reg, place) in [(BASE, DESCRIPTOR), (LEFT, STRIP_BYTES), (ARGUMENT, OWN_ARGUMENT)] {
+        asm.mov(Bits::B32, reg, frame(place));
     }
     asm.mov(Bits::B32, REGION_BYTES, Mem::at(R15, LENGTH as i32).indexed(BASE, 1));
     asm.mov(Bits::B64, BASE, Mem::at(R15, 0).indexed(BASE, 1));

@@ -1,8 +1,10 @@
 //! Operations on general registers. Any result may share a register with any source.
 
+use super::access::frame;
 use super::moves::Word;
 use super::{Emitter, Place};
 use crate::encode::{Alu, Bits, Condition, Fields, Mem, RAX, RCX, RDX, Rm, Shift, Size, Unary, table};
+use crate::frame::ASIDE;
 use crate::op::{self, Kind, Test};
 
 impl Emitter<'_> {
@@ -153,8 +155,8 @@ impl Emitter<'_> {
         let (asm, bits) = (&mut self.asm, Bits::B32);
         let (done, by_zero) = (asm.label(), asm.label());
         asm.mov(bits, RAX, a);
-        asm.push(RDX);
-        asm.push(RCX);
+        let borrowed = [(RDX, frame(ASIDE)), (RCX, frame(ASIDE + 8))];
+        borrowed.into_iter().for_each(|(reg, place)| asm.store(Bits::B64, place, reg));
         asm.mov(bits, RCX, b);
         asm.test(bits, RCX, RCX);
         asm.jump_if(Condition::EQUAL, by_zero);
@@ -179,8 +181,7 @@ impl Emitter<'_> {
         if remainder {
             asm.mov(bits, RAX, RDX);
         }
-        asm.pop(RCX);
-        asm.pop(RDX);
+        borrowed.into_iter().for_each(|(reg, place)| asm.mov(Bits::B64, reg, place));
         asm.mov(bits, to, RAX);
     }
 }

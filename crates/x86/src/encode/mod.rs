@@ -93,7 +93,7 @@ pub struct Assembler {
     /// The positions of 32-bit distances to labels, and to the constants.
     label_uses: Vec<(u32, Label)>,
     pool_uses: Vec<u32>,
-    pub stack: Vec<wavesmith_backend::StackUse>,
+    pub procedures: Vec<wavesmith_backend::Procedure>,
 }
 
 impl Assembler {
@@ -104,7 +104,7 @@ impl Assembler {
             labels: Vec::with_capacity(bytes / 64),
             label_uses: Vec::with_capacity(bytes / 64),
             pool_uses: Vec::with_capacity(bytes / 64),
-            stack: Vec::new(),
+            procedures: Vec::new(),
         }
     }
 

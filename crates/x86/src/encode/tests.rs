@@ -216,11 +216,9 @@ fn scalar_instructions_decode_as_meant() {
         (|a| a.prefetch(Mem::at(R15, 4)), "prefetcht1 byte ptr [r15+4]"),
         (|a| a.ldmxcsr(Mem::at(R15, 4)), "ldmxcsr dword ptr [r15+4]"),
         (|a| a.stmxcsr(Mem::at(R15, 0)), "stmxcsr dword ptr [r15]"),
-        (|a| a.push(RBX), "push rbx"),
-        (|a| a.pop(R14), "pop r14"),
-        (|a| a.push_immediate(300), "push 300"),
+        (|a| a.begin_procedure(&[RBX]), "push rbx"),
+        (|a| a.begin_procedure(&[R14]), "push r14"),
         (|a| a.ret(), "ret"),
-        (|a| a.drop_words(3), "add rsp,24"),
         (|a| a.jump_through(Mem::at(R14, 0)), "jmp qword ptr [r14]"),
         (|a| a.vzeroupper(), "vzeroupper"),
     ];

@@ -11,9 +11,8 @@ use wavesmith_cpu::select::prelude::*;
 use wavesmith_ir::{Body, Op as Ir, Space, ValueMap};
 
 use super::Selector;
-use crate::op::{Kind, Own};
+use crate::op::{Kind, LINE_BYTES, Own};
 
-const LINE_BYTES: u32 = 64;
 /// The usual width of a tile. A piece that is shorter is a part of it, and one that is longer than two is a stream.
 const TILE_BYTES: u32 = 128;
 

@@ -3,13 +3,13 @@
 use smallvec::SmallVec;
 use wavesmith_backend::Access;
 use wavesmith_cpu::select::prelude::*;
-use wavesmith_cpu::select::{Extent, Rows, Words};
-use wavesmith_ir::{Flags, Value};
+use wavesmith_cpu::select::{Extent, Pointer, Rows, Words};
+use wavesmith_ir::{Flags, Space, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
 use crate::encode::{Bits, Size, table};
-use crate::op::{Constant, Kind, Masking, Own};
+use crate::op::{Address, Constant, Kind, Masking, Op, Own, VECTOR};
 
 /// The widest struct whose fields are permuted into whole vectors.
 const MAX_STRUCT_BYTES: i32 = 32;
@@ -53,20 +53,22 @@ impl Selector<'_> {
         let needs_slow_path = mask.is_some() && element.bytes() < 4 && !self.has_avx512;
         let extent = if mask.is_none() { Extent::Exact } else { Extent::Padded };
         let pointer = if needs_slow_path { None } else { self.unchecked_pointer(at, anchor, displacement, extent) };
-        if let Some(pointer) = pointer {
-            self.access(
-                Kind::Own(Own::StoreStrip { check: None, element, lanes: lanes as u8 }),
-                None,
-                pointer,
-                0,
-                &sources,
-            );
-            return;
-        }
-        let check = Some(self.add_check(&inst, displacement, lanes * element.bytes(), 0));
-        let offset = self.scalar_in(inst.offset(), anchor).or_memory();
-        let inputs: SmallVec<[_; 3]> = std::iter::once(offset).chain(sources.into_iter().map(Reg::any)).collect();
-        self.push(Kind::Own(Own::StoreStrip { check, element, lanes: lanes as u8 }), Effect::Keep, &[], &inputs);
+        // No other thread sees workgroup memory, and a blend is much faster than some processors' masked store.
+        let blends =
+            mask.is_some() && !self.has_avx512 && !needs_slow_path && self.space(&inst) == Some(&Space::Workgroup);
+        let temporary = blends.then(|| self.temporary(VECTOR));
+        let (check, address, place) = match pointer {
+            Some(Pointer { reg, base, displacement }) => {
+                (None, Some(Address { position: 0, base, broadcast: false, displacement }), reg.map(Reg::any))
+            }
+            None => {
+                let check = self.add_check(&inst, displacement, lanes * element.bytes(), 0);
+                (Some(check), None, Some(self.scalar_in(inst.offset(), anchor).or_memory()))
+            }
+        };
+        let op = Op { address, ..Kind::Own(Own::StoreStrip { check, element, lanes: lanes as u8 }).into() };
+        let inputs: SmallVec<[_; 3]> = place.into_iter().chain(sources.into_iter().map(Reg::any)).collect();
+        self.push(op, Effect::Keep, temporary.as_slice(), &inputs);
     }
 }
 

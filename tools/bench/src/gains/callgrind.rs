@@ -114,7 +114,7 @@ fn execute(request: &[Words]) -> Result<(Executable, Vec<Words>)> {
         groups_per_wave,
         row_axis: row_axis as usize,
         range_guard: &[],
-        stack: Vec::new(),
+        procedures: Vec::new(),
     };
     let failed = |why| anyhow::anyhow!("can't run the code: {why:?}");
     let executable = Executable::load(&code, None).map_err(failed)?;

@@ -121,7 +121,7 @@ const CONFIGURATIONS: &[Configuration] = &[
     on("spilling-v3", Target::X86_64V3, 8, |probes| probes.registers = Some(HANDFUL)),
     on("spilling-v4", Target::X86_64V4, 16, |probes| probes.registers = Some(HANDFUL)),
     on("aarch64-ext", Target::Aarch64Ext, 8, |_| {}),
-    on("aarch64-base-16", Target::Aarch64Base, 16, |_| {}),
+    on("aarch64-base-16", Target::Aarch64Base, 16, |probes| probes.long_branches = true),
     on("aarch64-ext-32", Target::Aarch64Ext, 32, |_| {}),
     on("tailored-aarch64", Target::Aarch64Ext, 8, |probes| probes.tailors_at_once = true),
     on("spilling-aarch64", Target::Aarch64Ext, 8, |probes| probes.registers = Some(HANDFUL)),
