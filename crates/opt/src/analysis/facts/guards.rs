@@ -111,7 +111,8 @@ impl Walk<'_> {
                 (inst.left(), transfer(Op::Sub, int.width, &int, self.current(inst.right())))
             }
             Op::Shl | Op::Mul
-                if let Some(factor @ 1..) = self.body.constant_factor(inst)
+                if inst.ty == Ty::I32
+                    && let Some(factor @ 1..) = self.body.constant_factor(inst)
                     && self.current(inst.left()).max <= u64::from(u32::MAX) / factor =>
             {
                 (inst.left(), Int::between(int.width, 0, int.max / factor))

@@ -6,6 +6,7 @@ use wavesmith::FloatMode;
 use crate::harness::{Case, Each, Invocation, cases, inputs};
 
 cases! {
+    a_narrow_product_that_wraps_bounds_nothing,
     nan_in_min_max_and_clamp, nan_in_n_clamp, spills_where_no_lane_is_on, division_at_the_edges, proofs_end_with_their_guard,
     precise_narrow_floats, compensated_sum, precise_compensated_sum, inactive_lanes_and_addresses, zeroing_comes_first,
     reconvergence_after_a_called_loop, chained_scan, exits_from_several_loops, run_once_loops, huge_kernel,
@@ -467,4 +468,17 @@ fn huge_kernel() -> Case {
         it.put((0..=it.y & 1).flat_map(|_| 0..STEPS).fold(it.x.into(), step) as u32);
     })
     .slow()
+}
+
+fn a_narrow_product_that_wraps_bounds_nothing() -> Case {
+    Each::glsl(
+        "uint16_t h = uint16_t(x); uint8_t b = uint8_t(y);
+         if (uint16_t(h << 12) < 0x8000us) put(uint(h) >> 4);
+         if (uint8_t(b * uint8_t(24)) < uint8_t(128)) put(uint(b) >> 3);",
+    )
+    .gives(|it| {
+        let (h, b) = (it.x as u16, it.y as u8);
+        it.put_all((h << 12 < 0x8000).then_some(u32::from(h >> 4)));
+        it.put_all((b.wrapping_mul(24) < 128).then_some(u32::from(b >> 3)));
+    })
 }
