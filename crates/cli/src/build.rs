@@ -67,6 +67,7 @@ pub fn build(arguments: &Build) -> Result<()> {
         if let Some(layout) = compile::kernel_arguments(&program) {
             report["arguments"] = layout;
         }
+        report["tables"] = compile::tables(&program.interface);
         output::print(|to| Ok(writeln!(to, "{report}")?))?;
     } else if arguments.repeat > 1 {
         eprintln!("the best compile took {:.1} us", compile::microseconds(time));

@@ -55,8 +55,9 @@ typedef struct {symbol}_image_element {{
 pub fn remark(symbol: &str, binding: &Binding) -> String {
     let element = if binding.kind.is_buffer() { "element" } else { "image_element" };
     let table = binding.is_table.then(|| format!(", a table of {symbol}_{element}"));
-    let formats = binding.state.views.iter().map(|view| format!(", {}", view.format));
-    let samplers =
-        binding.state.samplers.iter().map(|sampler| format!(", sampler {:?} {:?}", sampler.magnify, sampler.address));
+    let number = |index: usize| if binding.is_table { format!(" {} is", index + 1) } else { String::new() };
+    let (views, samplers) = (binding.state.views.iter().enumerate(), binding.state.samplers.iter().enumerate());
+    let formats = views.map(|(index, view)| format!(", format{} {}", number(index), view.format));
+    let samplers = samplers.map(|(index, sampler)| format!(", sampler{} {sampler}", number(index)));
     table.into_iter().chain(formats).chain(samplers).collect()
 }

@@ -96,6 +96,16 @@ pub fn kernel_arguments(program: &Program) -> Option<serde_json::Value> {
     Some(buffers("address", 8).chain(buffers("length", 4)).chain(others).chain(geometry).collect())
 }
 
+/// Each table, with the formats and samplers that its records may name by number.
+pub fn tables(interface: &wavesmith::Interface) -> serde_json::Value {
+    let table = |table: &wavesmith::Binding| {
+        let formats = Vec::from_iter(table.state.views.iter().map(|view| view.format.to_string()));
+        let samplers = Vec::from_iter(table.state.samplers.iter().map(ToString::to_string));
+        json!({"set": table.set, "binding": table.binding, "formats": formats, "samplers": samplers})
+    };
+    interface.used_bindings().iter().filter(|binding| binding.is_table).map(table).collect()
+}
+
 pub fn microseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e3
 }

@@ -151,16 +151,6 @@ impl<'a> Stage<'a> {
     pub fn region_name(&self, region: usize) -> &'a str {
         &self.function.debug.names[self.function.regions[region].name as usize]
     }
-
-    /// What an access touches, as a sentence names it.
-    pub fn memory_of(&self, access: Value) -> String {
-        let body = &self.function.body;
-        match body.region_of(&body[access]).map(|region| self.region_name(region)) {
-            Some("") => "an unnamed array".into(),
-            Some(name) => format!("`{name}`"),
-            None => "a device address".into(),
-        }
-    }
 }
 
 #[test]

@@ -21,9 +21,10 @@ use anyhow::{Context, Result};
 use wavesmith::internal::{Counted, Program, Record};
 use wavesmith::{Compiler, Kernel, Module, Options};
 use wavesmith_backend::Decisions;
+use wavesmith_ir::{Function, Space, Value};
 use wavesmith_wave::survey::Survey;
 
-use self::history::History;
+use self::history::{History, Stage};
 use self::profile::{Measurements, Profile};
 use self::source::Source;
 use self::terminal::printable;
@@ -38,6 +39,18 @@ struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
+    /// What an access of a stage touches, as a sentence names it.
+    fn memory_of(&self, stage: &Stage, access: Value) -> String {
+        let Function { body, regions, .. } = stage.function;
+        match body.region_of(&body[access]).map(|region| (stage.region_name(region), &regions[region].space)) {
+            Some(("", Space::Push)) => "the push constants".into(),
+            Some(("", _)) => "an unnamed array".into(),
+            Some((name, _)) => format!("`{name}`"),
+            None if self.program.interface.uses_device_addresses => "a device address".into(),
+            None => "an array of descriptors".into(),
+        }
+    }
+
     /// `None` for the interpreter.
     fn survey(&self) -> Option<&'a Survey> {
         self.decisions().map(|decisions| &decisions.survey)

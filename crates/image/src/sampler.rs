@@ -1,5 +1,6 @@
 //! How an image is filtered and addressed.
 
+use std::fmt;
 use std::str::FromStr;
 
 /// How the texels around a coordinate, or the mip levels around a level of detail, are combined.
@@ -111,6 +112,47 @@ impl Sampler {
     }
 }
 
+const FILTERS: [(&str, Filter); 2] = [("linear", Filter::Linear), ("nearest", Filter::Nearest)];
+const ADDRESS_MODES: [(&str, AddressMode); 5] = [
+    ("clamp", AddressMode::Clamp),
+    ("repeat", AddressMode::Repeat),
+    ("mirror", AddressMode::Mirror),
+    ("mirror-once", AddressMode::MirrorOnce),
+    ("border", AddressMode::Border),
+];
+const BORDERS: [(&str, Border); 2] = [("black", Border::Black), ("white", Border::White)];
+const COMPARISONS: [(&str, Compare); 8] = [
+    ("never", Compare::Never),
+    ("less", Compare::Less),
+    ("equal", Compare::Equal),
+    ("less-equal", Compare::LessOrEqual),
+    ("greater", Compare::Greater),
+    ("not-equal", Compare::NotEqual),
+    ("greater-equal", Compare::GreaterOrEqual),
+    ("always", Compare::Always),
+];
+
+fn meaning<T: Copy>(words: &[(&str, T)], word: &str) -> Option<T> {
+    words.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
+}
+
+fn word_for<T: PartialEq>(words: &[(&'static str, T)], value: T) -> Option<&'static str> {
+    words.iter().find(|entry| entry.1 == value).map(|entry| entry.0)
+}
+
+/// Writes the words that [`FromStr`] reads. None of them gives a level of detail, or filters that differ.
+impl fmt::Display for Sampler {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let axes = 1 + self.address.windows(2).rposition(|pair| pair[0] != pair[1]).map_or(0, |last| last + 1);
+        let mut words = Vec::from_iter(word_for(&FILTERS, self.magnify));
+        words.extend(self.address[..axes].iter().filter_map(|&mode| word_for(&ADDRESS_MODES, mode)));
+        words.extend(word_for(&BORDERS, self.border));
+        words.extend(word_for(&COMPARISONS, self.compare).filter(|_| self.compare != Sampler::LINEAR.compare));
+        words.extend(self.unnormalised.then_some("unnormalised"));
+        f.pad(&words.join(","))
+    }
+}
+
 /// Reads words with commas between them, such as `nearest,repeat`. What they leave out is as in [`Sampler::LINEAR`].
 impl FromStr for Sampler {
     type Err = String;
@@ -118,32 +160,20 @@ impl FromStr for Sampler {
     fn from_str(text: &str) -> Result<Sampler, String> {
         let (mut sampler, mut modes) = (Sampler::LINEAR, Vec::new());
         for word in text.split(',').map(str::trim) {
-            match word {
-                "linear" | "nearest" => {
-                    let filter = if word == "linear" { Sampler::LINEAR } else { Sampler::NEAREST }.magnify;
-                    (sampler.magnify, sampler.minify, sampler.mipmap) = (filter, filter, filter);
-                }
-                "clamp" => modes.push(AddressMode::Clamp),
-                "repeat" => modes.push(AddressMode::Repeat),
-                "mirror" => modes.push(AddressMode::Mirror),
-                "mirror-once" => modes.push(AddressMode::MirrorOnce),
-                "border" => modes.push(AddressMode::Border),
-                "black" => sampler.border = Border::Black,
-                "white" => sampler.border = Border::White,
-                "unnormalised" | "unnormalized" => sampler.unnormalised = true,
-                "never" => sampler.compare = Compare::Never,
-                "less" => sampler.compare = Compare::Less,
-                "equal" => sampler.compare = Compare::Equal,
-                "less-equal" => sampler.compare = Compare::LessOrEqual,
-                "greater" => sampler.compare = Compare::Greater,
-                "not-equal" => sampler.compare = Compare::NotEqual,
-                "greater-equal" => sampler.compare = Compare::GreaterOrEqual,
-                "always" => sampler.compare = Compare::Always,
-                _ => {
-                    return Err(format!(
-                        "`{word}` is not a word for a sampler, such as linear, nearest, clamp, repeat, mirror or border"
-                    ));
-                }
+            if let Some(filter) = meaning(&FILTERS, word) {
+                (sampler.magnify, sampler.minify, sampler.mipmap) = (filter, filter, filter);
+            } else if let Some(mode) = meaning(&ADDRESS_MODES, word) {
+                modes.push(mode);
+            } else if let Some(border) = meaning(&BORDERS, word) {
+                sampler.border = border;
+            } else if let Some(compare) = meaning(&COMPARISONS, word) {
+                sampler.compare = compare;
+            } else if matches!(word, "unnormalised" | "unnormalized") {
+                sampler.unnormalised = true;
+            } else {
+                return Err(format!(
+                    "`{word}` is not a word for a sampler, such as linear, nearest, clamp, repeat, mirror or border"
+                ));
             }
         }
         if modes.len() > 3 {
@@ -157,3 +187,10 @@ impl FromStr for Sampler {
 }
 
 const MOST_DETAIL: f32 = crate::MAX_LEVELS as f32;
+
+#[test]
+fn a_sampler_is_written_as_it_is_read() {
+    for text in ["linear,clamp", "nearest,repeat,mirror-once", "linear,border,border,clamp,white,less,unnormalised"] {
+        assert_eq!(text.parse::<Sampler>().unwrap().to_string(), text);
+    }
+}

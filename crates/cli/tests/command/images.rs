@@ -166,3 +166,26 @@ fn c_passes_images_and_tables() {
     folder.ok("cc -Wall main.c probe.o shards.o -o main");
     assert_eq!(folder.ok("./main"), "2 3.75 7 0 8\n");
 }
+
+#[test]
+fn a_build_refuses_a_format_of_the_wrong_kind() {
+    folder().fails("wavesmith build probe.wgsl --format image=r32uint", 1, "is r32uint, but the kernel takes");
+}
+
+#[test]
+fn a_build_says_which_number_each_format_and_sampler_of_a_table_has() {
+    let folder = folder();
+    let source = "@group(0) @binding(0) var images: binding_array<texture_2d<f32>, 8>;
+        @group(0) @binding(1) var states: binding_array<sampler, 8>;
+        @group(0) @binding(2) var<storage, read_write> found: array<vec4f>;
+        @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) me: u32) {
+            found[me] = textureSampleLevel(images[me], states[me], vec2(2.0), 0);
+        }";
+    folder.write("tables.wgsl", source);
+    let build = "wavesmith build tables.wgsl --format images=r32float --sampler states=border,white --sampler states=border,black";
+    let tables = &folder.json(&format!("{build} --target gfx1201 --json"))["tables"];
+    assert_eq!(tables[0]["formats"], serde_json::json!(["r32float"]));
+    assert_eq!(tables[1]["samplers"], serde_json::json!(["linear,border,black", "linear,border,white"]));
+    let header = folder.ok(&format!("{build} --target x86-64-v3 --emit header"));
+    assert!(header.contains("sampler 1 is linear,border,black, sampler 2 is linear,border,white"), "{header}");
+}

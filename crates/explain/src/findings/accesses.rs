@@ -43,6 +43,9 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
         };
         let mut why = match obstacle {
             Obstacle::Scattered | Obstacle::Sparse => spread(subject, [&early_lanes, &lanes], at),
+            Obstacle::DeviceAddress if !subject.program.interface.uses_device_addresses => {
+                "Whole vectors move only if the lanes pick the same element and all are active.".into()
+            }
             Obstacle::DeviceAddress => {
                 "Through a device address, whole vectors move only if the lanes share a base and all are active.".into()
             }
@@ -71,7 +74,7 @@ pub fn find(subject: &Subject) -> Vec<Finding> {
             Op::Store => "store to",
             _ => "atomic on",
         };
-        let title = format!("the {what} {} {verb}", stage.memory_of(at));
+        let title = format!("the {what} {} {verb}", subject.memory_of(stage, at));
         let share = if is_guessed { WRONG_GUESSES } else { 1.0 };
         let cost = subject.cost([at], share * per_lane * f64::from(function.subgroup_size) * weight(stage.depths[at]));
         Some(Finding { kind, row: stage.rows[at], at: Some(at), title, why, cost, count: 1, steps: Vec::new() })
@@ -123,7 +126,7 @@ fn spread(subject: &Subject, [early_lanes, lanes]: [&Lanes; 2], access: Value) -
         (_, Some(Op::Builtin) | None) => {
             return "The workgroup's rows are too short for a wave, or don't divide it evenly.".into();
         }
-        (Op::Load, _) => format!("depends on a load from {}", stage.memory_of(cause)),
+        (Op::Load, _) => format!("depends on a load from {}", subject.memory_of(stage, cause)),
         (_, Some(Op::Atomic | Op::CompareExchange)) => "depends on the result of an atomic".into(),
         (_, Some(Op::UDiv | Op::SDiv | Op::URem | Op::SRem)) => "goes through a division or a remainder".into(),
         (_, Some(op)) if op.is_subgroup() => "depends on a subgroup operation".into(),

@@ -19,7 +19,10 @@ pub fn unfused(subject: &Subject) -> Vec<Finding> {
     // The steps of a built-in function are as they must be, and not the author's to change.
     let is_built_in = |at: Value| {
         let origin = stage.origins[at].and_then(|origin| source.instructions.get(origin));
-        origin.is_some_and(|inst| matches!(inst.class.opcode, Spv::ExtInst | Spv::FDiv | Spv::FMod | Spv::FRem))
+        origin.is_some_and(|inst| {
+            matches!(inst.class.opcode, Spv::ExtInst | Spv::FDiv | Spv::FMod | Spv::FRem)
+                || inst.class.opname.starts_with("Image")
+        })
     };
     let finding = |Unfused { sum, product, why }: Unfused| {
         let at = descendants[sum].filter(|_| !is_built_in(sum) && !is_built_in(product))?;
@@ -91,7 +94,7 @@ pub fn arrays(subject: &Subject) -> Vec<Finding> {
         };
         let estimate = accesses.iter().map(|&at| ARRAY_ACCESS_COST * weight(stage.depths[at])).sum();
         let cost = subject.cost(made.remove(&region).unwrap_or_default(), estimate);
-        let title = format!("{} stays in memory", stage.memory_of(at));
+        let title = format!("{} stays in memory", subject.memory_of(stage, at));
         Finding {
             kind: "array",
             row: stage.rows[at],

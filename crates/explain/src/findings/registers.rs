@@ -134,7 +134,7 @@ pub fn waves(subject: &Subject) -> Vec<Finding> {
     }
     if let Some(Limit { used, enough }) = lds_bytes {
         let at = largest_shared(stage);
-        let name = at.map(|at| stage.memory_of(at)).filter(|name| name.starts_with('`'));
+        let name = at.map(|at| subject.memory_of(stage, at)).filter(|name| name.starts_with('`'));
         let largest = name.map_or(String::new(), |name| format!(", and {name} is its largest array"));
         let why = format!("A workgroup takes {used} bytes{largest}. With {enough} or fewer, more waves would fit.");
         findings.push(finding("workgroup memory limits", at, why));

@@ -6,7 +6,7 @@ use wavesmith_image::MAX_EXTENT;
 use super::Dispatch;
 use super::buffers::{Loan, MAX_BUFFER_BYTES};
 use crate::error::{Result, error};
-use crate::{Binding, BindingKind, Dimension, ImageView, SampleType, Sampler, Slot};
+use crate::{Binding, BindingKind, Dimension, Format, ImageView, SampleType, Sampler, Slot};
 
 impl<'a> Dispatch<'a> {
     /// Binds an image or a texel buffer that the kernel only reads, through an [`ImageLayout`](crate::ImageLayout) or a
@@ -166,7 +166,20 @@ impl Binding {
     /// Fails if a view is not what the kernel declares.
     #[doc(hidden)]
     pub fn check_view(&self, view: &ImageView) -> Result<()> {
+        self.check_format(view.state().format)?;
         misfit(self, view).map_or(Ok(()), |why| Err(error!(InvalidArgument, "the image for {self} {why}")))
+    }
+
+    /// Fails if the kernel would take a format's floats for integers, or the reverse.
+    pub(crate) fn check_format(&self, format: Format) -> Result<()> {
+        // Variables of several types may share a table.
+        match self.image.filter(|_| !self.is_table).map(|ty| ty.sample_type) {
+            Some(taken) if format.is_integer() == (taken == SampleType::Float) => Err(error!(
+                InvalidArgument,
+                "the image for {self} is {format}, but the kernel takes its components as {taken}"
+            )),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -176,12 +189,9 @@ fn misfit(binding: &Binding, view: &ImageView) -> Option<String> {
     if width > MAX_EXTENT && matches!(binding.kind, BindingKind::SampledImage | BindingKind::CombinedImageSampler) {
         return Some(format!("is {width} texels wide, but a sampled image has at most {MAX_EXTENT}"));
     }
-    // Variables of several types may share a table.
-    let (ty, format) = (binding.image.filter(|_| !binding.is_table)?, view.state().format);
+    let ty = binding.image.filter(|_| !binding.is_table)?;
     let is_cube = ty.dimension == Dimension::Cube;
-    if format.is_integer() == (ty.sample_type == SampleType::Float) {
-        Some(format!("is {format}, but the kernel takes its components as {}", ty.sample_type))
-    } else if ty.dimension == Dimension::D1 && height > 1 {
+    if ty.dimension == Dimension::D1 && height > 1 {
         Some(format!("has {height} rows, but the kernel declares one dimension"))
     } else if is_cube && (width != height || slices % 6 != 0) {
         Some(format!("has {slices} layers of {width}x{height}, but a cube has six square ones"))

@@ -212,3 +212,13 @@ fn a_queue_for_a_long_loop_is_named_as_the_cause() {
     assert_has(&found, &["the store to `output`", "waited in a long loop's queue"]);
     assert!(!found.contains("`queues`") && !found.contains("barrier"), "{found}");
 }
+
+#[test]
+fn an_image_from_a_table_is_blamed_on_nothing_that_the_source_lacks() {
+    let declarations = "@group(1) @binding(0) var images: binding_array<texture_2d<f32>, 8>; \
+        @group(1) @binding(1) var bilinear: sampler;";
+    let body = "output[i] = textureSampleLevel(images[i & 7], bilinear, vec2(input[i]), 0).r;";
+    let found = findings("x86-64-v3", declarations, body);
+    assert_has(&found, &["the load from an array of descriptors", "only if the lanes pick the same element"]);
+    assert!(["device address", "precise", "unnamed"].iter().all(|word| !found.contains(word)), "{found}");
+}
