@@ -28,6 +28,8 @@ pub struct Options {
     pub(crate) bound_states: States,
     /// The one dispatch that a tailored form serves.
     pub(crate) launch: Option<wavesmith_opt::Launch>,
+    /// A variant must round as its tailored forms do, even if it has no word of its own to be tailored to.
+    pub(crate) first_form_is_tailorable: bool,
     pub(crate) is_never_tailored: bool,
     pub(crate) base_group_at: Option<u32>,
     pub(crate) float_mode: FloatMode,
@@ -245,6 +247,7 @@ impl Options {
             let state = &mut states[place].1;
             match *stated {
                 Stated::View(view) if binding.image.is_some() => {
+                    binding.check_format(view.format)?;
                     state.views.retain(|_| binding.is_table);
                     state.add_view(view);
                 }

@@ -109,6 +109,7 @@ impl Variants {
         let mut options = self.options.clone();
         options.bound_states = variant.states.to_vec();
         options.launch.clone_from(&variant.launch);
+        options.first_form_is_tailorable = self.tailoring.is_some();
         let kernel = Compiler::new().compile_variant(&self.module, &options, variant)?;
         // The dispatch was checked against the kernel's own interface.
         if !needs(kernel.interface()).eq(needs(interface))

@@ -62,8 +62,7 @@ impl Compile<'_> {
             binding.is_some_and(|binding| binding.kind == BindingKind::Uniform && !binding.is_table)
         };
         let tailored_words = self.may_tailor(target).then(|| Word::worth_tailoring_to(&function, is_uniform)).flatten();
-        // A variant reads no word that may be written, and so may have none where the first form has.
-        let may_be_tailored = tailored_words.is_some() || options.launch.is_some();
+        let may_be_tailored = tailored_words.is_some() || options.first_form_is_tailorable;
         let output = self.translate(function, target, &interface, may_be_tailored);
         let output = output.map_err(|failure| Error::from_stage(self.trace.running(), failure))?;
         let tailoring = tailored_words.map(|words| Tailoring { words, heat: Heat::new(start.elapsed()) });

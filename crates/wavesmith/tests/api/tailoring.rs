@@ -89,3 +89,22 @@ fn a_form_serves_only_the_contents_of_the_uniform_buffer_that_it_was_made_for() 
         assert_eq!(data, [25, 4], "{target}: a word past the end is 0");
     }
 }
+
+#[test]
+fn forms_for_buffers_that_overlap_agree_too() {
+    let source = "
+        @group(0) @binding(0) var<storage, read_write> data: array<f32>;
+        @group(0) @binding(1) var<uniform> first: u32;
+        @compute @workgroup_size(1) fn main() {
+            let pair = vec2(data[first + 1], data[first + 2]);
+            data[1] = max(pair.x, pair.y);
+            data[2] = min(pair.x, pair.y);
+        }";
+    for (target, tailors_at_once) in targets().flat_map(|target| [(target, false), (target, true)]) {
+        let kernel =
+            compile(source, &Options::new().target(target).probes(Probes { tailors_at_once, ..Probes::default() }));
+        let mut data = [0.0f32, 0.0, -0.0];
+        kernel.dispatch([1; 3]).bind_aliased([0, 1], &mut data).run().unwrap();
+        assert_eq!([data[1], data[2]].map(f32::is_sign_negative), [false, true], "{target}");
+    }
+}
