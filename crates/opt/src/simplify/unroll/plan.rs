@@ -11,7 +11,9 @@ use crate::analysis::trips::trip_count;
 pub struct UnrollPolicy {
     small_size: u32,
     small_trips: u32,
+    /// For a loop that asks to be unrolled, and for such a loop with a barrier.
     hinted_size: u32,
+    hinted_barrier_size: u32,
     /// For a loop with a barrier, whose counter often decides which waves work.
     barrier_size: u32,
     /// If its counter also doubles or halves, as in a sort or a transform.
@@ -28,6 +30,7 @@ impl UnrollPolicy {
         small_size: 240,
         small_trips: 16,
         hinted_size: 1024,
+        hinted_barrier_size: 1024,
         barrier_size: 400,
         butterfly_size: 1600,
         loading_factor: 1,
@@ -39,6 +42,7 @@ impl UnrollPolicy {
         small_size: 800,
         small_trips: 32,
         hinted_size: 8192,
+        hinted_barrier_size: 120,
         barrier_size: 120,
         butterfly_size: 120,
         loading_factor: 2,
@@ -160,6 +164,7 @@ fn most_trips(policy: &UnrollPolicy, hint: LoopHint, facts: LoopFacts, contents:
     let trips = match hint {
         LoopHint::DontUnroll => 0,
         _ if facts.indexes_private => fitting(INDEXING_SIZE),
+        LoopHint::Unroll if contents.has_barrier => fitting(policy.hinted_barrier_size),
         LoopHint::Unroll => fitting(policy.hinted_size),
         _ if contents.has_loop => 0,
         _ if contents.has_barrier => {
