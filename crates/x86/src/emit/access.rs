@@ -5,8 +5,8 @@ use super::moves::Word;
 use super::records::Record;
 use super::routines::{OWN_ARGUMENT, Routine};
 use super::{Emitter, Place};
-use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, Shift, Size, table};
-use crate::frame::{LANE_VALUES, LENGTH};
+use crate::encode::{Alu, Bits, Condition, Fields, Label, Mem, R15, RAX, RCX, RDX, Shift, Size, table};
+use crate::frame::{ASIDE, LANE_VALUES, LENGTH};
 use crate::op::{Check, MAX_LANES};
 
 /// The longest strip that the constants have zeros for.
@@ -136,13 +136,9 @@ impl Emitter<'_> {
         if let (Some(mask), false) = (strip.mask, self.has_avx512) {
             let ones = Mem::pool(self.pool.vector([u32::MAX; MAX_LANES], self.size.bytes()));
             self.asm.vex(table::TESTPS, Fields::new(strip.register_size(), mask, 0, ones));
-            let entry = if element.bytes() < 4 { outside } else { self.asm.label() };
+            let entry = self.asm.label();
             self.asm.jump_if(Condition::BELOW.negated(), entry);
-            self.slow_paths.extend((entry != outside).then_some(SlowPath {
-                entry,
-                back,
-                work: Work::Masked { to, strip },
-            }));
+            self.slow_paths.push(SlowPath { entry, back, work: Work::Masked { to, strip } });
         }
         self.store_lanes(to, strip, strip.mask.filter(|_| self.has_avx512).unwrap_or(0));
         self.asm.bind(back);
@@ -210,13 +206,33 @@ impl Emitter<'_> {
             Work::Words { check, record, offset } => self.store_words(check, record, offset),
             Work::Masked { to, strip } => {
                 self.asm.jump_if(Condition::EQUAL, path.back);
-                self.asm.vex(
-                    table::MASKMOVPS_STORE,
-                    Fields::new(strip.register_size(), strip.value, strip.mask.unwrap_or(0), to),
-                );
+                self.store_some_lanes(to, strip);
             }
         }
         self.asm.jump(path.back);
+    }
+
+    /// AVX2 has no masked store of narrow elements. So each is stored, to the frame if its lane is off, which takes no
+    /// branch that could be mispredicted.
+    fn store_some_lanes(&mut self, to: Mem, strip: Strip) {
+        let mask = strip.mask.expect("some lanes are off");
+        if strip.element.bytes() >= 4 {
+            return self.asm.vex(table::MASKMOVPS_STORE, Fields::new(strip.register_size(), strip.value, mask, to));
+        }
+        let borrowed @ [(lanes, _), (start, _)] = [(RCX, frame(ASIDE)), (RDX, frame(ASIDE + 8))];
+        self.asm.lea(Bits::B64, RAX, to);
+        borrowed.into_iter().for_each(|(reg, place)| self.asm.store(Bits::B64, place, reg));
+        self.asm.vex(table::MOVMSKPS, Fields::new(Size::Ymm, lanes, 0, mask));
+        let extract = if strip.element == Bits::B8 { table::PEXTRB } else { table::PEXTRW };
+        for lane in 0..strip.lanes {
+            self.asm.lea(Bits::B64, start, frame(LANE_VALUES));
+            self.asm.shift(Shift::Shr, Bits::B32, lanes, 1);
+            self.asm.cmov(Condition::BELOW, Bits::B64, start, RAX);
+            let place = Mem::at(start, (lane * strip.element.bytes()) as i32);
+            self.asm
+                .vex(extract, Fields { immediate: Some(lane as u8), ..Fields::new(Size::Xmm, strip.value, 0, place) });
+        }
+        borrowed.into_iter().for_each(|(reg, place)| self.asm.mov(Bits::B64, reg, place));
     }
 
     /// Goes `back` if the strip that starts at rax is wholly outside. Tiled kernels read whole rows outside their buffers.

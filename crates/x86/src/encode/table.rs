@@ -127,6 +127,8 @@ table! {
     BROADCASTW "vpbroadcastw" BOTH 0x660279 Unary, Bytes(2), 0;
     BROADCAST_GENERAL "vpbroadcastd" EVEX 0x66027c Unary, REGISTER, 0;
     MASKMOVPS "vmaskmovps" VEX 0x66022c Binary, FULL, 0;
+    PEXTRB "vpextrb" VEX 0x660314 Store, Bytes(1), 0;
+    PEXTRW "vpextrw" VEX 0x660315 Store, Bytes(2), 0;
     MASKMOVPS_STORE "vmaskmovps" VEX 0x66022e Store, FULL, 0;
     GATHERDPS "vgatherdps" BOTH 0x660292 Unary, Bytes(4), 0;
     SCATTERDPS "vscatterdps" EVEX 0x6602a2 Store, Bytes(4), 0;

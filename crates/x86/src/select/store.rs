@@ -49,13 +49,11 @@ impl Selector<'_> {
             _ => (lanes, mask),
         };
         let sources: SmallVec<[Reg; 2]> = std::iter::once(value).chain(mask).collect();
-        // AVX2 has no masked store of narrow elements, and leaves those to the check's slow path.
-        let needs_slow_path = mask.is_some() && element.bytes() < 4 && !self.has_avx512;
         let extent = if mask.is_none() { Extent::Exact } else { Extent::Padded };
-        let pointer = if needs_slow_path { None } else { self.unchecked_pointer(at, anchor, displacement, extent) };
+        let pointer = self.unchecked_pointer(at, anchor, displacement, extent);
         // No other thread sees workgroup memory, and a blend is much faster than some processors' masked store.
         let blends =
-            mask.is_some() && !self.has_avx512 && !needs_slow_path && self.space(&inst) == Some(&Space::Workgroup);
+            mask.is_some() && !self.has_avx512 && element.bytes() >= 4 && self.space(&inst) == Some(&Space::Workgroup);
         let temporary = blends.then(|| self.temporary(VECTOR));
         let (check, address, place) = match pointer {
             Some(Pointer { reg, base, displacement }) => {

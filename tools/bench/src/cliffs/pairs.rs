@@ -57,6 +57,7 @@ pub const PAIRS: &[Pair] = &[
     Pair { groups: [[65535, 1, 1], [1, 65535, 1]], ..pair!(groups_along_y, Floats, [1; 3]) },
     Pair { groups: [[4, 8, 1], [8, 4, 1]], ..pair!(x_picks_rows, Floats, [1; 3]) },
     pair!(bytes, Words, [512, 1, 1]),
+    pair!(masked_bytes, Words, [512, 1, 1]),
     pair!(records, Small, [129, 1, 1]),
     Pair { push: [&[256]; 2], ..pair!(row_sums, Small, [512, 1, 1]) },
     pair!(float_sum, Floats, [512, 1, 1]),
@@ -64,5 +65,7 @@ pub const PAIRS: &[Pair] = &[
     Pair { push: [&[COUNT as u32]; 2], ..pair!(early_return, Floats, [512, 1, 1]) },
     pair!(allocator, Small, [16, 1, 1]),
     pair!(switch, Floats, [128, 1, 1]),
+    pair!(marching, Floats, [128, 1, 1]),
+    pair!(sparse_loop, Small, [128, 1, 1]),
     Pair { push: [&[1000, 24], &[1000, 0, 24, 0]], ..pair!(wide_index, Floats, [512, 1, 1]) },
 ];
