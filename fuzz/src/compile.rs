@@ -3,11 +3,13 @@
 use wavesmith::internal::Probes;
 use wavesmith::{Bounds, Compiler, Error, ErrorKind, FloatMode, Module, Options, Target};
 
-const TARGETS: [(Target, u32); 5] = [
+const TARGETS: [(Target, u32); 7] = [
     (Target::X86_64V3, 8),
     (Target::X86_64V4, 16),
     (Target::Gfx1100, 32),
     (Target::Gfx1102, 64),
+    (Target::Gfx1151, 32),
+    (Target::Gfx1201, 32),
     (Target::Aarch64Ext, 8),
 ];
 

@@ -13,7 +13,7 @@ use crate::machine::{self, Argument, ArgumentKind, Block, Chip, Kernel, Wave};
 use crate::op::{Kind, Op, SCALAR, VECTOR, WHOLE};
 use crate::parities::choose_parities;
 use crate::select::{Options, Selected, select};
-use crate::timing::Pipeline;
+use crate::timing::Simd;
 
 type Outcome = Result<(), Failure>;
 type Action = fn(&mut Generator) -> Outcome;
@@ -89,7 +89,7 @@ impl Generator<'_> {
         let budget = self.budget();
         let program = &mut self.selected.as_mut().expect("`select` has run").program;
         let files = budget.files(budget.vector_registers());
-        schedule(program, &files, &Pipeline { budget: &budget, files: &files });
+        schedule(program, &files, &Simd { budget: &budget, files: &files });
         Ok(())
     }
 

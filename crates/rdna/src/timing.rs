@@ -16,12 +16,12 @@ const VECTOR_MEMORY: u8 = 0;
 const LDS: u8 = 1;
 const SCALAR_MEMORY: u8 = 2;
 
-pub struct Pipeline<'a> {
+pub struct Simd<'a> {
     pub budget: &'a Budget,
     pub files: &'a [File],
 }
 
-impl Model<Op> for Pipeline<'_> {
+impl Model<Op> for Simd<'_> {
     fn timing(&self, inst: &Inst<Op>) -> Timing {
         timing(inst, self.budget.wave)
     }

@@ -4,6 +4,9 @@ use wavesmith_backend::CpuCode;
 
 const VERSION: u8 = 1;
 const PUSH_REGISTER: u8 = 0;
+const ALLOCATE_WORD: u8 = 2;
+/// rax, rcx, rdx and r8 to r11. No caller counts on them, so pushing one only takes room.
+const VOLATILE: u16 = 0b1111_0000_0111;
 
 /// An entry is three 32-bit addresses: the start and end of a procedure, and its description.
 #[derive(Default)]
@@ -38,7 +41,7 @@ impl UnwindTables {
         let mut prologue_bytes = 0;
         let pushes = Vec::from_iter(saved.iter().map(|&register| {
             prologue_bytes += if register < 8 { 1 } else { 2 };
-            [prologue_bytes, PUSH_REGISTER | register << 4]
+            [prologue_bytes, if VOLATILE >> register & 1 == 1 { ALLOCATE_WORD } else { PUSH_REGISTER | register << 4 }]
         }));
         self.descriptions.extend([VERSION, prologue_bytes, pushes.len() as u8, 0]);
         self.descriptions.extend(pushes.iter().rev().flatten());

@@ -47,6 +47,8 @@ pub const WILD_SLOT: usize = 5;
 pub const ADDRESS_SLOT: usize = 5;
 /// A buffer that is not bound.
 pub const ADDRESSED_SLOT: usize = 6;
+/// The SPIR-V of half the [`Kind::Any`] kernels reads what would be push constants from a uniform buffer at this binding.
+pub const UNIFORM_BINDING: u32 = 63;
 
 /// What a kernel may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -31,8 +31,9 @@ pub const LENGTH: u32 = 8;
 pub const LOWEST_WORD: u32 = 12;
 
 /// A wave's own frame, at which another register points when waves take turns. Its spill slots follow.
-pub const WAVE_RESUME: u32 = 0;
-pub const WAVE_NEXT: u32 = 8;
+pub const WAVE_NEXT: u32 = 0;
+/// Not at 0, since Windows may take a jump through memory with no displacement for an epilogue.
+pub const WAVE_RESUME: u32 = 8;
 pub const WAVE_NUMBER: u32 = 16;
 pub const WAVE_HEADER_BYTES: u32 = 64;
 

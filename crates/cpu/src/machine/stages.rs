@@ -12,7 +12,7 @@ use super::dump::Assembly;
 use super::listing::{listing, report_lines};
 use super::notes::Notes;
 use super::op::{GENERAL, Kind, MASK, VECTOR};
-use super::timing::Pipeline;
+use super::timing::Core;
 use super::{Emission, Frames, Processor};
 use crate::passes::PASSES;
 use crate::select::{Selected, Selection};
@@ -91,7 +91,7 @@ impl<P: Processor> Generator<'_, P> {
 
     fn schedule(&mut self) -> Outcome {
         let files = &self.files();
-        schedule(&mut self.selected.program, files, &Pipeline::<P> { processor: PhantomData, files });
+        schedule(&mut self.selected.program, files, &Core::<P> { processor: PhantomData, files });
         Ok(())
     }
 

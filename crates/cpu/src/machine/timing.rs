@@ -12,12 +12,12 @@ const LOAD_LEAD: u8 = 8;
 /// The registers of each file that are left for constants, which are not counted.
 const MARGIN: u32 = 6;
 
-pub(super) struct Pipeline<'a, P> {
+pub(super) struct Core<'a, P> {
     pub processor: PhantomData<P>,
     pub files: &'a [File],
 }
 
-impl<P: Processor> Model<Op<P::Own>> for Pipeline<'_, P> {
+impl<P: Processor> Model<Op<P::Own>> for Core<'_, P> {
     fn timing(&self, inst: &Inst<Op<P::Own>>) -> Timing {
         let motion = match inst.effect {
             Effect::None if P::reads_memory(&inst.op) => {

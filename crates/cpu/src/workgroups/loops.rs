@@ -4,14 +4,14 @@ use wavesmith_ir::{Builder, Builtin, LoopHint, Op, Value};
 
 use super::AddedRegion;
 use super::invocation::Lowering;
-use super::observations::streams_along_x;
 use super::regroup::Regrouping;
 use super::tiling::{Pattern, Place};
+use crate::steps::streams_along_x;
 
 pub(super) fn emit(lowering: &mut Lowering, regrouping: Option<&Regrouping>) -> AddedRegion {
     regrouping.inspect(|regrouping| regrouping.empty_queues(lowering));
     let rows = lowering.tiling.rows();
-    if rows > 1 && lowering.observed.is_independent() && streams_along_x(&lowering.function.body) {
+    if rows > 1 && lowering.observed.is_independent() && streams_along_x(lowering.function) {
         lowering.repeat(rows, |lowering, row| along_x(lowering, Some(row), regrouping));
     } else {
         along_x(lowering, None, regrouping);

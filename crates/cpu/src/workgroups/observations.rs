@@ -1,12 +1,9 @@
 //! What a kernel can observe of the way that it is run.
 
-use wavesmith_ir::{Body, Builtin, Op, Scope, Space, Value, ValueMap};
+use wavesmith_ir::{Body, Builtin, Op, Scope, Space, Value};
 use wavesmith_opt::Analysed;
 
 use super::polling::polling_reads;
-
-/// Neighbours along x whose addresses are at least this far apart share no cache line.
-const LINE_BYTES: u32 = 128;
 
 #[derive(Default)]
 pub(crate) struct Observations {
@@ -94,26 +91,4 @@ pub(super) fn is_global_x(body: &Body, value: Value, width: u32) -> bool {
     let &[a, b] = inst.operands() else { return false };
     let is_sum = |start, local| is_builtin(body, local, Builtin::LocalX) && is_group_start(body, start, width);
     (inst.op == Op::Add || inst.op == Op::Or && width.is_power_of_two()) && (is_sum(a, b) || is_sum(b, a))
-}
-
-/// Whether the kernel walks memory along x, once. Whole rows then suit the prefetcher better than one workgroup after
-/// another does. A kernel that transposes, or reads in a loop, reuses cache lines within its workgroup instead.
-pub(super) fn streams_along_x(body: &Body) -> bool {
-    // Roughly, how far each value moves when x does.
-    let mut steps = ValueMap::new(body, 0u32);
-    let mut loop_depth = 0;
-    for (at, inst) in body.iter() {
-        let largest = inst.operands().iter().map(|&operand| steps[operand]).max().unwrap_or(0);
-        let factor = || body.constant(inst.right());
-        loop_depth += i32::from(inst.op == Op::Loop) - i32::from(inst.op == Op::Continue);
-        steps[at] = match inst.op {
-            Op::Builtin => u32::from(inst.builtin() == Builtin::LocalX),
-            Op::Mul => largest.saturating_mul(factor().map_or(u32::MAX, |factor| factor as u32)),
-            Op::Shl => largest.saturating_mul(factor().map_or(u32::MAX, |amount| 1 << (amount % 32))),
-            op if op.is_access() && (loop_depth > 0 || steps[inst.offset()] >= LINE_BYTES) => return false,
-            op if op.is_access() => 0,
-            _ => largest,
-        };
-    }
-    true
 }

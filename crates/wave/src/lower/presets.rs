@@ -46,7 +46,7 @@ impl Presets {
     }
 }
 
-/// The value that comes most often, if one makes up more than half of them.
+/// The value that makes up more than half of them, or if there is none, any.
 fn commonest(values: impl Iterator<Item = Value>) -> Option<Value> {
     let vote = |(leader, lead): (Option<Value>, u32), value| match leader {
         _ if lead == 0 => (Some(value), 1),

@@ -18,9 +18,11 @@ use wavesmith::{Compiler, Format, ImageLayout, Kernel, Module, Options, Target};
 /// Every way to run a kernel that this processor has.
 fn engines() -> Vec<Options> {
     let probes = Probes { verify: true, ..Probes::default() };
-    let targets = [Target::Interpreter, Target::X86_64V3, Target::X86_64V4, Target::Aarch64Ext, Target::Gfx1100];
-    let available = targets.into_iter().filter(|&target| emulation::can_run(target));
+    let cpus = [Target::Interpreter, Target::X86_64V3, Target::X86_64V4, Target::Aarch64Base, Target::Aarch64Ext];
+    let targets = cpus.into_iter().chain([Target::Gfx1100, Target::Gfx1151]);
+    let available = targets.filter(|&target| emulation::can_run(target));
     let mut engines = Vec::from_iter(available.map(|target| emulation::options_for(target).probes(probes.clone())));
+    engines.push(Options::new().target(Target::Gfx1201).subgroup_size(64).probes(probes.clone()));
     engines.push(Options::new().target(Target::X86_64V4).probes(Probes { stop_after: Some(Phase::Lower), ..probes }));
     engines
 }

@@ -73,3 +73,14 @@ fn a_kernel_that_can_be_tailored_rounds_a_multiply_add_in_one_way() {
     };
     assert_eq!([code("push.a"), code("f32(push.n)")].map(|code| code.has_line_with(&["fmla", ".4h"])), [true, false]);
 }
+
+/// qemu on x86 would run the code rightly without any of these.
+#[test]
+fn what_other_workgroups_can_see_is_ordered() {
+    let update = "out[i] = f32(atomicAdd(&counter, indices[i]));";
+    neon(Target::Aarch64Ext, update).has("ldaddal");
+    base(update).has("ldaxr").has("stlxr");
+    neon(Target::Aarch64Ext, "out[i] = f32(atomicCompareExchangeWeak(&counter, i, 7).old_value);").has("casal");
+    base("out[i] = x[i]; storageBarrier(); atomicStore(&counter, 1);").has("dmb");
+    base("out[i] = x[i]; workgroupBarrier(); atomicStore(&counter, 1);").lacks("dmb");
+}

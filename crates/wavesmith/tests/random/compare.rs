@@ -6,7 +6,7 @@ use std::fmt;
 
 use wavesmith::internal::Probes;
 use wavesmith::{Compiler, FloatMode, Module, Options, Target};
-use wavesmith_generate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kernel, Kind, Random};
+use wavesmith_generate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kernel, Kind, Random, UNIFORM_BINDING};
 
 use crate::emulation;
 
@@ -114,6 +114,9 @@ pub fn run(compiler: &mut Compiler, options: &Options, module: &Module, kernel: 
             // SAFETY: the bytes are in `words`, which nothing else touches until the dispatch is dropped.
             _ => unsafe { dispatch.bind_raw(index, start, bytes) },
         };
+    }
+    if interface.find_binding(UNIFORM_BINDING).unwrap().is_some() {
+        dispatch.bind(UNIFORM_BINDING, &kernel.push);
     }
     // SAFETY: bounds are checked, and the generator keeps device addresses within the buffer that is not bound.
     unsafe { dispatch.push_bytes(&kernel.push).threads(1).run_unchecked() }.map_err(|why| why.to_string())?;

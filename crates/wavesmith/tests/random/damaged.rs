@@ -8,17 +8,26 @@ use wavesmith_generate::{Kernel, Random, damage, seeds};
 
 const ROUNDS: u64 = 400;
 const MAX_WORDS: usize = 3000;
-const TARGETS: [(Target, u32); 5] = [
+const TARGETS: [(Target, u32); 7] = [
     (Target::X86_64V3, 8),
     (Target::X86_64V4, 16),
     (Target::Aarch64Ext, 8),
     (Target::Gfx1100, 32),
     (Target::Gfx1102, 64),
+    (Target::Gfx1151, 32),
+    (Target::Gfx1201, 32),
 ];
 
-/// Small generated modules, and the small `.spv` files under `WAVESMITH_CORPUS`.
+/// Small generated modules, one with images, and the small `.spv` files under `WAVESMITH_CORPUS`.
 fn modules() -> Vec<Vec<u32>> {
     let mut modules: Vec<_> = (0..200).map(|seed| Kernel::new(seed, 8).spirv()).collect();
+    #[cfg(feature = "wgsl")]
+    {
+        let images = Module::from_wgsl("sharpen.wgsl", include_str!("../../../../examples/sharpen.wgsl")).unwrap();
+        let words = images.spirv(&Options::new()).unwrap().into_owned();
+        assert!(words.len() <= MAX_WORDS);
+        modules.extend(vec![words; 10]);
+    }
     let mut paths = Vec::from_iter(std::env::var_os("WAVESMITH_CORPUS").iter().flat_map(std::env::split_paths));
     while let Some(path) = paths.pop() {
         if path.is_dir() {

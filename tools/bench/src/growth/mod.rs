@@ -26,7 +26,12 @@ const TINY: usize = 3;
 struct Arguments {
     /// Measures only the families whose names contain one of these
     filters: Vec<String>,
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', default_value = "x86-64-v3,x86-64-v4,gfx1100")]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        default_value = "x86-64-v3,x86-64-v4,aarch64-ext,gfx1100"
+    )]
     targets: Vec<Target>,
     /// Takes the median of this many pairs of compiles
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]

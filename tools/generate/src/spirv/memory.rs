@@ -24,6 +24,7 @@ impl<'a> Writer<'a> {
         match self.space(view) {
             None => StorageClass::PhysicalStorageBuffer,
             Some(Space::Buffer { .. }) => StorageClass::StorageBuffer,
+            Some(Space::Push) if self.pushes_through_a_buffer => StorageClass::Uniform,
             Some(Space::Push) => StorageClass::PushConstant,
             Some(Space::Workgroup) => StorageClass::Workgroup,
             Some(Space::Constant(_) | Space::Private) => StorageClass::Private,
@@ -95,9 +96,13 @@ impl<'a> Writer<'a> {
             }
             Some(_) => self.variable(self.class(view), pointee, &[]),
         };
-        if let Some(&Space::Buffer { slot, .. }) = self.space(view) {
+        let binding = match self.space(view) {
+            Some(&Space::Buffer { slot, .. }) => Some(slot),
+            _ => (self.class(view) == StorageClass::Uniform).then_some(crate::UNIFORM_BINDING),
+        };
+        if let Some(binding) = binding {
             self.decorate(id, Decoration::DescriptorSet, &[0]);
-            self.decorate(id, Decoration::Binding, &[slot]);
+            self.decorate(id, Decoration::Binding, &[binding]);
         }
         self.arrays.insert(view, id);
         id

@@ -40,6 +40,7 @@ struct Writer<'a> {
     is_portable: bool,
     /// Keeps to arrays of integers, so that a buffer often has only one variable.
     has_few_views: bool,
+    pushes_through_a_buffer: bool,
     bound: Id,
     capabilities: Vec<Capability>,
     decorations: Vec<u32>,
@@ -80,6 +81,7 @@ impl Kernel {
             random: Random(!self.seed),
             has_few_views: Random(!self.seed).one_in(2),
             is_portable: self.kind == Kind::Portable,
+            pushes_through_a_buffer: self.kind == Kind::Any && Random(self.seed.reverse_bits()).one_in(2),
             bound: MAIN + 1,
             capabilities: vec![Capability::Shader],
             decorations: Vec::new(),
