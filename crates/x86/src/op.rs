@@ -45,8 +45,9 @@ pub enum Own {
     /// `(c, a, b[, mask])`. Gives `a * b + c`, in whichever form needs no move. With a mask, the other lanes keep `c`.
     Fma { precision: Precision, negated: Negated, masked: bool },
     /// For each bit of its source, copies what that lane's address in the frame points at, as a `Window` would, and
-    /// points the address at the copy. It also prefetches where those addresses seem to be heading. Has a temporary.
-    Redirect { check: u32, addresses: u32 },
+    /// points the address at the copy. In a buffer, it also prefetches where those addresses seem to be heading.
+    /// Has a temporary.
+    Redirect { check: u32, addresses: u32, is_in_buffer: bool },
     /// `(offset or address, lanes[, mask])`. Stores a lane to each element of a strip, with a [`Check`] if it has an
     /// offset. With a temporary, it writes back what was in the lanes that are off.
     StoreStrip { check: Option<u32>, element: Bits, lanes: u8 },
@@ -58,7 +59,16 @@ pub enum Own {
     Scatter,
     /// `(lanes, base)`. For each bit of `lanes`, stores a record from the frame at the base plus the lane's offset, with a
     /// [`Check`] if there is one. Its [`Piece`]s lie at `records`. Has temporaries.
-    EachRecord { check: Option<u32>, records: u32, words: RecordWords },
+    EachRecord { check: Option<u32>, records: u32, words: RecordWords, target: RecordTarget },
+}
+
+/// Where scattered records go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RecordTarget {
+    /// It may be far from the caches.
+    Buffer,
+    /// Workgroup memory, which this many lanes fill together if all are on.
+    Tile { lanes: u8 },
 }
 
 /// The length of a cache line.
@@ -94,4 +104,10 @@ impl RecordWords {
             Some(Piece { word, is_granule })
         })
     }
+}
+
+/// Where a lane's granule lies among a [`Piece`]'s. Each part has four vectors, whose granules go to its lanes in turn.
+pub const fn granule_place(lane: u32, vector_bytes: u32) -> u32 {
+    let (part, within) = (lane / (vector_bytes / 4), lane % (vector_bytes / 4));
+    (4 * part + within % 4) * vector_bytes + within / 4 * 16
 }

@@ -89,12 +89,11 @@ impl Emitter<'_> {
         self.asm.jump_if(Condition::NOT_EQUAL, entry);
         let back = self.asm.here();
         self.slow_paths.push(SlowPath { entry, back, work: Work::CopyEach { check, addresses, left, lane } });
-        self.prefetch_ahead(addresses, [left, lane]);
     }
 
     /// Indices from memory often rise slowly, as in a sorted list. Where the last lane's address is a little past the
     /// first's, this asks for what lies a few such steps further on. `zero` holds 0.
-    fn prefetch_ahead(&mut self, addresses: u32, [zero, step]: [u8; 2]) {
+    pub(super) fn prefetch_ahead(&mut self, addresses: u32, [zero, step]: [u8; 2]) {
         self.asm.mov(Bits::B64, RAX, frame(addresses + 2 * self.size.bytes() - 8));
         self.asm.mov(Bits::B32, step, RAX);
         self.asm.alu(Alu::Sub, Bits::B32, step, frame(addresses));

@@ -155,7 +155,12 @@ impl BlockWriter<Own> for Emitter<'_> {
                 self.fma(precision, negated, results[0], [sources[1], sources[2], sources[0]], mask);
             }
             Kind::Window(check) => self.window(check, results[0], sources[0]),
-            Kind::Own(Own::Redirect { check, addresses }) => self.redirect(check, addresses, [results[0], results[1]]),
+            Kind::Own(Own::Redirect { check, addresses, is_in_buffer }) => {
+                self.redirect(check, addresses, [results[0], results[1]]);
+                if is_in_buffer {
+                    self.prefetch_ahead(addresses, [results[0], results[1]]);
+                }
+            }
             Kind::Own(Own::StoreStrip { check, element, lanes }) => {
                 self.store_strip(check, element, lanes.into(), &sources, results.first().copied())
             }
@@ -171,8 +176,8 @@ impl BlockWriter<Own> for Emitter<'_> {
                 self.asm.bind(done);
             }
             Kind::Once { action, bits, locked } => self.once(action, bits, locked, sources[0].mem(), &results),
-            Kind::Own(Own::EachRecord { check, records, words }) => {
-                self.each_record(check, records, words, sources[1].reg(), &results);
+            Kind::Own(Own::EachRecord { check, records, words, target }) => {
+                self.each_record(check, records, words, target, sources[1].reg(), &results);
             }
             Kind::Fence => self.fence(),
             Kind::Yield => self.yield_turn(),

@@ -5,7 +5,10 @@ use super::access::{SlowPath, Work, frame};
 use super::routines::{OWN_ARGUMENT, Routine};
 use crate::encode::{Alu, Bits, Condition, Fields, Mem, RAX, Size, table};
 use crate::frame::{LANE_BASES, LANE_OFFSETS, LANE_VALUES};
-use crate::op::{LINE_BYTES, RecordWords};
+use crate::op::{LINE_BYTES, RecordTarget, RecordWords, granule_place};
+
+/// A longer record's copies dwarf the cost of a loop.
+const MOST_UNROLLED_PIECES: usize = 2;
 
 /// One lane's record in the frame.
 #[derive(Clone, Copy)]
@@ -19,10 +22,26 @@ pub(super) struct Record {
 }
 
 impl Emitter<'_> {
-    pub(super) fn each_record(&mut self, check: Option<u32>, records: u32, words: RecordWords, base: u8, regs: &[u8]) {
+    pub(super) fn each_record(
+        &mut self,
+        check: Option<u32>,
+        records: u32,
+        words: RecordWords,
+        target: RecordTarget,
+        base: u8,
+        regs: &[u8],
+    ) {
         let [left, lane, offset, temporary] = [0, 1, 2, 3].map(|index| regs[index]);
         let record = Record { records, words, lane, temporary };
         let (done, outside) = (self.asm.label(), self.asm.label());
+        if let (RecordTarget::Tile { lanes }, None, ..=MOST_UNROLLED_PIECES) = (target, check, words.pieces().count()) {
+            let some_are_off = self.asm.label();
+            self.asm.alu_immediate(Alu::Cmp, Bits::B32, left, (1 << lanes) - 1);
+            self.asm.jump_if(Condition::NOT_EQUAL, some_are_off);
+            (0..lanes.into()).for_each(|lane| self.copy_known_record(record, lane, [base, offset]));
+            self.asm.jump(done);
+            self.asm.bind(some_are_off);
+        }
         self.asm.test(Bits::B32, left, left);
         self.asm.jump_if(Condition::EQUAL, done);
         let next = self.asm.here();
@@ -33,7 +52,9 @@ impl Emitter<'_> {
             self.asm.jump_if(Condition::BELOW.negated(), outside);
         }
         // Scattered records are mostly appended to lists, too many for the processor's prefetcher to follow.
-        self.asm.prefetch(Mem::at(base, LINE_BYTES as i32).indexed(offset, 1));
+        if target == RecordTarget::Buffer {
+            self.asm.prefetch(Mem::at(base, LINE_BYTES as i32).indexed(offset, 1));
+        }
         self.copy_record(record, |byte| Mem::at(base, byte as i32).indexed(offset, 1));
         let back = self.asm.here();
         self.slow_paths.extend(check.map(|check| SlowPath {
@@ -53,6 +74,22 @@ impl Emitter<'_> {
         self.asm.mov_immediate(frame(OWN_ARGUMENT), record.words.0.into());
         self.asm.mov(Bits::B32, RAX, offset);
         self.routines.call(&mut self.asm, Routine::Store, &check);
+    }
+
+    /// [`Emitter::copy_record`] for a lane whose number is a constant, to its offset from `base`.
+    fn copy_known_record(&mut self, record: Record, lane: u32, [base, offset]: [u8; 2]) {
+        self.asm.mov(Bits::B32, offset, frame(LANE_OFFSETS + 4 * lane));
+        for piece in record.words.pieces() {
+            let (start, to) = (record.records + piece.place(), Mem::at(base, 4 * piece.word as i32).indexed(offset, 1));
+            if piece.is_granule {
+                let from = frame(start + granule_place(lane, self.size.bytes()));
+                self.row(table::MOVUPS, Fields::new(Size::Xmm, record.temporary, 0, from));
+                self.row(table::MOVUPS_STORE, Fields::new(Size::Xmm, record.temporary, 0, to));
+            } else {
+                self.asm.mov(Bits::B32, RAX, frame(start + 4 * lane));
+                self.asm.store(Bits::B32, to, RAX);
+            }
+        }
     }
 
     fn copy_record(&mut self, record: Record, to: impl Fn(u32) -> Mem) {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavesmith_cpu::select::prelude::*;
 use wavesmith_cpu::select::{Extent, PIECE, Pointer};
-use wavesmith_ir::Value;
+use wavesmith_ir::{Space, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
@@ -66,7 +66,13 @@ impl Selector<'_> {
         let outside = self.compare_integers(Signedness::Unsigned, LESS + NOT, starts, limit, None);
         let outside = self.mask_bits(outside);
         let results = [self.new_reg(GENERAL).with(Constraint::Tied(0)), self.temporary(GENERAL)];
-        self.push(Kind::Own(Own::Redirect { check, addresses }), Effect::Keep, &results, &[outside.any()]);
+        let is_in_buffer = matches!(self.space(&inst), Some(Space::Buffer { .. }));
+        self.push(
+            Kind::Own(Own::Redirect { check, addresses, is_in_buffer }),
+            Effect::Keep,
+            &results,
+            &[outside.any()],
+        );
         self.addresses.insert((number, part, piece), addresses);
         addresses
     }

@@ -2,14 +2,14 @@
 
 use wavesmith_cpu::select::MAX_RECORD_BYTES;
 use wavesmith_cpu::select::prelude::*;
-use wavesmith_ir::Value;
+use wavesmith_ir::{Space, Value};
 use wavesmith_wave::{Constraint, Effect, Mask, Reg, Regs};
 
 use super::Selector;
 use super::build::Modifiers;
 use crate::encode::table;
 use crate::frame::{LANE_BASES, LANE_OFFSETS};
-use crate::op::{GENERAL, Kind, MAX_LANES, Own, RecordWords, VECTOR};
+use crate::op::{GENERAL, Kind, MAX_LANES, Own, RecordTarget, RecordWords, VECTOR, granule_place};
 
 impl Selector<'_> {
     /// Four fields, as granules: the first result holds that of the first lane in every four, and so on.
@@ -46,14 +46,18 @@ impl Selector<'_> {
                 }
                 self.store_in_frame(LANE_OFFSETS + position * vector, &[offsets]);
                 if words.pieces().any(|piece| piece.is_granule) {
-                    let starts = self.lanes_constant(|lane| (4 * position + lane % 4) * vector + lane / 4 * 16);
+                    let starts = self.lanes_constant(|lane| granule_place(position * width + lane, vector));
                     self.store_in_frame(LANE_BASES + position * vector, &[starts]);
                 }
                 masks.push(self.active_in(active, part).unwrap_or_else(|| self.mask_constant(u32::MAX)));
             }
             let (lanes, used) = (self.wave_bits(&masks), self.new_reg(GENERAL).with(Constraint::Tied(0)));
             let [lane, offset, granule] = [GENERAL, GENERAL, VECTOR].map(|class| self.temporary(class));
-            let kind = Kind::Own(Own::EachRecord { check, records, words });
+            let target = match self.space(&first) {
+                Some(Space::Workgroup) => RecordTarget::Tile { lanes: (masks.len() as u32 * width) as u8 },
+                _ => RecordTarget::Buffer,
+            };
+            let kind = Kind::Own(Own::EachRecord { check, records, words, target });
             self.push(kind, Effect::Keep, &[used, lane, offset, granule], &[lanes.any(), base.any()]);
         }
     }
