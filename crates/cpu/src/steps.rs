@@ -18,19 +18,19 @@ const MAX_DEPTH: u32 = 6;
 /// For each value, its step along each axis. Where the workgroup has one invocation along an axis, that is the step
 /// from one workgroup to the next.
 pub(crate) fn steps(function: &Function) -> ValueMap<[u32; 3]> {
-    steps_with_loads_at(function, FAR)
+    steps_given_loaded_step(function, FAR)
 }
 
 /// Whether the kernel walks memory along x, once. Whole rows then suit the prefetcher better than one workgroup after
 /// another does. A kernel that transposes, or reads in a loop, reuses cache lines within its workgroup instead.
 pub(crate) fn streams_along_x(function: &Function) -> bool {
     // Where an index from memory leads does not depend on the order of the waves.
-    let steps = steps_with_loads_at(function, 0);
+    let steps = steps_given_loaded_step(function, 0);
     weighted_accesses(&function.body).all(|(_, inst, times)| times == 1 && steps[inst.offset()][0] < APART_BYTES)
 }
 
 /// `loaded` is the step of what is read from a place that moves.
-fn steps_with_loads_at(function: &Function, loaded: u32) -> ValueMap<[u32; 3]> {
+fn steps_given_loaded_step(function: &Function, loaded: u32) -> ValueMap<[u32; 3]> {
     let (body, size) = (&function.body, function.workgroup_size);
     let mut steps = ValueMap::new(body, [0u32; 3]);
     for (at, inst) in body.iter() {

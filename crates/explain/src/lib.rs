@@ -42,12 +42,14 @@ impl<'a> Subject<'a> {
     /// What an access of a stage touches, as a sentence names it.
     fn memory_of(&self, stage: &Stage, access: Value) -> String {
         let Function { body, regions, .. } = stage.function;
+        let interface = &self.program.interface;
         match body.region_of(&body[access]).map(|region| (stage.region_name(region), &regions[region].space)) {
             Some(("", Space::Push)) => "the push constants".into(),
             Some(("", _)) => "an unnamed array".into(),
             Some((name, _)) => format!("`{name}`"),
-            None if self.program.interface.uses_device_addresses => "a device address".into(),
-            None => "an array of descriptors".into(),
+            None if !interface.uses_device_addresses => "an array of descriptors".into(),
+            None if interface.bindings.iter().all(|binding| !binding.is_table) => "a device address".into(),
+            None => "a device address or an array of descriptors".into(),
         }
     }
 

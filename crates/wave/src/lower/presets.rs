@@ -47,7 +47,7 @@ impl Presets {
 }
 
 /// The value that makes up more than half of them, or if there is none, any.
-fn commonest(values: impl Iterator<Item = Value>) -> Option<Value> {
+fn majority_or_any(values: impl Iterator<Item = Value>) -> Option<Value> {
     let vote = |(leader, lead): (Option<Value>, u32), value| match leader {
         _ if lead == 0 => (Some(value), 1),
         Some(same) if same == value => (leader, lead + 1),
@@ -77,7 +77,7 @@ impl<S: Select> Lowering<'_, S> {
             };
             let preset = match joined {
                 Some((_, initial)) => Some(initial).filter(is_at_hand),
-                None => commonest(body.incoming(param).filter(is_at_hand)),
+                None => majority_or_any(body.incoming(param).filter(is_at_hand)),
             };
             self.presets.joined.extend(joined.map(|(variable, _)| (variable, entry)));
             let Some(preset) = preset else { continue };

@@ -67,3 +67,48 @@ fn part_of_a_wave_stores_to_workgroup_memory_with_a_blend() {
     code.v3.has("vblendvps").lacks("jae");
     code.pin("masked_workgroup_store");
 }
+
+#[test]
+fn a_gpu_keeps_a_loop_with_a_barrier_even_if_it_asks_to_be_unrolled() {
+    let code = Listings::ir(
+        "workgroup 256, 1, 1
+        region @data = buffer 0
+        region @tile = workgroup 1024
+        %me = builtin local_x
+        %at = shl %me, 2
+        block ^done
+          loop unroll %round = 0
+            %is_last = ule 30, %round
+            break ^done if %is_last
+            %other = xor %at, 512
+            %theirs = load i32 @tile[%other]
+            %sum = add %theirs, %round
+            store @data[%at], %sum
+            barrier
+            store @tile[%at], %sum
+            %next = add %round, 1
+          continue %next
+        end",
+    );
+    code.gfx.has_exactly(1, "s_barrier");
+}
+
+#[test]
+fn a_whole_wave_stores_its_records_to_a_tile_with_no_loop() {
+    let code = Listings::ir(
+        "workgroup 16, 1, 1
+        region @data = buffer 0
+        region @tile = workgroup 512
+        %me = builtin local_x
+        %at = shl %me, 2
+        %index = load i32 @data[%at]
+        %place = and %index, 0x1f8
+        store @tile[%place], %me
+        store @tile[%place + 4], %index
+        barrier
+        %mine = load i32 @tile[%at]
+        store @data[%at], %mine",
+    );
+    assert!(code.v3.count("+4], eax") > 8, "{}", code.v3);
+    code.v3.lacks("prefetch");
+}

@@ -1,6 +1,6 @@
 //! Loads and stores.
 
-use wavesmith::Options;
+use wavesmith::{Compiler, Module, Options, Target};
 
 use crate::Listings;
 
@@ -97,4 +97,30 @@ fn a_device_address_has_a_scalar_base_and_a_displacement() {
     );
     code.gfx.has("offset:1024").lacks("v_add_co");
     code.pin("device_address");
+}
+
+#[test]
+fn scattered_records_in_a_buffer_are_prefetched() {
+    let loads = Listings::wgsl("let at = indices[i] * 4; out[i] = x[at] * x[at + 1] + x[at + 2] * x[at + 3];");
+    let stores = Listings::wgsl("let at = indices[i] * 3; out[at] = x[i]; out[at + 1] = y[i]; out[at + 2] = 1;");
+    for x86 in loads.x86().into_iter().chain(stores.x86()) {
+        x86.has("prefetch");
+    }
+}
+
+#[test]
+fn bytes_under_a_mask_are_stored_one_by_one_with_no_loop() {
+    let text = "workgroup 8, 1, 1
+        region @out = buffer 0
+        region @in = buffer 1
+        %me = builtin local_x
+        %byte = load i8 @in[%me]
+        block
+          %is_dark = ult %byte, 40
+          break if %is_dark
+          store @out[%me], %byte
+        end";
+    let options = Options::new().target(Target::X86_64V3).keep_listing(true);
+    let listing = Compiler::new().build(&Module::from_ir("case.ir", text), &options).unwrap().listing().unwrap();
+    assert_eq!(listing.matches("vpextrb").count(), 8, "{listing}");
 }

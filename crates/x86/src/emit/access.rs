@@ -211,8 +211,8 @@ impl Emitter<'_> {
         self.asm.jump(path.back);
     }
 
-    /// AVX2 has no masked store of narrow elements. So each is stored, to the frame if its lane is off, which takes no
-    /// branch that could be mispredicted.
+    /// AVX2 has a masked store only for 32 and 64 bits. Each narrower element is stored by itself, to the frame if its
+    /// lane is off, which takes no branch that could be mispredicted.
     fn store_some_lanes(&mut self, to: Mem, strip: Strip) {
         let mask = strip.mask.expect("some lanes are off");
         if strip.element.bytes() >= 4 {
