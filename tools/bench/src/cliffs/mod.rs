@@ -14,10 +14,9 @@ use crate::tools;
 use pairs::{COUNT, PAIRS, Pair};
 
 const MOST_MEAN: f64 = 1.6;
-const MOST_EACH: f64 = 3.0;
 
 /// Times two spellings of each kernel on one thread, and fails if the awkward ones take over 1.6 times as long on the
-/// mean, or any over 3 times.
+/// mean, or any is over its own limit, which for most is 3 times.
 #[derive(Parser)]
 struct Arguments {
     /// Runs only the kernels whose names contain one of these
@@ -41,19 +40,22 @@ pub fn main() -> Result<()> {
     let Arguments { filters, target, repeat } = Arguments::parse();
     let is_wanted = |pair: &&Pair| filters.is_empty() || filters.iter().any(|filter| pair.name.contains(filter));
     let mut rows = vec![["Kernel", "Plain, µs", "Awkward, µs", "Ratio"].map(String::from).into()];
-    let mut ratios = Vec::new();
+    let (mut ratios, mut too_slow) = (Vec::new(), Vec::new());
     for pair in PAIRS.iter().filter(is_wanted) {
         let [plain, awkward] = measure(pair, target, repeat).context(pair.name)?;
         let [plain_time, awkward_time, ratio] = [1e6 * plain, 1e6 * awkward, awkward / plain].map(three_digits);
         rows.push(vec![format!("`{}`", pair.name), plain_time, awkward_time, ratio + "x"]);
         ratios.push(awkward / plain);
+        if awkward / plain > pair.most_ratio {
+            too_slow.push(format!("{} is over {}x", pair.name, pair.most_ratio));
+        }
     }
     let mean = geometric_mean(ratios.iter().copied());
     let mean = mean.with_context(|| format!("no kernel's name contains {}", filters.join(" or ")))?;
     rows.push(vec!["Geometric mean".into(), String::new(), String::new(), three_digits(mean) + "x"]);
     print!("{}", aligned(rows, 1..4));
     ensure!(mean <= MOST_MEAN, "the mean is over {MOST_MEAN}x");
-    ensure!(ratios.iter().all(|&ratio| ratio <= MOST_EACH), "a ratio is over {MOST_EACH}x");
+    ensure!(too_slow.is_empty(), "{}", too_slow.join(", and "));
     Ok(())
 }
 

@@ -16,6 +16,8 @@ pub struct Pair {
     pub push: [&'static [u32]; 2],
     /// The awkward spelling takes the addresses of bindings 0 and 1 after its push constants. Neither checks bounds.
     pub has_addresses: bool,
+    /// The awkward spelling may take this many times as long as the plain one.
+    pub most_ratio: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +49,7 @@ macro_rules! pair {
             groups: [$groups; 2],
             push: [&[]; 2],
             has_addresses: false,
+            most_ratio: 3.0,
         }
     };
 }
@@ -57,7 +60,8 @@ pub const PAIRS: &[Pair] = &[
     Pair { groups: [[65535, 1, 1], [1, 65535, 1]], ..pair!(groups_along_y, Floats, [1; 3]) },
     Pair { groups: [[4, 8, 1], [8, 4, 1]], ..pair!(x_picks_rows, Floats, [1; 3]) },
     pair!(bytes, Words, [512, 1, 1]),
-    pair!(masked_bytes, Words, [512, 1, 1]),
+    // AVX2 has no masked store of bytes, and those of other lanes may be another thread's, so each goes by itself.
+    Pair { most_ratio: 4.0, ..pair!(masked_bytes, Words, [512, 1, 1]) },
     pair!(records, Small, [129, 1, 1]),
     Pair { push: [&[256]; 2], ..pair!(row_sums, Small, [512, 1, 1]) },
     pair!(float_sum, Floats, [512, 1, 1]),
