@@ -1,9 +1,10 @@
-//! How the device presents itself to the programs that would otherwise pass it over. They are known by the names that
-//! they give their instances.
+//! How the device presents itself to the programs that would otherwise pass it over or misuse it. They are known by the
+//! names that they give their instances.
 
 use std::ffi::CStr;
 
 use ash::vk;
+use wavesmith::internal::SubgroupSizes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Face {
@@ -11,7 +12,7 @@ pub enum Face {
     /// wgpu hides a device whose conformance version is 0. That is among the driver's properties, which Vulkan 1.1
     /// need not have.
     Wgpu,
-    /// llama.cpp skips a device whose type is CPU.
+    /// llama.cpp skips a device whose type is CPU, and is right only with some subgroup sizes.
     Ggml,
 }
 
@@ -34,5 +35,15 @@ impl Face {
 
     pub fn device_type(self) -> vk::PhysicalDeviceType {
         if self == Face::Ggml { vk::PhysicalDeviceType::OTHER } else { vk::PhysicalDeviceType::CPU }
+    }
+
+    pub fn subgroup_sizes(self, offered: SubgroupSizes) -> SubgroupSizes {
+        if self != Face::Ggml {
+            return offered;
+        }
+        // llama.cpp's small matrix tiles leave out rows if the usual size is 8 and there is a larger one, and overlap
+        // each other if it is 16.
+        let only = if offered.usual == 16 { 32 } else { offered.usual };
+        SubgroupSizes { usual: only, least: only, most: only }
     }
 }

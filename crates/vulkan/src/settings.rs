@@ -41,9 +41,10 @@ impl Settings {
     pub fn from_environment(face: Face) -> Result<Settings> {
         let target: Target = read(variables::TARGET, str::parse)?.unwrap_or_default();
         let passes: String = read(variables::DISABLE_PASS, str::parse)?.unwrap_or_default();
+        let offered_sizes = target.offered_subgroup_sizes().map_err(|why| refusal(variables::TARGET, why))?;
         Ok(Settings {
             target,
-            subgroup_sizes: target.offered_subgroup_sizes().map_err(|why| refusal(variables::TARGET, why))?,
+            subgroup_sizes: face.subgroup_sizes(offered_sizes),
             bounds: read(variables::BOUNDS, bounds)?.unwrap_or_default(),
             float_mode: read(variables::FLOAT, float_mode)?.unwrap_or_default(),
             time_limit: read(variables::TIMEOUT, variables::seconds)?,
