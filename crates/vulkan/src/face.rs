@@ -12,7 +12,8 @@ pub enum Face {
     /// wgpu hides a device whose conformance version is 0. That is among the driver's properties, which Vulkan 1.1
     /// need not have.
     Wgpu,
-    /// llama.cpp skips a device whose type is CPU, and is right only with some subgroup sizes.
+    /// llama.cpp skips a device whose type is CPU. It also needs subgroups of 32, which every target has: its small matrix
+    /// tiles leave out rows at 8, and overlap each other at 16.
     Ggml,
 }
 
@@ -38,12 +39,6 @@ impl Face {
     }
 
     pub fn subgroup_sizes(self, offered: SubgroupSizes) -> SubgroupSizes {
-        if self != Face::Ggml {
-            return offered;
-        }
-        // llama.cpp's small matrix tiles leave out rows if the usual size is 8 and there is a larger one, and overlap
-        // each other if it is 16.
-        let only = if offered.usual == 16 { 32 } else { offered.usual };
-        SubgroupSizes { usual: only, least: only, most: only }
+        if self == Face::Ggml { SubgroupSizes { usual: 32, least: 32, most: 32 } } else { offered }
     }
 }

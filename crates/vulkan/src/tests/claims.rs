@@ -3,12 +3,10 @@
 use std::ffi::CStr;
 
 use ash::{khr, vk};
-use wavesmith::internal::SubgroupSizes;
 
 use super::gpu::{Gpu, entry};
 use super::isolated::isolated;
 use crate::claims;
-use crate::face::Face;
 
 #[test]
 fn wgpu_and_llama_cpp_each_see_a_device_that_they_accept() {
@@ -20,32 +18,19 @@ fn wgpu_and_llama_cpp_each_see_a_device_that_they_accept() {
         let physical = instance.enumerate_physical_devices().unwrap()[0];
         let properties = instance.get_physical_device_properties(physical);
         let extensions = instance.enumerate_device_extension_properties(physical).unwrap();
-        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
-        instance.get_physical_device_properties2(
-            physical,
-            &mut vk::PhysicalDeviceProperties2::default().push_next(&mut sizes),
-        );
+        let mut usual = vk::PhysicalDeviceSubgroupProperties::default();
+        let mut range = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut usual).push_next(&mut range);
+        instance.get_physical_device_properties2(physical, &mut chain);
         instance.destroy_instance(None);
         let has_driver = extensions.iter().any(|it| it.extension_name_as_c_str() == Ok(khr::driver_properties::NAME));
-        let has_one_size = sizes.min_subgroup_size == sizes.max_subgroup_size;
-        (vk::api_version_minor(properties.api_version), has_driver, properties.device_type.as_raw(), has_one_size)
+        let is_only_32 = [usual.subgroup_size, range.min_subgroup_size, range.max_subgroup_size] == [32; 3];
+        (vk::api_version_minor(properties.api_version), has_driver, properties.device_type.as_raw(), is_only_32)
     };
     let [cpu, other] = [vk::PhysicalDeviceType::CPU, vk::PhysicalDeviceType::OTHER].map(|kind| kind.as_raw());
     assert_eq!(seen(c"mine", c"slang-rhi"), (3, true, cpu, false));
     assert_eq!(seen(c"mine", c"wgpu-hal"), (1, false, cpu, false));
     assert_eq!(seen(c"ggml-vulkan", c""), (3, true, other, true));
-}
-
-#[test]
-fn llama_cpp_sees_only_a_subgroup_size_for_which_its_tiles_are_right() {
-    let seen = |face: Face, [usual, least, most]: [u32; 3]| {
-        let SubgroupSizes { usual, least, most } = face.subgroup_sizes(SubgroupSizes { usual, least, most });
-        [usual, least, most]
-    };
-    assert_eq!(seen(Face::Ggml, [8, 8, 32]), [8; 3]);
-    assert_eq!(seen(Face::Ggml, [16, 16, 32]), [32; 3]);
-    assert_eq!(seen(Face::Ggml, [32, 8, 64]), [32; 3]);
-    assert_eq!(seen(Face::Usual, [16, 16, 32]), [16, 16, 32]);
 }
 
 #[test]
