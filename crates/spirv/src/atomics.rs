@@ -87,9 +87,13 @@ impl Reader<'_> {
                 self.fence_if(wider, ACQUIRES);
             }
             Some(spirv::Scope::Subgroup) => {
+                let scope = ordering.scope.filter(|_| !ordering.semantics.is_empty()).unwrap_or(Scope::Subgroup);
+                // Only a subgroup's fence tells the passes that its lanes wait for each other. The sanitizer has the note.
+                if scope != Scope::Subgroup && !self.options.sanitize {
+                    self.ir.push(Inst::fence(Scope::Subgroup));
+                }
                 self.announce_ordering(ordering, OrderingKind::Barrier);
-                let scope = ordering.scope.filter(|_| !ordering.semantics.is_empty());
-                self.ir.push(Inst::fence(scope.unwrap_or(Scope::Subgroup)));
+                self.ir.push(Inst::fence(scope));
             }
             _ => return Err(unsupported!("a barrier can only wait for a workgroup or a subgroup")),
         }

@@ -242,6 +242,7 @@ fn memory_semantics_become_fences() {
     };
     assert_eq!(fences("ControlBarrier #2 #2 #0x108; %v = AtomicIAdd %u32 %p #1 #0 #1"), []);
     assert_eq!(fences("ControlBarrier #3 #3 #0x108"), [Scope::Subgroup]);
+    assert_eq!(fences("ControlBarrier #3 #2 #0x108"), [Scope::Subgroup, Scope::Workgroup]);
     assert_eq!(fences("MemoryBarrier #1 #0x48; MemoryBarrier #1 #0x108"), [Scope::Device, Scope::Workgroup]);
     assert_eq!(fences("AtomicStore %p #5 #0x44 #1"), [Scope::Device]);
     assert_eq!(fences("%v = AtomicIAdd %u32 %p #2 #0x48 #1"), [Scope::Workgroup; 2]);

@@ -131,6 +131,15 @@ const MESSAGE: &str = "void main() {
 
 #[test]
 #[ignore = "needs glslc"]
+fn a_subgroup_barrier_that_only_releases_takes_no_message() {
+    let publish = "atomicStore(flags[0], 1u, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsRelease)";
+    let wait = "while (atomicLoad(flags[0], gl_ScopeWorkgroup, 0, 0) == 0) {}
+        controlBarrier(gl_ScopeSubgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_Semantics«Release¦Acquire»)";
+    GLSL.twins(1, Race, &["`data`"], &MESSAGE.replace("70", "40").replace("PUBLISH", publish).replace("WAIT", wait));
+}
+
+#[test]
+#[ignore = "needs glslc"]
 fn a_message_needs_a_release_and_an_acquire() {
     let store = |order| format!("atomicStore(flags[0], 1u, gl_ScopeDevice, {order})");
     let load = |order| format!("while (atomicLoad(flags[0], gl_ScopeDevice, {order}) == 0) {{}}");

@@ -4,7 +4,7 @@ use crate::harness::{Case, Each, Invocation, cases};
 
 cases! {
     active_lanes, reconvergence, arithmetic, votes_and_ballots, shuffles, other_types, ballot_functions,
-    clusters, rotations, all_scans, signs_of_a_broadcast_constant,
+    clusters, rotations, all_scans, signs_of_a_broadcast_constant, barrier_that_orders_a_wider_scope,
 }
 
 /// The inputs of this invocation's subgroup that satisfy `on`, each with its lane.
@@ -223,4 +223,31 @@ fn signs_of_a_broadcast_constant() -> Case {
          put(bitcast<u32>(negated.x * size)); put(bitcast<u32>(fma(negated.y, size, 1.0)));",
     )
     .gives(|it| it.put_all([-2.0 * (it.x & 255) as f32, 1.0 - 2.0 * (it.y & 255) as f32].map(f32::to_bits)))
+}
+
+/// The many live values make a narrow wave the faster choice, in which a later part's zero would land last.
+fn barrier_that_orders_a_wider_scope() -> Case {
+    let stir = String::from_iter((0..24).map(|n| format!("v[{n}] = v[{n}] * 3 + v[{}];", (n + 1) % 24)));
+    let fill = String::from_iter((0..24).map(|n| format!("v[{n}] = x >> {n};")));
+    Each::glsl(&format!(
+        "#extension GL_KHR_memory_scope_semantics : require
+        #extension GL_KHR_shader_subgroup_basic : require
+        shared uint cells[64];
+        ---
+        uint local = gl_LocalInvocationID.x, v[24];
+        cells[local] = 0;
+        controlBarrier(gl_ScopeSubgroup, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+        cells[local ^ (gl_SubgroupSize - 1)] = local + 1;
+        barrier();
+        {fill}
+        for (uint round = 0; round < (x & 3); round++) {{ {stir} }}
+        put(cells[local]); put(v[0]);"
+    ))
+    .gives(|it| {
+        let mut v: [u32; 24] = std::array::from_fn(|n| it.x >> n);
+        for n in (0..it.x & 3).flat_map(|_| 0..24) {
+            v[n] = v[n].wrapping_mul(3).wrapping_add(v[(n + 1) % 24]);
+        }
+        it.put_all([((it.me % 64) ^ (it.lanes - 1)) + 1, v[0]]);
+    })
 }
