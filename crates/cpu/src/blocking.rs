@@ -15,7 +15,7 @@ use wavesmith_opt::Analysed;
 type Params = u64;
 
 /// What the target's vector registers hold.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VectorFile {
     pub registers: u32,
     pub lanes: u32,

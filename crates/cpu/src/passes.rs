@@ -20,7 +20,7 @@ pub(crate) const PASSES: &[Pass<Settings>] = &[
     optional("addresses",  |f, b, _| opt::split_addresses(f, b, OffsetForm::ScalarAndPattern)),
     optional("quotients",  |f, b, _| cpu::narrow_quotients(f, b)),
     required("legalise",   |f, b, s| opt::legalise(f, b, &s.traits.legal_ops)),
-    required("workgroups", |f, b, s| cpu::lower_workgroups(f, b, &s.workgroups(f))),
+    required("workgroups", |f, b, s| cpu::lower_workgroups(f, b, &s.workgroups())),
     optional("atomics",    |f, b, s| cpu::share_atomics(f, b, s.bounds(), &s.traits.legal_ops)),
     optional("switches",   |f, b, _| cpu::search_switches(f, b)),
     required("divide",     |f, b, _| opt::divide(f, b)),
@@ -88,13 +88,8 @@ impl Settings {
         function.subgroup_size.div_ceil(self.traits.lanes)
     }
 
-    fn workgroups(&self, function: &Function) -> WorkgroupPolicy {
-        let parts = self.parts(function);
-        WorkgroupPolicy {
-            vector_registers: self.traits.vector_registers / parts,
-            max_parts: self.traits.max_parts / parts,
-            may_regroup: self.may_regroup,
-        }
+    fn workgroups(&self) -> WorkgroupPolicy {
+        WorkgroupPolicy { file: self.vector_file(), max_parts: self.traits.max_parts, may_regroup: self.may_regroup }
     }
 
     fn licm(&self, function: &Function) -> LicmPolicy {

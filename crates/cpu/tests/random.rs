@@ -35,10 +35,12 @@ const GUESS: Pass = ("guess", |f, b| guess_strides(f, b, 8));
 const SCANS: Pass = ("scans", expand_scans);
 const LEGALISE: Pass = ("legalise", |f, b| legalise(f, b, &LegalOps { scans: false, ..EVERY_OP }));
 const LEGALISE_ALL: Pass = ("legalise", |f, b| legalise(f, b, &LegalOps::default()));
-const POLICY: WorkgroupPolicy = WorkgroupPolicy { vector_registers: 16, max_parts: 1, may_regroup: true };
+const POLICY: WorkgroupPolicy =
+    WorkgroupPolicy { file: VectorFile { registers: 16, lanes: 8 }, max_parts: 1, may_regroup: true };
 const WORKGROUPS: Pass = ("workgroups", |f, b| lower_workgroups(f, b, &POLICY));
-const WIDE_WORKGROUPS: Pass =
-    ("workgroups", |f, b| lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts: 2, ..POLICY }));
+const WIDE_WORKGROUPS: Pass = ("workgroups", |f, b| {
+    lower_workgroups(f, b, &WorkgroupPolicy { file: VectorFile { registers: 32, lanes: 16 }, max_parts: 2, ..POLICY })
+});
 const REBALANCE: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::ScalarAndPattern));
 const REBALANCE_VECTORS: Pass = ("rebalance", |f, b| rebalance(f, b, OffsetForm::Vector));
 const ADDRESSES: Pass = ("addresses", |f, b| split_addresses(f, b, OffsetForm::Vector));
@@ -118,6 +120,7 @@ fn legalisation() {
 fn workgroup_lowering() {
     check(260..275, 8, &[LEGALISE, WORKGROUPS]);
     check(275..290, 16, &[PROMOTE, BRANCHES, DEAD, LEGALISE, WIDE_WORKGROUPS]);
+    check(600..630, 32, &[PROMOTE, BRANCHES, DEAD, LEGALISE, WORKGROUPS]);
 }
 
 #[test]

@@ -31,12 +31,13 @@ pub(crate) use self::observations::Observations;
 use self::plan::Plan;
 use self::regroup::Regrouping;
 use self::tiling::{Pattern, Tiling};
+use crate::VectorFile;
 
 /// What the target offers a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WorkgroupPolicy {
-    pub vector_registers: u32,
-    /// A kernel that can't observe its subgroups may get a wave of up to this many times the subgroup size.
+    pub file: VectorFile,
+    /// A kernel that can't observe its subgroups may get a wave of up to this many registers.
     pub max_parts: u32,
     pub may_regroup: bool,
 }

@@ -9,9 +9,11 @@ use wavesmith_ir::{Body, Class, Inst, Op, Space, Ty, Value, ValueMap};
 use wavesmith_opt::{Analysed, Uniformity};
 
 use super::observations::Observations;
+use super::phases::may_rely_on_lockstep;
 use super::{Tiling, WorkgroupPolicy, tiling::Pattern};
 use crate::steps::steps;
 
+const LEAST_WAVE: u32 = 8;
 const MAX_LANES: u32 = 64;
 /// The most lanes that boxes may take. It keeps the largest private memory of them all within 32-bit offsets.
 const MAX_FOOTPRINT: u32 = 1536;
@@ -44,18 +46,19 @@ pub(super) fn choose_tiling(
     observed: &Observations,
     policy: &WorkgroupPolicy,
 ) -> (Tiling, Option<ValueMap<Uniformity>>) {
-    let lanes = function.subgroup_size;
+    let lanes = least_lanes(function, observed, policy);
     let narrow = lay_out(function.workgroup_size, observed, lanes, lanes);
-    if observed.fixes_waves() || policy.max_parts < 2 {
+    let least_parts = lanes.div_ceil(policy.file.lanes);
+    let (registers, max_parts) = (policy.file.registers / least_parts, policy.max_parts / least_parts);
+    if observed.fixes_waves() || max_parts < 2 {
         return (narrow, None);
     }
     let uniformity = narrow.uniformity_of_values(function);
-    if let Some(stacked) = stack_rows(function, observed, &narrow, &uniformity, policy) {
+    if let Some(stacked) = stack_rows(function, observed, &narrow, &uniformity, max_parts) {
         return (stacked, None);
     }
     let demand = Demand::new(&function.body, &uniformity, observed, &narrow);
     let fits = |parts: u32| {
-        let registers = policy.vector_registers;
         let room = if lanes * parts <= AMPLE_LANES && demand.stalls {
             // Its stalls cost more than the spills of values that just fit in one part.
             registers * parts
@@ -67,7 +70,7 @@ pub(super) fn choose_tiling(
         let is_small =
             demand.instructions * parts <= MAX_VECTOR_INSTRUCTIONS && demand.registers[parts.ilog2() as usize] <= room;
         let is_worth_spills = demand.stalls && parts == 2 && demand.instructions * parts <= MAX_STALLING_INSTRUCTIONS;
-        parts <= policy.max_parts
+        parts <= max_parts
             && lanes * parts <= MAX_LANES
             && parts <= demand.useful_parts
             && observed.private_bytes <= MAX_PRIVATE_BYTES / (lanes * parts)
@@ -83,6 +86,13 @@ pub(super) fn choose_tiling(
     (chosen, chosen.shares_builtins_like(&narrow).then_some(uniformity))
 }
 
+/// The narrowest wave that the kernel can't tell from its subgroups, down to one register.
+fn least_lanes(function: &Analysed, observed: &Observations, policy: &WorkgroupPolicy) -> u32 {
+    let (lanes, least) = (function.subgroup_size, policy.file.lanes.max(LEAST_WAVE));
+    let may_split = lanes > least && !observed.fixes_waves() && !may_rely_on_lockstep(function);
+    if may_split { least } else { lanes }
+}
+
 /// Where the hottest loops spend much on gathering what is the same in every row, as a convolution does its pixels for
 /// each output channel, a wave of several rows gathers it once. That is worth any spills.
 fn stack_rows(
@@ -90,10 +100,10 @@ fn stack_rows(
     observed: &Observations,
     narrow: &Tiling,
     uniformity: &ValueMap<Uniformity>,
-    policy: &WorkgroupPolicy,
+    max_parts: u32,
 ) -> Option<Tiling> {
     let fits = |&parts: &u32| {
-        parts <= policy.max_parts
+        parts <= max_parts
             && narrow.lanes * parts <= MAX_LANES
             && narrow.stacked(parts).footprint() <= narrow.footprint()
             && observed.private_bytes <= MAX_PRIVATE_BYTES / (narrow.lanes * parts)

@@ -7,7 +7,7 @@ mod motion;
 mod products;
 mod workgroups;
 
-use wavesmith_cpu::{WorkgroupPolicy, lower_workgroups};
+use wavesmith_cpu::{VectorFile, WorkgroupPolicy, lower_workgroups};
 use wavesmith_interp::{Dispatch, Interpreter};
 use wavesmith_ir::{Builder, Function, Op, verify};
 use wavesmith_opt::Analysed;
@@ -43,9 +43,8 @@ fn after(function: &Function, passes: impl FnOnce(&mut Analysed, &mut Builder) -
 }
 
 fn lowered(function: &Function, max_parts: u32) -> Function {
-    after(function, |f, b| {
-        lower_workgroups(f, b, &WorkgroupPolicy { vector_registers: 32, max_parts, may_regroup: true })
-    })
+    let policy = WorkgroupPolicy { file: VectorFile { registers: 32, lanes: 8 }, max_parts, may_regroup: true };
+    after(function, |f, b| lower_workgroups(f, b, &policy))
 }
 
 /// The loop depth of each instruction with this operation.

@@ -335,7 +335,11 @@ fn rows_share_a_wave_only_if_they_gather_the_same() {
 
 /// `%result` comes of a long loop that lanes leave at different times, with `before` and `after` around it.
 fn sparse_loop(head: &str, before: &str, after: &str) -> Function {
-    let steps = (0..50).map(|n| format!("%h{n} = lshr %w{n}, 13\n%w{} = add %h{n}, %first\n", n + 1));
+    sparse_loop_of(50, head, before, after)
+}
+
+fn sparse_loop_of(length: u32, head: &str, before: &str, after: &str) -> Function {
+    let steps = (0..length).map(|n| format!("%h{n} = lshr %w{n}, 13\n%w{} = add %h{n}, %first\n", n + 1));
     parse(&format!(
         "{head}
         %x = builtin local_index
@@ -351,7 +355,7 @@ fn sparse_loop(head: &str, before: &str, after: &str) -> Function {
             %is_over = eq %i, %rounds
             break ^done %w0 if %is_over
             {}%next = add %i, 1
-          continue %next, %w50
+          continue %next, %w{length}
         end %result
         {after}",
         String::from_iter(steps)
@@ -379,4 +383,42 @@ fn a_lane_that_waits_keeps_what_its_own_wave_read() {
     let before = "%turn = load i32 @out[0]\n%later = add %turn, 1\nstore @out[0], %later";
     let kernel = sparse_loop("workgroup 56", before, "%r = add %result, %turn\nstore @out[%mine + 4], %r");
     assert!(has_queues(&check(&kernel, [3, 1, 1], 1)));
+}
+
+#[test]
+fn a_very_long_loop_counts_its_lanes_in_every_round_and_may_keep_many_values() {
+    let before = String::from_iter((0..70).map(|n| format!("%kept{n} = mul %first, {}\n", 2 * n + 3)));
+    let uses = String::from_iter((0..70).map(|n| format!("%result = xor %result, %kept{n}\n")));
+    let kernel = |length| sparse_loop_of(length, "workgroup 60", &before, &format!("{uses}store @out[%mine], %result"));
+    assert!(!has_queues(&check(&kernel(50), [7, 1, 1], 1)));
+    let after = check(&kernel(900), [7, 1, 1], 2);
+    let most_params =
+        after.body.insts.iter().filter(|inst| inst.op == Op::Loop).map(|inst| after.body.uses(inst).len());
+    // The loop over the queues has three, and the kernel's own has no counter of rounds added to its two.
+    assert!(has_queues(&after) && most_params.max() == Some(3), "{after}");
+}
+
+#[test]
+fn a_wide_subgroup_is_split_unless_its_lanes_may_count_on_running_in_step() {
+    let lanes = |between: &str, last: &str| {
+        let mut function = parse(&format!(
+            "workgroup 32
+            region @tile = workgroup 128
+            %me = builtin local_x
+            %mine = shl %me, 2
+            %x = load i32 @in[%mine]
+            store @tile[%mine], %x
+            {between}
+            %opposite = xor %mine, 124
+            %y = load i32 @tile[%opposite]
+            {last}
+            store @out[%mine], %y"
+        ));
+        function.subgroup_size = 32;
+        check(&function, [1; 3], 1).subgroup_size
+    };
+    assert_eq!(lanes("barrier", ""), 8);
+    assert_eq!(lanes("", ""), 32);
+    assert_eq!(lanes("barrier", "%y = reduce add %y"), 32);
+    assert_eq!(lanes("barrier", "store @out[%mine], %x\n%y = load i32 @out[%opposite]"), 32);
 }

@@ -12,8 +12,12 @@ use crate::workgroups::tiling::Tiling;
 const MAX_SITES: usize = 4;
 /// The most constructs around one, which bounds the recursion that copies them.
 const MAX_DEPTH: usize = 24;
-/// Beyond this, moving the records costs as much as the fuller waves gain.
-const MAX_RECORD_BYTES: u32 = 256;
+/// Beyond this many values, moving a record costs as much as the fuller waves gain, unless a round is longer still.
+const MANY_VALUES: u32 = 64;
+/// Keeps the queues in the second-level cache.
+const MAX_RECORD_BYTES: u32 = 1024;
+/// The most instructions before a loop's exit test that a wave from the queue runs again.
+const MAX_HEAD: u32 = 16;
 /// A loop with fewer vector operations than this in a round has too little to gain. Every wave pays for a queue,
 /// even if no lane waits in it, which costs a few short rounds a third of their time.
 const LEAST_WORK: u32 = STOP_COST / 2;
@@ -32,6 +36,8 @@ pub(super) enum Stop {
     /// When lanes were few at two counts in a row. They are counted once in `period` rounds, a power of two, and so many
     /// rounds with few lanes waste about what the queue costs.
     WhenThin { period: u32 },
+    /// At the first such count, since one round takes several times what the queue costs.
+    AtOnce,
 }
 
 /// A loop with a queue. It is inside no other loop.
@@ -128,10 +134,16 @@ impl Regrouping {
         let mut plan = Regrouping::lay_out(body, sites, ids, is_shared, spreads);
         for index in 0..plan.sites.len() {
             let Site { marker, stop, work } = plan.sites[index];
-            if stop != Stop::OnEntry {
-                let cost = STOP_COST + VALUE_COST * plan.kept(body, marker).len() as u32;
-                plan.sites[index].stop = Stop::WhenThin { period: cost.div_ceil(work).next_power_of_two() };
+            let values = plan.kept(body, marker).into_iter().filter(|&value| !plan.is_shared[value]).count() as u32;
+            let cost = STOP_COST + VALUE_COST * values;
+            if values > MANY_VALUES && cost > work {
+                return None;
             }
+            plan.sites[index].stop = match stop {
+                Stop::OnEntry => stop,
+                _ if work >= 2 * cost => Stop::AtOnce,
+                _ => Stop::WhenThin { period: cost.div_ceil(work).next_power_of_two() },
+            };
         }
         (plan.record_bytes <= MAX_RECORD_BYTES && scattered * VALUE_COST <= 2 * least_work).then_some(plan)
     }
@@ -212,6 +224,22 @@ impl Regrouping {
         }
         steps
     }
+}
+
+/// The first place in a loop that follows the exit tests with which it starts. Nothing before it has an effect on the
+/// lanes that stay.
+pub(super) fn end_of_head(body: &Body, marker: Value) -> Value {
+    let (mut end, mut at, mut length) = (marker.next(), marker.next(), 0);
+    while length <= MAX_HEAD {
+        match (body[at].op, body[at].op.class()) {
+            (Op::If, _) => (end, at) = (body[at].partner().next(), body[at].partner()),
+            (Op::Param, _) | (_, Class::Floating) => {}
+            (_, Class::Pure) => length += 1,
+            _ => break,
+        }
+        at = at.next();
+    }
+    end
 }
 
 fn spreads(body: &Body, uniformity: &ValueMap<Uniformity>) -> ValueMap<Spread> {

@@ -24,7 +24,7 @@ use wavesmith_ir::{Builder, Builtin, Flags, Inst, Label, LoopHint, Op, Ty, Value
 use wavesmith_opt::popcount;
 
 pub(super) use self::choice::Regrouping;
-use self::choice::{Site, Stop};
+use self::choice::{Site, Stop, end_of_head};
 use super::cells::{CELL_BYTES, Cell};
 use super::invocation::Lowering;
 use super::tiling::multiply_add;
@@ -72,7 +72,7 @@ impl Regrouping {
             Run { plan: self, memory, queue, first_record, may_stop, end }.sequence(lowering, lowering.whole_kernel());
         });
 
-        // A run adds at most half a wave to its own queue and to each later one. So if the last full one goes first,
+        // A run adds less than a wave to its own queue and to each later one. So if the last full one goes first,
         // none overflows.
         let b = &mut *lowering.rewriter.new;
         b.origin = Default::default();
@@ -183,18 +183,40 @@ impl Run<'_> {
         let is_bound_here = self.is_bound_for(b, site);
         let taken = |b: &mut Builder| body.params(marker).map(|param| self.take(b, param, body.ty(param))).collect();
         first = b.either(is_bound_here, taken, |_| first);
-        let Stop::WhenThin { period } = stop else {
+        if stop == Stop::OnEntry {
             lowering.rewriter.set_params(marker, &first);
-            let (lanes, few) = few_lanes(lowering, 4);
+            let (lanes, few) = few_lanes(lowering, 1);
             self.stop_if(lowering, site, lanes, few);
-            let params = lowering.rewriter.new.begin_loop(body[marker].loop_hint(), &first);
-            return self.finish_loop(lowering, marker, &params, &[]);
-        };
-        first.extend([b.i32(0), b.bool(false)]);
+        }
+        let (own, b) = (first.len(), &mut *lowering.rewriter.new);
+        if let Stop::WhenThin { .. } = stop {
+            first.extend([b.i32(0), b.bool(false)]);
+        }
         let params = b.begin_loop(body[marker].loop_hint(), &first);
-        let (params, &[round, was_thin]) = params.split_last_chunk().expect("they were added");
-        lowering.rewriter.set_params(marker, params);
+        lowering.rewriter.set_params(marker, &params[..own]);
 
+        // Lanes that are about to leave must not count as on.
+        let (rest, end) = (end_of_head(body, marker), body[marker].partner());
+        self.copy(lowering, marker.next()..rest);
+        let added = match (stop, &params[own..]) {
+            (Stop::WhenThin { period }, &[round, was_thin]) => {
+                self.stop_if_thin(lowering, site, period, round, was_thin)
+            }
+            (Stop::AtOnce, _) => {
+                let (lanes, few) = few_lanes(lowering, 2);
+                self.stop_if(lowering, site, lanes, few);
+                Values::new()
+            }
+            _ => Values::new(),
+        };
+        self.copy(lowering, rest..end);
+        let mut next = lowering.rewriter.arguments(end);
+        next.extend(added);
+        lowering.rewriter.new.end_loop(&next);
+    }
+
+    /// Gives the next round's number, and whether lanes were few at the latest count.
+    fn stop_if_thin(self, lowering: &mut Lowering, site: usize, period: u32, round: Value, was_thin: Value) -> Values {
         // Counting lanes lengthens the chain from one round to the next, so most rounds do without.
         let b = &mut *lowering.rewriter.new;
         let (counted, phase) = (b.begin_block(), b.op_imm(Op::And, round, (period - 1).into()));
@@ -205,18 +227,8 @@ impl Run<'_> {
         self.stop_if(lowering, site, lanes, stays_thin);
         let b = &mut *lowering.rewriter.new;
         b.break_to(counted, &[few]);
-        let (is_thin, next_round) = (b.end_block()[0], b.op_imm(Op::Add, round, 1));
-        self.finish_loop(lowering, marker, params, &[next_round, is_thin]);
-    }
-
-    /// Copies the body of a loop that has been begun, with the next values of the parameters that were `added`.
-    fn finish_loop(self, lowering: &mut Lowering, marker: Value, params: &[Value], added: &[Value]) {
-        let end = lowering.function.body[marker].partner();
-        lowering.rewriter.set_params(marker, params);
-        self.copy(lowering, marker.next()..end);
-        let mut next = lowering.rewriter.arguments(end);
-        next.extend_from_slice(added);
-        lowering.rewriter.new.end_loop(&next);
+        let is_thin = b.end_block()[0];
+        Values::from_slice(&[b.op_imm(Op::Add, round, 1), is_thin])
     }
 
     /// Where `condition` holds, adds the active lanes, which have a bit each in `lanes`, to a queue, and ends the wave.
@@ -272,11 +284,11 @@ impl Run<'_> {
     }
 }
 
-/// A bit for each active lane, and whether those are at most one in `share`.
-fn few_lanes(lowering: &mut Lowering, share: u32) -> (Value, Value) {
+/// A bit for each active lane, and whether those fill at most so many `quarters` of the wave.
+fn few_lanes(lowering: &mut Lowering, quarters: u32) -> (Value, Value) {
     let b = &mut *lowering.rewriter.new;
     let yes = b.bool(true);
     let lanes = b.push(Inst::ballot(yes, 0));
     let count = popcount(b, lanes);
-    (lanes, b.op_imm(Op::ULe, count, (lowering.tiling.lanes / share).into()))
+    (lanes, b.op_imm(Op::ULe, count, (lowering.tiling.lanes / 4 * quarters).into()))
 }
