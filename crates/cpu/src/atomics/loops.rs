@@ -7,6 +7,7 @@ use smallvec::smallvec;
 use wavesmith_ir::{Body, Builder, Class, Inst, Op, Rewriter, Ty, Value, Values};
 
 use super::retry::{Retry, Source, uncast};
+use super::turns::Update;
 use super::{Combiner, Method, Wave};
 
 /// What the lanes bring into the loop.
@@ -151,7 +152,7 @@ impl<'a> Attempt<'a> {
         let ty = body.ty(uncast(body, stored));
         let wanted: Values = retry.give_up.iter().copied().chain([stored]).collect();
         let size = (self.changing().count() + self.fixed.len()) as u32;
-        wave.update(b, access, ty, size, |b, value, lane| {
+        let step = |b: &mut Builder, value, lane: Option<Value>| {
             let seen: Values = match retry.seen[..] {
                 [whole] => smallvec![b.bitcast(body.ty(whole), value)],
                 _ => {
@@ -159,16 +160,22 @@ impl<'a> Attempt<'a> {
                     [Op::Low, Op::High].into_iter().map(|word| b.op(word, &[bits])).collect()
                 }
             };
-            let in_lane = |b: &mut Builder, old: Value, new: Value| match combiner.function.lanes().is_uniform(old) {
-                true => new,
-                false => from_lane(b, new, lane),
+            let in_lane = |b: &mut Builder, old: Value, new: Value| match lane {
+                Some(lane) if !combiner.function.lanes().is_uniform(old) => from_lane(b, new, lane),
+                _ => new,
             };
             let mut results = self.evaluate(b, &seen, &wanted, in_lane);
             let updated = results.pop().expect("the update was wanted");
             let updated = b.op_imm(Op::And, updated, access.width().stored_ty(access.ty).mask());
             let (gives_up, updated) = (any(b, &results), b.bitcast(ty, updated));
             b.select(gives_up, value, updated)
-        })
+        };
+        let may_keep = |at: Value| {
+            use Op::{And, FMax, FMin, Or, SMax, SMin, Select, UMax, UMin};
+            matches!(body[at].op, FMin | FMax | UMin | UMax | SMin | SMax | And | Or | Select)
+        };
+        let may_settle = !retry.give_up.is_empty() || self.changing().any(may_keep);
+        wave.update(b, access, Update { ty, step, size, may_settle })
     }
 }
 

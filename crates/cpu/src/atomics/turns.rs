@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! loop start = load place
+//!   break if no lane's update changes start
 //!   value = start; for each active lane { that lane has seen value; value = its update(value) }
 //!   break if value == start, or if compare_exchange place, value, start succeeds
 //! ```
@@ -18,6 +19,17 @@ pub(super) struct Wave {
     pub is_whole: bool,
 }
 
+/// What the lanes do to the value.
+pub(super) struct Update<F> {
+    pub ty: Ty,
+    /// Makes a value into the next, as the lane with a given number would, or else as each lane would by itself.
+    pub step: F,
+    /// About how many instructions a step takes.
+    pub size: u32,
+    /// Whether it may often leave the value as it is, as a maximum does.
+    pub may_settle: bool,
+}
+
 impl Wave {
     /// Adds each active lane's float `term` to the place that `access` has, and gives the sum that the lane found.
     pub fn add(self, b: &mut Builder, access: Inst, mut term: Value) -> Value {
@@ -27,20 +39,19 @@ impl Wave {
             let (active, nothing) = (b.push(Inst::new(Op::Active, Ty::Bool, &[])), b.constant(ty, ty.sign_bit()));
             term = b.select(active, term, nothing);
         }
-        Wave { is_whole: true, ..self }.update(b, access, ty, 2, |b, sum, lane| {
-            let term = b.op(Op::Shuffle, &[term, lane]);
+        let step = |b: &mut Builder, sum, lane: Option<Value>| {
+            let term = lane.map_or(term, |lane| b.op(Op::Shuffle, &[term, lane]));
             b.push(Inst::new(Op::FAdd, ty, &[sum, term]))
-        })
+        };
+        Wave { is_whole: true, ..self }.update(b, access, Update { ty, step, size: 2, may_settle: false })
     }
 
-    /// `step` makes a value of `ty` into the next, as the lane with a given number would, in about `size` instructions.
+    /// Gives the value that each lane found.
     pub fn update(
         self,
         b: &mut Builder,
         access: Inst,
-        ty: Ty,
-        size: u32,
-        step: impl Fn(&mut Builder, Value, Value) -> Value,
+        Update { ty, step, size, may_settle }: Update<impl Fn(&mut Builder, Value, Option<Value>) -> Value>,
     ) -> Value {
         let (bits, width) = (ty.as_int(), access.width());
         let place = [access.base(), b.op_imm(Op::Add, access.offset(), access.displacement().into())];
@@ -48,7 +59,14 @@ impl Wave {
         let done = b.begin_block();
         let expected = b.begin_loop(LoopHint::DontUnroll, &[first])[0];
         let start = b.bitcast(ty, expected);
-        let [end, seen] = self.take_turns(b, start, size, step);
+        if may_settle {
+            let alone = step(b, start, None);
+            let (alone, found) = (b.bitcast(bits, alone), b.bitcast(access.ty, start));
+            let stays = b.op(Op::Eq, &[alone, expected]);
+            let is_settled = b.all(stays);
+            b.break_if(is_settled, done, &[found]);
+        }
+        let [end, seen] = self.take_turns(b, start, size, |b, value, lane| step(b, value, Some(lane)));
         let (end, seen) = (b.bitcast(bits, end), b.bitcast(access.ty, seen));
         let is_unchanged = b.op(Op::Eq, &[end, expected]);
         b.break_if(is_unchanged, done, &[seen]);

@@ -111,6 +111,24 @@ fn a_compare_exchange_loop_is_one_exchange_for_the_wave() {
 }
 
 #[test]
+fn all_lanes_try_a_maximum_at_once_before_they_take_turns() {
+    let updating = |update: &str| {
+        Listings::wgsl(&format!(
+            "let mine = indices[i];
+             var old = atomicLoad(&counter);
+             loop {{
+                 let result = atomicCompareExchangeWeak(&counter, old, {update});
+                 if result.exchanged {{ break; }}
+                 old = result.old_value;
+             }}"
+        ))
+    };
+    // The turns are scalar.
+    updating("max(old, mine)").v3.has("vpmaxud");
+    updating("old * mine").v3.lacks("vpmulld");
+}
+
+#[test]
 fn a_wide_division_has_a_narrow_form() {
     let code = Listings::ir(
         "workgroup 64, 1, 1 \n region @data = buffer 0
