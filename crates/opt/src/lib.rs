@@ -16,7 +16,7 @@ pub use analysis::facts::{Facts, Float, Int};
 pub use analysis::groups::{AccessGroup, ClosedBy, GroupLimits};
 pub use analysis::lanes::{Lanes, Shape};
 pub use analysis::owner::Analysed;
-pub use analysis::trips::trip_count;
+pub use analysis::trips::{step as loop_step, trip_count};
 pub use analysis::uniformity::Uniformity;
 pub use analysis::writes::Writes;
 pub use bounds::{Bounds, is_inside, zero_outside};

@@ -34,7 +34,7 @@ pub fn absorb(program: &mut Program<Op>, reads: &[u32], level: Level) {
             if let Some(source) = absorber.absorb(inst, earlier, (number as u32, earliest)) {
                 absorbed[source] = true;
             }
-            if inst.effect != Effect::None {
+            if inst.effect != Effect::None && !matches!(inst.op.kind, Kind::Own(Own::Prefetch)) {
                 earliest = position as u32;
             } else if inst.results == 1 {
                 absorber.definitions[absorber.operands[inst.first as usize].reg.index()] =

@@ -28,6 +28,8 @@ pub enum Masking {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guess {
     None,
+    /// They rise from wave to wave, as in a pass over a list. Nothing is tested, and a wrong guess costs one prefetch.
+    Rising,
     /// They are of consecutive words.
     Contiguous,
     /// They are in the two vectors that start at the first lane's, an even number of bytes from it. `limit` is as in a
@@ -58,8 +60,17 @@ pub enum Own {
     /// `(base, offsets, mask, values)`, whose result is the used-up mask.
     Scatter,
     /// `(lanes, base)`. For each bit of `lanes`, stores a record from the frame at the base plus the lane's offset, with a
-    /// [`Check`] if there is one. Its [`Piece`]s lie at `records`. Has temporaries.
-    EachRecord { check: Option<u32>, records: u32, words: RecordWords, target: RecordTarget },
+    /// [`Check`] if there is one. Has temporaries.
+    EachRecord { check: Option<u32>, place: RecordPlace, words: RecordWords, target: RecordTarget },
+    /// `(base)`. Asks for the cache lines at the offsets that the frame has for this many lanes.
+    PrefetchRecords { offsets: u32, lanes: u8 },
+}
+
+/// Where the frame has the [`Piece`]s of the lanes' records, and their offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RecordPlace {
+    pub records: u32,
+    pub offsets: u32,
 }
 
 /// Where scattered records go.
@@ -67,12 +78,16 @@ pub enum Own {
 pub enum RecordTarget {
     /// It may be far from the caches.
     Buffer,
+    /// A buffer whose lines were asked for earlier.
+    Prefetched,
     /// Workgroup memory, which this many lanes fill together if all are on.
     Tile { lanes: u8 },
 }
 
 /// The length of a cache line.
 pub const LINE_BYTES: u32 = 64;
+/// A longer record's copies dwarf the cost of a loop over the lanes.
+pub const MOST_UNROLLED_PIECES: usize = 2;
 
 /// A bit for each word of a record that is stored. The first always is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

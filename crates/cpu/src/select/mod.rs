@@ -8,6 +8,7 @@
 //! vector instructions do a few basic things. Each other trait of the [`prelude`] then comes by itself, with the
 //! methods of one file here. So both sides call each other as `self`.
 
+mod advance;
 mod batches;
 mod build;
 mod control;
@@ -57,6 +58,7 @@ use wavesmith_ir::{Body, Builtin, Class, Function, Op as Ir, Scope, Ty, Value, V
 use wavesmith_opt::{Analysed, Facts, Lanes};
 use wavesmith_wave::{BlockId, Effect, Mask, Program, Reg};
 
+pub use self::advance::Advances;
 pub use self::batches::Extent;
 pub use self::build::{Pointer, Twin};
 pub use self::forms::{Variant, half_count};

@@ -23,6 +23,7 @@ mod cases {
     pub mod patterns;
     pub mod pitfalls;
     pub mod products;
+    pub mod records;
     pub mod returns;
     pub mod shared_atomics;
     pub mod storage;
@@ -52,6 +53,7 @@ fn main() -> std::process::ExitCode {
         ("shared_atomics", shared_atomics::tests()),
         ("directions", directions::tests()),
         ("products", products::tests()),
+        ("records", records::tests()),
         ("subgroups", subgroups::tests()),
         ("wgsl", wgsl::tests()),
         ("pitfalls", pitfalls::tests()),

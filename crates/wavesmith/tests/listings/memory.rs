@@ -3,6 +3,7 @@
 use wavesmith::{Compiler, Module, Options, Target};
 
 use crate::Listings;
+use crate::listing::Listing;
 
 #[test]
 fn contiguous_accesses_move_whole_vectors() {
@@ -49,6 +50,7 @@ fn a_loaded_index_gathers() {
     for x86 in code.x86() {
         x86.has("gather");
     }
+    code.v3.has("prefetch");
     code.pin("gather");
 }
 
@@ -123,4 +125,77 @@ fn bytes_under_a_mask_are_stored_one_by_one_with_no_loop() {
     let options = Options::new().target(Target::X86_64V3).keep_listing(true);
     let listing = Compiler::new().build(&Module::from_ir("case.ir", text), &options).unwrap().listing().unwrap();
     assert_eq!(listing.matches("vpextrb").count(), 8, "{listing}");
+}
+
+/// The AVX2 code of a kernel with the buffers `@in` and `@out`, in which `%id` is the global id and `%me` the local one.
+fn row_kernel(lines: &str) -> Listing {
+    let text = format!(
+        "workgroup 64 \n region @in = buffer 0 restrict \n region @out = buffer 1 restrict \n region @tile = workgroup 4096
+        %me = builtin local_x \n %group = builtin group_x \n %first = shl %group, 6 \n %id = add %first, %me
+        {}",
+        lines.replace(';', "\n")
+    );
+    Listings::ir(&text).v3
+}
+
+#[test]
+fn the_block_of_a_later_workgroup_is_prefetched() {
+    let copy = "%x = load i32 @in[%at]; %to = shl %id, 2; store @out[%to], %x";
+    // Seven blocks of 612 bytes lead by more than a page.
+    row_kernel(&format!("%start = mul %group, 612; %at = shl %me, 2; %at = add %at, %start; {copy}")).has("+0x10bc]");
+    row_kernel(&format!("%at = shl %me, 2; {copy}")).lacks("prefetch");
+}
+
+#[test]
+fn a_sliding_or_sparse_window_is_not_prefetched() {
+    let filter = |apart: u32, step: u32| {
+        row_kernel(&format!(
+            "%n = load i32 @in[0]; %mine = mul %me, {apart}; %block = shl %group, 12; %start = add %block, %mine
+            block ^done; loop %k = 0, %sum = 0; %is_over = ule %n, %k; break ^done %sum if %is_over
+            %at = add %start, %k; %x = load i32 @in[%at]; %more = add %sum, %x; %next = add %k, {step}
+            continue %next, %more; end %total; %to = shl %id, 2; store @out[%to], %total"
+        ))
+    };
+    filter(8, 512).has("+0x1000]");
+    filter(8, 4).lacks("+0x1000]");
+    filter(128, 512).lacks("+0x1000]");
+}
+
+#[test]
+fn a_loop_that_strides_over_all_workgroups_prefetches_nothing() {
+    let summing = |step: u32| {
+        row_kernel(&format!(
+            "%n = load i32 @in[0]; %start = shl %id, 2; block ^done; loop %at = %start, %sum = 0
+            %is_over = ule %n, %at; break ^done %sum if %is_over
+            %x = load i32 @in[%at]; %more = add %sum, %x; %next = add %at, {step}
+            continue %next, %more; end %total; store @out[%start], %total"
+        ))
+    };
+    summing(1 << 16).lacks("prefetch");
+    summing(256).has("prefetch");
+}
+
+#[test]
+fn a_long_kernel_asks_for_its_records_a_wave_before_it_stores_them() {
+    let scatter = |length: usize, more: &str| {
+        let stir = "%x = mul %x, %x; %x = xor %x, %at;".repeat(length);
+        let listing = row_kernel(&format!(
+            "%from = shl %me, 2; %at = load i32 @in[%from]; %x = add %at, 1; {stir}
+            store @out[%at], %x; store @out[%at + 4], %id; store @out[%at + 8], %x; {more}"
+        ));
+        listing.count("prefetch") >= 16
+    };
+    assert!(scatter(100, ""));
+    assert!(!scatter(4, "") && !scatter(100, "fence device") && !scatter(100, "store @out[0], 1"));
+}
+
+#[test]
+fn records_go_straight_from_a_buffer_to_a_padded_tile() {
+    let fields = |line: &str| String::from_iter([0, 4, 8, 12].map(|field| line.replace('#', &field.to_string())));
+    let listing = row_kernel(&format!(
+        "%from = shl %id, 4; %to = mul %me, 52; {} {} barrier; %at = shl %me, 2; %x = load i32 @tile[%at]; store @out[%at], %x",
+        fields("%x# = load i32 @in[%from + #];"),
+        fields("store @tile[%to + #], %x#;"),
+    ));
+    listing.has("vextractf128").lacks("tzcnt").lacks("vunpck").lacks("vshufps");
 }

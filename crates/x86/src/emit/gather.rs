@@ -9,6 +9,8 @@ use crate::op::Guess;
 /// Predicates of `vpcmpd`.
 const NOT_EQUAL: u8 = 4;
 const GREATER: u8 = 6;
+/// Several waves' worth of an array that is read roughly in order.
+const RISING_LEAD: i32 = 512;
 
 #[derive(Clone, Copy)]
 pub(super) struct Gather {
@@ -24,6 +26,11 @@ impl Emitter<'_> {
         let (gather, entry) = (Gather { to: results[0], base, offsets, mask }, self.asm.label());
         match guess {
             Guess::None => return self.gather_words(gather),
+            Guess::Rising => {
+                self.row(table::MOVD_STORE, Fields::new(Size::Xmm, offsets, 0, RAX));
+                self.asm.prefetch(Mem::at(base, RISING_LEAD).indexed(RAX, 1));
+                return self.gather_words(gather);
+            }
             Guess::Contiguous => self.load_if_contiguous(gather, entry),
             Guess::Near { limit } => self.permute_if_near(gather, results[2], limit, entry),
         }

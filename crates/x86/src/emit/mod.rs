@@ -176,8 +176,11 @@ impl BlockWriter<Own> for Emitter<'_> {
                 self.asm.bind(done);
             }
             Kind::Once { action, bits, locked } => self.once(action, bits, locked, sources[0].mem(), &results),
-            Kind::Own(Own::EachRecord { check, records, words, target }) => {
-                self.each_record(check, records, words, target, sources[1].reg(), &results);
+            Kind::Own(Own::EachRecord { check, place, words, target }) => {
+                self.each_record(check, place, words, target, sources[1].reg(), &results);
+            }
+            Kind::Own(Own::PrefetchRecords { offsets, lanes }) => {
+                self.prefetch_records(offsets, lanes.into(), sources[0].reg());
             }
             Kind::Fence => self.fence(),
             Kind::Yield => self.yield_turn(),

@@ -4,16 +4,13 @@ use super::Emitter;
 use super::access::{SlowPath, Work, frame};
 use super::routines::{OWN_ARGUMENT, Routine};
 use crate::encode::{Alu, Bits, Condition, Fields, Mem, RAX, Size, table};
-use crate::frame::{LANE_BASES, LANE_OFFSETS, LANE_VALUES};
-use crate::op::{LINE_BYTES, RecordTarget, RecordWords, granule_place};
-
-/// A longer record's copies dwarf the cost of a loop.
-const MOST_UNROLLED_PIECES: usize = 2;
+use crate::frame::{LANE_BASES, LANE_VALUES};
+use crate::op::{LINE_BYTES, MOST_UNROLLED_PIECES, RecordPlace, RecordTarget, RecordWords, granule_place};
 
 /// One lane's record in the frame.
 #[derive(Clone, Copy)]
 pub(super) struct Record {
-    records: u32,
+    place: RecordPlace,
     words: RecordWords,
     /// The register that holds the lane's number.
     lane: u8,
@@ -25,14 +22,14 @@ impl Emitter<'_> {
     pub(super) fn each_record(
         &mut self,
         check: Option<u32>,
-        records: u32,
+        place: RecordPlace,
         words: RecordWords,
         target: RecordTarget,
         base: u8,
         regs: &[u8],
     ) {
         let [left, lane, offset, temporary] = [0, 1, 2, 3].map(|index| regs[index]);
-        let record = Record { records, words, lane, temporary };
+        let record = Record { place, words, lane, temporary };
         let (done, outside) = (self.asm.label(), self.asm.label());
         if let (RecordTarget::Tile { lanes }, None, ..=MOST_UNROLLED_PIECES) = (target, check, words.pieces().count()) {
             let some_are_off = self.asm.label();
@@ -46,7 +43,7 @@ impl Emitter<'_> {
         self.asm.jump_if(Condition::EQUAL, done);
         let next = self.asm.here();
         self.asm.tzcnt(Bits::B32, lane, left);
-        self.asm.mov(Bits::B32, offset, frame(LANE_OFFSETS).indexed(lane, 4));
+        self.asm.mov(Bits::B32, offset, frame(place.offsets).indexed(lane, 4));
         if let Some(check) = check {
             self.asm.alu(Alu::Cmp, Bits::B32, offset, frame(self.selected.checks[check as usize].limit));
             self.asm.jump_if(Condition::BELOW.negated(), outside);
@@ -67,6 +64,16 @@ impl Emitter<'_> {
         self.asm.bind(done);
     }
 
+    /// A record may straddle two lines.
+    pub(super) fn prefetch_records(&mut self, offsets: u32, lanes: u32, base: u8) {
+        for lane in 0..lanes {
+            self.asm.mov(Bits::B32, RAX, frame(offsets + 4 * lane));
+            for line in [0, LINE_BYTES as i32] {
+                self.asm.prefetch(Mem::at(base, line).indexed(RAX, 1));
+            }
+        }
+    }
+
     /// Stores those words of a record that are inside its region.
     pub(super) fn store_words(&mut self, check: u32, record: Record, offset: u8) {
         let check = self.selected.checks[check as usize];
@@ -78,9 +85,10 @@ impl Emitter<'_> {
 
     /// [`Emitter::copy_record`] for a lane whose number is a constant, to its offset from `base`.
     fn copy_known_record(&mut self, record: Record, lane: u32, [base, offset]: [u8; 2]) {
-        self.asm.mov(Bits::B32, offset, frame(LANE_OFFSETS + 4 * lane));
+        self.asm.mov(Bits::B32, offset, frame(record.place.offsets + 4 * lane));
         for piece in record.words.pieces() {
-            let (start, to) = (record.records + piece.place(), Mem::at(base, 4 * piece.word as i32).indexed(offset, 1));
+            let (start, to) =
+                (record.place.records + piece.place(), Mem::at(base, 4 * piece.word as i32).indexed(offset, 1));
             if piece.is_granule {
                 let from = frame(start + granule_place(lane, self.size.bytes()));
                 self.row(table::MOVUPS, Fields::new(Size::Xmm, record.temporary, 0, from));
@@ -94,7 +102,7 @@ impl Emitter<'_> {
 
     fn copy_record(&mut self, record: Record, to: impl Fn(u32) -> Mem) {
         for piece in record.words.pieces() {
-            let (from, to) = (frame(record.records + piece.place()), to(4 * piece.word));
+            let (from, to) = (frame(record.place.records + piece.place()), to(4 * piece.word));
             if piece.is_granule {
                 self.asm.mov(Bits::B32, RAX, frame(LANE_BASES).indexed(record.lane, 4));
                 self.row(table::MOVUPS, Fields::new(Size::Xmm, record.temporary, 0, from.indexed(RAX, 1)));

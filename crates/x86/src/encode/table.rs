@@ -129,6 +129,7 @@ table! {
     MASKMOVPS "vmaskmovps" VEX 0x66022c Binary, FULL, 0;
     PEXTRB "vpextrb" VEX 0x660314 Store, Bytes(1), 0;
     PEXTRW "vpextrw" VEX 0x660315 Store, Bytes(2), 0;
+    PEXTRD "vpextrd" VEX 0x660316 Store, Bytes(4), 0;
     MASKMOVPS_STORE "vmaskmovps" VEX 0x66022e Store, FULL, 0;
     GATHERDPS "vgatherdps" BOTH 0x660292 Unary, Bytes(4), 0;
     SCATTERDPS "vscatterdps" EVEX 0x6602a2 Store, Bytes(4), 0;

@@ -85,6 +85,10 @@ impl Selector<'_> {
         self.access(self.kind(&vector.into()), Some(VECTOR), pointer, sources.len(), sources)
     }
 
+    pub(super) fn store_vector(&mut self, vector: impl Into<Vector>, pointer: Pointer, source: Reg) {
+        self.access(self.kind(&vector.into()), None, pointer, 0, &[source]);
+    }
+
     /// A vector operation whose second source is the same constant in every lane.
     pub(super) fn with_splat(&mut self, encoding: &'static Encoding, a: Reg, word: u32) -> Reg {
         let b = self.splat(word);

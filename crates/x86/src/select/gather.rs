@@ -46,9 +46,10 @@ impl Selector<'_> {
             _ if inst.flags.has(Flags::RARE) => Guess::None,
             Some(4) if self.body.accessed_bytes(&inst) == 4 => Guess::Contiguous,
             Some(0 | 2 | 4 | 6 | 8) if self.has_avx512 => Guess::Near { limit: self.limit(&inst, limit).1 },
+            _ if matches!(self.space(&inst), Some(Space::Buffer { .. })) => Guess::Rising,
             _ => Guess::None,
         };
-        self.note_access(at, |why| Access::Gather { why, tries_load: guess != Guess::None });
+        self.note_access(at, |why| Access::Gather { why, tries_load: !matches!(guess, Guess::None | Guess::Rising) });
         let base = self.constant(Constant::FrameAddress(descriptor));
         self.gather_from(base, starts, mask, guess)
     }

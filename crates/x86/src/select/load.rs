@@ -136,7 +136,7 @@ impl<'a> LoadOps<'a> for Selector<'a> {
             Method::Deinterleave(stride) => Some(self.strided_rows(plan, first, stride)),
             Method::Pick => self.pick(plan, first).or_else(|| self.load_by_quads(plan, first)),
         }?;
-        self.prefetch_next_tile(plan, first);
+        self.prefetch(plan, first);
         Some(words)
     }
 

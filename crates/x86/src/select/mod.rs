@@ -14,6 +14,7 @@ mod prefetch;
 mod quads;
 mod records;
 mod store;
+mod tiles;
 
 use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut};
@@ -41,9 +42,14 @@ struct Selector<'a> {
     picked: FxHashMap<(u32, u32, u32), Reg>,
     /// Granules of every fourth lane, by batch, and the first one's anchor lane and place.
     quads: FxHashMap<(u32, u32, i32), Reg>,
+    /// Where the words in each 16 bytes of a register came from.
+    shuffled: FxHashMap<Reg, [quads::Word; 4]>,
     prefetches: prefetch::Prefetches,
     /// The frame offset of the addresses of the lanes' structs, by batch, part and piece.
     addresses: FxHashMap<(u32, usize, u32), u32>,
+    /// By memory, if the kernel may defer records.
+    access_counts: OnceCell<Option<Vec<usize>>>,
+    deferred: Vec<records::Deferred>,
 }
 
 pub fn select(selection: Selection<Own>, level: Level) -> Result<Selected, Value> {
@@ -55,10 +61,14 @@ pub fn select(selection: Selection<Own>, level: Level) -> Result<Selected, Value
         gathered: FxHashMap::default(),
         picked: FxHashMap::default(),
         quads: FxHashMap::default(),
+        shuffled: FxHashMap::default(),
         prefetches: prefetch::Prefetches::default(),
         addresses: FxHashMap::default(),
+        access_counts: OnceCell::new(),
+        deferred: Vec::new(),
     };
     wavesmith_cpu::select::select(&mut selector);
+    selector.finish_records();
     selector.selection.finish()
 }
 

@@ -15,7 +15,7 @@ use crate::encode::{Size, table};
 const QUAD: u32 = 4;
 
 /// A word in each 16 bytes of a register.
-type Word = (Reg, u32);
+pub(super) type Word = (Reg, u32);
 
 impl Selector<'_> {
     /// `None` where another way is better.
@@ -59,7 +59,7 @@ impl Selector<'_> {
             let packed = self.vector(table::PBLENDD.sized(Size::Xmm).with(0b1100), &[low, high]);
             self.twins.insert((field, Twin::CompactShorts), packed);
         }
-        self.prefetch_next_tile(&plan, first);
+        self.prefetch(&plan, first);
         Some(field)
     }
 
@@ -87,11 +87,13 @@ impl Selector<'_> {
         let (low, [a, b]) = self.join_words(words[0], words[1]);
         let (high, [c, d]) = self.join_words(words[2], words[3]);
         let pattern = (a | b << 2 | c << 4 | d << 6) as u8;
-        match low == high {
+        let shuffled = match low == high {
             true if [a, b, c, d] == [0, 1, 2, 3] => low,
             true => self.vector(table::PSHUFD.with(pattern), &[low]),
             false => self.shuffle_pair(low, high, pattern),
-        }
+        };
+        self.shuffled.insert(shuffled, words);
+        shuffled
     }
 
     /// The narrow fields of one word share it.

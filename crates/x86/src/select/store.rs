@@ -9,7 +9,7 @@ use wavesmith_wave::{Constraint, Effect, Mask, Reg};
 
 use super::Selector;
 use crate::encode::{Bits, Size, table};
-use crate::op::{Address, Constant, Kind, Masking, Op, Own, VECTOR};
+use crate::op::{Address, Constant, Kind, Masking, Op, Own, RecordWords, VECTOR};
 
 /// The widest struct whose fields are permuted into whole vectors.
 const MAX_STRUCT_BYTES: i32 = 32;
@@ -141,6 +141,9 @@ impl<'a> StoreOps<'a> for Selector<'a> {
 
     fn scatter(&mut self, at: Value, active: &Mask) {
         let inst = self.body[at];
+        if self.store_known_lanes(&[at], RecordWords(1), active) {
+            return;
+        }
         let Some(region) =
             self.body.region_of(&inst).filter(|_| self.has_avx512 && self.body.accessed_bytes(&inst) == 4)
         else {
