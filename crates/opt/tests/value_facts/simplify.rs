@@ -287,3 +287,16 @@ fn a_constant_in_clear_low_bits_goes_to_the_remainder() {
         ],
     );
 }
+
+#[test]
+fn a_place_within_a_step_does_not_decide_a_bound_that_is_a_whole_step() {
+    let compared = |within: u32, test: &str| {
+        let lines =
+            format!("%a = and %x, -16; %b = and %y, {within}; %s = add %a, %b; %c = {test}; %r = select %c, 5, 9");
+        result(&simplified("i32", &lines)).contains("add")
+    };
+    for test in ["ult %s, 32", "ule 32, %s", "slt %s, -64", "sle 0, %s"] {
+        assert!(!compared(15, test) && compared(16, test), "{test}");
+    }
+    assert!(["ult %s, 40", "ule %s, 32", "ult 32, %s"].into_iter().all(|test| compared(15, test)));
+}

@@ -1,6 +1,6 @@
 //! Rules that follow from ranges.
 
-use wavesmith_ir::{Inst, Op, Ty, Value};
+use wavesmith_ir::{Builtin, Inst, Op, Ty, Value};
 
 use super::Simplifier;
 use crate::Int;
@@ -38,8 +38,31 @@ impl Simplifier<'_> {
                 self.op(Op::UMin, ty, &[x, reduced])
             }
             Op::UDiv | Op::URem => return self.exact_division(inst, b.known()?),
+            Op::ULt | Op::SLt => {
+                let start = self.start_of_step(x, b)?;
+                self.op(inst.op, ty, &[start, y])
+            }
+            Op::ULe | Op::SLe => {
+                let start = self.start_of_step(y, a)?;
+                self.op(inst.op, ty, &[x, start])
+            }
             _ => return None,
         })
+    }
+
+    /// `start`, if `sum` is `start + within`, and `within` is less than a power of two that divides both `start` and `bound`.
+    /// The two are then on one side of the bound. Mostly `within` tells lanes apart, so the test becomes uniform.
+    fn start_of_step(&self, sum: Value, bound: &Int) -> Option<Value> {
+        let [a, b] = (self.head(sum).op == Op::Add).then(|| self.inst(sum))?.sides();
+        let stays_in_step = |&[start, within]: &[Value; 2]| {
+            let bits = self.int(start).trailing_zeros().min(bound.trailing_zeros()).min(bound.width - 1);
+            // Waves may cross workgroups only while the global id is used whole.
+            let may_be_global_id = self.head(within).op == Op::Builtin
+                && self.head(within).builtin() == Builtin::LocalX
+                && self.head(start).op != Op::Param;
+            self.int(within).max >> bits == 0 && !may_be_global_id
+        };
+        [[a, b], [b, a]].into_iter().find(stays_in_step).map(|[start, _]| start)
     }
 
     /// `(x * cd) / d = x * c` and `(x * cd) % d = 0`, if the product doesn't wrap.
