@@ -5,12 +5,13 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use memmap2::MmapMut;
 use wavesmith_backend::CpuCode;
 
 use crate::code_memory::{CodeMemory, see_new_code};
-use crate::grid::{Chunks, rows};
+use crate::grid::{Chunks, Pace, rows};
 use crate::process;
 use crate::stop::StopFlag;
 use crate::{Error, Result};
@@ -39,6 +40,7 @@ pub struct Executable {
     row_axis: usize,
     /// The fewest workgroups that are worth handing to a thread. They fill whole waves.
     smallest_chunk: u64,
+    pace: Pace,
 }
 
 impl Executable {
@@ -55,6 +57,7 @@ impl Executable {
             smallest_chunk: group_cost
                 .map_or(1, |cost| WORTH_SHARING.div_ceil(cost.max(1)))
                 .next_multiple_of(code.groups_per_wave.into()),
+            pace: Pace::default(),
         })
     }
 
@@ -100,7 +103,7 @@ impl Executable {
         if threads == 1 {
             return self.with_scratch(|scratch| run_groups(0..total, self.prepare(scratch, stop)));
         }
-        let chunks = Chunks::new(total, threads, self.smallest_chunk);
+        let (chunks, start) = (Chunks::new(total, threads, self.smallest_chunk, &self.pace), Instant::now());
         let work = || {
             self.with_scratch(|scratch| {
                 let mut claimed = std::iter::from_fn(|| chunks.claim()).take_while(|_| !stop.is_raised()).peekable();
@@ -116,6 +119,7 @@ impl Executable {
                 refusal.get_or_init(|| why);
             }
         });
+        self.pace.note(total / threads as u64, start.elapsed());
         // A thread that gets no scratch memory claims nothing, and one that gets some leaves nothing unclaimed.
         match refusal.into_inner() {
             Some(why) if chunks.claim().is_some() => Err(why),

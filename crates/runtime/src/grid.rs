@@ -4,11 +4,35 @@
 //! may wait on an earlier one.
 
 use std::num::NonZero;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 /// Enough that a clump of slow workgroups is spread over the threads, and few enough that claims cost little.
 const CHUNKS_PER_THREAD: u64 = 32;
+/// A short dispatch has as few as this, since each chunk starts with a claim and with nothing prefetched.
+const LEAST_CHUNKS_PER_THREAD: u64 = 2;
+/// A chunk that lasts this long makes up for its start.
+const AMPLE_TIME: Duration = Duration::from_micros(50);
+/// A thread would spend more on claiming a shorter one than the others would on waiting for it.
+const LEAST_TIME: Duration = Duration::from_micros(2);
+
+/// How many workgroups a thread ran in a second in a kernel's latest shared dispatches, or 0 before the first.
+#[derive(Default)]
+pub(crate) struct Pace(AtomicU64);
+
+impl Pace {
+    /// It at most doubles, so that one dispatch with nothing to do leaves the next its small chunks.
+    pub(crate) fn note(&self, groups_per_thread: u64, time: Duration) {
+        let most = NonZero::new(self.0.load(Ordering::Relaxed)).map_or(u64::MAX, |old| old.get().saturating_mul(2));
+        let pace = (groups_per_thread as f64 / time.as_secs_f64()) as u64;
+        self.0.store(pace.clamp(1, most), Ordering::Relaxed);
+    }
+
+    fn groups_in(&self, time: Duration) -> u64 {
+        (self.0.load(Ordering::Relaxed) as f64 * time.as_secs_f64()) as u64
+    }
+}
 
 /// Has its cache lines to itself, since every thread writes to it.
 #[repr(align(128))]
@@ -16,13 +40,18 @@ pub(crate) struct Chunks {
     next: AtomicU64,
     total: u64,
     threads: u64,
-    smallest: u64,
+    sizes: RangeInclusive<u64>,
+    unit: u64,
 }
 
 impl Chunks {
-    /// Every chunk but the last has a multiple of `smallest` workgroups.
-    pub(crate) fn new(total: u64, threads: usize, smallest: u64) -> Chunks {
-        Chunks { next: AtomicU64::new(0), total, threads: threads as u64, smallest: smallest.max(1) }
+    /// Every chunk but the last has a multiple of `unit` workgroups.
+    pub(crate) fn new(total: u64, threads: usize, unit: u64, pace: &Pace) -> Chunks {
+        let threads = threads as u64;
+        let [fine, coarse] = [CHUNKS_PER_THREAD, LEAST_CHUNKS_PER_THREAD].map(|chunks| total / chunks / threads);
+        let largest = pace.groups_in(AMPLE_TIME).clamp(fine, coarse).max(1);
+        let sizes = pace.groups_in(LEAST_TIME).clamp(1, largest)..=largest;
+        Chunks { next: AtomicU64::new(0), total, threads, sizes, unit: unit.max(1) }
     }
 
     pub(crate) fn claim(&self) -> Option<Range<u64>> {
@@ -33,8 +62,8 @@ impl Chunks {
     /// Chunks shrink towards the end, so that the threads finish together.
     fn end_of_chunk(&self, start: u64) -> Option<u64> {
         let left = self.total - start;
-        let size = (self.total / CHUNKS_PER_THREAD).min(left / 4) / self.threads;
-        (left != 0).then(|| start + size.max(1).next_multiple_of(self.smallest).min(left))
+        let size = (left / 2 / self.threads).clamp(*self.sizes.start(), *self.sizes.end());
+        (left != 0).then(|| start + size.next_multiple_of(self.unit).min(left))
     }
 }
 
@@ -59,10 +88,10 @@ mod tests {
 
     #[test]
     fn chunks_cover_the_grid_once_in_index_order() {
-        for (groups @ [width, height, depth], threads, smallest) in
+        for (groups @ [width, height, depth], threads, unit) in
             [([1, 1, 1], 2, 0), ([1000, 1, 1], 2, 1), ([7, 5, 30], 3, 1), ([1, 90, 9], 2, 50), ([300, 2, 2], 64, 7)]
         {
-            let chunks = Chunks::new(u64::from(width * height * depth), threads, smallest);
+            let chunks = Chunks::new(u64::from(width * height * depth), threads, unit, &Pace::default());
             let mut seen = Vec::new();
             while let Some(chunk) = chunks.claim() {
                 for (xs, y, z) in rows(groups, chunk) {
@@ -76,8 +105,29 @@ mod tests {
 
     #[test]
     fn a_few_workgroups_go_out_one_by_one() {
-        let chunks = Chunks::new(100, 2, 1);
+        let chunks = Chunks::new(100, 2, 1, &Pace::default());
         assert_eq!(std::iter::from_fn(|| chunks.claim()).count(), 100);
+    }
+
+    #[test]
+    fn a_dispatch_that_was_short_goes_out_in_few_chunks() {
+        let sizes = |micros| {
+            let pace = Pace::default();
+            pace.note(320, Duration::from_micros(micros));
+            let chunks = Chunks::new(640, 2, 1, &pace);
+            Vec::from_iter(std::iter::from_fn(|| chunks.claim()).map(|chunk| chunk.end - chunk.start))
+        };
+        assert_eq!(sizes(0), [160; 4]);
+        assert_eq!(sizes(15), [160, 120, 90, 67, 50, 42, 42, 42, 27]);
+        assert_eq!(sizes(10_000)[..50], [10; 50]);
+    }
+
+    #[test]
+    fn one_empty_dispatch_does_not_make_a_slow_kernel_seem_fast() {
+        let pace = Pace::default();
+        pace.note(320, Duration::from_secs(1));
+        pace.note(320, Duration::ZERO);
+        assert_eq!(pace.groups_in(Duration::from_secs(1)), 640);
     }
 
     #[test]
