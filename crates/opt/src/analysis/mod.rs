@@ -10,3 +10,4 @@ pub(crate) mod trips;
 pub(crate) mod uniformity;
 pub(crate) mod versions;
 pub(crate) mod writes;
+pub(crate) mod zero_signs;

@@ -45,7 +45,7 @@ impl Dispatch<'_> {
         let start = Instant::now();
         run(general.as_deref().unwrap_or(&self.kernel.engine))?;
         let end = Instant::now();
-        let has_time = self.stop.deadline.is_none_or(|deadline| end + heat.threshold() < deadline);
+        let has_time = self.stop.deadline.is_none_or(|deadline| end + heat.ample_time() < deadline);
         if end - start >= LEAST_TIME && has_time && heat.add(&launch, end - start) {
             // The dispatch has run. If tailoring fails, as when unrolling passes a limit, the general form goes on serving.
             if variants.engine(&Variant { launch, ..variant }, self.interface()).is_err() {
@@ -57,16 +57,17 @@ impl Dispatch<'_> {
 
     /// What the kernel would read there, which is 0 past a buffer's end. The dispatch must have been checked.
     #[allow(unsafe_code)]
-    fn value_of(&self, Word { slot, offset }: Word) -> u32 {
-        let Some(slot) = slot else {
-            return bytemuck::pod_read_unaligned(&self.arguments.push()[offset as usize..][..4]);
+    fn value_of(&self, Word { slot, offset, bytes }: Word) -> u64 {
+        let place = match slot.map(|slot| self.arguments.buffer(slot as usize)) {
+            None => self.arguments.push()[offset as usize..][..bytes as usize].as_ptr(),
+            Some([_, length]) if u64::from(offset) + u64::from(bytes) > length => return 0,
+            Some([start, _]) => std::ptr::with_exposed_provenance((start + u64::from(offset)) as usize),
         };
-        let [start, bytes] = self.arguments.buffer(slot as usize);
-        if u64::from(offset) + 4 > bytes {
-            return 0;
+        // SAFETY: the word is inside the push constants or a buffer that is still borrowed, and no workgroup of this
+        // dispatch is running.
+        unsafe {
+            if bytes == 8 { place.cast::<u64>().read_unaligned() } else { place.cast::<u32>().read_unaligned().into() }
         }
-        // SAFETY: the word is inside a buffer that is still borrowed, and no workgroup of this dispatch is running.
-        unsafe { std::ptr::with_exposed_provenance::<u32>((start + u64::from(offset)) as usize).read_unaligned() }
     }
 
     #[inline]

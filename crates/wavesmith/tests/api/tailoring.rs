@@ -91,6 +91,23 @@ fn a_form_serves_only_the_contents_of_the_uniform_buffer_that_it_was_made_for() 
 }
 
 #[test]
+fn a_form_serves_only_the_64_bit_size_that_it_was_made_for() {
+    let source = "
+        @group(0) @binding(0) var<storage, read_write> data: array<u64>;
+        @group(0) @binding(1) var<uniform> size: u64;
+        @compute @workgroup_size(1) fn main() { data[0] *= size; }";
+    for target in targets() {
+        let probes = Probes { tailors_at_once: true, ..Probes::default() };
+        let kernel = compile(source, &Options::new().target(target).probes(probes));
+        for (words, expected) in [(&[5u32, 0][..], 15), (&[5, 1], 15 + (3 << 32)), (&[5], 0)] {
+            let mut data = [3u64];
+            kernel.dispatch([1; 3]).bind_mut(0, &mut data).bind(1, words).run().unwrap();
+            assert_eq!(data, [expected], "{target}: {words:?}");
+        }
+    }
+}
+
+#[test]
 fn forms_for_buffers_that_overlap_agree_too() {
     let source = "
         @group(0) @binding(0) var<storage, read_write> data: array<f32>;

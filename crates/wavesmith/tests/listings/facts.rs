@@ -1,6 +1,9 @@
 //! What is saved by following memory along paths, and floats round loops.
 
-use crate::Listings;
+use wavesmith::{Module, Options, Target};
+
+use crate::listing::Listing;
+use crate::{Listings, PRELUDE};
 
 #[test]
 fn a_decaying_maximum_needs_no_test_for_nan() {
@@ -47,4 +50,15 @@ fn a_sum_in_a_buffer_is_not_loaded_again() {
     );
     code.gfx.has_exactly(1, "_load_b32 v");
     code.pin("sum_in_buffer");
+}
+
+#[test]
+fn a_kernel_that_can_be_tailored_orders_zeros_only_where_that_shows() {
+    let tests_for_ties = |stored: &str| {
+        let text = format!("{PRELUDE} let top = max(x[i], y[i]); out[i + push.n] = {stored}; }}");
+        let listing =
+            Listing::new(&Module::from_wgsl("case.wgsl", &text).unwrap(), &Options::new().target(Target::X86_64V3));
+        listing.has("vmaxps").count("vcmpeqps") > 0
+    };
+    assert_eq!(["f32(top > 2.0)", "top"].map(tests_for_ties), [false, true]);
 }
