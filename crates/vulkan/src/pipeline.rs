@@ -11,7 +11,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
-use wavesmith::internal::Probes;
 use wavesmith::{Binding, Bounds, Canceller, Compiler, ErrorKind, Kernel, Module, Options};
 
 use crate::error::{Result, failure, say};
@@ -93,7 +92,7 @@ impl Request<'_> {
             .symbol("kernel")
             .print_with(crate::error::write_lines)
             .keep_listing(self.keeps_listing)
-            .probes(Probes { disabled: settings.disabled_passes.clone(), ..Probes::default() });
+            .probes(settings.probes.clone());
         if self.allows_base {
             options = options.base_group_at(PUSH_BYTES as u32);
         }
@@ -238,7 +237,7 @@ impl Pipeline {
 fn a_thread_keeps_its_compiler_unless_that_panics() {
     // The log tells a used compiler from a new one.
     let write_log = |compiler: &mut Compiler| {
-        let options = Options::new().probes(Probes { time_passes: true, ..Probes::default() });
+        let options = Options::new().probes(wavesmith::internal::Probes { time_passes: true, ..Default::default() });
         compiler.build(&Module::from_ir("empty.ir", "workgroup 1"), &options).unwrap();
     };
     with_compiler(write_log);

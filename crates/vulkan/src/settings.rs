@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, process};
 
-use wavesmith::internal::SubgroupSizes;
+use wavesmith::internal::{Probes, SubgroupSizes, check_names};
 use wavesmith::{Bounds, FloatMode, Target};
 
 use crate::error::{Result, failure};
@@ -32,7 +32,7 @@ pub struct Settings {
     pub heap_bytes: u64,
     pub save_modules: Option<PathBuf>,
     pub device_log: Option<PathBuf>,
-    pub disabled_passes: Vec<String>,
+    pub probes: Probes,
     pub log: bool,
     pub sanitizer: Option<Arc<Sanitizer>>,
 }
@@ -40,7 +40,6 @@ pub struct Settings {
 impl Settings {
     pub fn from_environment(face: Face) -> Result<Settings> {
         let target: Target = read(variables::TARGET, str::parse)?.unwrap_or_default();
-        let passes: String = read(variables::DISABLE_PASS, str::parse)?.unwrap_or_default();
         let offered_sizes = target.offered_subgroup_sizes().map_err(|why| refusal(variables::TARGET, why))?;
         Ok(Settings {
             target,
@@ -53,7 +52,7 @@ impl Settings {
             heap_bytes: limits::machine_memory_bytes(),
             save_modules: path(variables::SAVE_MODULES),
             device_log: path(variables::DEVICE_LOG),
-            disabled_passes: passes.split_terminator(',').map(str::to_owned).collect(),
+            probes: read(variables::DISABLE_PASS, disabling)?.unwrap_or_default(),
             log: is_on(variables::LOG),
             sanitizer: sanitizer()?.map(Arc::new),
         })
@@ -72,6 +71,11 @@ fn sanitizer() -> Result<Option<Sanitizer>> {
     let Some(sanitizer) = read(variables::SANITIZE, Sanitizer::from_setting)?.flatten() else { return Ok(None) };
     let suppressions = read(variables::SUPPRESS, |path| wavesmith::Suppressions::load(path))?;
     Ok(Some(sanitizer.suppressing(suppressions.unwrap_or_default())))
+}
+
+fn disabling(passes: &str) -> std::result::Result<Probes, wavesmith::Error> {
+    let probes = Probes { disabled: passes.split_terminator(',').map(str::to_owned).collect(), ..Probes::default() };
+    check_names(&probes).map(|()| probes)
 }
 
 fn bounds(text: &str) -> std::result::Result<Bounds, &'static str> {

@@ -115,7 +115,7 @@ pub mod internal {
     pub use crate::layout::{Accesses, Member};
     pub use crate::program::Program;
     pub use crate::record::Record;
-    pub use crate::stages::{optional_stages, stages};
+    pub use crate::stages::{check_names, optional_stages, stages};
     pub use crate::target::SubgroupSizes;
     pub use wavesmith_spirv::instructions as spirv_instructions;
 }

@@ -36,7 +36,7 @@ fn names(is_wanted: fn(&Label) -> bool) -> Vec<&'static str> {
 }
 
 /// A name need only be a stage of some target, so that one command line serves them all.
-pub(crate) fn check_names(probes: &Probes) -> Result<()> {
+pub fn check_names(probes: &Probes) -> Result<()> {
     let check = |names: &[String], known: fn() -> Vec<&'static str>, what| {
         names.iter().find(|&name| name != Probes::ALL && !known().contains(&name.as_str())).map_or(Ok(()), |name| {
             Err(error!(InvalidArgument, "`{name}` is not {what}; those are {}", listed(known())))

@@ -113,12 +113,17 @@ fn a_module_is_saved_whole_or_not_at_all() {
 
 #[test]
 fn a_bad_value_is_refused_by_name() {
-    for (name, value) in [("WAVESMITH_BOUNDS", "off"), ("WAVESMITH_FLOAT", "exact"), ("WAVESMITH_TIMEOUT", "-1")] {
+    for (name, value, why) in [
+        ("WAVESMITH_BOUNDS", "off", "expected "),
+        ("WAVESMITH_FLOAT", "exact", "expected "),
+        ("WAVESMITH_TIMEOUT", "-1", "expected "),
+        ("WAVESMITH_DISABLE_PASS", "fuse,taylor", "`taylor` is not an optional pass"),
+    ] {
         let said = isolated(&[(name, value)], || {
             let made = unsafe { entry().create_instance(&Default::default(), None) };
             assert_eq!(made.err(), Some(vk::Result::ERROR_INITIALIZATION_FAILED));
         });
-        said.inspect(|said| assert!(said.starts_with(&format!("wavesmith: {name}: expected ")), "{said}"));
+        said.inspect(|said| assert!(said.starts_with(&format!("wavesmith: {name}: {why}")), "{said}"));
     }
 }
 
