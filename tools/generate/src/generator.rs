@@ -267,6 +267,7 @@ impl Generator<'_> {
     }
 
     pub fn store_results(&mut self) {
+        self.optional(Self::store_lone_record);
         for slot in 0..self.slots.len() {
             self.optional(|this| {
                 if !this.random.one_in(5) {

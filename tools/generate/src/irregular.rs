@@ -66,7 +66,7 @@ impl Generator<'_> {
 
     /// A long chain, in which every step waits for the one before.
     fn stir(&mut self, word: Value, salt: Value) -> Value {
-        (0..self.random.pick(&[4, 14, 34, 40])).fold(word, |word, _| {
+        (0..self.random.pick(&[4, 4, 14, 14, 34, 34, 40, 40, 190])).fold(word, |word, _| {
             let scaled = self.b.op_imm(Op::Mul, word, self.random.bits() | 1);
             let shifted = self.b.op_imm(Op::LShr, scaled, 15);
             self.b.xor(shifted, salt)

@@ -11,7 +11,7 @@ use crate::{ADDRESS_SLOT, ADDRESSED_SLOT, Buffers, Kind};
 
 const INPUT: usize = 0;
 pub const OUTPUT: usize = 1;
-/// Ends before its one plane does.
+/// Ends before its one plane does, or its [lone records](Generator::store_lone_record).
 const SHORT_OUTPUT: usize = 2;
 const RESULTS: usize = 3;
 pub const TOTALS: usize = 4;
@@ -64,6 +64,8 @@ pub struct Arrangement {
     /// The invocation that writes its workgroup's word.
     spokesman: u32,
     address: Option<Value>,
+    /// The words in each lone record, until they have been stored.
+    lone_words: Option<u32>,
 }
 
 /// A base, an offset and a displacement.
@@ -138,16 +140,15 @@ impl Generator<'_> {
         let total = self.total_invocations();
         let types = self.features.types.clone().into_iter().filter(|&ty| ty != Ty::Bool);
         let output_bytes = types.fold(0, |end, ty| self.add_planes(OUTPUT, ty, end));
-        let (by_rows, reversed) = (false, false);
-        self.arrangement.planes.push(Plane {
-            region: SHORT_OUTPUT,
-            ty: Ty::I32,
-            start: 0,
-            stride: 4,
-            by_rows,
-            reversed,
-            width: 1,
-        });
+        let short_words =
+            if self.features.kind == Kind::Portable { 1 } else { self.random.pick(&[1, 1, 1, 1, 1, 1, 3, 6]) };
+        if short_words == 1 {
+            let (by_rows, reversed) = (false, false);
+            let plane = Plane { region: SHORT_OUTPUT, ty: Ty::I32, start: 0, stride: 4, by_rows, reversed, width: 1 };
+            self.arrangement.planes.push(plane);
+        } else {
+            self.arrangement.lone_words = Some(short_words);
+        }
         self.arrangement.spokesman = self.random.pick(&[0, 0, self.function.invocations() - 1]);
         if self.features.arrays {
             self.declare_private();
@@ -157,7 +158,8 @@ impl Generator<'_> {
         }
         let result_bytes = (self.slots.len() as u32 + 1) * 8 * total;
         // Vulkan has no empty buffers.
-        let short_bytes = self.random.below(4 * total).max(if self.features.kind == Kind::Portable { 4 } else { 0 });
+        let short_bytes =
+            self.random.below(4 * short_words * total).max(if self.features.kind == Kind::Portable { 4 } else { 0 });
         let lengths = [INPUT_BYTES, output_bytes, short_bytes, result_bytes, FLOAT_BINS_START];
         let mut buffers = lengths.map(|length| self.random_bytes(length));
         buffers[TOTALS].extend([0; 8 * BINS as usize + 4]);
@@ -345,11 +347,22 @@ impl Generator<'_> {
                 return self.b.op(Op::Length, &[base]);
             }
             1 | 2 => (INPUT, self.group_index()),
+            3 if self.features.types.contains(&Ty::I64) => return self.wide_size(),
             _ => (PUSH, self.b.i32(0)),
         };
         let start = 4 * self.random.below(PUSH_BYTES / 4);
         let place = self.element(region, start, offset, 4);
         self.load_from(Ty::I32, place)
+    }
+
+    /// A word of the square of a 64-bit push constant, to which a kernel can be tailored.
+    fn wide_size(&mut self) -> Value {
+        let (start, zero) = (8 * self.random.below(PUSH_BYTES / 8), self.b.i32(0));
+        let place = self.element(PUSH, start, zero, 8);
+        let size = self.load_from(Ty::I64, place);
+        let square = self.b.mul(size, size);
+        let shifted = self.b.op_imm(Op::LShr, square, self.random.pick(&[0, 32]));
+        self.b.convert(Op::Trunc, Ty::I32, shifted)
     }
 
     pub fn load(&mut self, ty: Ty, depth: u32) -> Value {
@@ -390,6 +403,7 @@ impl Generator<'_> {
 
     /// Stores to one plane, or to several fields of one element as a vector's components are.
     pub fn store_output(&mut self) {
+        self.store_lone_record();
         let first = self.random.below(self.arrangement.planes.len() as u32) as usize;
         let plane = self.arrangement.planes[first];
         let is_field =
@@ -413,6 +427,19 @@ impl Generator<'_> {
             let store = Inst::new(Op::Store, Ty::Void, &[base, offset, value]).with_flags(flags);
             self.b.push(store.with_displacement(displacement.wrapping_add(field * plane.ty.bytes())));
         }
+    }
+
+    /// Scatters a record to a buffer that nothing else in the kernel touches. Only the first call does.
+    pub fn store_lone_record(&mut self) {
+        let Some(words) = self.arrangement.lone_words.take() else { return };
+        let values = Vec::from_iter((0..words - self.random.below(2)).map(|_| self.value(Ty::I32, 1)));
+        // Lanes change places within each four, in a way that no analysis follows.
+        let (index, input) = (self.global_index(false), self.own_input(Ty::I32));
+        let (odd, turn) = (self.b.op_imm(Op::Or, input, 1), self.b.i32(self.random.below(4)));
+        let zero = self.b.op(Op::URem, &[odd, odd]);
+        let index = [zero, turn].into_iter().fold(index, |index, bits| self.b.xor(index, bits));
+        let (base, offset, _) = self.plain_element(SHORT_OUTPUT, 0, index, 4 * words);
+        (0..).zip(values).for_each(|(field, value)| self.b.store(base, offset, 4 * field, value));
     }
 
     /// One invocation stores to its workgroup's word.

@@ -10,6 +10,9 @@ use crate::values::{COMMON_INTEGER, COMPARISONS, RARE_INTEGER, SHIFTS};
 
 impl Generator<'_> {
     pub fn question_about_bits(&mut self, ty: Ty, depth: u32) -> Value {
+        if self.random.one_in(8) {
+            return self.question_about_steps(ty);
+        }
         let ops = self.random.pick(&[COMMON_INTEGER, COMMON_INTEGER, RARE_INTEGER, SHIFTS]);
         let operands = [ty, if ops == SHIFTS { Ty::I32 } else { ty }].map(|ty| self.partly_known(ty, depth.min(1)));
         let result = self.b.op(self.random.pick(ops), &operands);
@@ -20,6 +23,20 @@ impl Generator<'_> {
             });
         }
         result
+    }
+
+    /// Compares a multiple of a power of two, plus a little, with a bound that is about such a multiple.
+    fn question_about_steps(&mut self, ty: Ty) -> Value {
+        let [start, within] = [(); 2].map(|()| self.value(ty, 1));
+        let step = self.random.pick(&[2u64, 4, 16]);
+        let start = self.b.op_imm(Op::And, start, self.random.pick(&[3 * step, step.wrapping_neg()]));
+        let within = self.b.op_imm(Op::And, within, self.random.pick(&[step - 1, step - 1, step]));
+        let (sum, bound) =
+            (self.b.add(start, within), self.b.constant(ty, 2 * step + self.random.pick(&[0, 0, 1, step / 2])));
+        let sides = self.random.pick(&[[sum, bound], [bound, sum]]);
+        let answer = self.b.op(self.random.pick(COMPARISONS), &sides);
+        self.observe(answer);
+        sum
     }
 
     fn partly_known(&mut self, ty: Ty, depth: u32) -> Value {

@@ -1,7 +1,7 @@
 //! The outlines of real kernels, which back ends treat specially: tiled products, reductions in workgroup memory, and
 //! short loops over private arrays.
 
-use wavesmith_ir::{Builtin, Flags, Inst, LoopHint, Op, Space, Ty, Value};
+use wavesmith_ir::{Builder, Builtin, Flags, Inst, LoopHint, Op, Space, Ty, Value};
 
 use crate::generator::Generator;
 use crate::memory::Place;
@@ -170,8 +170,18 @@ impl Generator<'_> {
                 this.optional(|this| values[0] = this.value(tile.ty, 2));
             }
             let (base, offset, displacement) = this.tile_record(tile, row, column);
-            for (field, value) in (0..).zip(values) {
-                this.b.store(base, offset, displacement + field * tile.ty.bytes(), value);
+            let store = |b: &mut Builder| {
+                let places = (displacement..).step_by(tile.ty.bytes() as usize);
+                places.zip(&values).for_each(|(place, &value)| b.store(base, offset, place, value));
+            };
+            if !this.random.one_in(4) {
+                return store(&mut this.b);
+            }
+            // In two turns, under masks that are known.
+            let bits = this.b.op_imm(Op::And, local, this.random.pick(&[1, 2, 3, 7, 12]));
+            for test in [Op::Eq, Op::Ne] {
+                let is_turn = this.b.op_imm(test, bits, 0);
+                this.b.when(is_turn, store);
             }
         });
     }

@@ -138,6 +138,10 @@ impl<'a> Writer<'a> {
         let inst = &self.body[at];
         let mut view = View { region: self.body.region_of(inst), ty: self.body.accessed_ty(inst), fields: 1 };
         match self.space(view) {
+            // Unlike push constants, a buffer may have a second view.
+            Some(Space::Push) if self.pushes_through_a_buffer && view.ty == Ty::I64 => {
+                return self.guarded(inst, view, 0);
+            }
             Some(Space::Push | Space::Constant(_)) => return self.load_from_words(inst, view),
             Some(Space::Private | Space::Workgroup) => {
                 match view.region.and_then(|region| self.notes.confined.get(&region)) {
