@@ -58,16 +58,16 @@ impl Dispatch<'_> {
     /// What the kernel would read there, which is 0 past a buffer's end. The dispatch must have been checked.
     #[allow(unsafe_code)]
     fn value_of(&self, Word { slot, offset, bytes }: Word) -> u64 {
-        let place = match slot.map(|slot| self.arguments.buffer(slot as usize)) {
-            None => self.arguments.push()[offset as usize..][..bytes as usize].as_ptr(),
+        let word = match slot.map(|slot| self.arguments.buffer(slot as usize)) {
+            None => &self.arguments.push()[offset as usize..][..bytes as usize],
             Some([_, length]) if u64::from(offset) + u64::from(bytes) > length => return 0,
-            Some([start, _]) => std::ptr::with_exposed_provenance((start + u64::from(offset)) as usize),
+            Some([start, _]) => {
+                let place = std::ptr::with_exposed_provenance((start + u64::from(offset)) as usize);
+                // SAFETY: the word is inside a buffer that is still borrowed, and no workgroup of this dispatch is running.
+                unsafe { std::slice::from_raw_parts(place, bytes as usize) }
+            }
         };
-        // SAFETY: the word is inside the push constants or a buffer that is still borrowed, and no workgroup of this
-        // dispatch is running.
-        unsafe {
-            if bytes == 8 { place.cast::<u64>().read_unaligned() } else { place.cast::<u32>().read_unaligned().into() }
-        }
+        if bytes == 8 { bytemuck::pod_read_unaligned(word) } else { bytemuck::pod_read_unaligned::<u32>(word).into() }
     }
 
     #[inline]

@@ -36,7 +36,7 @@ pub(super) enum Stop {
     /// When lanes were few at two counts in a row. They are counted once in `period` rounds, a power of two, and so many
     /// rounds with few lanes waste about what the queue costs.
     WhenThin { period: u32 },
-    /// At the first such count, since one round takes several times what the queue costs.
+    /// In the first round in which lanes are few, since a round takes at least twice what the queue costs.
     AtOnce,
 }
 

@@ -72,7 +72,7 @@ impl Regrouping {
             Run { plan: self, memory, queue, first_record, may_stop, end }.sequence(lowering, lowering.whole_kernel());
         });
 
-        // A run adds less than a wave to its own queue and to each later one. So if the last full one goes first,
+        // A run adds at most half a wave to its own queue and to each later one. So if the last full one goes first,
         // none overflows.
         let b = &mut *lowering.rewriter.new;
         b.origin = Default::default();
@@ -185,7 +185,7 @@ impl Run<'_> {
         first = b.either(is_bound_here, taken, |_| first);
         if stop == Stop::OnEntry {
             lowering.rewriter.set_params(marker, &first);
-            let (lanes, few) = few_lanes(lowering, 1);
+            let (lanes, few) = few_lanes(lowering, 4);
             self.stop_if(lowering, site, lanes, few);
         }
         let (own, b) = (first.len(), &mut *lowering.rewriter.new);
@@ -284,11 +284,11 @@ impl Run<'_> {
     }
 }
 
-/// A bit for each active lane, and whether those fill at most so many `quarters` of the wave.
-fn few_lanes(lowering: &mut Lowering, quarters: u32) -> (Value, Value) {
+/// A bit for each active lane, and whether those are at most one in `share`.
+fn few_lanes(lowering: &mut Lowering, share: u32) -> (Value, Value) {
     let b = &mut *lowering.rewriter.new;
     let yes = b.bool(true);
     let lanes = b.push(Inst::ballot(yes, 0));
     let count = popcount(b, lanes);
-    (lanes, b.op_imm(Op::ULe, count, (lowering.tiling.lanes / 4 * quarters).into()))
+    (lanes, b.op_imm(Op::ULe, count, (lowering.tiling.lanes / share).into()))
 }
